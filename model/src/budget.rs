@@ -1,0 +1,79 @@
+//! How far a search may go, and how it reports on the way.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use crate::names::named_enum;
+
+named_enum! {
+    /// Why a search stopped early.
+    pub enum Limit {
+        /// It found as many states as it was allowed.
+        MaxStates = "max-states",
+        /// It ran out of time.
+        Timeout = "timeout",
+        /// [`Budget::cancel`] was called.
+        Cancelled = "cancelled",
+    }
+}
+
+/// Limits on a search. Clones share one cancellation and one measure of progress.
+#[derive(Clone, Debug, Default)]
+pub struct Budget {
+    max_states: Option<usize>,
+    deadline: Option<Instant>,
+    shared: Arc<Shared>,
+}
+
+#[derive(Debug, Default)]
+struct Shared {
+    cancelled: AtomicBool,
+    done: AtomicUsize,
+    known: AtomicUsize,
+}
+
+impl Budget {
+    /// Stops a search that would need more than `count` distinct states.
+    pub fn with_max_states(mut self, count: usize) -> Self {
+        self.max_states = Some(count);
+        self
+    }
+
+    /// Stops once `timeout` has passed, counted from this call.
+    pub fn with_timeout(mut self, timeout: Duration) -> Self {
+        self.deadline = Instant::now().checked_add(timeout);
+        self
+    }
+
+    /// Stops the search soon, from any thread.
+    pub fn cancel(&self) {
+        self.shared.cancelled.store(true, Ordering::Relaxed);
+    }
+
+    /// Why the work must stop now, if it must.
+    pub fn spent(&self) -> Option<Limit> {
+        if self.shared.cancelled.load(Ordering::Relaxed) {
+            return Some(Limit::Cancelled);
+        }
+        let deadline = self.deadline?;
+        (Instant::now() >= deadline).then_some(Limit::Timeout)
+    }
+
+    /// How much is done, and how much is known of so far.
+    pub fn progress(&self) -> (usize, usize) {
+        let Shared { done, known, .. } = &*self.shared;
+        (done.load(Ordering::Relaxed), known.load(Ordering::Relaxed))
+    }
+
+    /// Sets what [`Self::progress`] returns.
+    pub fn report(&self, done: usize, known: usize) {
+        self.shared.done.store(done, Ordering::Relaxed);
+        self.shared.known.store(known, Ordering::Relaxed);
+    }
+
+    /// A graph numbers its states with 32 bits, so there is always a limit.
+    pub(crate) fn max_states(&self) -> usize {
+        self.max_states.unwrap_or(usize::MAX).min(u32::MAX as usize)
+    }
+}

@@ -1,0 +1,102 @@
+//! Flags that several subcommands take.
+
+use std::num::NonZeroUsize;
+use std::path::Path;
+use std::str::FromStr;
+use std::time::Duration;
+
+use crate::budget::Budget;
+use crate::check::CheckOptions;
+use crate::error::InputError;
+use crate::spec::{Profile, Spec};
+
+/// How results are printed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    /// For people
+    #[default]
+    Text,
+    /// For scripts
+    Json,
+    /// JUnit XML, for CI systems
+    Junit,
+}
+
+/// Flags that override a spec's keys.
+#[derive(Debug, clap::Args)]
+pub struct SpecArgs {
+    /// Start from this profile: reference, picodata-24, picodata-26, etcd-3.4 or etcd-3.5
+    #[arg(long, value_name = "NAME", value_parser = parse_name::<Profile>)]
+    pub profile: Option<Profile>,
+    /// How many members run at the start
+    #[arg(long, value_name = "N")]
+    pub members: Option<usize>,
+    /// How many free slots there are for joiners
+    #[arg(long, value_name = "N")]
+    pub spares: Option<usize>,
+}
+
+impl SpecArgs {
+    /// The spec in `file`, or with no file the profile, with these flags applied. Also its name.
+    pub fn resolve(&self, file: Option<&Path>) -> (String, Result<Spec, InputError>) {
+        let profile = self.profile.unwrap_or(Profile::Reference);
+        let (name, spec) = match file {
+            Some(file) => (file.display().to_string(), Spec::load(file, self.profile)),
+            None => (profile.to_string(), Ok(profile.spec())),
+        };
+        (name, spec.and_then(|spec| self.resize(spec)))
+    }
+
+    /// Applies `--members` and `--spares`.
+    pub fn resize(&self, spec: Spec) -> Result<Spec, InputError> {
+        let members = self.members.unwrap_or(spec.members);
+        let spares = self.spares.unwrap_or(spec.spares);
+        spec.resized(members, spares)
+    }
+}
+
+/// Flags that bound the work.
+#[derive(Debug, clap::Args)]
+pub struct LimitArgs {
+    /// How many threads to use [default: one a core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+    /// Give up on a spec after this long, such as 60s or 5m
+    #[arg(long, value_name = "DURATION", value_parser = parse_timeout)]
+    timeout: Option<Duration>,
+    /// Give up on a spec that has more states than this
+    #[arg(long, value_name = "N")]
+    max_states: Option<NonZeroUsize>,
+}
+
+impl LimitArgs {
+    /// Options for one spec, whose time starts now.
+    pub fn options(&self) -> CheckOptions {
+        let mut budget = Budget::default();
+        if let Some(timeout) = self.timeout {
+            budget = budget.with_timeout(timeout);
+        }
+        if let Some(count) = self.max_states {
+            budget = budget.with_max_states(count.get());
+        }
+        let defaults = CheckOptions::default();
+        let threads = self.threads.and_then(|it| NonZeroUsize::new(it.into()));
+        CheckOptions {
+            threads: threads.unwrap_or(defaults.threads),
+            budget,
+            ..defaults
+        }
+    }
+}
+
+pub(super) fn parse_name<T: FromStr<Err = InputError>>(text: &str) -> Result<T, String> {
+    text.parse()
+        .map_err(|error: InputError| error.help().to_owned())
+}
+
+/// A bare number is seconds, as it is for `timeout` and `sleep`.
+fn parse_timeout(text: &str) -> Result<Duration, String> {
+    humantime::parse_duration(text)
+        .or_else(|_| humantime::parse_duration(&format!("{text}s")))
+        .map_err(|_| "write a time such as 60s, 5m or 1h".to_owned())
+}

@@ -1,0 +1,136 @@
+//! `skewgate check`.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use super::args::{Format, LimitArgs, SpecArgs, parse_name};
+use super::terminal::{Exit, print, print_error, print_note};
+use super::{TraceDir, json, junit, text, with_progress};
+use crate::check::{CheckReport, check};
+use crate::error::InputError;
+use crate::property::{Property, Verdict};
+use crate::spec::Spec;
+
+/// Check a design for safety and liveness, in every state it can reach
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:
+  skewgate check --profile picodata-24
+  skewgate check mine.toml --trace-out traces
+  skewgate check specs/*.toml --format junit > report.xml")]
+pub struct CheckArgs {
+    /// Spec files [default: the profile]
+    #[arg(value_name = "SPEC")]
+    files: Vec<PathBuf>,
+    #[command(flatten)]
+    spec: SpecArgs,
+    /// Check only this property; may be repeated
+    #[arg(long = "property", value_name = "NAME", value_delimiter = ',', value_parser = parse_name::<Property>)]
+    properties: Vec<Property>,
+    #[command(flatten)]
+    limits: LimitArgs,
+    /// Tell apart states that differ only in members' names
+    #[arg(long)]
+    no_symmetry: bool,
+    /// Save each counterexample in this directory
+    #[arg(long, value_name = "DIR")]
+    trace_out: Option<PathBuf>,
+    /// How to print the results
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
+
+/// Where each property's counterexample was saved.
+pub type SavedTraces = BTreeMap<Property, PathBuf>;
+
+/// The exit code that a report calls for.
+pub fn exit_for(report: &CheckReport) -> Exit {
+    if report.properties.iter().any(|it| it.is_unexpected()) {
+        Exit::Unexpected
+    } else if report.with_verdict(Verdict::Incomplete).is_empty() {
+        Exit::AsExpected
+    } else {
+        Exit::NoAnswer
+    }
+}
+
+impl CheckArgs {
+    /// Runs the subcommand. A bad spec is reported, and the others are still checked.
+    pub fn run(self) -> Result<Exit, InputError> {
+        let specs = match &self.files[..] {
+            [] => vec![self.spec.resolve(None)],
+            files => files.iter().map(|it| self.spec.resolve(Some(it))).collect(),
+        };
+        let mut trace_dir = self
+            .trace_out
+            .as_deref()
+            .map(TraceDir::create)
+            .transpose()?;
+        let mut suites = Vec::new();
+        let mut exits = Vec::new();
+        for (name, spec) in specs {
+            let report = match spec {
+                Ok(spec) => self.check(&name, &spec),
+                Err(error) => {
+                    exits.push(print_error(&error));
+                    match self.format {
+                        Format::Text => {}
+                        Format::Json => print(json::bad_spec(&name, &error))?,
+                        Format::Junit => suites.push(junit::bad_spec(&name, &error)),
+                    }
+                    continue;
+                }
+            };
+            exits.push(exit_for(&report));
+            let mut saved = SavedTraces::new();
+            if let Some(dir) = &mut trace_dir {
+                // A full disk must not cost the verdicts too.
+                let failure = save_counterexamples(dir, &name, &report, &mut saved).err();
+                exits.extend(failure.as_ref().map(print_error));
+            }
+            match self.format {
+                Format::Text => {
+                    let gap = if self.files.len() > 1 { "\n" } else { "" };
+                    print(text::check(&name, &report, &saved) + gap)?;
+                }
+                Format::Json => print(json::check(&name, &report, &saved))?,
+                Format::Junit => suites.push(junit::check(&name, &report)),
+            }
+            if self.format != Format::Text {
+                for warning in report.warnings() {
+                    print_note(format_args!("warning: {name}: {warning}"));
+                }
+            }
+        }
+        match self.format {
+            Format::Junit => print(junit::document(suites))?,
+            Format::Text if self.files.len() > 1 => print(text::tally(&exits))?,
+            _ => {}
+        }
+        Ok(exits.into_iter().max().unwrap_or(Exit::NoAnswer))
+    }
+
+    fn check(&self, name: &str, spec: &Spec) -> CheckReport {
+        let mut options = self.limits.options();
+        options.symmetry = !self.no_symmetry;
+        if !self.properties.is_empty() {
+            options.properties.clone_from(&self.properties);
+        }
+        let label = format!("checking {name}");
+        with_progress(&label, "states", &options.budget, || check(spec, &options))
+    }
+}
+
+fn save_counterexamples(
+    dir: &mut TraceDir,
+    name: &str,
+    report: &CheckReport,
+    saved: &mut SavedTraces,
+) -> Result<(), InputError> {
+    for result in &report.properties {
+        if let Some(run) = &result.counterexample {
+            let path = dir.save(name, result.property.name(), &report.protocol, run)?;
+            saved.insert(result.property, path);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,23 @@
+//! `skewgate init`.
+
+use super::args::parse_name;
+use super::terminal::{Exit, print};
+use crate::error::InputError;
+use crate::spec::Profile;
+
+/// Print a commented spec file to start from
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Example:\n  skewgate init --profile etcd-3.5 > mine.toml")]
+pub struct InitArgs {
+    /// reference, picodata-24, picodata-26, etcd-3.4 or etcd-3.5
+    #[arg(long, value_name = "NAME", default_value = "reference", value_parser = parse_name::<Profile>)]
+    profile: Profile,
+}
+
+impl InitArgs {
+    /// Runs the subcommand.
+    pub fn run(self) -> Result<Exit, InputError> {
+        print(self.profile.spec().to_commented_toml().trim_end())?;
+        Ok(Exit::AsExpected)
+    }
+}

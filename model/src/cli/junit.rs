@@ -1,0 +1,74 @@
+//! A check's results as JUnit XML: a suite a spec, and a case a property.
+
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+
+use super::check::SavedTraces;
+use super::text;
+use crate::check::{CheckReport, PropertyReport};
+use crate::error::InputError;
+use crate::property::Verdict;
+use crate::story::Story;
+
+/// The whole XML document.
+pub fn document(suites: Vec<TestSuite>) -> String {
+    let mut report = Report::new("skewgate");
+    report.add_test_suites(suites);
+    let text = report.to_string().expect("writing to memory cannot fail");
+    text.trim_end().to_owned()
+}
+
+/// A status that is not a pass. Having no answer is an error, never a skip, since CI systems
+/// show a skip as green.
+pub fn not_passed(answered: bool, message: &str, details: &str) -> TestCaseStatus {
+    let mut status = TestCaseStatus::non_success(if answered {
+        NonSuccessKind::Failure
+    } else {
+        NonSuccessKind::Error
+    });
+    status.set_message(message).set_description(details);
+    status
+}
+
+/// A suite of `cases`, each a name and a status.
+pub fn suite<'a>(
+    name: &str,
+    cases: impl IntoIterator<Item = (&'a str, TestCaseStatus)>,
+) -> TestSuite {
+    let mut suite = TestSuite::new(name);
+    for (case_name, status) in cases {
+        let mut case = TestCase::new(case_name, status);
+        case.set_classname(name);
+        suite.add_test_case(case);
+    }
+    suite
+}
+
+/// The suite for one spec.
+pub fn check(name: &str, report: &CheckReport) -> TestSuite {
+    let cases = (report.properties.iter()).map(|it| (it.property.name(), status(report, it)));
+    let mut suite = suite(name, cases);
+    suite.set_system_out(text::check(name, report, &SavedTraces::new()));
+    suite
+}
+
+pub(super) fn bad_spec(name: &str, error: &InputError) -> TestSuite {
+    let status = not_passed(false, error.message(), &error.to_string());
+    suite(name, [("read the spec", status)])
+}
+
+fn status(report: &CheckReport, result: &PropertyReport) -> TestCaseStatus {
+    match (&result.counterexample, result.verdict) {
+        (_, Verdict::Incomplete) => not_passed(false, "incomplete", &text::extent(report)),
+        _ if !result.is_unexpected() => TestCaseStatus::success(),
+        (Some(run), _) => {
+            let story = Story::new(&report.protocol, run, Some(result.property));
+            let conclusion = story.conclusion.as_deref().unwrap_or_default();
+            not_passed(true, &format!("violated: {conclusion}"), &story.to_string())
+        }
+        (None, _) => not_passed(
+            true,
+            "holds, but expected to be violated",
+            &text::extent(report),
+        ),
+    }
+}

@@ -1,0 +1,22 @@
+//! The `check` and `init` subcommands, and the pieces that other subcommands share with them.
+//!
+//! This serves the `skewgate` binary. It is not part of the library's stable interface.
+
+mod args;
+mod check;
+mod init;
+pub mod json;
+pub mod junit;
+mod progress;
+mod terminal;
+pub mod text;
+mod trace_dir;
+
+pub use args::{Format, LimitArgs, SpecArgs};
+pub use check::{CheckArgs, SavedTraces, exit_for};
+pub use init::InitArgs;
+pub use progress::with_progress;
+pub use terminal::{Exit, print, print_error, print_note};
+pub use trace_dir::TraceDir;
+
+pub use crate::names::{counted, grouped, list};

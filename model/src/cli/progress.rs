@@ -1,0 +1,34 @@
+//! A progress bar on standard error, shown only on a terminal.
+
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::budget::Budget;
+
+const REDRAW_EVERY: Duration = Duration::from_millis(100);
+
+/// Runs `work`, showing the progress that it reports to `budget`, counted in `unit`.
+pub fn with_progress<T>(label: &str, unit: &str, budget: &Budget, work: impl FnOnce() -> T) -> T {
+    let template = format!(
+        "{{spinner}} [{{bar:20}}] {{human_pos}}/{{human_len}} {unit} {{elapsed}} {{wide_msg}}"
+    );
+    let style = ProgressStyle::with_template(&template).expect("the template is valid");
+    let bar = ProgressBar::new(0)
+        .with_style(style.progress_chars("=> "))
+        .with_message(label.to_owned());
+    let (working, finished) = channel::<()>();
+    std::thread::scope(|scope| {
+        scope.spawn(move || {
+            while finished.recv_timeout(REDRAW_EVERY) == Err(RecvTimeoutError::Timeout) {
+                let (done, known) = budget.progress();
+                bar.set_length(known as u64);
+                bar.set_position(done as u64);
+            }
+            bar.finish_and_clear();
+        });
+        let _working = working;
+        work()
+    })
+}

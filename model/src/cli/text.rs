@@ -1,0 +1,214 @@
+//! A check's results, for people.
+
+use anstyle::{AnsiColor, Style};
+
+use super::check::{SavedTraces, exit_for};
+use super::terminal::Exit;
+use crate::budget::Limit;
+use crate::check::{CheckReport, PropertyReport};
+use crate::names::{counted, grouped, list};
+use crate::property::Verdict;
+use crate::protocol::liveness::FAIRNESS;
+use crate::story::Story;
+
+const WIDTH: usize = 100;
+
+/// `text` in bold, where there is colour.
+pub fn heading(text: &str) -> String {
+    let style = Style::new().bold();
+    format!("{style}{text}{style:#}")
+}
+
+/// `text` in the colour of a result.
+pub fn coloured(exit: Exit, text: &str) -> String {
+    let colour = match exit {
+        Exit::AsExpected => AnsiColor::Green,
+        Exit::NoAnswer => AnsiColor::Yellow,
+        Exit::Unexpected | Exit::BadInput => AnsiColor::Red,
+    };
+    let style = colour.on_default().bold();
+    format!("{style}{text}{style:#}")
+}
+
+/// An indented label, then `value` wrapped beside it.
+pub fn field(label: &str, value: &str) -> String {
+    let first = format!("  {label:<11}");
+    let options = textwrap::Options::new(WIDTH)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation)
+        .initial_indent(&first)
+        .subsequent_indent("             ");
+    textwrap::fill(value, options)
+}
+
+/// The line that states what liveness verdicts rest on.
+pub fn fairness() -> String {
+    field("assuming", &format!("for liveness, only that {FAIRNESS}"))
+}
+
+/// What stopped a search, and what to do about it.
+pub fn limit_advice(limit: Limit) -> String {
+    let advice = "lower --members, --spares or the number of releases";
+    match limit {
+        Limit::Cancelled => "cancelled".to_owned(),
+        flag => format!("stopped by --{flag}: raise it, or {advice}"),
+    }
+}
+
+/// The whole report on one spec.
+pub fn check(name: &str, report: &CheckReport, saved: &SavedTraces) -> String {
+    let spec = report.protocol.spec();
+    let mut lines = vec![
+        heading(name),
+        field("bounds", &spec.describe_cluster()),
+        field("faults", &spec.describe_faults()),
+        field("design", &spec.describe_design()),
+    ];
+    if report.properties.iter().any(|it| it.property.is_liveness()) {
+        lines.push(fairness());
+    }
+    lines.extend([
+        field("searched", &extent(report)),
+        field("steps", &steps_fired(report)),
+        field("sometimes", &witnesses(report)),
+        String::new(),
+    ]);
+    lines.extend(report.properties.iter().map(|it| verdict_row(report, it)));
+    for warning in report.warnings() {
+        lines.push(format!(
+            "\n{} {warning}",
+            coloured(Exit::NoAnswer, "warning:")
+        ));
+    }
+    lines.extend(counterexamples(report, saved));
+    lines.push(format!("\n{name}: {}", summary(report)));
+    lines.join("\n")
+}
+
+/// How much was searched, and whether that was everything.
+pub fn extent(report: &CheckReport) -> String {
+    let size = format!(
+        "{} and {}, {} symmetry",
+        counted(report.states, "state"),
+        counted(report.transitions, "transition"),
+        if report.symmetry { "with" } else { "without" }
+    );
+    match report.limit_hit {
+        None => format!("all {size}"),
+        Some(limit) => format!("{size}; {}", limit_advice(limit)),
+    }
+}
+
+fn steps_fired(report: &CheckReport) -> String {
+    let (fired, never): (Vec<_>, Vec<_>) = report.steps_fired.iter().partition(|it| it.1 > 0);
+    let fired = (fired.iter()).map(|(name, count)| format!("{name}={}", grouped(*count)));
+    let mut parts: Vec<String> = fired.collect();
+    if !never.is_empty() {
+        parts.push(format!("(never: {})", list(never.iter().map(|it| it.0))));
+    }
+    parts.join(" ")
+}
+
+fn witnesses(report: &CheckReport) -> String {
+    let described = report.witnesses.iter().map(|(witness, run)| match run {
+        Some(run) => format!("{witness} in {}", counted(run.events().len(), "step")),
+        None if report.limit_hit.is_some() => format!("{witness} not seen yet"),
+        None => format!("{witness} NEVER"),
+    });
+    described.collect::<Vec<_>>().join(", ")
+}
+
+fn verdict_row(report: &CheckReport, result: &PropertyReport) -> String {
+    let detail = match (&result.counterexample, result.premise_states) {
+        (Some(run), _) => {
+            let steps = run.events().len();
+            match run.loop_start() {
+                None => format!("in {}", counted(steps, "step")),
+                Some(start) if start == steps => {
+                    format!("a stall after {}", counted(steps, "step"))
+                }
+                Some(start) => format!(
+                    "a loop of {} after {}",
+                    steps - start,
+                    counted(start, "step")
+                ),
+            }
+        }
+        (_, Some(0)) if report.why_never_reached(result.property).is_none() => {
+            "premise never reached: this spec has no pins and no flag".to_owned()
+        }
+        (_, Some(0)) => "premise never reached".to_owned(),
+        (_, Some(states)) => format!("premise reached in {}", counted(states, "state")),
+        _ => String::new(),
+    };
+    let (exit, expectation) = match (result.verdict, result.expected) {
+        (Verdict::Incomplete, _) => (Exit::NoAnswer, ""),
+        (Verdict::Holds, Verdict::Holds) => (Exit::AsExpected, ""),
+        (Verdict::Holds, _) => (Exit::Unexpected, "but expected to be violated"),
+        (_, Verdict::Holds) => (Exit::Unexpected, ""),
+        _ => (Exit::AsExpected, "as expected"),
+    };
+    let notes: Vec<&str> = [&detail, expectation]
+        .into_iter()
+        .filter(|it| !it.is_empty())
+        .collect();
+    let verdict = coloured(exit, &format!("{:<11}", result.verdict));
+    let row = format!("  {verdict}{:<22}{}", result.property, notes.join(", "));
+    row.trim_end().to_owned()
+}
+
+/// Each counterexample, after a blank line. One run that breaks two properties is told once.
+pub fn counterexamples(report: &CheckReport, saved: &SavedTraces) -> Vec<String> {
+    let mut blocks = Vec::new();
+    for result in &report.properties {
+        let Some(run) = &result.counterexample else {
+            continue;
+        };
+        let story = Story::new(&report.protocol, run, Some(result.property));
+        let earlier = (report.properties.iter())
+            .take_while(|it| it.property != result.property)
+            .find(|it| it.counterexample.as_ref() == Some(run));
+        let body = match (earlier, &story.conclusion) {
+            (Some(it), Some(end)) => format!("The same run as for {}.\n{end}", it.property),
+            _ => story.to_string(),
+        };
+        let mut title = heading(&format!("{} is violated", result.property));
+        if let Some(path) = saved.get(&result.property) {
+            title += &format!(" (saved as {})", path.display());
+        }
+        blocks.push(format!("\n{title}\n{}", textwrap::indent(&body, "  ")));
+    }
+    blocks
+}
+
+/// "4 hold, 3 violated: not as expected"
+pub fn summary(report: &CheckReport) -> String {
+    let counts: Vec<String> = (Verdict::ALL.iter())
+        .filter_map(
+            |&verdict| match (report.with_verdict(verdict).len(), verdict) {
+                (0, _) => None,
+                (count @ 2.., Verdict::Holds) => Some(format!("{count} hold")),
+                (count, _) => Some(format!("{count} {verdict}")),
+            },
+        )
+        .collect();
+    let exit = exit_for(report);
+    format!("{}: {}", counts.join(", "), coloured(exit, meaning(exit)))
+}
+
+fn meaning(exit: Exit) -> &'static str {
+    match exit {
+        Exit::AsExpected => "as expected",
+        Exit::NoAnswer => "no answer",
+        Exit::Unexpected => "not as expected",
+        Exit::BadInput => "failed",
+    }
+}
+
+/// One line for several specs.
+pub(super) fn tally(exits: &[Exit]) -> String {
+    let mut exits = exits.to_vec();
+    exits.sort();
+    let counts = (exits.chunk_by(Exit::eq))
+        .map(|same| coloured(same[0], &format!("{} {}", same.len(), meaning(same[0]))));
+    format!("In all: {}", list(counts))
+}

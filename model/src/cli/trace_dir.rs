@@ -1,0 +1,56 @@
+//! The directory that a command saves traces in.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use crate::error::InputError;
+use crate::protocol::Protocol;
+use crate::run::Run;
+use crate::trace::Trace;
+
+/// A directory of traces. Within one command, no trace overwrites another.
+#[derive(Debug)]
+pub struct TraceDir {
+    path: PathBuf,
+    written: BTreeSet<PathBuf>,
+}
+
+fn cannot_write(path: &Path, error: &std::io::Error) -> InputError {
+    InputError::new(
+        format!("cannot write {}: {error}", path.display()),
+        "choose a directory that you can write to, and that has room",
+    )
+}
+
+impl TraceDir {
+    /// Creates the directory now, so that a bad path is known before a long search.
+    pub fn create(path: &Path) -> Result<Self, InputError> {
+        std::fs::create_dir_all(path).map_err(|error| cannot_write(path, &error))?;
+        Ok(Self {
+            path: path.to_owned(),
+            written: BTreeSet::new(),
+        })
+    }
+
+    /// Saves `run` as `SPEC-SUBJECT.itf.json`, where `spec` is a profile's name or a file's path.
+    pub fn save(
+        &mut self,
+        spec: &str,
+        subject: &str,
+        protocol: &Protocol,
+        run: &Run,
+    ) -> Result<PathBuf, InputError> {
+        let file_name = Path::new(spec).file_name().unwrap_or_default();
+        let file_name = file_name.to_string_lossy();
+        let stem = file_name.strip_suffix(".toml").unwrap_or(&file_name);
+        let mut path = self.path.join(format!("{stem}-{subject}.itf.json"));
+        let mut copy = 1;
+        while !self.written.insert(path.clone()) {
+            copy += 1;
+            path = self.path.join(format!("{stem}-{subject}-{copy}.itf.json"));
+        }
+        let text = Trace::encode(protocol, run, &format!("{file_name}: {subject}"));
+        std::fs::write(&path, text).map_err(|error| cannot_write(&path, &error))?;
+        Ok(path)
+    }
+}

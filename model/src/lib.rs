@@ -1,0 +1,39 @@
+//! An exhaustive model of cluster version gating.
+//!
+//! A [`Spec`] describes a cluster, a design and its faults. [`check`] searches every state that it
+//! can reach, for safety and for liveness. [`Protocol`] is the step function underneath.
+
+mod budget;
+mod check;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
+mod error;
+pub mod fair_cycle;
+mod graph;
+mod names;
+mod property;
+mod protocol;
+mod run;
+mod spec;
+mod state_space;
+mod story;
+mod text_file;
+mod trace;
+mod version;
+
+pub use budget::{Budget, Limit};
+pub use check::{CheckOptions, CheckReport, PropertyReport, Witness, check};
+pub use error::InputError;
+pub use graph::{Graph, StateId};
+pub use property::{Property, Verdict};
+pub use protocol::liveness::FAIRNESS;
+pub use protocol::{
+    Binary, Effect, Member, Probe, Protocol, Record, Refusal, Release, ReleaseSet, State, Step,
+};
+pub use run::{Event, Run};
+pub use spec::{Profile, Spec};
+pub use state_space::StateSpace;
+pub use story::{Story, StoryStep};
+pub use trace::Trace;
+pub use version::Version;

@@ -1,0 +1,87 @@
+//! Who is let in, and what letting them in changes.
+
+use super::Protocol;
+use super::releases::{Binary, Release};
+use super::state::{LateRequest, Member, Process, Record, Request, State};
+use super::step::Refusal;
+use crate::spec::switches::Check;
+
+impl Protocol {
+    /// The check that a request gets if `member` starts now.
+    pub(crate) fn check_for(&self, state: &State, member: Member) -> Check {
+        match state.record(member) {
+            Record::None => self.spec.join_check,
+            _ => self.spec.restart_check,
+        }
+    }
+
+    pub(crate) fn passes(&self, binary: Binary, version: Release) -> bool {
+        self.fails_against(binary, version).is_none()
+    }
+
+    pub(super) fn fails_against(&self, binary: Binary, version: Release) -> Option<Refusal> {
+        if self.releases.in_window(binary, version) {
+            None
+        } else if self.releases.lower_series(binary.release, version) {
+            Some(Refusal::TooOld)
+        } else {
+            self.spec.upper_bound.then_some(Refusal::TooNew)
+        }
+    }
+
+    pub(super) fn inadmissible(
+        &self,
+        state: &State,
+        member: Member,
+        binary: Binary,
+    ) -> Option<Refusal> {
+        self.fails_against(binary, state.cluster_version)
+            .or_else(|| {
+                let others = state.retained().filter(|(other, _)| *other != member);
+                let together = others.map(|(_, it)| it.release).chain([binary.release]);
+                let skewed = !self.releases.skew_is_bounded(together.collect());
+                (self.spec.skew_check && skewed).then_some(Refusal::Skew)
+            })
+    }
+
+    /// The registry's answer to a request as it is applied: the first reason that fits.
+    pub(super) fn judge(
+        &self,
+        state: &State,
+        member: Member,
+        request: Request,
+        superseded: bool,
+    ) -> Option<Refusal> {
+        if state.is_expelled(member) {
+            Some(Refusal::Expelled)
+        } else if superseded {
+            Some(Refusal::Superseded)
+        } else if request.judged_at_commit {
+            self.inadmissible(state, member, request.binary)
+        } else {
+            None
+        }
+    }
+
+    /// Records a live process's binary and lets it run.
+    pub(super) fn admit(&self, state: &mut State, member: Member, binary: Binary) {
+        self.record(state, member, binary);
+        state.set_process(member, Process::Running(binary));
+        if self.spec.fence_incarnations {
+            let supersede = |late| LateRequest {
+                superseded: true,
+                ..late
+            };
+            state.set_late(member, state.late(member).map(supersede));
+        }
+    }
+
+    pub(super) fn record(&self, state: &mut State, member: Member, binary: Binary) {
+        let joins = state.record(member) == Record::None;
+        if joins && self.spec.restart_check == Check::Local {
+            state.set_learnt(member, state.cluster_version);
+        }
+        state.set_record(member, Record::Retained(binary));
+        self.revise(state);
+    }
+}

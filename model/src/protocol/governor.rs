@@ -1,0 +1,106 @@
+//! Where the cluster version may go, and what a plan does when it is applied.
+
+use super::Protocol;
+use super::releases::{Binary, Release, ReleaseSet};
+use super::state::{Member, Plan, Record, State};
+use crate::spec::switches::{BumpCounts, BumpGuard, BumpTarget, Granularity, VersionSource};
+
+impl Protocol {
+    /// The members that the governor counts, each with the binary it reads. That is `None` for a
+    /// member that it polls and cannot reach.
+    pub(crate) fn counted(
+        &self,
+        state: &State,
+    ) -> impl Iterator<Item = (Member, Option<Binary>)> + Clone {
+        let counts = self.spec.bump_counts;
+        state.members().filter_map(move |member| {
+            let running = state.running(member);
+            let reading = match state.record(member) {
+                Record::None => return None,
+                Record::Expelled(recorded) if counts == BumpCounts::All => Some(recorded),
+                Record::Expelled(_) => return None,
+                Record::Retained(_) if counts == BumpCounts::Running && running.is_none() => {
+                    return None;
+                }
+                Record::Retained(recorded) => match self.spec.version_source {
+                    VersionSource::Recorded => Some(recorded),
+                    VersionSource::Polled => running,
+                },
+            };
+            Some((member, reading))
+        })
+    }
+
+    /// The versions that the governor could move the cluster to now, quorum aside.
+    pub fn targets(&self, state: &State) -> ReleaseSet {
+        if self.counted(state).any(|(_, reading)| reading.is_none()) {
+            return ReleaseSet::default();
+        }
+        let counted = || self.counted(state).filter_map(|(_, reading)| reading);
+        let current = state.cluster_version;
+        let capped = |binary: Binary| state.pin.map_or(binary.release, |p| p.min(binary.release));
+        let is_a_move = |&target: &Release| {
+            self.differ(target, current)
+                && (self.spec.lowers || !self.releases.lower_series(target, current))
+        };
+        match self.spec.bump_target {
+            BumpTarget::Lowest => (counted().map(capped).min().into_iter())
+                .filter(is_a_move)
+                .filter(|&target| counted().all(|binary| self.passes(binary, target)))
+                .collect(),
+            BumpTarget::Any => {
+                let moved =
+                    |it: Binary| self.differ(it.release, current) && self.passes(it, current);
+                if counted().all(moved) {
+                    counted().map(capped).filter(is_a_move).collect()
+                } else {
+                    ReleaseSet::default()
+                }
+            }
+        }
+    }
+
+    fn differ(&self, one: Release, other: Release) -> bool {
+        match self.spec.granularity {
+            Granularity::Patch => one != other,
+            Granularity::Series => !self.releases.same_series(one, other),
+        }
+    }
+
+    pub(super) fn apply_plan(&self, state: &mut State, plan: Plan) {
+        let version = match self.spec.bump_guard {
+            BumpGuard::None => Some(plan.target),
+            BumpGuard::Revision => (!plan.stale).then_some(plan.target),
+            BumpGuard::Commit => match self.targets(state) {
+                targets if targets.contains(plan.target) => Some(plan.target),
+                targets => targets.iter().next(),
+            },
+        };
+        if let Some(version) = version.filter(|&version| version != state.cluster_version) {
+            state.lowered_unasked = self.releases.lower_series(version, state.cluster_version)
+                && !self.downgrade_is_asked(state, version);
+            state.cluster_version = version;
+            self.revise(state);
+        }
+    }
+
+    /// Whether the pin, or a retained member's flagged record, is at `to`'s series or lower.
+    fn downgrade_is_asked(&self, state: &State, to: Release) -> bool {
+        let flagged = state.retained().filter(|(_, binary)| binary.flagged);
+        (flagged.map(|(_, binary)| binary.release).chain(state.pin))
+            .any(|asked| !self.releases.lower_series(to, asked))
+    }
+
+    /// Notes that the registry accepted a change, which voids plans under the `revision` guard.
+    pub(super) fn revise(&self, state: &mut State) {
+        if self.spec.bump_guard == BumpGuard::Revision {
+            for plan in [&mut state.plan, &mut state.orphan].into_iter().flatten() {
+                plan.stale = true;
+            }
+        }
+    }
+
+    pub(super) fn pin_is_in_range(&self, state: &State, version: Release) -> bool {
+        version == state.cluster_version || self.releases.follows(state.cluster_version, version)
+    }
+}

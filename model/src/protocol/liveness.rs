@@ -1,0 +1,64 @@
+//! The liveness properties, each as what cannot go on for ever.
+
+use super::Protocol;
+use super::releases::{Binary, Release};
+use super::state::State;
+use super::step::Step;
+use crate::fair_cycle::Liveness;
+use crate::property::Property;
+
+/// What every liveness verdict assumes.
+pub const FAIRNESS: &str = "leader changes eventually end, and the governor is weakly fair (if \
+    plan or commit-plan stays enabled, one is taken)";
+
+/// "The cluster version cannot stay put for ever while this property's premise holds."
+pub(crate) struct VersionMoves<'a> {
+    pub(crate) protocol: &'a Protocol,
+    pub(crate) property: Property,
+}
+
+impl Liveness<State, Step> for VersionMoves<'_> {
+    fn is_waiting(&self, state: &State) -> bool {
+        let releases = &self.protocol.releases;
+        let upgraded = |binary: Binary| releases.follows(binary.release, state.cluster_version);
+        match self.property {
+            Property::EventuallyBumps => state.pin.is_none() && all_run(state, upgraded),
+            Property::BumpsDespiteChurn => {
+                state.pin.is_none()
+                    && state.retained().all(|(_, binary)| upgraded(binary))
+                    && state.has_quorum()
+            }
+            Property::EventuallyLowers => lowest_asked(state).is_some_and(|asked| {
+                releases.lower_series(asked, state.cluster_version)
+                    && all_run(state, |binary| releases.in_window(binary, asked))
+            }),
+            _ => false,
+        }
+    }
+
+    fn keeps_waiting(&self, from: &State, step: &Step, to: &State) -> bool {
+        let ends_eventually = match step {
+            Step::LeaderChange | Step::Pin(_) | Step::Unpin => true,
+            Step::Start(..) | Step::Stop(_) | Step::Expel(_) | Step::Forget(_) => {
+                self.property != Property::BumpsDespiteChurn
+            }
+            _ => false,
+        };
+        !ends_eventually && from.cluster_version == to.cluster_version
+    }
+
+    fn is_fair(&self, step: &Step) -> bool {
+        matches!(step, Step::Plan(_) | Step::CommitPlan)
+    }
+}
+
+/// Whether every retained member is running a binary that `fits`.
+fn all_run(state: &State, fits: impl Fn(Binary) -> bool) -> bool {
+    (state.retained()).all(|(member, _)| state.running(member).is_some_and(&fits))
+}
+
+/// The lowest among the pin and the retained members' running flagged binaries.
+pub(crate) fn lowest_asked(state: &State) -> Option<Release> {
+    let flagged = state.serving().filter(|(_, binary)| binary.flagged);
+    (flagged.map(|(_, binary)| binary.release).chain(state.pin)).min()
+}

@@ -1,0 +1,129 @@
+//! The version gate protocol, as one spec describes it.
+
+mod admission;
+mod dead_values;
+mod governor;
+pub(crate) mod liveness;
+mod probes;
+mod releases;
+mod safety;
+mod slot;
+mod state;
+mod step;
+mod steps;
+
+use releases::Releases;
+pub use releases::{Binary, Release, ReleaseSet};
+pub use state::{Member, Record, State};
+pub(crate) use state::{Plan, Process, Request};
+pub use step::{Effect, Probe, Refusal, Step};
+
+use crate::spec::Spec;
+use crate::version::Version;
+
+/// A spec's state machine: where it starts, and what each step does.
+///
+/// States, steps, members and releases are small numbers that mean something only to the protocol
+/// that they came from.
+#[derive(Clone, Debug)]
+pub struct Protocol {
+    pub(crate) spec: Spec,
+    pub(crate) releases: Releases,
+    initial: State,
+    /// Every step that could ever be enabled, in the order that breaks ties between runs.
+    pub(crate) steps: Vec<Step>,
+    pub(crate) probes: Vec<Step>,
+}
+
+impl Protocol {
+    /// The protocol that `spec` describes.
+    pub fn new(spec: &Spec) -> Self {
+        let releases = Releases::new(spec);
+        let bootstrap = (releases.all())
+            .find(|release| spec.releases[release.index()] == spec.bootstrap)
+            .expect("a spec's bootstrap is one of its releases");
+        let empty = State::empty(spec.members + spec.spares, bootstrap);
+        let mut protocol = Self {
+            spec: spec.clone(),
+            initial: empty,
+            steps: all_steps(&empty, &releases),
+            probes: all_probes(&empty, &releases),
+            releases,
+        };
+        let mut initial = empty;
+        let binary = Binary {
+            release: bootstrap,
+            flagged: false,
+        };
+        for member in empty.members().take(spec.members) {
+            protocol.admit(&mut initial, member, binary);
+        }
+        protocol.initial = initial;
+        protocol
+    }
+
+    /// The spec that this was built from.
+    pub fn spec(&self) -> &Spec {
+        &self.spec
+    }
+
+    /// Every member running the bootstrap release, and every spare free.
+    pub fn initial_state(&self) -> State {
+        self.initial
+    }
+
+    /// The spec's releases, lowest first.
+    pub fn releases(&self) -> impl Iterator<Item = Release> + use<> {
+        self.releases.all()
+    }
+
+    /// The version that `release` stands for.
+    pub fn version(&self, release: Release) -> &Version {
+        &self.spec.releases[release.index()]
+    }
+
+    /// The steps that can be taken from `state`.
+    pub fn enabled_steps(&self, state: &State) -> impl Iterator<Item = Step> {
+        (self.steps.iter().copied()).filter(|&step| self.step(state, step).is_some())
+    }
+
+    /// The [`Step::Probe`]s that apply in `state`.
+    pub fn enabled_probes(&self, state: &State) -> impl Iterator<Item = Step> {
+        (self.probes.iter().copied()).filter(|&step| self.step(state, step).is_some())
+    }
+
+    /// Whether some [`Step::Plan`] is enabled.
+    pub fn can_plan(&self, state: &State) -> bool {
+        (self.targets(state).iter()).any(|target| self.step(state, Step::Plan(target)).is_some())
+    }
+}
+
+fn all_steps(state: &State, releases: &Releases) -> Vec<Step> {
+    let mut steps = Vec::new();
+    // Finishing what is under way comes first, so the shortest run also reads in a natural order.
+    for step in [Step::Commit, Step::Check, Step::Learn, Step::CommitLate] {
+        steps.extend(state.members().map(step));
+    }
+    for member in state.members() {
+        steps.extend((releases.binaries().iter()).map(|&binary| Step::Start(member, binary)));
+    }
+    for step in [Step::Stop, Step::LoseLate, Step::Expel, Step::Forget] {
+        steps.extend(state.members().map(step));
+    }
+    steps.extend(releases.all().map(Step::Plan));
+    steps.extend([Step::CommitPlan, Step::LeaderChange]);
+    steps.extend([Step::CommitOrphan, Step::LoseOrphan]);
+    steps.extend(releases.all().map(Step::Pin));
+    steps.push(Step::Unpin);
+    steps
+}
+
+fn all_probes(state: &State, releases: &Releases) -> Vec<Step> {
+    let mut probes = vec![Probe::LoseProposal];
+    for member in state.members() {
+        probes.extend([Probe::LoseRequest(member), Probe::ExpelLast(member)]);
+        probes.extend((releases.binaries().iter()).map(|&it| Probe::StartExpelled(member, it)));
+    }
+    probes.extend(releases.all().map(Probe::PinOutOfRange));
+    probes.into_iter().map(Step::Probe).collect()
+}

@@ -1,0 +1,56 @@
+//! A spec in a few words, so that no verdict is printed without what it covers.
+
+use super::Spec;
+use crate::names::{counted, list};
+
+impl Spec {
+    /// The cluster's size and releases.
+    pub fn describe_cluster(&self) -> String {
+        let mut parts = vec![
+            format!(
+                "{} and {}",
+                counted(self.members, "member"),
+                counted(self.spares, "spare")
+            ),
+            format!("releases {}", list(&self.releases)),
+            format!("bootstrap {}", self.bootstrap),
+        ];
+        if !self.bridges.is_empty() {
+            let bridges = self.bridges.iter().map(|(a, b)| format!("{a} to {b}"));
+            parts.push(format!("bridges from {}", list(bridges)));
+        }
+        if !self.flag_series.is_empty() {
+            parts.push(format!("the flag on {}", list(&self.flag_series)));
+        }
+        parts.join("; ")
+    }
+
+    /// What the environment may do.
+    pub fn describe_faults(&self) -> String {
+        let late = format!("{} at a time", counted(self.late_requests, "late request"));
+        let faults = [
+            (true, "crashes, restarts and joins without limit"),
+            (self.expels, "expels"),
+            (self.pins, "pins"),
+            (self.leader_changes, "leader changes"),
+            (self.late_requests > 0, &late),
+        ];
+        let enabled = faults.iter().filter(|(enabled, _)| *enabled);
+        let words: Vec<&str> = enabled.map(|(_, words)| *words).collect();
+        words.join("; ")
+    }
+
+    /// Where the design departs from the reference.
+    pub fn describe_design(&self) -> String {
+        let departures: Vec<String> = (self.settings().iter())
+            .zip(Self::reference().settings())
+            .filter(|(own, reference)| own.section == "protocol" && own.value != reference.value)
+            .map(|(own, _)| format!("{}={}", own.key, own.value.trim_matches('"')))
+            .collect();
+        if departures.is_empty() {
+            "the reference".to_owned()
+        } else {
+            format!("the reference, but {}", departures.join(", "))
+        }
+    }
+}

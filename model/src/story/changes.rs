@@ -1,0 +1,58 @@
+//! What one step changed.
+
+use super::Narrator;
+use crate::protocol::{Plan, Process, Record, Release, State};
+
+impl Narrator<'_> {
+    pub(super) fn changes(&self, before: &State, after: &State) -> Vec<String> {
+        (self.parts(before).into_iter().zip(self.parts(after)))
+            .filter(|(old, new)| old != new)
+            .map(|((part, old), (_, new))| format!("{part}: {old} -> {new}"))
+            .collect()
+    }
+
+    /// Every part of a state, named and in words, in a fixed order.
+    fn parts(&self, state: &State) -> Vec<(String, String)> {
+        let none = || "none".to_owned();
+        let version = |it: Option<Release>| it.map_or_else(none, |it| self.version(it).to_string());
+        let plan = |plan: Option<Plan>| {
+            let void = plan.is_some_and(|plan| plan.stale);
+            version(plan.map(|plan| plan.target)) + if void { ", void" } else { "" }
+        };
+        let mut parts = vec![
+            (
+                "cluster version".into(),
+                version(Some(state.cluster_version)),
+            ),
+            ("pin".into(), version(state.pin)),
+        ];
+        for member in state.members() {
+            let process = match state.process(member) {
+                Process::Down => "down".to_owned(),
+                Process::Asking(binary) => format!("asking {}", self.binary(binary)),
+                Process::Proposed(request) => format!("proposed {}", self.binary(request.binary)),
+                Process::Running(binary) => format!("running {}", self.binary(binary)),
+            };
+            let record = match state.record(member) {
+                Record::None => none(),
+                Record::Retained(binary) => self.binary(binary),
+                Record::Expelled(_) => "expelled".to_owned(),
+            };
+            let late = state.late(member).map_or_else(none, |late| {
+                self.binary(late.request.binary) + if late.superseded { ", superseded" } else { "" }
+            });
+            parts.extend([
+                (member.to_string(), process),
+                (format!("{member}'s record"), record),
+                (format!("{member}'s late request"), late),
+                (
+                    format!("{member}'s learnt version"),
+                    version(state.learnt(member)),
+                ),
+            ]);
+        }
+        parts.push(("plan".into(), plan(state.plan)));
+        parts.push(("old leader's plan".into(), plan(state.orphan)));
+        parts
+    }
+}

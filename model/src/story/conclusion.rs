@@ -1,0 +1,104 @@
+//! The last line of a counterexample: how it breaks its property.
+
+use super::Narrator;
+use crate::names::list;
+use crate::property::Property;
+use crate::protocol::State;
+use crate::protocol::liveness::lowest_asked;
+use crate::run::Run;
+
+impl Narrator<'_> {
+    /// `None` if the run does not end as a counterexample to `property` does.
+    pub(super) fn conclusion(&self, run: &Run, property: Property) -> Option<String> {
+        let state = run.last_state();
+        if !property.is_liveness() && !self.protocol.violates(state, property) {
+            return None;
+        }
+        let window = self.window(state.cluster_version);
+        let series = self.series(state.cluster_version);
+        match property {
+            Property::InsideWindow => {
+                let (member, binary) = self.protocol.outsider(state, state.serving())?;
+                Some(format!(
+                    "{member} runs {}, but {window}.",
+                    self.binary(binary)
+                ))
+            }
+            Property::NobodyStranded => {
+                let (member, binary) = self.protocol.outsider(state, state.retained())?;
+                Some(format!(
+                    "{member}'s record is {}, but {window}.",
+                    self.binary(binary)
+                ))
+            }
+            Property::BoundedSkew => {
+                let records = (state.retained())
+                    .map(|(member, binary)| format!("{member} at {}", self.binary(binary)));
+                Some(format!(
+                    "The records have {}, but may span only one series and one that follows it.",
+                    list(records)
+                ))
+            }
+            Property::NoUnaskedDowngrade => Some(format!(
+                "The cluster fell from {} to {series}, but no pin and no flagged member asked for that.",
+                self.series(run.events().last()?.before.cluster_version)
+            )),
+            Property::EventuallyBumps => self.stuck(
+                run,
+                format!("Every member runs a series that follows {series}"),
+            ),
+            Property::BumpsDespiteChurn => self.stuck(
+                run,
+                format!("There is a quorum and every member's record follows {series}"),
+            ),
+            Property::EventuallyLowers => {
+                let asked = self.series(lowest_asked(state)?);
+                self.stuck(
+                    run,
+                    format!("A downgrade to {asked} is asked for and every member fits it"),
+                )
+            }
+        }
+    }
+
+    fn stuck(&self, run: &Run, premise: String) -> Option<String> {
+        let state = run.last_state();
+        let (first, last) = (run.loop_start()? + 1, run.events().len());
+        let cause = if first > last {
+            self.why_no_plan(state)
+        } else {
+            format!("steps {first} to {last} repeat")
+        };
+        let version = self.version(state.cluster_version);
+        Some(format!(
+            "{premise}, but the cluster version stays {version} for ever: {cause}."
+        ))
+    }
+
+    fn why_no_plan(&self, state: &State) -> String {
+        let counted = || self.protocol.counted(state);
+        if let Some((member, _)) = counted().find(|(_, reading)| reading.is_none()) {
+            return format!("the governor polls {member}, which is not running");
+        }
+        if counted().next().is_none() {
+            return "the governor counts only running members, and there are none".to_owned();
+        }
+        let readings = counted().filter_map(|(member, reading)| {
+            let note = if state.is_expelled(member) {
+                " (expelled)".to_owned()
+            } else {
+                let differing = state.running(member).filter(|it| Some(*it) != reading);
+                differing.map_or_else(String::new, |it| format!(" (it runs {})", self.binary(it)))
+            };
+            Some(format!("{member} as {}{note}", self.binary(reading?)))
+        });
+        let releases = &self.protocol.releases;
+        let would_lower = (lowest_asked(state))
+            .is_some_and(|asked| releases.lower_series(asked, state.cluster_version));
+        if would_lower && !self.protocol.spec.lowers {
+            "this design never lowers it".to_owned()
+        } else {
+            format!("the governor counts {}, and has no target", list(readings))
+        }
+    }
+}

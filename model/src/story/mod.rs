@@ -1,0 +1,134 @@
+//! A run told as an incident report.
+
+mod changes;
+mod conclusion;
+mod sentence;
+
+use std::fmt;
+
+use crate::names::list;
+use crate::property::Property;
+use crate::protocol::{Binary, Protocol, Release, Step};
+use crate::run::{Event, Run};
+use crate::version::{Series, Version};
+
+/// A run in plain words. Displays as numbered steps, each with what it changed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Story {
+    /// The cluster before the first step.
+    pub opening: String,
+    /// One entry a step.
+    pub steps: Vec<StoryStep>,
+    /// As [`Run::loop_start`].
+    pub loop_start: Option<usize>,
+    /// How the run breaks the property, if it was told as a counterexample.
+    pub conclusion: Option<String>,
+}
+
+/// One step of a [`Story`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct StoryStep {
+    /// What happens.
+    pub sentence: String,
+    /// Each part of the state that changed, as "what: before -> after".
+    pub changes: Vec<String>,
+}
+
+impl Story {
+    /// Tells `run`. With `violated`, the property that it is a counterexample to, also says how.
+    pub fn new(protocol: &Protocol, run: &Run, violated: Option<Property>) -> Self {
+        let narrator = Narrator { protocol };
+        let tell = |event: &Event| StoryStep {
+            sentence: narrator.sentence(event),
+            changes: narrator.changes(&event.before, &event.after),
+        };
+        Self {
+            opening: narrator.opening(),
+            steps: run.events().iter().map(tell).collect(),
+            loop_start: run.loop_start(),
+            conclusion: violated.and_then(|property| narrator.conclusion(run, property)),
+        }
+    }
+}
+
+impl fmt::Display for Story {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}", self.opening)?;
+        for (index, step) in self.steps.iter().enumerate() {
+            if self.loop_start == Some(index) {
+                write!(formatter, "\nThen, over and over:")?;
+            }
+            write!(formatter, "\n{:>3}. {}", index + 1, step.sentence)?;
+            if !step.changes.is_empty() {
+                write!(formatter, "\n       {}", step.changes.join("; "))?;
+            }
+        }
+        (self.conclusion.iter()).try_for_each(|line| write!(formatter, "\n{line}"))
+    }
+}
+
+impl Protocol {
+    /// A step as the protocol's table writes it: `start(i1, 24.8.1)`.
+    pub fn label(&self, step: Step) -> String {
+        let narrator = Narrator { protocol: self };
+        let member = step.member().map(|member| member.to_string());
+        let version = (step.binary().map(|binary| narrator.binary(binary)))
+            .or_else(|| step.release().map(|it| self.version(it).to_string()));
+        let arguments: Vec<String> = member.into_iter().chain(version).collect();
+        if arguments.is_empty() {
+            step.name().to_owned()
+        } else {
+            format!("{}({})", step.name(), arguments.join(", "))
+        }
+    }
+}
+
+struct Narrator<'a> {
+    protocol: &'a Protocol,
+}
+
+impl Narrator<'_> {
+    fn opening(&self) -> String {
+        let state = self.protocol.initial_state();
+        let verb = if self.protocol.spec.members == 1 {
+            "runs"
+        } else {
+            "run"
+        };
+        format!(
+            "At first {} {verb} {}, which is the cluster version.",
+            list(state.retained().map(|(member, _)| member)),
+            self.version(state.cluster_version)
+        )
+    }
+
+    fn version(&self, release: Release) -> &Version {
+        self.protocol.version(release)
+    }
+
+    fn series(&self, release: Release) -> Series {
+        self.protocol.releases.series(release)
+    }
+
+    fn binary(&self, binary: Binary) -> String {
+        let flag = if binary.flagged { "flagged " } else { "" };
+        format!("{flag}{}", self.version(binary.release))
+    }
+
+    /// "cluster version 24.8.1 allows 24.8 and 24.9"
+    fn window(&self, version: Release) -> String {
+        let spec = &self.protocol.spec;
+        let own = self.series(version);
+        let bridged = spec.bridges.iter().filter(|(from, _)| *from == own);
+        let mut plain: Vec<Series> = [own].into_iter().chain(own.next_minor()).collect();
+        plain.extend(bridged.map(|(_, to)| to));
+        plain.dedup();
+        let flagged = (spec.flag_series.iter()).filter(|&&earlier| spec.follows(own, earlier));
+        let allowed = (flagged.map(|series| format!("flagged {series}")))
+            .chain(plain.iter().map(Series::to_string));
+        let version = self.version(version);
+        format!("cluster version {version} allows {}", list(allowed))
+    }
+}

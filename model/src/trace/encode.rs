@@ -1,0 +1,117 @@
+//! States and steps as ITF values. Variants are `{"tag", "value"}`, as Quint writes them.
+
+use serde_json::{Map, Value, json};
+
+use crate::protocol::{Binary, Plan, Process, Protocol, Record, Release, Request, State, Step};
+use crate::run::{Event, Run};
+
+pub(super) const ACTION: &str = "mbt::actionTaken";
+pub(super) const PICKS: &str = "mbt::nondetPicks";
+pub(super) const VARS: [&str; 8] = [
+    ACTION,
+    PICKS,
+    "refusal",
+    "cluster_version",
+    "pin",
+    "members",
+    "plan",
+    "orphan",
+];
+
+fn variant(tag: &str, value: Value) -> Value {
+    json!({ "tag": tag, "value": value })
+}
+
+fn unit(tag: &str) -> Value {
+    variant(tag, json!({ "#tup": [] }))
+}
+
+fn option(value: Option<Value>) -> Value {
+    value.map_or_else(|| unit("None"), |value| variant("Some", value))
+}
+
+/// The initial state, then the state after each step.
+pub(super) fn states(protocol: &Protocol, run: &Run) -> impl Iterator<Item = Value> {
+    let events = std::iter::once(None).chain(run.events().iter().map(Some));
+    (events.enumerate()).map(move |(index, event)| Encoder(protocol).state(index, event))
+}
+
+/// A step's arguments.
+pub(super) fn picks(protocol: &Protocol, step: Step) -> Value {
+    let mut picks = Map::new();
+    if let Some(member) = step.member() {
+        picks.insert("member".into(), member.to_string().into());
+    }
+    if let Some(release) = step.release() {
+        picks.insert("version".into(), Encoder(protocol).version(release));
+    }
+    if let Some(binary) = step.binary() {
+        picks.insert("flagged".into(), binary.flagged.into());
+    }
+    picks.into()
+}
+
+struct Encoder<'a>(&'a Protocol);
+
+impl Encoder<'_> {
+    fn state(&self, index: usize, event: Option<&Event>) -> Value {
+        let state = event.map_or(self.0.initial_state(), |event| event.after);
+        let refusal = event.and_then(|event| event.refusal);
+        json!({
+            "#meta": { "index": index },
+            ACTION: event.map_or("init", |event| event.step.name()),
+            PICKS: event.map_or(json!({}), |event| picks(self.0, event.step)),
+            "refusal": option(refusal.map(|reason| reason.name().into())),
+            "cluster_version": self.version(state.cluster_version),
+            "pin": option(state.pin.map(|pin| self.version(pin))),
+            "members": { "#map": self.members(&state) },
+            "plan": option(state.plan.map(|plan| self.plan(plan))),
+            "orphan": option(state.orphan.map(|plan| self.plan(plan))),
+        })
+    }
+
+    fn members(&self, state: &State) -> Vec<Value> {
+        let entry = |member| {
+            let record = match state.record(member) {
+                Record::None => unit("None"),
+                Record::Retained(binary) => variant("Retained", self.binary(binary)),
+                Record::Expelled(binary) => variant("Expelled", self.binary(binary)),
+            };
+            let process = match state.process(member) {
+                Process::Down => unit("Down"),
+                Process::Asking(binary) => variant("Asking", self.binary(binary)),
+                Process::Proposed(request) => variant("Proposed", self.request(request)),
+                Process::Running(binary) => variant("Running", self.binary(binary)),
+            };
+            let late = state.late(member).map(|late| {
+                let mut request = self.request(late.request);
+                request["superseded"] = late.superseded.into();
+                request
+            });
+            let learnt = state.learnt(member).map(|version| self.version(version));
+            json!([
+                member.to_string(),
+                { "record": record, "process": process, "late": option(late), "learnt": option(learnt) },
+            ])
+        };
+        state.members().map(entry).collect()
+    }
+
+    fn version(&self, release: Release) -> Value {
+        self.0.version(release).to_string().into()
+    }
+
+    fn binary(&self, binary: Binary) -> Value {
+        json!({ "version": self.version(binary.release), "flagged": binary.flagged })
+    }
+
+    fn request(&self, request: Request) -> Value {
+        let mut value = self.binary(request.binary);
+        value["judged_at_commit"] = request.judged_at_commit.into();
+        value
+    }
+
+    fn plan(&self, plan: Plan) -> Value {
+        json!({ "target": self.version(plan.target), "stale": plan.stale })
+    }
+}

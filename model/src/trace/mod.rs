@@ -1,0 +1,73 @@
+//! Saved runs, in the Informal Trace Format of Quint and Apalache. See `docs/traces.md`.
+
+mod encode;
+mod read;
+
+use std::path::Path;
+
+use serde_json::json;
+
+use crate::error::InputError;
+use crate::protocol::Protocol;
+use crate::run::Run;
+use crate::spec::Spec;
+use crate::text_file;
+
+/// Raised whenever an older reader would misread what is written.
+const FORMAT_VERSION: u32 = 1;
+const FORMAT_KEY: &str = "skewgate-format";
+const SPEC_KEY: &str = "skewgate-spec";
+const MAX_FILE_MIB: u64 = 64;
+
+/// A run, with the protocol that gives it meaning.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Trace {
+    /// The protocol of the spec that the file carries.
+    pub protocol: Protocol,
+    /// The steps.
+    pub run: Run,
+}
+
+impl Trace {
+    /// A file's text for `run`. It carries the whole spec, so it needs nothing else to be replayed.
+    pub fn encode(protocol: &Protocol, run: &Run, description: &str) -> String {
+        let mut head = json!({
+            "#meta": {
+                "format": "ITF",
+                "description": description,
+                FORMAT_KEY: FORMAT_VERSION.to_string(),
+                SPEC_KEY: protocol.spec().to_toml(),
+            },
+            "vars": encode::VARS,
+        });
+        if let Some(start) = run.loop_start() {
+            head["loop"] = start.into();
+        }
+        // One state a line, so that a file can be read, searched and compared as text.
+        let states: Vec<String> =
+            (encode::states(protocol, run).map(|it| it.to_string())).collect();
+        let mut text = head.to_string();
+        text.pop();
+        text + ",\"states\":[\n" + &states.join(",\n") + "\n]}\n"
+    }
+
+    /// Reads a file's text, and checks that its spec really takes those steps to those states.
+    pub fn decode(text: &str) -> Result<Self, InputError> {
+        read::trace(text)
+    }
+
+    /// As [`Self::decode`], from a file.
+    pub fn load(path: &Path) -> Result<Self, InputError> {
+        let text = text_file::read(path, MAX_FILE_MIB)?;
+        Self::decode(&text).map_err(|error| error.in_file(path.display()))
+    }
+
+    /// The same steps under another spec, or an error that names the first that it cannot take.
+    pub fn under(&self, spec: &Spec) -> Result<Self, InputError> {
+        let protocol = Protocol::new(spec);
+        let states: Vec<_> = encode::states(&self.protocol, &self.run).collect();
+        let run = read::steps(&protocol, &states)?;
+        Ok(Self { protocol, run })
+    }
+}

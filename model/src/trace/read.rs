@@ -1,0 +1,97 @@
+//! Reads a trace by taking its steps again, so that a damaged or edited file is never misread.
+
+use serde_json::Value;
+
+use super::encode::{self, ACTION, PICKS, VARS};
+use super::{FORMAT_KEY, FORMAT_VERSION, SPEC_KEY, Trace};
+use crate::error::InputError;
+use crate::protocol::Protocol;
+use crate::run::Run;
+use crate::spec::Spec;
+
+const WRITE_AGAIN: &str = "use a file written by `skewgate traces` or `--trace-out`, unedited";
+
+fn damaged(message: impl Into<String>) -> InputError {
+    InputError::new(message, WRITE_AGAIN)
+}
+
+pub(super) fn trace(text: &str) -> Result<Trace, InputError> {
+    let file: Value = serde_json::from_str(text)
+        .map_err(|error| damaged(format!("this is not valid JSON: {error}")))?;
+    let protocol = Protocol::new(&spec(&file["#meta"])?);
+    let states = (file["states"].as_array())
+        .filter(|states| !states.is_empty())
+        .ok_or_else(|| damaged("the trace has no states"))?;
+    let mut run = steps(&protocol, states)?;
+    for (index, (saved, real)) in states
+        .iter()
+        .zip(encode::states(&protocol, &run))
+        .enumerate()
+    {
+        if let Some(var) = VARS.iter().find(|var| saved[var] != real[var]) {
+            return Err(damaged(format!(
+                "`{var}` in state {index} is not what the trace's own steps lead to"
+            )));
+        }
+    }
+    run.loop_start = loop_start(&file["loop"], &run)?;
+    Ok(Trace { protocol, run })
+}
+
+fn spec(meta: &Value) -> Result<Spec, InputError> {
+    let format = (meta[FORMAT_KEY].as_str()).and_then(|text| text.parse::<u32>().ok());
+    match (format, meta[SPEC_KEY].as_str()) {
+        (Some(format), _) if format > FORMAT_VERSION => Err(InputError::new(
+            format!(
+                "the trace is in format {format}, and this Skewgate reads up to {FORMAT_VERSION}"
+            ),
+            "upgrade Skewgate",
+        )),
+        (Some(FORMAT_VERSION), Some(text)) => text.parse().map_err(|error: InputError| {
+            damaged(format!(
+                "the spec in the trace is not valid: {}",
+                error.message()
+            ))
+        }),
+        _ => Err(damaged(format!(
+            "this is not a Skewgate trace: `#meta` needs `{FORMAT_KEY}` and `{SPEC_KEY}`"
+        ))),
+    }
+}
+
+/// Takes the step that each state after the first names.
+pub(super) fn steps(protocol: &Protocol, states: &[Value]) -> Result<Run, InputError> {
+    let mut run = Run::new(protocol);
+    for (number, state) in states.iter().enumerate().skip(1) {
+        let (action, picks) = (&state[ACTION], &state[PICKS]);
+        let step = (protocol.steps.iter().chain(&protocol.probes))
+            .find(|&&step| action == step.name() && *picks == encode::picks(protocol, step));
+        let problem = match step {
+            Some(&step) if run.take(protocol, step) => continue,
+            Some(&step) => format!("{}, is not enabled at that point", protocol.label(step)),
+            None => format!("{action} with {picks}, is not a step of this spec"),
+        };
+        return Err(InputError::new(
+            format!("step {number} of the trace, {problem}"),
+            "replay the trace unedited, and under the spec that it carries",
+        ));
+    }
+    Ok(run)
+}
+
+fn loop_start(saved: &Value, run: &Run) -> Result<Option<usize>, InputError> {
+    if saved.is_null() {
+        return Ok(None);
+    }
+    let closes = |&start: &usize| match run.events().get(start) {
+        Some(event) => event.before == *run.last_state(),
+        None => start == run.events().len(),
+    };
+    let start = saved.as_u64().and_then(|start| start.try_into().ok());
+    match start.filter(closes) {
+        Some(start) => Ok(Some(start)),
+        None => Err(damaged(
+            "`loop` does not name a state that the trace ends in",
+        )),
+    }
+}
