@@ -1,0 +1,241 @@
+//! The rules: the registry of a cluster that exists, and what each command does to it.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::binary::{Binary, Bridge};
+use super::command::{Founding, Outcome, Registration};
+use super::member::Record;
+use super::refusal::{Objection, Refusal, Refused};
+use super::version::{Series, Version};
+use super::window::Window;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Cluster {
+    pub(super) version: Version,
+    /// Never above `version` when it is set.
+    pub(super) pin: Option<Version>,
+    /// Every bridge that an accepted binary declared. None is ever dropped.
+    bridges: BTreeSet<Bridge>,
+    /// Ascending by id, with at least one retained. The expelled stay, to be refused.
+    pub(super) records: Vec<Record>,
+}
+
+impl Cluster {
+    /// Founders pass the same admission as anyone else, so a takeover cannot begin unsafe.
+    pub(super) fn found(founding: &Founding) -> Result<Self, Refusal> {
+        let binaries = || founding.members.iter().map(|(_, binary)| binary);
+        let lowest = binaries().map(Binary::version).min();
+        let lowest = lowest.ok_or(Refused::BadFounding)?;
+        let mut cluster = Self {
+            version: founding.cluster_version.as_ref().unwrap_or(lowest).clone(),
+            pin: None,
+            bridges: binaries().flat_map(|it| &it.bridges).copied().collect(),
+            records: Vec::new(),
+        };
+        for (identity, binary) in &founding.members {
+            if cluster.record(identity.id).is_some() {
+                return Err(Refused::BadFounding.into());
+            }
+            cluster.register(&Registration::new(identity.clone(), 0, binary.clone()))?;
+        }
+        Ok(cluster)
+    }
+
+    pub(super) fn register(&mut self, request: &Registration) -> Result<Outcome, Refusal> {
+        let window = self.window();
+        match self.objection(request, &window) {
+            Some(objection) => Err(refuse(request, window, objection)),
+            None => Ok(self.write_record(request)),
+        }
+    }
+
+    /// The first objection that fits, in the protocol's order.
+    fn objection(&self, request: &Registration, window: &Window) -> Option<Objection> {
+        let Registration {
+            identity, binary, ..
+        } = request;
+        if let Some(objection) = self.fence(request) {
+            return Some(objection);
+        }
+        if !window.holds(binary) {
+            let older = binary.series() < self.version.series();
+            return Some(if older {
+                Objection::TooOld
+            } else {
+                Objection::TooNew
+            });
+        }
+        let peers = || self.retained().filter(|it| it.identity.id != identity.id);
+        let mut others = BTreeSet::new();
+        others.extend(peers().map(|peer| peer.binary.series()));
+        if !self.may_meet(binary, &others) {
+            return Some(Objection::Skew { others });
+        }
+        (peers().any(|peer| peer.identity.name == identity.name)).then_some(Objection::NameTaken)
+    }
+
+    /// Why this start may not act for its member at all, whatever its binary.
+    fn fence(&self, request: &Registration) -> Option<Objection> {
+        let record = self.record(request.identity.id)?;
+        // The same start may ask again. The same number with another binary is another process.
+        let is_latest = request.incarnation > record.incarnation
+            || (request.incarnation == record.incarnation && request.binary == record.binary);
+        if record.expelled {
+            Some(Objection::Expelled)
+        } else {
+            let by = record.incarnation;
+            (!is_latest).then_some(Objection::Superseded { by })
+        }
+    }
+
+    pub(super) fn dismissal(&self, admitted: &Registration) -> Option<Refusal> {
+        let objection = self.fence(admitted)?;
+        Some(refuse(admitted, self.window(), objection))
+    }
+
+    /// Whether `binary` and `others` span at most two series, one following the other.
+    fn may_meet(&self, binary: &Binary, others: &BTreeSet<Series>) -> bool {
+        let own = binary.series();
+        let mut strangers = others.iter().filter(|&&series| series != own);
+        match (strangers.next(), strangers.next()) {
+            (None, _) => true,
+            (Some(&other), None) => {
+                let (from, to) = (own.min(other), own.max(other));
+                let bridge = Bridge { from, to };
+                from.next_minor() == Some(to)
+                    || self.bridges.contains(&bridge)
+                    || binary.bridges.contains(&bridge)
+            }
+            (Some(_), Some(_)) => false,
+        }
+    }
+
+    pub(super) fn write_record(&mut self, request: &Registration) -> Outcome {
+        let record = Record {
+            identity: request.identity.clone(),
+            binary: request.binary.clone(),
+            incarnation: request.incarnation,
+            expelled: false,
+        };
+        match self.position(record.identity.id) {
+            Ok(index) if self.records[index] == record => return Outcome::Unchanged,
+            Ok(index) => self.records[index] = record,
+            Err(index) => self.records.insert(index, record),
+        }
+        self.bridges.extend(&request.binary.bridges);
+        Outcome::Changed
+    }
+
+    pub(super) fn advance(&mut self) -> Outcome {
+        match self.target() {
+            Some(target) => {
+                self.version = target.clone();
+                Outcome::Changed
+            }
+            None => Outcome::Unchanged,
+        }
+    }
+
+    pub(super) fn expel(&mut self, id: u64) -> Result<Outcome, Refusal> {
+        let index = self.position(id).map_err(|_| Refused::UnknownMember(id))?;
+        if self.records[index].expelled {
+            return Ok(Outcome::Unchanged);
+        }
+        if self.retained().count() == 1 {
+            return Err(Refused::LastMember(self.records[index].identity.clone()).into());
+        }
+        self.records[index].expelled = true;
+        Ok(Outcome::Changed)
+    }
+
+    pub(super) fn set_pin(&mut self, version: &Version) -> Result<Outcome, Refusal> {
+        match &self.pin {
+            Some(pin) if pin == version => Ok(Outcome::Unchanged),
+            Some(pin) => Err(Refused::AlreadyPinned(pin.clone()).into()),
+            None if *version == self.version || self.window().follows(version.series()) => {
+                self.pin = Some(version.clone());
+                Ok(Outcome::Changed)
+            }
+            None => Err(Refused::PinOutOfRange(version.clone(), self.window()).into()),
+        }
+    }
+
+    pub(super) fn unpin(&mut self) -> Outcome {
+        match self.pin.take() {
+            Some(_) => Outcome::Changed,
+            None => Outcome::Unchanged,
+        }
+    }
+
+    pub(super) fn target(&self) -> Option<&Version> {
+        let wanted = self.wanted()?;
+        self.outside_window_of(wanted)
+            .next()
+            .is_none()
+            .then_some(wanted)
+    }
+
+    /// The lowest retained version, capped by the pin, unless the cluster is there already.
+    fn wanted(&self) -> Option<&Version> {
+        let versions = self.retained().map(|record| record.binary.version());
+        (versions.chain(&self.pin).min()).filter(|&lowest| *lowest != self.version)
+    }
+
+    fn outside_window_of(&self, version: &Version) -> impl Iterator<Item = &Record> + use<'_> {
+        let window = Window::new(version, &self.bridges);
+        self.retained().filter(move |it| !window.holds(&it.binary))
+    }
+
+    pub(super) fn held_by(&self) -> Vec<&Record> {
+        let blocking = self.wanted().map(|wanted| self.outside_window_of(wanted));
+        let blocking: Vec<_> = blocking.into_iter().flatten().collect();
+        if !blocking.is_empty() {
+            return blocking;
+        }
+        let Some(highest) = self.retained().map(|it| it.binary.version()).max() else {
+            return Vec::new();
+        };
+        let a_series_behind = |record: &Record| record.binary.series() < highest.series();
+        if self.retained().any(a_series_behind) {
+            self.retained().filter(|it| a_series_behind(it)).collect()
+        } else {
+            self.retained()
+                .filter(|it| it.binary.version() < highest)
+                .collect()
+        }
+    }
+
+    pub(super) fn window(&self) -> Window {
+        Window::new(&self.version, &self.bridges)
+    }
+
+    pub(super) fn retained(&self) -> impl Iterator<Item = &Record> {
+        self.records.iter().filter(|record| !record.expelled)
+    }
+
+    pub(super) fn record(&self, id: u64) -> Option<&Record> {
+        self.position(id).ok().map(|index| &self.records[index])
+    }
+
+    pub(super) fn position(&self, id: u64) -> Result<usize, usize> {
+        (self.records).binary_search_by_key(&id, |record| record.identity.id)
+    }
+
+    /// Whether `records` is as every method here leaves it, and so relies on.
+    pub(super) fn is_well_formed(&self) -> bool {
+        self.retained().next().is_some()
+            && (self.records).is_sorted_by(|a, b| a.identity.id < b.identity.id)
+    }
+}
+
+fn refuse(request: &Registration, window: Window, objection: Objection) -> Refusal {
+    let request = request.clone();
+    Refusal::from(Refused::Start {
+        request,
+        window,
+        objection,
+    })
+}

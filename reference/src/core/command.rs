@@ -1,0 +1,105 @@
+//! What goes into the replicated log, and what comes back.
+
+use serde::{Deserialize, Serialize};
+
+use super::binary::Binary;
+use super::member::Identity;
+use super::refusal::Refusal;
+use super::version::Version;
+
+/// An entry for the replicated log. Store and send it with [`Self::encode`].
+///
+/// Applying a command twice in a row is the same as applying it once, so one whose answer was lost
+/// can be proposed again.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+#[non_exhaustive]
+pub enum Command {
+    /// Creates the cluster. Once there is one this changes nothing, so a founder may send it at
+    /// every start.
+    Bootstrap(Founding),
+    /// Asks to admit a starting process. [`Gate::start`](crate::Gate::start) sends it.
+    Register(Registration),
+    /// Moves the cluster version to the [target](crate::Registry::target) of the moment that it is
+    /// applied, if there is one. [`govern`](crate::govern) sends it.
+    Advance,
+    /// Removes the member with this [id](Identity::id) for good.
+    Expel(u64),
+    /// Sets a ceiling on the cluster version. At the current version it holds an upgrade open for
+    /// rollback. In the series before, it asks for a downgrade.
+    Pin(Version),
+    /// Clears the pin.
+    Unpin,
+}
+
+/// One start of one member.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Registration {
+    /// Who is starting.
+    pub identity: Identity,
+    /// Its count of its own starts, from 1, made durable before this is proposed.
+    pub incarnation: u64,
+    /// What it is starting.
+    pub binary: Binary,
+}
+
+impl Registration {
+    /// Start number `incarnation` of `identity`, as `binary`.
+    pub fn new(identity: Identity, incarnation: u64, binary: Binary) -> Self {
+        Self {
+            identity,
+            incarnation,
+            binary,
+        }
+    }
+}
+
+/// A cluster's first members: one for a new cluster, or all of an existing one that is taken over.
+///
+/// Being named here admits no process. Each founder still goes through
+/// [`Gate::start`](crate::Gate::start), and holds the version back until it does.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Founding {
+    pub(crate) members: Vec<(Identity, Binary)>,
+    pub(crate) cluster_version: Option<Version>,
+}
+
+impl Founding {
+    /// A cluster of one.
+    pub fn new(identity: Identity, binary: Binary) -> Self {
+        Self {
+            members: vec![(identity, binary)],
+            cluster_version: None,
+        }
+    }
+
+    /// Adds a member that the cluster already has, with the binary that it last ran.
+    #[must_use]
+    pub fn with_member(mut self, identity: Identity, binary: Binary) -> Self {
+        self.members.push((identity, binary));
+        self
+    }
+
+    /// Starts at the version that the cluster already has, not at its lowest member's.
+    #[must_use]
+    pub fn at_cluster_version(mut self, version: Version) -> Self {
+        self.cluster_version = Some(version);
+        self
+    }
+}
+
+/// The result of applying a [`Command`], for whoever proposed it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+#[non_exhaustive]
+pub enum Outcome {
+    /// It was accepted, and the registry changed.
+    Changed,
+    /// It was accepted, and there was nothing to do.
+    Unchanged,
+    /// It was refused, and nothing changed.
+    Refused(Refusal),
+}

@@ -1,0 +1,107 @@
+//! The replicated state, as an embedder sees it.
+
+use super::cluster::Cluster;
+use super::command::{Command, Outcome, Registration};
+use super::member::Record;
+use super::refusal::{Refusal, Refused};
+use super::version::Version;
+use super::window::Window;
+
+/// The replicated state: the cluster version, the pin, and a record for each member.
+///
+/// Every replica must [`apply`](Self::apply) the same commands in the same order. Applying reads
+/// only the command and the registry, so replicas agree whatever binary each of them runs.
+///
+/// ```
+/// use skewgate_reference::{Command, Founding, Identity, Outcome, Registry};
+///
+/// let founding = Founding::new(Identity::new(1, "i1"), "24.7.1".parse()?);
+/// let mut registry = Registry::new();
+/// assert_eq!(registry.apply(&Command::Bootstrap(founding)), Outcome::Changed);
+/// assert_eq!(Registry::restore(&registry.snapshot())?, registry);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Registry {
+    /// `None` until a bootstrap is applied.
+    pub(super) cluster: Option<Cluster>,
+}
+
+impl Registry {
+    /// The registry before the first entry of the log.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Applies a committed entry. A refusal is an answer for the proposer, not a fault of the log.
+    pub fn apply(&mut self, command: &Command) -> Outcome {
+        let result = match (&mut self.cluster, command) {
+            (None, Command::Bootstrap(founding)) => Cluster::found(founding).map(|cluster| {
+                self.cluster = Some(cluster);
+                Outcome::Changed
+            }),
+            (None, _) => Err(Refused::NotBootstrapped.into()),
+            (Some(_), Command::Bootstrap(_)) => Ok(Outcome::Unchanged),
+            (Some(cluster), Command::Register(request)) => cluster.register(request),
+            (Some(cluster), Command::Advance) => Ok(cluster.advance()),
+            (Some(cluster), Command::Expel(id)) => cluster.expel(*id),
+            (Some(cluster), Command::Pin(version)) => cluster.set_pin(version),
+            (Some(cluster), Command::Unpin) => Ok(cluster.unpin()),
+        };
+        result.unwrap_or_else(Outcome::Refused)
+    }
+
+    /// The cluster version, or `None` before bootstrap. **It can fall as well as rise.**
+    pub fn cluster_version(&self) -> Option<&Version> {
+        Some(&self.cluster.as_ref()?.version)
+    }
+
+    /// Which binaries the cluster version lets in, or `None` before bootstrap.
+    pub fn window(&self) -> Option<Window> {
+        self.cluster.as_ref().map(Cluster::window)
+    }
+
+    /// The operator's ceiling on the cluster version, if one is set.
+    pub fn pin(&self) -> Option<&Version> {
+        self.cluster.as_ref()?.pin.as_ref()
+    }
+
+    /// Where [`Command::Advance`] would move the cluster version now: to the lowest among retained
+    /// members, down ones included, capped by the pin, if every member fits that version's window.
+    pub fn target(&self) -> Option<&Version> {
+        self.cluster.as_ref()?.target()
+    }
+
+    /// The members that keep the cluster version from moving.
+    ///
+    /// If a move is due but some members do not fit its window, as when they are two series above
+    /// a pin, it is those. Otherwise it is those a series behind the newest member, or if all are
+    /// of one series, a patch behind it. A [pin](Self::pin) can hold the version with nobody here.
+    pub fn held_by(&self) -> Vec<&Record> {
+        self.cluster
+            .as_ref()
+            .map_or_else(Vec::new, Cluster::held_by)
+    }
+
+    /// The members that are not expelled, by id.
+    pub fn retained(&self) -> impl Iterator<Item = &Record> {
+        self.cluster.iter().flat_map(Cluster::retained)
+    }
+
+    /// Every member that there has ever been, by id.
+    pub fn records(&self) -> &[Record] {
+        self.cluster
+            .as_ref()
+            .map_or(&[], |cluster| &cluster.records)
+    }
+
+    /// The record of the member with this id, retained or expelled.
+    pub fn record(&self, id: u64) -> Option<&Record> {
+        self.cluster.as_ref()?.record(id)
+    }
+
+    /// Why a process that was admitted must stop serving, if it must.
+    pub(crate) fn dismissal(&self, admitted: &Registration) -> Option<Refusal> {
+        self.cluster.as_ref()?.dismissal(admitted)
+    }
+}

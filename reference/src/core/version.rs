@@ -1,0 +1,188 @@
+//! Versions and series.
+
+use std::cmp::Ordering;
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::str::FromStr;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+/// major.minor.patch.
+///
+/// Parsing takes what build systems produce: `v3.5.12`, `3.5`, `22.07.0`, `26.2.1rc1`,
+/// `24.7.0-1156-g52dbd9f96`. The tail is kept for display and ignored in comparisons.
+///
+/// ```
+/// use skewgate_reference::Version;
+///
+/// let candidate: Version = "v25.5.1-rc1".parse()?;
+/// assert_eq!(candidate, Version::new(25, 5, 1));
+/// assert_eq!(candidate.to_string(), "25.5.1-rc1");
+/// # Ok::<(), skewgate_reference::ParseError>(())
+/// ```
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct Version {
+    number: semver::Version,
+    tail: Option<Arc<str>>,
+}
+
+/// major.minor: the unit that windows are made of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct Series {
+    major: u64,
+    minor: u64,
+}
+
+/// Text that is not a [`Version`], or not a [`Series`].
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{text:?} is not {expected}")]
+pub struct ParseError {
+    text: String,
+    expected: &'static str,
+}
+
+impl Version {
+    /// A version with no tail.
+    pub const fn new(major: u64, minor: u64, patch: u64) -> Self {
+        Self {
+            number: semver::Version::new(major, minor, patch),
+            tail: None,
+        }
+    }
+
+    /// Major, minor and patch: all that comparisons look at.
+    pub fn number(&self) -> [u64; 3] {
+        [self.number.major, self.number.minor, self.number.patch]
+    }
+
+    /// Major and minor.
+    pub fn series(&self) -> Series {
+        Series::new(self.number.major, self.number.minor)
+    }
+}
+
+impl Series {
+    /// The series `major.minor`.
+    pub const fn new(major: u64, minor: u64) -> Self {
+        Self { major, minor }
+    }
+
+    pub(crate) fn next_minor(self) -> Option<Self> {
+        Some(Self::new(self.major, self.minor.checked_add(1)?))
+    }
+
+    pub(crate) fn previous_minor(self) -> Option<Self> {
+        Some(Self::new(self.major, self.minor.checked_sub(1)?))
+    }
+}
+
+/// Takes the digits off the front of `text`.
+fn take_number(text: &str) -> Option<(u64, &str)> {
+    let digits = text.bytes().take_while(u8::is_ascii_digit).count();
+    Some((text[..digits].parse().ok()?, &text[digits..]))
+}
+
+fn take_series(text: &str) -> Option<(Series, &str)> {
+    let text = text.trim();
+    let (major, rest) = take_number(text.strip_prefix(['v', 'V']).unwrap_or(text))?;
+    let (minor, rest) = take_number(rest.strip_prefix('.')?)?;
+    Some((Series::new(major, minor), rest))
+}
+
+fn parse_version(text: &str) -> Option<Version> {
+    let (series, rest) = take_series(text)?;
+    let (patch, tail) = rest
+        .strip_prefix('.')
+        .map_or(Some((0, rest)), take_number)?;
+    let fits_a_tail = |byte: u8| byte.is_ascii_alphanumeric() || b"-+._~".contains(&byte);
+    (!tail.starts_with('.') && tail.bytes().all(fits_a_tail)).then(|| Version {
+        tail: (!tail.is_empty()).then(|| tail.into()),
+        ..Version::new(series.major, series.minor, patch)
+    })
+}
+
+impl FromStr for Version {
+    type Err = ParseError;
+
+    fn from_str(text: &str) -> Result<Self, ParseError> {
+        parse_version(text).ok_or_else(|| ParseError {
+            text: text.to_owned(),
+            expected: "a version: write major.minor.patch, such as 24.7.1",
+        })
+    }
+}
+
+impl FromStr for Series {
+    type Err = ParseError;
+
+    fn from_str(text: &str) -> Result<Self, ParseError> {
+        match take_series(text) {
+            Some((series, "")) => Ok(series),
+            _ => Err(ParseError {
+                text: text.to_owned(),
+                expected: "a series: write major.minor, such as 25.5",
+            }),
+        }
+    }
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let tail = self.tail.as_deref().unwrap_or_default();
+        formatter.pad(&format!("{}{tail}", self.number))
+    }
+}
+
+impl fmt::Display for Series {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(&format!("{}.{}", self.major, self.minor))
+    }
+}
+
+impl PartialEq for Version {
+    fn eq(&self, other: &Self) -> bool {
+        self.number() == other.number()
+    }
+}
+
+impl Eq for Version {}
+
+impl PartialOrd for Version {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Ord for Version {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.number().cmp(&other.number())
+    }
+}
+
+impl Hash for Version {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.number().hash(hasher);
+    }
+}
+
+macro_rules! stored_as_text {
+    ($($name:ident),+) => {$(
+        impl From<$name> for String {
+            fn from(value: $name) -> Self {
+                value.to_string()
+            }
+        }
+
+        impl TryFrom<String> for $name {
+            type Error = ParseError;
+
+            fn try_from(text: String) -> Result<Self, ParseError> {
+                text.parse()
+            }
+        }
+    )+};
+}
+stored_as_text!(Version, Series);

@@ -1,0 +1,12 @@
+//! Where a member counts its own starts.
+
+use std::io;
+
+/// A count of one member's starts, kept with its data.
+///
+/// It lets the registry tell a dead process's late request from its successor's.
+pub trait StartCounter: Send + Sync {
+    /// Adds one and returns the new count, which is 1 the first time. The count must be on disk
+    /// before this returns, so that no number is given out twice.
+    fn count_start(&self) -> impl Future<Output = io::Result<u64>> + Send;
+}
