@@ -26,6 +26,8 @@ pub use budget::{Budget, Limit};
 pub use check::{CheckOptions, CheckReport, PropertyReport, Witness, check};
 pub use error::InputError;
 pub use graph::{Graph, StateId};
+#[doc(hidden)]
+pub use names::{counted, grouped, list};
 pub use property::{Property, Verdict};
 pub use protocol::liveness::FAIRNESS;
 pub use protocol::{

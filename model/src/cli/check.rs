@@ -116,7 +116,7 @@ impl CheckArgs {
             options.properties.clone_from(&self.properties);
         }
         let label = format!("checking {name}");
-        with_progress(&label, "states", &options.budget, || check(spec, &options))
+        with_progress(&label, &options.budget, || check(spec, &options))
     }
 }
 

@@ -18,5 +18,3 @@ pub use init::InitArgs;
 pub use progress::with_progress;
 pub use terminal::{Exit, print, print_error, print_note};
 pub use trace_dir::TraceDir;
-
-pub use crate::names::{counted, grouped, list};

@@ -9,12 +9,10 @@ use crate::budget::Budget;
 
 const REDRAW_EVERY: Duration = Duration::from_millis(100);
 
-/// Runs `work`, showing the progress that it reports to `budget`, counted in `unit`.
-pub fn with_progress<T>(label: &str, unit: &str, budget: &Budget, work: impl FnOnce() -> T) -> T {
-    let template = format!(
-        "{{spinner}} [{{bar:20}}] {{human_pos}}/{{human_len}} {unit} {{elapsed}} {{wide_msg}}"
-    );
-    let style = ProgressStyle::with_template(&template).expect("the template is valid");
+/// Runs `work`, showing the progress that it reports to `budget`.
+pub fn with_progress<T>(label: &str, budget: &Budget, work: impl FnOnce() -> T) -> T {
+    let template = "{spinner} [{bar:20}] {human_pos}/{human_len} {elapsed} {wide_msg}";
+    let style = ProgressStyle::with_template(template).expect("the template is valid");
     let bar = ProgressBar::new(0)
         .with_style(style.progress_chars("=> "))
         .with_message(label.to_owned());

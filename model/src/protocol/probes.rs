@@ -1,7 +1,7 @@
 //! When each probe applies, and the answer it must get.
 
 use super::Protocol;
-use super::state::{Process, State};
+use super::state::State;
 use super::step::{Effect, Probe, Refusal};
 use super::steps::when;
 
@@ -20,9 +20,7 @@ impl Protocol {
                 self.spec.pins && state.pin.is_none() && !self.pin_is_in_range(&state, version),
                 Some(Refusal::PinOutOfRange),
             ),
-            Probe::LoseRequest(member) => {
-                (matches!(state.process(member), Process::Proposed(_)), None)
-            }
+            Probe::LoseRequest(member) => (state.is_proposed(member), None),
             Probe::LoseProposal => (self.can_plan(&state), None),
         };
         // A refusal is an answer from the log, which takes a quorum.

@@ -131,6 +131,11 @@ impl State {
         }
     }
 
+    /// Whether `member`'s process is waiting for its request to be applied.
+    pub fn is_proposed(&self, member: Member) -> bool {
+        matches!(self.process(member), Process::Proposed(_))
+    }
+
     pub(crate) fn process(&self, member: Member) -> Process {
         self.slots[member.index()].process()
     }

@@ -1,0 +1,16 @@
+//! The `verify`, `conform` and `traces` subcommands.
+//!
+//! This serves the `skewgate` binary. It is not part of the library's stable interface.
+
+mod conform;
+mod defaults;
+mod json;
+mod junit;
+mod results;
+mod text;
+mod traces;
+mod verify;
+
+pub use conform::ConformArgs;
+pub use traces::TracesArgs;
+pub use verify::VerifyArgs;

@@ -1,0 +1,147 @@
+//! Conformance results, for people.
+
+use skewgate_model::cli::Exit;
+use skewgate_model::cli::text::{coloured, field, heading, limit_advice};
+use skewgate_model::{Story, counted, grouped, list};
+
+use super::results::{SpecResult, worst};
+use crate::{Comparison, Report};
+
+const COMPARED: &str = "after every step: the cluster version, pin and records, who is running and \
+    the version that each sees, and each refusal's reason; not the processes of expelled members";
+
+/// The whole report on one spec, or on one saved trace.
+pub(super) fn spec(result: &SpecResult, is_one_trace: bool) -> String {
+    let report = &result.report;
+    let spec = report.protocol.spec();
+    let mut lines = vec![
+        heading(&result.name),
+        field("bounds", &spec.describe_cluster()),
+        field("faults", &spec.describe_faults()),
+        field("design", &spec.describe_design()),
+        field(
+            "replayed",
+            &format!(
+                "{}, {}, {}",
+                counted(report.traces, "trace"),
+                counted(report.steps, "step"),
+                counted(report.probes, "probe")
+            ),
+        ),
+        field("result", &verdict(result)),
+    ];
+    lines.extend(design_warning(report, is_one_trace));
+    lines.extend(divergences(result));
+    lines.join("\n")
+}
+
+/// One spec in a line or two, and any divergences whole.
+pub(super) fn brief(result: &SpecResult) -> String {
+    let cluster = result.report.protocol.spec().describe_cluster();
+    let mut lines = vec![field(&result.name, &cluster), field("", &verdict(result))];
+    lines.extend(design_warning(&result.report, false));
+    lines.extend(divergences(result));
+    lines.join("\n")
+}
+
+pub(super) fn coverage(report: &Report) -> String {
+    match report.limit_hit {
+        Some(limit) if report.transitions_total == 0 => limit_advice(limit),
+        limit => format!(
+            "{} of {} covered{}",
+            grouped(report.transitions_covered),
+            counted(report.transitions_total, "transition"),
+            limit.map_or_else(String::new, |limit| format!("; {}", limit_advice(limit)))
+        ),
+    }
+}
+
+fn word(exit: Exit) -> String {
+    coloured(
+        exit,
+        match exit {
+            Exit::AsExpected => "conforms:",
+            Exit::NoAnswer => "no answer:",
+            Exit::Unexpected | Exit::BadInput => "diverges:",
+        },
+    )
+}
+
+fn verdict(result: &SpecResult) -> String {
+    format!("{} {}", word(result.exit()), coverage(&result.report))
+}
+
+fn design_warning(report: &Report, is_one_trace: bool) -> Option<String> {
+    let subject = if is_one_trace {
+        "in the model, this trace"
+    } else {
+        "this spec's own design"
+    };
+    let violated = list(&report.design_violates);
+    (!violated.is_empty()).then(|| field("beware", &format!("{subject} violates {violated}")))
+}
+
+fn divergences(result: &SpecResult) -> impl Iterator<Item = String> {
+    (result.report.divergences.iter().enumerate()).map(|(index, it)| {
+        let title = heading(&format!("{}: {}", it.kind, it.kind.meaning()));
+        let body = textwrap::indent(&divergence(result, index), "  ");
+        format!("\n{title} (in {})\n{body}", counted(it.traces, "trace"))
+    })
+}
+
+/// The steps as the model takes them, expected beside actual, and the command that replays it.
+pub(super) fn divergence(result: &SpecResult, index: usize) -> String {
+    let divergence = &result.report.divergences[index];
+    let story = Story::new(&result.report.protocol, &divergence.run, None);
+    let mut text = format!("{story}\n\n{}", table(&divergence.comparisons));
+    if let Some(command) = result.replay_command(index) {
+        text += &format!("\n\nReplay it with: {command}");
+    }
+    text
+}
+
+fn table(rows: &[Comparison]) -> String {
+    let width = |cell: fn(&Comparison) -> &String, title: &str| {
+        rows.iter()
+            .map(|row| cell(row).len())
+            .fold(title.len(), usize::max)
+    };
+    let titles = ["after the last step", "expected (model)", "actual"];
+    let widths = (
+        width(|it| &it.subject, titles[0]),
+        width(|it| &it.expected, titles[1]),
+    );
+    let line = |mark: char, [subject, expected, actual]: [&str; 3]| {
+        format!(
+            "{mark} {subject:<0$}  {expected:<1$}  {actual}",
+            widths.0, widths.1
+        )
+    };
+    let lines = rows.iter().map(|row| {
+        line(
+            if row.differs() { '>' } else { ' ' },
+            [&row.subject, &row.expected, &row.actual],
+        )
+    });
+    std::iter::once(line(' ', titles))
+        .chain(lines)
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+/// What was compared, and the sums over every spec.
+pub(super) fn total(results: &[SpecResult]) -> String {
+    let sum = |count: fn(&Report) -> usize| results.iter().map(|it| count(&it.report)).sum();
+    format!(
+        "{}\nThe reference {} {} of {} covered in {}, {}.",
+        textwrap::fill(&format!("Compared {COMPARED}."), 100),
+        match worst(results) {
+            Exit::NoAnswer => format!("has {}", word(Exit::NoAnswer)),
+            exit => word(exit),
+        },
+        grouped(sum(|it| it.transitions_covered)),
+        counted(sum(|it| it.transitions_total), "transition"),
+        counted(sum(|it| it.steps), "step"),
+        counted(sum(|it| it.divergences.len()), "divergence"),
+    )
+}

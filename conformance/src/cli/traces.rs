@@ -1,0 +1,142 @@
+//! `skewgate traces`.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use skewgate_model::cli::text::limit_advice;
+use skewgate_model::cli::{Exit, LimitArgs, SpecArgs, TraceDir, print, print_note, with_progress};
+use skewgate_model::{Budget, InputError, Limit, Protocol, Trace, counted, grouped};
+
+use super::defaults;
+use crate::cover::Cover;
+use crate::transitions::{EdgeId, Transitions};
+
+/// More than this is written only if `--max-traces` asks for it.
+const UNASKED_MEGABYTES: usize = 500;
+
+/// Write traces that take every transition of a spec, as ITF files
+#[derive(Debug, clap::Args)]
+#[command(
+    after_help = "Each step is about a kilobyte, so with no SPEC and no --members a profile \
+is covered with 1 member and 1 spare.
+
+Examples:
+  skewgate traces --out traces
+  skewgate traces mine.toml --out traces --max-traces 100"
+)]
+pub struct TracesArgs {
+    /// The spec to cover [default: the profile]
+    #[arg(value_name = "SPEC")]
+    file: Option<PathBuf>,
+    /// The directory to write to
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    #[command(flatten)]
+    spec: SpecArgs,
+    /// How finely the traces control the system
+    #[arg(long, value_enum, default_value_t)]
+    level: Level,
+    /// Write only the first N traces
+    #[arg(long, value_name = "N")]
+    max_traces: Option<NonZeroUsize>,
+    #[command(flatten)]
+    limits: LimitArgs,
+}
+
+#[derive(Clone, Copy, Debug, Default, clap::ValueEnum)]
+enum Level {
+    /// Every step of the protocol, for a system whose proposals can be held
+    #[default]
+    Steps,
+}
+
+impl TracesArgs {
+    /// Runs the subcommand.
+    pub fn run(mut self) -> Result<Exit, InputError> {
+        let Level::Steps = self.level;
+        if self.file.is_none() {
+            self.spec.members.get_or_insert(1);
+        }
+        let (name, spec) = defaults::one(self.file.as_deref(), &self.spec)?;
+        let protocol = Protocol::new(&spec);
+        let mut dir = TraceDir::create(&self.out)?;
+        let budget = self.limits.options().budget;
+
+        let label = format!("covering {name}");
+        let (transitions, paths) =
+            match with_progress(&label, &budget, || self.cover(&protocol, &budget)) {
+                Ok(cover) => cover,
+                Err(limit) => {
+                    print_note(format_args!(
+                        "{name}: no traces written; {}",
+                        limit_advice(limit)
+                    ));
+                    return Ok(Exit::NoAnswer);
+                }
+            };
+        let steps: usize = paths.iter().map(Vec::len).sum();
+        if self.max_traces.is_none() {
+            require_modest_size(&protocol, &transitions, &paths, steps)?;
+        }
+        with_progress(&format!("writing {name}"), &budget, || {
+            paths.iter().enumerate().try_for_each(|(index, path)| {
+                budget.report(index, paths.len());
+                let number = format!("{:06}", index + 1);
+                dir.save(&name, &number, &protocol, &transitions.run(path))
+                    .map(drop)
+            })
+        })?;
+
+        let (covered, _) = transitions.coverage(paths.iter().map(|path| &path[..]));
+        print(format_args!(
+            "{name} ({})\nWrote {} of {} to {}. They cover {} of {}.",
+            spec.describe_cluster(),
+            counted(paths.len(), "trace"),
+            counted(steps, "step"),
+            self.out.display(),
+            grouped(covered),
+            counted(transitions.transition_count(), "transition"),
+        ))?;
+        Ok(Exit::AsExpected)
+    }
+
+    fn cover(
+        &self,
+        protocol: &Protocol,
+        budget: &Budget,
+    ) -> Result<(Transitions, Vec<Vec<EdgeId>>), Limit> {
+        let transitions = Transitions::explore(protocol, budget)?;
+        let paths = Cover::new(&transitions, budget)
+            .take(self.max_traces.map_or(usize::MAX, NonZeroUsize::get))
+            .map(|path| budget.spent().map_or(Ok(path), Err))
+            .collect::<Result<_, _>>()?;
+        Ok((transitions, paths))
+    }
+}
+
+fn require_modest_size(
+    protocol: &Protocol,
+    transitions: &Transitions,
+    paths: &[Vec<EdgeId>],
+    steps: usize,
+) -> Result<(), InputError> {
+    let Some(sample) = paths.first() else {
+        return Ok(());
+    };
+    let bytes_a_step = Trace::encode(protocol, &transitions.run(sample), "").len() / sample.len();
+    let megabytes = steps * bytes_a_step / 1_000_000;
+    if megabytes <= UNASKED_MEGABYTES {
+        return Ok(());
+    }
+    Err(InputError::new(
+        format!(
+            "covering this spec takes {}, or about {} MB",
+            counted(paths.len(), "trace"),
+            grouped(megabytes)
+        ),
+        format!(
+            "pass --max-traces {} to write them all, a lower number for some, or lower --members",
+            paths.len()
+        ),
+    ))
+}

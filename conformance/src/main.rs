@@ -1,0 +1,35 @@
+//! The `skewgate` binary. Each crate owns its subcommands; this only dispatches.
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use skewgate::cli::{ConformArgs, TracesArgs, VerifyArgs};
+use skewgate_model::cli::{CheckArgs, InitArgs, print_error};
+
+/// Can a rolling upgrade leave a member outside the version window, or never finish?
+#[derive(Parser)]
+#[command(version, after_help = EXIT_CODES)]
+enum Skewgate {
+    Verify(VerifyArgs),
+    Check(CheckArgs),
+    Init(InitArgs),
+    Conform(ConformArgs),
+    Traces(TracesArgs),
+}
+
+const EXIT_CODES: &str = "Exit codes:
+  0  everything is as expected
+  1  a verdict differs from [expect], or the implementation diverged
+  2  bad input
+  3  no answer: a limit was hit first";
+
+fn main() -> ExitCode {
+    let result = match Skewgate::parse() {
+        Skewgate::Verify(command) => command.run(),
+        Skewgate::Check(command) => command.run(),
+        Skewgate::Init(command) => command.run(),
+        Skewgate::Conform(command) => command.run(),
+        Skewgate::Traces(command) => command.run(),
+    };
+    result.unwrap_or_else(|error| print_error(&error)).into()
+}

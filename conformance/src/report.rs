@@ -1,0 +1,51 @@
+//! What a conformance run found.
+
+use skewgate_model::{Limit, Property, Protocol};
+
+use crate::divergence::Divergence;
+
+/// How an implementation fared against one spec.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Report {
+    /// What it was compared with. It gives the runs in this report their meaning.
+    pub protocol: Protocol,
+    /// How many traces were replayed.
+    pub traces: usize,
+    /// How many steps they took, probes included.
+    pub steps: usize,
+    /// How many distinct transitions were taken with no divergence.
+    pub transitions_covered: usize,
+    /// How many the symmetry-reduced graph has, or for one trace, how many that has. It is 0 if a
+    /// limit was hit before they were counted.
+    pub transitions_total: usize,
+    /// How many distinct probes passed.
+    pub probes: usize,
+    /// One for each kind that was seen, shrunk.
+    pub divergences: Vec<Divergence>,
+    /// The properties that the spec's own design violates. Conforming to it means sharing them.
+    pub design_violates: Vec<Property>,
+    /// Why the run stopped early, if it did.
+    pub limit_hit: Option<Limit>,
+}
+
+impl Report {
+    pub(crate) fn new(protocol: &Protocol) -> Self {
+        Self {
+            protocol: protocol.clone(),
+            traces: 0,
+            steps: 0,
+            transitions_covered: 0,
+            transitions_total: 0,
+            probes: 0,
+            divergences: Vec::new(),
+            design_violates: Vec::new(),
+            limit_hit: None,
+        }
+    }
+
+    /// Whether something ran, nothing was cut short by a limit, and nothing diverged.
+    pub fn conforms(&self) -> bool {
+        self.steps > 0 && self.limit_hit.is_none() && self.divergences.is_empty()
+    }
+}
