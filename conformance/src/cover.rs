@@ -9,7 +9,7 @@ use crate::transitions::{EdgeId, Transitions};
 /// A trace ends here so that it stays readable, and so that a divergence hides little behind it.
 const LONG_ENOUGH: usize = 400;
 /// Looking further than this for an untaken edge costs more than starting a new trace.
-const DETOUR_STATES: usize = 256;
+const DETOUR_STATES: usize = 32;
 
 /// Yields paths until every edge is taken. Each goes the shortest way to the nearest state with an
 /// untaken edge, then follows untaken edges for as long as it can find one close by.

@@ -93,20 +93,8 @@ impl ConformArgs {
 
     /// The arguments that chose the spec, as they could be typed again.
     fn spec_arguments(&self) -> Vec<String> {
-        let SpecArgs {
-            profile,
-            members,
-            spares,
-        } = &self.spec;
-        [
-            self.file.as_ref().map(|file| file.display().to_string()),
-            profile.map(|name| format!("--profile={name}")),
-            members.map(|count| format!("--members={count}")),
-            spares.map(|count| format!("--spares={count}")),
-        ]
-        .into_iter()
-        .flatten()
-        .collect()
+        let file = self.file.iter().map(|file| file.display().to_string());
+        file.chain(self.spec.as_arguments()).collect()
     }
 
     fn replay_saved(&self, path: &Path) -> Result<SpecResult, InputError> {

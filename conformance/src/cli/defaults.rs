@@ -10,19 +10,14 @@ const PROFILE_SIZE: (usize, usize) = (2, 1);
 
 pub(super) type NamedSpec = (String, Spec);
 
-fn built_in(name: &str, text: &str) -> NamedSpec {
-    (
-        name.to_owned(),
-        text.parse().expect("built-in specs are valid"),
-    )
-}
-
-fn flag() -> NamedSpec {
-    built_in("flag", include_str!("../../specs/flag.toml"))
-}
-
-fn pins() -> NamedSpec {
-    built_in("pins", include_str!("../../specs/pins.toml"))
+macro_rules! built_in {
+    ($name:literal) => {{
+        let text = include_str!(concat!("../../specs/", $name, ".toml"));
+        (
+            $name.to_owned(),
+            text.parse().expect("built-in specs are valid"),
+        )
+    }};
 }
 
 fn at_profile_size((name, spec): NamedSpec) -> NamedSpec {
@@ -38,8 +33,8 @@ fn profile(profile: Profile) -> NamedSpec {
 pub(super) fn to_check() -> Vec<NamedSpec> {
     vec![
         profile(Profile::Reference),
-        at_profile_size(flag()),
-        at_profile_size(pins()),
+        at_profile_size(built_in!("flag")),
+        at_profile_size(built_in!("pins")),
     ]
 }
 
@@ -47,11 +42,17 @@ pub(super) fn to_check() -> Vec<NamedSpec> {
 pub(super) fn to_replay() -> Vec<NamedSpec> {
     vec![
         at_profile_size(profile(Profile::Reference)),
-        flag(),
-        pins(),
-        built_in("bridges", include_str!("../../specs/bridges.toml")),
-        built_in("patches", include_str!("../../specs/patches.toml")),
+        built_in!("flag"),
+        built_in!("pins"),
+        built_in!("downgrades"),
+        built_in!("bridges"),
+        built_in!("patches"),
     ]
+}
+
+/// What a bare `traces` writes.
+pub(super) fn to_write() -> NamedSpec {
+    built_in!("upgrade")
 }
 
 /// The one spec that the arguments name: the file, or else a profile at a size fit for covering.

@@ -17,15 +17,15 @@ const UNASKED_MEGABYTES: usize = 500;
 /// Write traces that take every transition of a spec, as ITF files
 #[derive(Debug, clap::Args)]
 #[command(
-    after_help = "Each step is about a kilobyte, so with no SPEC and no --members a profile \
-is covered with 1 member and 1 spare.
+    after_help = "A step takes most of a kilobyte, so by default this covers one upgrade with \
+1 member and 1 spare. A profile is covered with 2 members unless --members says otherwise.
 
 Examples:
   skewgate traces --out traces
   skewgate traces mine.toml --out traces --max-traces 100"
 )]
 pub struct TracesArgs {
-    /// The spec to cover [default: the profile]
+    /// The spec to cover
     #[arg(value_name = "SPEC")]
     file: Option<PathBuf>,
     /// The directory to write to
@@ -52,12 +52,13 @@ enum Level {
 
 impl TracesArgs {
     /// Runs the subcommand.
-    pub fn run(mut self) -> Result<Exit, InputError> {
+    pub fn run(self) -> Result<Exit, InputError> {
         let Level::Steps = self.level;
-        if self.file.is_none() {
-            self.spec.members.get_or_insert(1);
-        }
-        let (name, spec) = defaults::one(self.file.as_deref(), &self.spec)?;
+        let (name, spec) = if self.file.is_none() && self.spec.as_arguments().is_empty() {
+            defaults::to_write()
+        } else {
+            defaults::one(self.file.as_deref(), &self.spec)?
+        };
         let protocol = Protocol::new(&spec);
         let mut dir = TraceDir::create(&self.out)?;
         let budget = self.limits.options().budget;

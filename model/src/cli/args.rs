@@ -47,6 +47,16 @@ impl SpecArgs {
         (name, spec.and_then(|spec| self.resize(spec)))
     }
 
+    /// The flags that were given, as they could be typed again.
+    pub fn as_arguments(&self) -> Vec<String> {
+        let given = [
+            self.profile.map(|name| format!("--profile={name}")),
+            self.members.map(|count| format!("--members={count}")),
+            self.spares.map(|count| format!("--spares={count}")),
+        ];
+        given.into_iter().flatten().collect()
+    }
+
     /// Applies `--members` and `--spares`.
     pub fn resize(&self, spec: Spec) -> Result<Spec, InputError> {
         let members = self.members.unwrap_or(spec.members);

@@ -15,7 +15,7 @@ mod steps;
 use releases::Releases;
 pub use releases::{Binary, Release, ReleaseSet};
 pub use state::{Member, Record, State};
-pub(crate) use state::{Plan, Process, Request};
+pub(crate) use state::{Plan, Process};
 pub use step::{Effect, Probe, Refusal, Step};
 
 use crate::spec::Spec;

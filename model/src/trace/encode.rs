@@ -1,8 +1,11 @@
 //! States and steps as ITF values. Variants are `{"tag", "value"}`, as Quint writes them.
+//!
+//! Only what an implementation can be compared with is written. The rest follows from the steps,
+//! and leaving it out lets the model change inside without outdating stored traces.
 
 use serde_json::{Map, Value, json};
 
-use crate::protocol::{Binary, Plan, Process, Protocol, Record, Release, Request, State, Step};
+use crate::protocol::{Binary, Process, Protocol, Record, Release, State, Step};
 use crate::run::{Event, Run};
 
 pub(super) const ACTION: &str = "mbt::actionTaken";
@@ -14,8 +17,8 @@ pub(super) const VARS: [&str; 8] = [
     "cluster_version",
     "pin",
     "members",
-    "plan",
-    "orphan",
+    "plan_in_flight",
+    "orphan_in_flight",
 ];
 
 fn variant(tag: &str, value: Value) -> Value {
@@ -65,8 +68,8 @@ impl Encoder<'_> {
             "cluster_version": self.version(state.cluster_version),
             "pin": option(state.pin.map(|pin| self.version(pin))),
             "members": { "#map": self.members(&state) },
-            "plan": option(state.plan.map(|plan| self.plan(plan))),
-            "orphan": option(state.orphan.map(|plan| self.plan(plan))),
+            "plan_in_flight": state.plan.is_some(),
+            "orphan_in_flight": state.orphan.is_some(),
         })
     }
 
@@ -80,18 +83,13 @@ impl Encoder<'_> {
             let process = match state.process(member) {
                 Process::Down => unit("Down"),
                 Process::Asking(binary) => variant("Asking", self.binary(binary)),
-                Process::Proposed(request) => variant("Proposed", self.request(request)),
+                Process::Proposed(request) => variant("Proposed", self.binary(request.binary)),
                 Process::Running(binary) => variant("Running", self.binary(binary)),
             };
-            let late = state.late(member).map(|late| {
-                let mut request = self.request(late.request);
-                request["superseded"] = late.superseded.into();
-                request
-            });
-            let learnt = state.learnt(member).map(|version| self.version(version));
+            let late = state.has_late_request(member);
             json!([
                 member.to_string(),
-                { "record": record, "process": process, "late": option(late), "learnt": option(learnt) },
+                { "record": record, "process": process, "late_request": late },
             ])
         };
         state.members().map(entry).collect()
@@ -103,15 +101,5 @@ impl Encoder<'_> {
 
     fn binary(&self, binary: Binary) -> Value {
         json!({ "version": self.version(binary.release), "flagged": binary.flagged })
-    }
-
-    fn request(&self, request: Request) -> Value {
-        let mut value = self.binary(request.binary);
-        value["judged_at_commit"] = request.judged_at_commit.into();
-        value
-    }
-
-    fn plan(&self, plan: Plan) -> Value {
-        json!({ "target": self.version(plan.target), "stale": plan.stale })
     }
 }
