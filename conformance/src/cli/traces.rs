@@ -1,7 +1,7 @@
 //! `skewgate traces`.
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use skewgate_model::cli::text::limit_advice;
 use skewgate_model::cli::{Exit, LimitArgs, SpecArgs, TraceDir, print, print_note, with_progress};
@@ -61,6 +61,7 @@ impl TracesArgs {
         };
         let protocol = Protocol::new(&spec);
         let mut dir = TraceDir::create(&self.out)?;
+        require_no_traces_in(&self.out)?;
         let budget = self.limits.options().budget;
 
         let label = format!("covering {name}");
@@ -113,6 +114,18 @@ impl TracesArgs {
             .collect::<Result<_, _>>()?;
         Ok((transitions, paths))
     }
+}
+
+/// Leftovers of another set would pass for part of this one, and they are not ours to delete.
+fn require_no_traces_in(dir: &Path) -> Result<(), InputError> {
+    let mut entries = dir.read_dir().into_iter().flatten().flatten();
+    if entries.any(|entry| entry.file_name().to_string_lossy().ends_with(".itf.json")) {
+        return Err(InputError::new(
+            format!("{} already holds traces", dir.display()),
+            "remove them, or name another directory with --out",
+        ));
+    }
+    Ok(())
 }
 
 fn require_modest_size(

@@ -60,7 +60,7 @@ impl Protocol {
         }
     }
 
-    fn differ(&self, one: Release, other: Release) -> bool {
+    pub(crate) fn differ(&self, one: Release, other: Release) -> bool {
         match self.spec.granularity {
             Granularity::Patch => one != other,
             Granularity::Series => !self.releases.same_series(one, other),

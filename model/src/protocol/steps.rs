@@ -13,10 +13,10 @@ pub(super) fn when(condition: bool) -> Option<()> {
 }
 
 impl Protocol {
-    /// What `step` leads to from `state`, or `None` if it is not enabled there.
+    /// What `step` leads to from `before`, or `None` if it is not enabled there.
     #[inline]
-    pub fn step(&self, state: &State, step: Step) -> Option<Effect> {
-        let mut state = *state;
+    pub fn step(&self, before: &State, step: Step) -> Option<Effect> {
+        let mut state = *before;
         state.lowered_unasked = false;
         match step {
             Step::Start(member, binary) => self.start(state, member, binary),
@@ -35,7 +35,7 @@ impl Protocol {
             Step::LoseOrphan => self.lose_orphan(state),
             Step::Pin(version) => self.pin(state, version),
             Step::Unpin => self.unpin(state),
-            Step::Probe(probe) => self.probe(state, probe),
+            Step::Probe(probe) => self.probe(*before, probe),
         }
     }
 

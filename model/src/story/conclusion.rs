@@ -3,9 +3,10 @@
 use super::Narrator;
 use crate::names::list;
 use crate::property::Property;
-use crate::protocol::State;
 use crate::protocol::liveness::lowest_asked;
+use crate::protocol::{Binary, Member, Record, Release, State};
 use crate::run::Run;
+use crate::spec::switches::BumpTarget;
 
 impl Narrator<'_> {
     /// `None` if the run does not end as a counterexample to `property` does.
@@ -14,7 +15,11 @@ impl Narrator<'_> {
         if !property.is_liveness() && !self.protocol.violates(state, property) {
             return None;
         }
-        let window = self.window(state.cluster_version);
+        let window = format!(
+            "cluster version {} allows {}",
+            self.version(state.cluster_version),
+            self.window(state.cluster_version)
+        );
         let series = self.series(state.cluster_version);
         match property {
             Property::InsideWindow => {
@@ -40,7 +45,8 @@ impl Narrator<'_> {
                 ))
             }
             Property::NoUnaskedDowngrade => Some(format!(
-                "The cluster fell from {} to {series}, but no pin and no flagged member asked for that.",
+                "The cluster fell from {} to {series}, but by then no pin and no retained \
+                 member's flagged record asked for that.",
                 self.series(run.events().last()?.before.cluster_version)
             )),
             Property::EventuallyBumps => self.stuck(
@@ -76,29 +82,61 @@ impl Narrator<'_> {
     }
 
     fn why_no_plan(&self, state: &State) -> String {
-        let counted = || self.protocol.counted(state);
-        if let Some((member, _)) = counted().find(|(_, reading)| reading.is_none()) {
-            return format!("the governor polls {member}, which is not running");
+        let mut readings = Vec::new();
+        for (member, reading) in self.protocol.counted(state) {
+            match reading {
+                Some(binary) => readings.push((member, binary)),
+                None => return format!("the governor polls {member}, which is not running"),
+            }
         }
-        if counted().next().is_none() {
+        let Some(lowest) = readings.iter().map(|(_, binary)| binary.release).min() else {
             return "the governor counts only running members, and there are none".to_owned();
-        }
-        let readings = counted().filter_map(|(member, reading)| {
-            let note = if state.is_expelled(member) {
-                " (expelled)".to_owned()
-            } else {
-                let differing = state.running(member).filter(|it| Some(*it) != reading);
-                differing.map_or_else(String::new, |it| format!(" (it runs {})", self.binary(it)))
-            };
-            Some(format!("{member} as {}{note}", self.binary(reading?)))
-        });
-        let releases = &self.protocol.releases;
-        let would_lower = (lowest_asked(state))
-            .is_some_and(|asked| releases.lower_series(asked, state.cluster_version));
-        if would_lower && !self.protocol.spec.lowers {
-            "this design never lowers it".to_owned()
-        } else {
-            format!("the governor counts {}, and has no target", list(readings))
+        };
+        let counted = readings
+            .iter()
+            .map(|&(member, it)| self.reading(state, member, it));
+        let candidate = state.pin.map_or(lowest, |pin| pin.min(lowest));
+        let obstacle = self.obstacle(state, &readings, candidate);
+        format!("the governor counts {}, and {obstacle}", list(counted))
+    }
+
+    /// "i1 as 24.7.1", with whatever makes that reading surprising.
+    fn reading(&self, state: &State, member: Member, binary: Binary) -> String {
+        let note = match (state.record(member), state.running(member)) {
+            (Record::Expelled(_), _) => " (expelled)".to_owned(),
+            (Record::Retained(recorded), _) if recorded != binary => {
+                format!(" (polled; its record is {})", self.binary(recorded))
+            }
+            (_, Some(running)) if running != binary => {
+                format!(" (it runs {})", self.binary(running))
+            }
+            _ => String::new(),
+        };
+        format!("{member} as {}{note}", self.binary(binary))
+    }
+
+    /// Which of the rules for a target keeps the cluster from moving to `candidate`.
+    fn obstacle(&self, state: &State, readings: &[(Member, Binary)], candidate: Release) -> String {
+        let (protocol, current) = (self.protocol, state.cluster_version);
+        let takes_any = protocol.spec.bump_target == BumpTarget::Any;
+        let must_pass = if takes_any { current } else { candidate };
+        let unmoved = readings
+            .iter()
+            .find(|(_, it)| !protocol.differ(it.release, current));
+        let misfit = readings
+            .iter()
+            .find(|(_, it)| !protocol.passes(*it, must_pass));
+        match (unmoved, misfit) {
+            _ if !protocol.spec.lowers && protocol.releases.lower_series(candidate, current) => {
+                "this design never lowers the version".to_owned()
+            }
+            (Some((member, _)), _) if takes_any || !protocol.differ(candidate, current) => {
+                format!("waits for {member} to differ from the cluster version")
+            }
+            (_, Some((member, _))) => {
+                format!("{member} does not pass against {}", self.version(must_pass))
+            }
+            _ => "has no target".to_owned(),
         }
     }
 }

@@ -117,7 +117,7 @@ impl Narrator<'_> {
         format!("{flag}{}", self.version(binary.release))
     }
 
-    /// "cluster version 24.8.1 allows 24.8 and 24.9"
+    /// "24.8 and 24.9"
     fn window(&self, version: Release) -> String {
         let spec = &self.protocol.spec;
         let own = self.series(version);
@@ -126,9 +126,8 @@ impl Narrator<'_> {
         plain.extend(bridged.map(|(_, to)| to));
         plain.dedup();
         let flagged = (spec.flag_series.iter()).filter(|&&earlier| spec.follows(own, earlier));
-        let allowed = (flagged.map(|series| format!("flagged {series}")))
-            .chain(plain.iter().map(Series::to_string));
-        let version = self.version(version);
-        format!("cluster version {version} allows {}", list(allowed))
+        let flagged = flagged.map(|series| format!("flagged {series}"));
+        let allowed = plain.iter().map(Series::to_string).chain(flagged);
+        list(allowed)
     }
 }

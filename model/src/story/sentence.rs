@@ -99,8 +99,14 @@ impl Narrator<'_> {
         let (before, after) = (event.before.cluster_version, event.after.cluster_version);
         if before != after {
             let moves = if before < after { "rises" } else { "falls" };
+            let retargeted = plan.is_some_and(|plan| plan.target != after);
+            let how = if retargeted {
+                " with its target worked out again"
+            } else {
+                ""
+            };
             format!(
-                ", and the cluster version {moves} to {}",
+                "{how}, and the cluster version {moves} to {}",
                 self.version(after)
             )
         } else if plan.is_some_and(|plan| plan.stale) {
@@ -137,12 +143,26 @@ impl Narrator<'_> {
         self.refused_against(event.refusal, event.before.cluster_version)
     }
 
+    /// What this design lets in at `version`, which may be a stale one from a member's disk.
+    fn admitted_by(&self, version: Release) -> String {
+        let newer = if self.protocol.spec.upper_bound {
+            ""
+        } else {
+            ", or anything newer"
+        };
+        format!(
+            "version {} allows {}{newer}",
+            self.version(version),
+            self.window(version)
+        )
+    }
+
     fn refused_against(&self, refusal: Option<Refusal>, version: Release) -> Option<String> {
         let refusal = refusal?;
         let why = match refusal {
             Refusal::Expelled => "it no longer belongs to the cluster".to_owned(),
             Refusal::Superseded => "a later start was admitted first".to_owned(),
-            Refusal::TooOld | Refusal::TooNew => self.window(version),
+            Refusal::TooOld | Refusal::TooNew => self.admitted_by(version),
             Refusal::Skew => "the members' series would be too far apart".to_owned(),
             Refusal::LastMember => "nobody would be left".to_owned(),
             Refusal::PinOutOfRange => format!(

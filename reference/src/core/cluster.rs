@@ -15,7 +15,8 @@ use super::window::Window;
 #[serde(deny_unknown_fields)]
 pub(super) struct Cluster {
     pub(super) version: Version,
-    /// Never above `version` when it is set.
+    /// Read explicitly, so that a snapshot without the key is damaged and not unpinned.
+    #[serde(deserialize_with = "Option::deserialize")]
     pub(super) pin: Option<Version>,
     /// Every bridge that an accepted binary declared. None is ever dropped.
     bridges: BTreeSet<Bridge>,

@@ -7,8 +7,9 @@ use crate::core::command::{Command, Outcome};
 
 /// Proposes `command` until the registry answers. Use it to bootstrap, expel, pin and unpin.
 ///
-/// Without a quorum this waits for ever, so put a timeout around it if someone is waiting. A
-/// command that was given up on may still commit.
+/// Without a quorum this waits for ever, so put a timeout around it if someone is waiting. An
+/// attempt that was given up on, here or by you, may still commit. That is harmless unless your log
+/// lets it overtake later commands: a stale pin or unpin then acts as a new one.
 pub async fn submit(log: &impl Log, command: Command) -> Result<(), Error> {
     let mut backoff = Backoff::new();
     loop {

@@ -1,0 +1,99 @@
+//! Symmetry, blanked values and threads make a check faster, and change nothing else.
+
+mod common;
+
+use std::collections::HashSet;
+
+use common::{any_small_spec, seeded};
+use proptest::prelude::*;
+use skewgate_model::{
+    CheckOptions, CheckReport, Profile, Property, Protocol, Spec, StateSpace, Verdict, check,
+};
+
+fn check_with(spec: &Spec, symmetry: bool, threads: usize) -> CheckReport {
+    let mut options = CheckOptions::default();
+    options.symmetry = symmetry;
+    options.threads = threads.try_into().unwrap();
+    check(spec, &options)
+}
+
+/// Each verdict, with a safety counterexample's length.
+fn findings(report: &CheckReport) -> Vec<(Verdict, bool, Option<usize>)> {
+    let finding = |it: &skewgate_model::PropertyReport| {
+        let shortest = it
+            .counterexample
+            .as_ref()
+            .filter(|_| !it.property.is_liveness());
+        (
+            it.verdict,
+            it.is_vacuous(),
+            shortest.map(|run| run.events().len()),
+        )
+    };
+    report.properties.iter().map(finding).collect()
+}
+
+#[test]
+fn symmetry_on_and_off_agree_on_every_profile() {
+    for profile in Profile::ALL {
+        let spec = profile.spec().resized(2, 1).unwrap();
+        let (reduced, whole) = (check_with(&spec, true, 2), check_with(&spec, false, 2));
+        assert_eq!(findings(&reduced), findings(&whole), "{profile}");
+        assert!(reduced.states * 3 < whole.states, "{profile}");
+    }
+}
+
+#[test]
+fn the_thread_count_changes_no_counterexample() {
+    let spec = Profile::Picodata24.spec().resized(2, 1).unwrap();
+    let counterexamples = |threads| -> Vec<_> {
+        let report = check_with(&spec, true, threads);
+        report
+            .properties
+            .into_iter()
+            .filter_map(|it| it.counterexample)
+            .collect()
+    };
+    let alone = counterexamples(1);
+    assert_eq!(alone.len(), 3);
+    for threads in [1, 2, 8] {
+        assert_eq!(counterexamples(threads), alone);
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(100))]
+
+    #[test]
+    fn symmetry_on_and_off_agree_on_any_switches(spec in any_small_spec()) {
+        let (reduced, whole) = (check_with(&spec, true, 1), check_with(&spec, false, 1));
+        prop_assert!(reduced.with_verdict(Verdict::Incomplete).is_empty());
+        prop_assert_eq!(findings(&reduced), findings(&whole));
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(40))]
+
+    /// Searches with no reduction at all, and compares each state with its blanked twin.
+    #[test]
+    fn a_blanked_value_is_never_read(spec in any_small_spec()) {
+        let protocol = Protocol::new(&spec);
+        let space = StateSpace::new(protocol.clone(), false);
+        let behaviour = |state| {
+            let effects = protocol.enabled_steps(&state).map(|step| {
+                let effect = protocol.step(&state, step).unwrap();
+                (step, effect.refusal, space.representative(effect.state))
+            });
+            let violations = Property::ALL.iter().map(|&it| protocol.violates(&state, it));
+            (effects.collect::<Vec<_>>(), violations.collect::<Vec<_>>())
+        };
+        let mut seen = HashSet::new();
+        let mut pending = vec![protocol.initial_state()];
+        while let Some(state) = pending.pop() {
+            prop_assert_eq!(behaviour(state), behaviour(space.representative(state)));
+            let next = protocol.enabled_steps(&state).filter_map(|it| protocol.step(&state, it));
+            pending.extend(next.map(|effect| effect.state).filter(|next| seen.insert(*next)));
+        }
+    }
+}

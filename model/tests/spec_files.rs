@@ -1,0 +1,169 @@
+//! Reading and writing spec files.
+
+mod common;
+
+use common::{any_small_spec, seeded};
+use proptest::prelude::*;
+use skewgate_model::{InputError, Profile, Spec, Version};
+
+fn spec(text: &str) -> Spec {
+    text.parse().unwrap_or_else(|error| panic!("{error}"))
+}
+
+fn load(bytes: &[u8], profile: Option<Profile>) -> Result<Spec, InputError> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, bytes).unwrap();
+    Spec::load(file.path(), profile)
+}
+
+#[test]
+fn an_empty_file_is_the_reference_profile() {
+    assert_eq!(spec(""), Profile::Reference.spec());
+}
+
+#[test]
+fn what_init_prints_reads_back_as_its_profile() {
+    for profile in Profile::ALL {
+        assert_eq!(spec(&profile.spec().to_commented_toml()), profile.spec());
+    }
+}
+
+#[test]
+fn keys_override_the_profile_wherever_it_is_named() {
+    let keys = "[protocol]\nlowers = true\n";
+    let named = spec(&format!("profile = 'picodata-24'\n{keys}"));
+    assert!(named.to_toml().contains("lowers = true"));
+    assert!(named.to_toml().contains("bump-guard = \"none\""));
+    let overridden = format!("profile = 'etcd-3.4'\n{keys}");
+    assert_eq!(
+        load(overridden.as_bytes(), Some(Profile::Picodata24)).unwrap(),
+        named
+    );
+}
+
+#[test]
+fn new_releases_bootstrap_from_the_lowest_by_number() {
+    let spec = spec("profile = 'etcd-3.5'\n[cluster]\nreleases = ['3.10', '3.9.2']");
+    assert_eq!(
+        spec.describe_cluster(),
+        "3 members and 1 spare; releases 3.9.2 and 3.10.0; bootstrap 3.9.2"
+    );
+}
+
+#[test]
+fn a_file_reads_the_same_however_it_was_saved() {
+    const CLEAN: &str =
+        "[protocol]\nbump-guard = \"none\"\n[expect]\ninside-window = \"violated\"\n";
+    let utf16 = "\u{feff}".encode_utf16().chain(CLEAN.encode_utf16());
+    for saved in [
+        format!("\u{feff}{CLEAN}").into_bytes(),
+        CLEAN.replace('\n', "\r\n").into_bytes(),
+        CLEAN.replace('-', "_").to_uppercase().into_bytes(),
+        utf16.flat_map(u16::to_le_bytes).collect(),
+    ] {
+        assert_eq!(load(&saved, None).unwrap(), spec(CLEAN));
+    }
+}
+
+#[test]
+fn a_file_that_is_not_a_spec_is_refused() {
+    let message = |bytes: &[u8]| load(bytes, None).unwrap_err().to_string();
+    assert!(message(b"# caf\xe9").contains("save it as UTF-8"));
+    assert!(message(&vec![b'#'; 2 << 20]).contains("limit of 1 MiB"));
+    assert!(message(format!("a = {}", "[".repeat(100_000)).as_bytes()).contains("not valid TOML"));
+    let missing = Spec::load("no-such.toml".as_ref(), None).unwrap_err();
+    assert!(missing.message().starts_with("cannot read no-such.toml"));
+}
+
+#[test]
+fn an_error_points_at_its_line() {
+    let error = "[protocol]\nlowers = true\nbump-gaurd = 'none'".parse::<Spec>();
+    insta::assert_snapshot!(error.unwrap_err());
+}
+
+#[test]
+#[rustfmt::skip]
+fn each_mistake_names_its_cause_and_fix() {
+    let too_many = format!("[cluster]\nreleases = {:?}", (0..17).map(|n| format!("1.{n}")).collect::<Vec<_>>());
+    for (text, cause, fix) in [
+        ("profile = 'ectd-3.4'", "unknown profile", "did you mean `etcd-3.4`"),
+        ("[protocl]", "unknown key `protocl`", "did you mean `protocol`"),
+        ("cluster = 3", "takes a table", "[cluster]"),
+        ("members = 3", "does not belong here", "under [cluster]"),
+        ("[protocol]\npins = true", "does not belong here", "under [environment]"),
+        ("[cluster]\nprofile = 'reference'", "does not belong here", "above the first section"),
+        ("[environment]\ninside-window = 'violated'", "does not belong here", "under [expect]"),
+        ("[protocol]\njoin-check = 'local'", "unknown join-check value", "commit, request, none"),
+        ("[protocol]\nbump-guard = false", "takes a name", "\"none\""),
+        ("[protocol]\nlowers = 'yes'", "takes a boolean", "true or false"),
+        ("[protocol]\nskew-check = true\nskew_check = false", "set twice", "keep one"),
+        ("[expect]\ninside-widow = 'holds'", "unknown property", "did you mean `inside-window`"),
+        ("[expect]\ninside-window = 'incomplete'", "unknown inside-window value", "holds, violated"),
+        ("[cluster]\nmembers = 0", "needs a member", "1 or more"),
+        ("[cluster]\nmembers = -1", "out of range", "0 or more"),
+        ("[cluster]\nspares = 8", "exceed 10", "lower them"),
+        ("[cluster]\nreleases = []", "0 releases", "from 1 to 16"),
+        (&too_many, "17 releases", "from 1 to 16"),
+        ("[cluster]\nreleases = '3.5'", "takes a list", "square brackets"),
+        ("[cluster]\nreleases = [3.9, '3.10']", "without quotes", "\"3.9\""),
+        ("[cluster]\nreleases = [3.5.1]", "not valid TOML", "need quotes"),
+        ("[cluster]\nreleases = ['3.x']", "`3.x` is not a version", "major.minor.patch"),
+        ("[cluster]\nreleases = ['3.5', 'v3.5.0-rc1']", "`3.5` and `v3.5.0-rc1` are one", "keep one"),
+        ("[cluster]\nbootstrap = '1.0'", "not one of the releases", "24.7.1, 24.8.1 and 24.9.1"),
+        ("[cluster]\nbridges = [{ from = '26.0', to = '25.5' }]", "does not go forwards", "older series"),
+        ("[cluster]\nbridges = [{ from = '25.5' }]", "needs `from` and `to`", "to = \"26.0\""),
+        ("[cluster]\nbridges = [{ from = '25.5.9', to = '26.0' }]", "is not a series", "major.minor"),
+        ("[cluster]\nnext-cluster-version-compatible = ['3.4']", "no release is of series 3.4", "add one"),
+    ] {
+        let error = text.parse::<Spec>().expect_err(text);
+        assert!(error.message().contains(cause) && error.help().contains(fix), "{error}");
+        assert!(error.to_string().contains('^'), "{error}");
+    }
+}
+
+#[test]
+fn versions_are_read_as_builds_write_them() {
+    for (text, number) in [
+        (" v3.5.12 ", [3, 5, 12]),
+        ("3.5", [3, 5, 0]),
+        ("22.07.0", [22, 7, 0]),
+        ("24.7.0-1156-g52dbd9f96", [24, 7, 0]),
+        ("26.2.1rc1", [26, 2, 1]),
+        ("3.6.0-alpha.0", [3, 6, 0]),
+        ("1.2.3+build", [1, 2, 3]),
+    ] {
+        assert_eq!(text.parse::<Version>().unwrap().number(), number);
+    }
+    for text in [
+        "",
+        "3",
+        "3.",
+        "3.5.",
+        "1.2.3.4",
+        "3.5.x",
+        "1.2.3 4",
+        "1.99999999999999999999",
+    ] {
+        assert!(text.parse::<Version>().is_err(), "{text}");
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(300))]
+
+    #[test]
+    fn what_is_written_reads_back(written in any_small_spec()) {
+        prop_assert_eq!(spec(&written.to_toml()), written);
+    }
+
+    #[test]
+    fn a_damaged_file_is_read_or_explained(at in any::<prop::sample::Index>(), junk in "[\\PC\n\r\t]{0,4}") {
+        let mut text = Profile::Picodata26.spec().to_toml();
+        let at = at.index(text.len());
+        text.replace_range(at..=at, &junk);
+        match text.parse::<Spec>() {
+            Ok(read) => prop_assert_eq!(spec(&read.to_toml()), read),
+            Err(error) => prop_assert!(error.to_string().contains("help: ")),
+        }
+    }
+}
