@@ -4,7 +4,9 @@
 use skewgate::DivergenceKind::{self, *};
 use skewgate::testing::{Entry, Fault, conform_with_fault};
 use skewgate::{Options, Report};
-use skewgate_reference::{Command, Outcome, Reason, Record, Registration, Registry, Version};
+use skewgate_reference::{
+    Command, LogError, Outcome, Reason, Record, Registration, Registry, Version,
+};
 
 const UPGRADE: &str = "[cluster]\nmembers = 1\nreleases = ['24.7.1', '24.8.1']";
 const FLAG: &str = include_str!("../specs/flag.toml");
@@ -354,5 +356,30 @@ fn any_pin_accepted() {
         WronglyAccepted,
         "probe-pin-out-of-range(24.8.1)",
         difference,
+    );
+}
+
+#[test]
+fn a_lost_proposal_never_retried() {
+    struct GivesUp;
+    impl Fault for GivesUp {
+        fn reports_loss(&self, _: LogError) -> LogError {
+            LogError::Closed
+        }
+    }
+    let report = run(UPGRADE, &GivesUp);
+    let steps = "start(i2, 24.7.1) probe-lose-request(i2)";
+    assert_caught(
+        &report,
+        Process,
+        steps,
+        "i2's process: expected proposed, got down",
+    );
+    let steps = "start(i2, 24.8.1) commit(i2) expel(i1) probe-lose-proposal";
+    assert_caught(
+        &report,
+        GovernorSilent,
+        steps,
+        "governor: expected proposes, got silent",
     );
 }

@@ -1,6 +1,6 @@
 //! The seam where a test swaps the reference's state machine for a faulty one.
 
-use skewgate_reference::{Command, Outcome, Registry};
+use skewgate_reference::{Command, LogError, Outcome, Registry};
 
 /// A committed entry, with what a faulty design might wrongly rely on.
 #[cfg_attr(not(feature = "testing"), allow(dead_code))]
@@ -23,5 +23,10 @@ pub trait Fault: Sync {
     /// Whether the tasks that watch the registry are woken after this command changes it.
     fn announces(&self, _: &Command) -> bool {
         true
+    }
+
+    /// What a proposer is told when its proposal is lost.
+    fn reports_loss(&self, error: LogError) -> LogError {
+        error
     }
 }
