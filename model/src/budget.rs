@@ -15,6 +15,8 @@ named_enum! {
         Timeout = "timeout",
         /// [`Budget::cancel`] was called.
         Cancelled = "cancelled",
+        /// Stateright and the graph both finished, and did not agree.
+        Disagreement = "disagreement",
     }
 }
 
@@ -67,6 +69,7 @@ impl Budget {
     }
 
     /// Sets what [`Self::progress`] returns.
+    #[doc(hidden)]
     pub fn report(&self, done: usize, known: usize) {
         self.shared.done.store(done, Ordering::Relaxed);
         self.shared.known.store(known, Ordering::Relaxed);

@@ -124,3 +124,29 @@ fn a_pin_that_can_never_lower_is_warned_of() {
             .any(|it| it.contains("eventually-lowers"))
     );
 }
+
+#[test]
+fn a_switch_or_bridge_that_the_bounds_never_exercise_is_warned_of() {
+    const ONE_UPGRADE: &str = "[cluster]\nmembers = 1\nspares = 0\nreleases = ['1.10', '1.11']\n";
+    for (keys, warning) in [
+        (
+            "[protocol]\nupper-bound = false",
+            "add a release two series ahead",
+        ),
+        ("[protocol]\njoin-check = 'none'", "nobody can join"),
+        (
+            "bridges = [{ from = '1.1', to = '2.0' }]",
+            "no release is of 1.1",
+        ),
+    ] {
+        let warnings = checked(&format!("{ONE_UPGRADE}{keys}")).warnings();
+        assert!(
+            warnings.len() == 1 && warnings[0].contains(warning),
+            "{warnings:?}"
+        );
+    }
+    assert_eq!(
+        check_within(Profile::Etcd34, Budget::default()).warnings(),
+        [""; 0]
+    );
+}

@@ -3,6 +3,7 @@
 mod evidence;
 mod report;
 mod safety;
+mod warnings;
 
 use std::num::NonZeroUsize;
 
@@ -11,7 +12,7 @@ pub use evidence::Witness;
 pub use report::{CheckReport, PropertyReport};
 use safety::{Decision, SafetyCheck};
 
-use crate::budget::Budget;
+use crate::budget::{Budget, Limit};
 use crate::fair_cycle::{self, Finding};
 use crate::graph::{Graph, StateId};
 use crate::property::{Property, Verdict};
@@ -95,7 +96,8 @@ pub fn check(spec: &Spec, options: &CheckOptions) -> CheckReport {
         symmetry: options.symmetry,
         states: graph.states().len(),
         transitions: graph.transitions(),
-        limit_hit: (graph.limit_hit()).or_else(|| budget.spent().filter(|_| unanswered)),
+        limit_hit: (graph.limit_hit())
+            .or_else(|| unanswered.then(|| budget.spent().unwrap_or(Limit::Disagreement))),
         properties,
         steps_fired: evidence.steps_fired(),
         witnesses: evidence.witnesses(&graph),

@@ -62,40 +62,4 @@ impl CheckReport {
         let matching = self.properties.iter().filter(|it| it.verdict == verdict);
         matching.map(|it| it.property).collect()
     }
-
-    /// Passes that say nothing, where the spec seems meant to say something.
-    pub fn warnings(&self) -> Vec<String> {
-        (self.properties.iter().filter(|it| it.is_vacuous()))
-            .filter_map(|it| {
-                let (name, cause) = (it.property, self.why_never_reached(it.property)?);
-                Some(format!(
-                    "the premise of {name} is never reached, so its pass says nothing: {cause}"
-                ))
-            })
-            .collect()
-    }
-
-    /// `None` where the spec plainly does not try to reach the premise.
-    pub(crate) fn why_never_reached(&self, property: Property) -> Option<String> {
-        let Protocol { spec, releases, .. } = &self.protocol;
-        let start = self.protocol.initial_state().cluster_version;
-        let series = releases.series(start);
-        if property == Property::EventuallyLowers {
-            return spec.offers_downgrade().then(|| {
-                "no pin or flag ever asks for a lower series that every member fits".to_owned()
-            });
-        }
-        let next = releases.all().find(|&it| releases.lower_series(start, it));
-        Some(match next {
-            _ if releases.all().any(|it| releases.follows(it, start)) => {
-                "the members never all reach a series that follows the cluster's".to_owned()
-            }
-            Some(next) => format!(
-                "no release follows {series}. If {0} is meant to, add \
-                 bridges = [{{ from = \"{series}\", to = \"{0}\" }}]",
-                releases.series(next)
-            ),
-            None => format!("no release follows {series}. Add one to `releases`"),
-        })
-    }
 }

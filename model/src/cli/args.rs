@@ -5,6 +5,7 @@ use std::path::Path;
 use std::str::FromStr;
 use std::time::Duration;
 
+use super::terminal::print_note;
 use crate::budget::Budget;
 use crate::check::CheckOptions;
 use crate::error::InputError;
@@ -41,10 +42,24 @@ impl SpecArgs {
     pub fn resolve(&self, file: Option<&Path>) -> (String, Result<Spec, InputError>) {
         let profile = self.profile.unwrap_or(Profile::Reference);
         let (name, spec) = match file {
-            Some(file) => (file.display().to_string(), Spec::load(file, self.profile)),
+            Some(file) => (file.display().to_string(), self.load(file)),
             None => (profile.to_string(), Ok(profile.spec())),
         };
         (name, spec.and_then(|spec| self.resize(spec)))
+    }
+
+    fn load(&self, file: &Path) -> Result<Spec, InputError> {
+        let name = file.display().to_string();
+        if !file.exists() && name.parse::<Profile>().is_ok() {
+            let help = format!("for the built-in profile, write --profile {name}");
+            return Err(InputError::new(format!("there is no file {name}"), help));
+        }
+        if let Some(profile) = self.profile {
+            print_note(format_args!(
+                "note: the keys set in {name} override --profile {profile}"
+            ));
+        }
+        Spec::load(file, self.profile)
     }
 
     /// The flags that were given, as they could be typed again.
@@ -68,7 +83,7 @@ impl SpecArgs {
 /// Flags that bound the work.
 #[derive(Debug, clap::Args)]
 pub struct LimitArgs {
-    /// How many threads to use [default: one a core]
+    /// How many threads to check and replay on [default: one a core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
     /// Give up on a spec after this long, such as 60s or 5m

@@ -32,7 +32,7 @@ pub fn coloured(exit: Exit, text: &str) -> String {
 
 /// An indented label, then `value` wrapped beside it.
 pub fn field(label: &str, value: &str) -> String {
-    let first = format!("  {label:<11}");
+    let first = format!("  {label:<10} ");
     let options = textwrap::Options::new(WIDTH)
         .word_splitter(textwrap::WordSplitter::NoHyphenation)
         .initial_indent(&first)
@@ -50,6 +50,9 @@ pub fn limit_advice(limit: Limit) -> String {
     let advice = "lower --members, --spares or the number of releases";
     match limit {
         Limit::Cancelled => "cancelled".to_owned(),
+        Limit::Disagreement => "the two searches disagree, by a collision of fingerprints or a \
+            fault in Skewgate: try --no-symmetry, and report the spec"
+            .to_owned(),
         flag => format!("stopped by --{flag}: raise it, or {advice}"),
     }
 }
@@ -192,7 +195,14 @@ pub fn summary(report: &CheckReport) -> String {
         )
         .collect();
     let exit = exit_for(report);
-    format!("{}: {}", counts.join(", "), coloured(exit, meaning(exit)))
+    let verdicts = format!("{}: {}", counts.join(", "), coloured(exit, meaning(exit)));
+    match report.warnings().len() {
+        0 => verdicts,
+        count => format!(
+            "{verdicts}, with {}",
+            coloured(Exit::NoAnswer, &counted(count, "warning"))
+        ),
+    }
 }
 
 fn meaning(exit: Exit) -> &'static str {

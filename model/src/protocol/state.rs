@@ -108,11 +108,6 @@ impl State {
         self.pin
     }
 
-    /// Whether the current leader's plan is in flight.
-    pub fn has_plan(&self) -> bool {
-        self.plan.is_some()
-    }
-
     /// Whether a request of `member`'s has outlived its process.
     pub fn has_late_request(&self, member: Member) -> bool {
         self.late(member).is_some()

@@ -139,6 +139,7 @@ impl Spec {
     }
 
     /// The declared bridges, each as the series it leaves and the series it reaches.
+    #[doc(hidden)]
     pub fn bridges(&self) -> Vec<(String, String)> {
         let named = |(from, to): &(Series, Series)| (from.to_string(), to.to_string());
         self.bridges.iter().map(named).collect()
@@ -146,6 +147,7 @@ impl Spec {
 
     /// The settings, as written in a file, that judge a request before it reaches the log. They
     /// bring in the `check` and `learn` steps.
+    #[doc(hidden)]
     pub fn early_checks(&self) -> Vec<String> {
         [
             ("join-check", self.join_check),

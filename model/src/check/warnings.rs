@@ -1,0 +1,77 @@
+//! Passes that say less than they seem to.
+
+use super::report::CheckReport;
+use crate::property::Property;
+use crate::protocol::Protocol;
+use crate::spec::Spec;
+use crate::spec::switches::{BumpCounts, Check};
+
+impl CheckReport {
+    /// Where the spec seems meant to test something that its bounds never let happen.
+    pub fn warnings(&self) -> Vec<String> {
+        let vacuous = self.properties.iter().filter(|it| it.is_vacuous());
+        let vacuous = vacuous.filter_map(|it| {
+            let (name, cause) = (it.property, self.why_never_reached(it.property)?);
+            Some(format!(
+                "the premise of {name} is never reached, so its pass says nothing: {cause}"
+            ))
+        });
+        let spec = &self.protocol.spec;
+        vacuous
+            .chain(idle_bridges(spec))
+            .chain(idle_upper_bound(&self.protocol))
+            .chain(idle_join_check(spec))
+            .collect()
+    }
+
+    /// `None` where the spec plainly does not try to reach the premise.
+    pub(crate) fn why_never_reached(&self, property: Property) -> Option<String> {
+        let Protocol { spec, releases, .. } = &self.protocol;
+        let start = self.protocol.initial_state().cluster_version;
+        let series = releases.series(start);
+        if property == Property::EventuallyLowers {
+            return spec.offers_downgrade().then(|| {
+                "no pin or flag ever asks for a lower series that every member fits".to_owned()
+            });
+        }
+        let next = releases.all().find(|&it| releases.lower_series(start, it));
+        Some(match next {
+            _ if releases.all().any(|it| releases.follows(it, start)) => {
+                "the members never all reach a series that follows the cluster's".to_owned()
+            }
+            Some(next) => format!(
+                "no release follows {series}. If {0} is meant to, add \
+                 bridges = [{{ from = \"{series}\", to = \"{0}\" }}]",
+                releases.series(next)
+            ),
+            None => format!("no release follows {series}. Add one to `releases`"),
+        })
+    }
+}
+
+fn idle_bridges(spec: &Spec) -> impl Iterator<Item = String> {
+    (spec.bridges.iter())
+        .filter(|(from, _)| spec.releases.iter().all(|it| it.series() != *from))
+        .map(|(from, to)| {
+            format!("the bridge from {from} to {to} is never crossed: no release is of {from}")
+        })
+}
+
+fn idle_upper_bound(protocol: &Protocol) -> Option<String> {
+    let releases = &protocol.releases;
+    let is_too_far = |low, high| releases.lower_series(low, high) && !releases.follows(high, low);
+    let exercised = (releases.all()).any(|low| releases.all().any(|high| is_too_far(low, high)));
+    (!protocol.spec.upper_bound && !exercised).then(|| {
+        "upper-bound = false is never put to the test: add a release two series ahead".to_owned()
+    })
+}
+
+fn idle_join_check(spec: &Spec) -> Option<String> {
+    let slots_are_reused = spec.expels && spec.members > 1 && spec.bump_counts != BumpCounts::All;
+    let check = spec.join_check;
+    (check != Check::Commit && spec.spares == 0 && !slots_are_reused).then(|| {
+        format!(
+            "join-check = \"{check}\" is never put to the test: nobody can join, so add a spare"
+        )
+    })
+}
