@@ -3,18 +3,18 @@
 //! Run with `cargo run -p skewgate-reference --example own_state_machine`.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
 
 use skewgate_reference::{
     Command, DecodeError, Founding, Gate, Identity, Log, LogError, MemoryStartCounter, Outcome,
     Registry, govern, submit,
 };
-use tokio::sync::watch;
+use tokio::sync::{mpsc, oneshot, watch};
 
-/// The store's log entries, with one more kind for the gate.
+/// What the store's consensus hands to its state machine, with one more kind for the gate.
 enum Entry {
     Put(String, String),
-    Gate(Vec<u8>),
+    Gate(Vec<u8>, oneshot::Sender<Outcome>),
+    Stop,
 }
 
 struct Snapshot {
@@ -22,24 +22,30 @@ struct Snapshot {
     registry: Vec<u8>,
 }
 
+/// It owns the senders, so when it stops, the gate and the governor stop too.
 #[derive(Default)]
 struct StateMachine {
     table: BTreeMap<String, String>,
     registry: watch::Sender<Registry>,
+    is_leader: watch::Sender<bool>,
 }
 
 impl StateMachine {
-    /// An entry that cannot be decoded must stop the replica, never be skipped.
-    fn apply(&mut self, entry: Entry) -> Result<Option<Outcome>, DecodeError> {
-        let mut outcome = None;
-        match entry {
-            Entry::Put(key, value) => drop(self.table.insert(key, value)),
-            Entry::Gate(bytes) => {
-                let command = Command::decode(&bytes)?;
-                (self.registry).send_modify(|registry| outcome = Some(registry.apply(&command)));
+    /// An entry that cannot be decoded stops the replica. It must never be skipped.
+    async fn run(mut self, mut committed: mpsc::Receiver<Entry>) -> Result<Snapshot, DecodeError> {
+        self.is_leader.send_replace(true);
+        while let Some(entry) = committed.recv().await {
+            match entry {
+                Entry::Put(key, value) => drop(self.table.insert(key, value)),
+                Entry::Gate(bytes, proposer) => {
+                    let command = Command::decode(&bytes)?;
+                    let apply = |it: &mut Registry| drop(proposer.send(it.apply(&command)));
+                    self.registry.send_modify(apply);
+                }
+                Entry::Stop => break,
             }
         }
-        Ok(outcome)
+        Ok(self.snapshot())
     }
 
     fn snapshot(&self) -> Snapshot {
@@ -58,50 +64,56 @@ impl StateMachine {
 /// Stands in for your consensus: a cluster of one, where an entry commits at once.
 #[derive(Clone)]
 struct Consensus {
-    machine: Arc<Mutex<StateMachine>>,
-    is_leader: watch::Sender<bool>,
-}
-
-impl Consensus {
-    fn commit(&self, entry: Entry) -> Result<Option<Outcome>, DecodeError> {
-        self.machine.lock().unwrap().apply(entry)
-    }
+    entries: mpsc::Sender<Entry>,
+    registry: watch::Receiver<Registry>,
+    is_leader: watch::Receiver<bool>,
 }
 
 impl Log for Consensus {
     async fn propose(&self, command: Command) -> Result<Outcome, LogError> {
-        let outcome = self.commit(Entry::Gate(command.encode()));
-        outcome.ok().flatten().ok_or(LogError::Closed)
+        let (proposer, answer) = oneshot::channel();
+        let appended = self.entries.send(Entry::Gate(command.encode(), proposer));
+        appended.await.map_err(|_| LogError::Closed)?;
+        answer.await.map_err(|_| LogError::Unknown)
     }
 
     fn registry(&self) -> watch::Receiver<Registry> {
-        self.machine.lock().unwrap().registry.subscribe()
+        self.registry.clone()
     }
 
     fn is_leader(&self) -> watch::Receiver<bool> {
-        self.is_leader.subscribe()
+        self.is_leader.clone()
     }
 }
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let machine = StateMachine::default();
+    let (entries, committed) = mpsc::channel(16);
     let log = Consensus {
-        machine: Arc::default(),
-        is_leader: watch::Sender::new(true),
+        entries,
+        registry: machine.registry.subscribe(),
+        is_leader: machine.is_leader.subscribe(),
     };
+    let machine = tokio::spawn(machine.run(committed));
     tokio::spawn(govern(log.clone()));
 
     let me = Identity::new(1, "i1");
     let founding = Founding::new(me.clone(), "24.7.1".parse()?);
     submit(&log, Command::Bootstrap(founding)).await?;
     let gate = Gate::start(&log, &MemoryStartCounter::new(), me, "24.8.1".parse()?).await?;
-    log.commit(Entry::Put("colour".into(), "green".into()))?;
     gate.wait_until_active(&"24.8".parse()?).await?;
+    log.entries
+        .send(Entry::Put("colour".into(), "green".into()))
+        .await?;
+
+    log.entries.send(Entry::Stop).await?;
+    println!("stopped serving: {}", gate.dismissed().await);
 
     let mut replica = StateMachine::default();
-    replica.restore(log.machine.lock().unwrap().snapshot())?;
+    replica.restore(machine.await??)?;
     let version = replica.registry.borrow().cluster_version().cloned();
-    assert_eq!(version, Some(gate.cluster_version()));
+    assert_eq!(version, Some("24.8.1".parse()?));
     println!("restored {:?} at {}", replica.table, gate.cluster_version());
     Ok(())
 }

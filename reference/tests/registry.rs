@@ -219,9 +219,54 @@ async fn an_operators_mistakes_are_refused_with_what_to_do() {
     );
     assert_eq!(
         message(pin("3.5.1")).await,
-        "refused (pin-out-of-range): 3.5.1 cannot be pinned. Pin 3.5.16 to hold the cluster \
-         version, or a release of 3.4 to lower it."
+        "refused (pin-out-of-range): 3.5.1 cannot be pinned. Pin 3.5.16 to keep the cluster \
+         version from rising, or a release of 3.4 to lower it."
     );
     cluster.submit(pin("3.5.16")).await.unwrap();
     assert!(message(pin("3.4.1")).await.contains("Unpin it first"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_pinned_takeover_keeps_rollback_open() {
+    let existing = founding(&["3.6.0"]).at_cluster_version("3.5.0".parse().unwrap());
+    let mut cluster = Cluster::found(existing.pinned()).await.unwrap();
+    cluster.start(1, "3.6.0").await.unwrap();
+    cluster.start(1, "3.5.0").await.unwrap();
+    assert_eq!(cluster.version(), "3.5.0");
+}
+
+#[tokio::test(start_paused = true)]
+async fn advice_fits_the_pin_and_the_major() {
+    let mut cluster = Cluster::of(&["3.5.0", "3.6.0"]).await;
+    cluster.submit(pin("3.5.0")).await.unwrap();
+    let too_new = refusal(cluster.start(3, "3.7.0").await).to_string();
+    assert!(
+        too_new.contains("unpin 3.5.0") && !too_new.contains("declare"),
+        "{too_new}"
+    );
+    assert!(
+        refusal(cluster.start(3, "4.0.0").await)
+            .to_string()
+            .contains("must declare")
+    );
+    assert!(
+        refusal(cluster.start(3, "3.4.0").await)
+            .to_string()
+            .contains("unpin and pin a 3.4")
+    );
+
+    cluster.submit(Command::Unpin).await.unwrap();
+    cluster.submit(pin("3.4.0")).await.unwrap();
+    assert!(
+        refusal(cluster.start(3, "3.4.0").await)
+            .to_string()
+            .contains("3.4.0 is pinned")
+    );
+
+    let unfit = Cluster::found(founding(&["1.0", "1.2"])).await.map(drop);
+    assert!(
+        refusal(unfit)
+            .to_string()
+            .contains("no cluster was founded")
+    );
 }

@@ -35,8 +35,9 @@ async fn a_downgrade_by_replacement_needs_the_flag() {
     assert_eq!(
         refusal(cluster.start(3, "3.4.31").await).to_string(),
         "refused (too-old): i3 cannot run 3.4.31. Cluster version 3.5.12 allows 3.5 or 3.6, or 3.4 \
-         with next-cluster-version-compatible. Start a 3.5 binary. To downgrade instead, pin a 3.4 \
-         release first, or start this one with next-cluster-version-compatible."
+         with next-cluster-version-compatible. Start a 3.5 binary. To downgrade instead, bring any newer \
+         member back to 3.5, then pin a 3.4 release or start this one with \
+         next-cluster-version-compatible."
     );
     assert_eq!(cluster.registry(), before);
 

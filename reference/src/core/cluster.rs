@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::binary::{Binary, Bridge};
 use super::command::{Founding, Outcome, Registration};
 use super::member::Record;
-use super::refusal::{Objection, Refusal, Refused};
+use super::refusal::{Objection, Refusal, Refused, RefusedStart};
 use super::version::{Series, Version};
 use super::window::Window;
 
@@ -40,28 +40,41 @@ impl Cluster {
             if cluster.record(identity.id).is_some() {
                 return Err(Refused::BadFounding.into());
             }
-            cluster.register(&Registration::new(identity.clone(), 0, binary.clone()))?;
+            let request = Registration::new(identity.clone(), 0, binary.clone());
+            if let Some(objection) = cluster.objection(&request) {
+                return Err(Refused::Founder(cluster.refuse(&request, objection)).into());
+            }
+            cluster.write_record(&request);
         }
+        cluster.pin = founding.pinned.then(|| cluster.version.clone());
         Ok(cluster)
     }
 
     pub(super) fn register(&mut self, request: &Registration) -> Result<Outcome, Refusal> {
-        let window = self.window();
-        match self.objection(request, &window) {
-            Some(objection) => Err(refuse(request, window, objection)),
+        match self.objection(request) {
+            Some(objection) => Err(Refused::Start(self.refuse(request, objection)).into()),
             None => Ok(self.write_record(request)),
         }
     }
 
+    fn refuse(&self, request: &Registration, objection: Objection) -> RefusedStart {
+        RefusedStart {
+            request: request.clone(),
+            window: self.window(),
+            pin: self.pin.clone(),
+            objection,
+        }
+    }
+
     /// The first objection that fits, in the protocol's order.
-    fn objection(&self, request: &Registration, window: &Window) -> Option<Objection> {
+    fn objection(&self, request: &Registration) -> Option<Objection> {
         let Registration {
             identity, binary, ..
         } = request;
         if let Some(objection) = self.fence(request) {
             return Some(objection);
         }
-        if !window.holds(binary) {
+        if !self.window().holds(binary) {
             let older = binary.series() < self.version.series();
             return Some(if older {
                 Objection::TooOld
@@ -81,9 +94,10 @@ impl Cluster {
     /// Why this start may not act for its member at all, whatever its binary.
     fn fence(&self, request: &Registration) -> Option<Objection> {
         let record = self.record(request.identity.id)?;
-        // The same start may ask again. The same number with another binary is another process.
+        // One process may ask again. Another with the same count runs on a copy of its data.
+        let is_same_process = request.nonce == record.nonce && request.binary == record.binary;
         let is_latest = request.incarnation > record.incarnation
-            || (request.incarnation == record.incarnation && request.binary == record.binary);
+            || (request.incarnation == record.incarnation && is_same_process);
         if record.expelled {
             Some(Objection::Expelled)
         } else {
@@ -94,7 +108,7 @@ impl Cluster {
 
     pub(super) fn dismissal(&self, admitted: &Registration) -> Option<Refusal> {
         let objection = self.fence(admitted)?;
-        Some(refuse(admitted, self.window(), objection))
+        Some(Refused::Start(self.refuse(admitted, objection)).into())
     }
 
     /// Whether `binary` and `others` span at most two series, one following the other.
@@ -119,6 +133,7 @@ impl Cluster {
             identity: request.identity.clone(),
             binary: request.binary.clone(),
             incarnation: request.incarnation,
+            nonce: request.nonce,
             expelled: false,
         };
         match self.position(record.identity.id) {
@@ -230,13 +245,4 @@ impl Cluster {
         self.retained().next().is_some()
             && (self.records).is_sorted_by(|a, b| a.identity.id < b.identity.id)
     }
-}
-
-fn refuse(request: &Registration, window: Window, objection: Objection) -> Refusal {
-    let request = request.clone();
-    Refusal::from(Refused::Start {
-        request,
-        window,
-        objection,
-    })
 }

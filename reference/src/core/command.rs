@@ -15,8 +15,8 @@ use super::version::Version;
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 #[non_exhaustive]
 pub enum Command {
-    /// Creates the cluster. Once there is one this changes nothing, so a founder may send it at
-    /// every start.
+    /// Creates the cluster. Once there is one this changes nothing, even if it names other
+    /// founders, so a founder may send it at every start.
     Bootstrap(Founding),
     /// Asks to admit a starting process. [`Gate::start`](crate::Gate::start) sends it.
     Register(Registration),
@@ -41,16 +41,19 @@ pub struct Registration {
     pub identity: Identity,
     /// Its count of its own starts, from 1, made durable before this is proposed.
     pub incarnation: u64,
+    /// Random for each process, to tell its own retry from the same start of a copy of its data.
+    pub nonce: u32,
     /// What it is starting.
     pub binary: Binary,
 }
 
 impl Registration {
-    /// Start number `incarnation` of `identity`, as `binary`.
+    /// Start number `incarnation` of `identity`, as `binary`, with a nonce of 0.
     pub fn new(identity: Identity, incarnation: u64, binary: Binary) -> Self {
         Self {
             identity,
             incarnation,
+            nonce: 0,
             binary,
         }
     }
@@ -58,13 +61,15 @@ impl Registration {
 
 /// A cluster's first members: one for a new cluster, or all of an existing one that is taken over.
 ///
-/// Being named here admits no process. Each founder still goes through
-/// [`Gate::start`](crate::Gate::start), and holds the version back until it does.
+/// Each founder is recorded with the binary given here, but still goes through
+/// [`Gate::start`](crate::Gate::start) to serve. If all are past the cluster version, **it moves at
+/// once**, before any of them starts, unless the founding is [pinned](Self::pinned).
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Founding {
     pub(crate) members: Vec<(Identity, Binary)>,
     pub(crate) cluster_version: Option<Version>,
+    pub(crate) pinned: bool,
 }
 
 impl Founding {
@@ -73,6 +78,7 @@ impl Founding {
         Self {
             members: vec![(identity, binary)],
             cluster_version: None,
+            pinned: false,
         }
     }
 
@@ -87,6 +93,13 @@ impl Founding {
     #[must_use]
     pub fn at_cluster_version(mut self, version: Version) -> Self {
         self.cluster_version = Some(version);
+        self
+    }
+
+    /// Starts with the cluster version pinned, so that a takeover keeps rollback open.
+    #[must_use]
+    pub fn pinned(mut self) -> Self {
+        self.pinned = true;
         self
     }
 }

@@ -45,6 +45,7 @@ pub struct Record {
     pub binary: Binary,
     /// The start that registered it. It is 0 for a founder that has not started yet.
     pub incarnation: u64,
+    pub(crate) nonce: u32,
     /// An expelled member counts for nothing, and nothing that it asks for is accepted.
     pub expelled: bool,
 }

@@ -1,4 +1,4 @@
-//! Why a command was refused, and what to do about it.
+//! Why a command was refused.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -9,7 +9,7 @@ use super::binary::Binary;
 use super::command::Registration;
 use super::member::Identity;
 use super::version::{Series, Version};
-use super::window::{Window, any_of};
+use super::window::Window;
 
 /// The kind of a [`Refusal`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -71,22 +71,28 @@ impl fmt::Display for Reason {
 /// to do.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct Refusal(Box<Refused>);
+pub struct Refusal(pub(super) Box<Refused>);
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 pub(crate) enum Refused {
-    Start {
-        request: Registration,
-        window: Window,
-        objection: Objection,
-    },
+    Start(RefusedStart),
+    Founder(RefusedStart),
     NotBootstrapped,
     BadFounding,
     UnknownMember(u64),
     LastMember(Identity),
     PinOutOfRange(Version, Window),
     AlreadyPinned(Version),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct RefusedStart {
+    pub(super) request: Registration,
+    pub(super) window: Window,
+    pub(super) pin: Option<Version>,
+    pub(super) objection: Objection,
 }
 
 /// What stands in the way of a start.
@@ -111,7 +117,7 @@ impl Refusal {
     /// Why, as a value to match on.
     pub fn reason(&self) -> Reason {
         match &*self.0 {
-            Refused::Start { objection, .. } => match objection {
+            Refused::Start(start) | Refused::Founder(start) => match start.objection {
                 Objection::Expelled => Reason::Expelled,
                 Objection::Superseded { .. } => Reason::Superseded,
                 Objection::TooOld => Reason::TooOld,
@@ -131,7 +137,7 @@ impl Refusal {
     /// The binary that was turned away, if this refuses a start.
     pub fn binary(&self) -> Option<&Binary> {
         match &*self.0 {
-            Refused::Start { request, .. } => Some(&request.binary),
+            Refused::Start(start) | Refused::Founder(start) => Some(&start.request.binary),
             _ => None,
         }
     }
@@ -139,81 +145,11 @@ impl Refusal {
     /// The cluster version and its window at that moment, if this refuses a start or a pin's range.
     pub fn window(&self) -> Option<&Window> {
         match &*self.0 {
-            Refused::Start { window, .. } | Refused::PinOutOfRange(_, window) => Some(window),
+            Refused::Start(start) | Refused::Founder(start) => Some(&start.window),
+            Refused::PinOutOfRange(_, window) => Some(window),
             _ => None,
         }
     }
 }
 
-impl fmt::Display for Refusal {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let explanation = match &*self.0 {
-            Refused::Start {
-                request,
-                window,
-                objection,
-            } => format!(
-                "{} cannot run {}. Cluster version {} allows {window}. {}",
-                request.identity,
-                request.binary,
-                window.cluster_version(),
-                remedy(request, window, objection)
-            ),
-            Refused::NotBootstrapped => "there is no cluster yet. Bootstrap it first.".to_owned(),
-            Refused::BadFounding => "the founders must be one or more members, each with an id of \
-                its own. Correct the list."
-                .to_owned(),
-            Refused::UnknownMember(id) => {
-                format!("no member has id {id}. Look it up among the registry's members.")
-            }
-            Refused::LastMember(identity) => {
-                format!("{identity} is the only member. Add another before expelling it.")
-            }
-            Refused::PinOutOfRange(pin, window) => format!(
-                "{pin} cannot be pinned. Pin {} to hold the cluster version{}.",
-                window.cluster_version(),
-                match window.preceding() {
-                    older if older.is_empty() => String::new(),
-                    older => format!(", or a release of {} to lower it", any_of(older)),
-                }
-            ),
-            Refused::AlreadyPinned(pin) => format!("{pin} is pinned already. Unpin it first."),
-        };
-        write!(formatter, "refused ({}): {explanation}", self.reason())
-    }
-}
-
 impl std::error::Error for Refusal {}
-
-fn remedy(request: &Registration, window: &Window, objection: &Objection) -> String {
-    let (own, cluster) = (request.binary.series(), window.cluster_version().series());
-    match objection {
-        Objection::Expelled => {
-            "This member was expelled. To come back, join as a new member with no data.".to_owned()
-        }
-        Objection::Superseded { by } => format!(
-            "This is its start number {}, and another process was admitted as number {by}. Leave \
-             this one stopped, and check that the member's data is not a copy.",
-            request.incarnation
-        ),
-        Objection::TooOld if window.follows(own) => format!(
-            "Start a {cluster} binary. To downgrade instead, pin a {own} release first, or start \
-             this one with next-cluster-version-compatible."
-        ),
-        Objection::TooOld => format!("Start a {cluster} binary."),
-        Objection::TooNew => format!(
-            "Upgrade one series at a time: bring every member to {} and let the cluster version \
-             follow. If {own} directly follows {cluster}, this binary must declare that it \
-             upgrades from {cluster}.",
-            any_of(window.following())
-        ),
-        Objection::Skew { others } => format!(
-            "But other members are on {0}, and at most two series may meet, one following the \
-             other. Start a {0} binary, or first finish the upgrade or downgrade under way.",
-            any_of(others)
-        ),
-        Objection::NameTaken => {
-            "Another member has this name. Choose another, or expel that member first.".to_owned()
-        }
-    }
-}

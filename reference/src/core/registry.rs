@@ -76,7 +76,8 @@ impl Registry {
     ///
     /// If a move is due but some members do not fit its window, as when they are two series above
     /// a pin, it is those. Otherwise it is those a series behind the newest member, or if all are
-    /// of one series, a patch behind it. A [pin](Self::pin) can hold the version with nobody here.
+    /// of one series, a patch behind it. A [pin](Self::pin) can hold the version with nobody here;
+    /// those listed under a pin would hold it once that is gone.
     pub fn held_by(&self) -> Vec<&Record> {
         self.cluster
             .as_ref()

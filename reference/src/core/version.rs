@@ -70,6 +70,10 @@ impl Series {
         Self { major, minor }
     }
 
+    pub(crate) fn shares_major_with(self, other: Self) -> bool {
+        self.major == other.major
+    }
+
     pub(crate) fn next_minor(self) -> Option<Self> {
         Some(Self::new(self.major, self.minor.checked_add(1)?))
     }

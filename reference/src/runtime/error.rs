@@ -6,7 +6,7 @@ use crate::core::refusal::Refusal;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// The cluster said no. Trying again unchanged will not help.
+    /// The cluster said no. Do not restart the process automatically: it takes an operator.
     #[error(transparent)]
     Refused(#[from] Refusal),
     /// The log has shut down.

@@ -1,5 +1,7 @@
 //! Start-up, and an admitted process's view of the cluster version.
 
+use std::hash::{BuildHasher, RandomState};
+
 use tokio::sync::watch;
 
 use super::error::Error;
@@ -41,7 +43,8 @@ impl Gate {
         binary: Binary,
     ) -> Result<Self, Error> {
         let incarnation = starts.count_start().await.map_err(Error::StartCounter)?;
-        let admitted = Registration::new(identity, incarnation, binary);
+        let mut admitted = Registration::new(identity, incarnation, binary);
+        admitted.nonce = RandomState::new().hash_one(incarnation) as u32;
         submit(log, Command::Register(admitted.clone())).await?;
 
         // The answer can outrun this replica, which may still be replaying versions long gone.

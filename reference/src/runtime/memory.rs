@@ -11,8 +11,8 @@ use super::start_counter::StartCounter;
 use crate::core::command::{Command, Outcome};
 use crate::core::registry::Registry;
 
-/// A [`Log`] that commits at once and always leads. Clones share one registry, so several members
-/// in one process make a cluster.
+/// A [`Log`] that commits at once, always leads and never shuts down. Clones share one registry, so
+/// several members in one process make a cluster.
 #[derive(Clone, Debug)]
 pub struct MemoryLog {
     registry: watch::Sender<Registry>,

@@ -4,7 +4,9 @@ use std::io;
 
 /// A count of one member's starts, kept with its data.
 ///
-/// It lets the registry tell a dead process's late request from its successor's.
+/// It lets the registry tell a dead process's late request from its successor's. That holds only
+/// while the count never goes back: a member whose data is lost or restored from a backup needs a
+/// new [`Identity`](crate::Identity), or its refused starts will in time count past the real one.
 pub trait StartCounter: Send + Sync {
     /// Adds one and returns the new count, which is 1 the first time. The count must be on disk
     /// before this returns, so that no number is given out twice.
