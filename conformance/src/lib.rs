@@ -10,7 +10,7 @@
 //! let spec = "[cluster]\nmembers = 1\nreleases = [\"1.0\", \"1.1\"]".parse()?;
 //! let report = conform(&spec, &Options::default())?;
 //! assert!(report.divergences.is_empty());
-//! assert_eq!(report.transitions_covered, report.transitions_total);
+//! assert!(report.covers_all());
 //! # Ok::<(), skewgate_model::InputError>(())
 //! ```
 

@@ -16,14 +16,15 @@ pub struct Report {
     pub steps: usize,
     /// How many distinct transitions were taken with no divergence.
     pub transitions_covered: usize,
-    /// How many the symmetry-reduced graph has, or for one trace, how many that has. It is 0 if a
-    /// limit was hit before they were counted.
-    pub transitions_total: usize,
+    /// How many the reduced graph has, or `None` if a limit was hit before they were counted. For
+    /// one trace, both figures count its own steps.
+    pub transitions_total: Option<usize>,
     /// How many distinct probes passed.
     pub probes: usize,
     /// One for each kind that was seen, shrunk.
     pub divergences: Vec<Divergence>,
     /// The properties that the spec's own design violates. Conforming to it means sharing them.
+    /// For one trace, the safety properties that it violates.
     pub design_violates: Vec<Property>,
     /// Why the run stopped early, if it did.
     pub limit_hit: Option<Limit>,
@@ -36,7 +37,7 @@ impl Report {
             traces: 0,
             steps: 0,
             transitions_covered: 0,
-            transitions_total: 0,
+            transitions_total: None,
             probes: 0,
             divergences: Vec::new(),
             design_violates: Vec::new(),
@@ -44,7 +45,13 @@ impl Report {
         }
     }
 
-    /// Whether something ran, nothing was cut short by a limit, and nothing diverged.
+    /// Whether every transition was taken, with no divergence.
+    pub fn covers_all(&self) -> bool {
+        self.transitions_total == Some(self.transitions_covered)
+    }
+
+    /// Whether something ran, nothing was cut short by a limit, and nothing diverged. Under
+    /// [`max_traces`](crate::Options::max_traces) that speaks only for what was replayed.
     pub fn conforms(&self) -> bool {
         self.steps > 0 && self.limit_hit.is_none() && self.divergences.is_empty()
     }

@@ -64,7 +64,7 @@ pub fn conform_trace(trace: &Trace) -> Result<Report, InputError> {
     report.steps = mismatch.as_ref().map_or(events.len(), |it| it.steps);
     report.probes = probes_in(passed);
     report.transitions_covered = passed - report.probes;
-    report.transitions_total = events.len() - probes_in(events.len());
+    report.transitions_total = Some(events.len() - probes_in(events.len()));
     report.design_violates = (Property::ALL.iter().copied())
         .filter(|&property| {
             events
@@ -114,7 +114,7 @@ fn fill(report: &mut Report, options: &Options, fault: Option<&dyn Fault>) -> Re
     let (replayed, limit_hit) = replay_cover(protocol, &transitions, options, fault);
     report.traces = replayed.len();
     report.steps = replayed.iter().map(|it| it.path.len()).sum();
-    report.transitions_total = transitions.transition_count();
+    report.transitions_total = Some(transitions.transition_count());
     (report.transitions_covered, report.probes) =
         transitions.coverage(replayed.iter().map(Replayed::passed));
 

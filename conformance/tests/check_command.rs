@@ -34,6 +34,7 @@ fn exit_codes() {
         (2, "check racy.toml bad.toml"),
         (2, "check missing.toml"),
         (2, "check ."),
+        (2, "check etcd-3.5"),
         (2, "check --profile etcd"),
         (2, "check --property inside"),
         (2, "check --members 0"),

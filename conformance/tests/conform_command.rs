@@ -175,3 +175,33 @@ fn what_cannot_be_replayed_is_never_a_pass() {
         .with("empty.json", &no_steps)
         .expect(3, "conform --trace empty.json");
 }
+
+#[test]
+fn partial_coverage_is_never_shown_as_whole() {
+    let sandbox = sandbox();
+    let capped = "conform safe.toml --max-traces 1";
+    assert!(
+        sandbox
+            .expect(0, capped)
+            .stdout
+            .contains("only as far as it was replayed")
+    );
+    assert_eq!(
+        sandbox.expect(0, &format!("{capped} --format json")).json()["complete"],
+        false
+    );
+    assert_eq!(
+        sandbox
+            .expect(0, &format!("{capped} --format junit"))
+            .junit()[0]
+            .0,
+        "conforms in part"
+    );
+
+    // Some of the default specs fit this limit, and the largest does not.
+    let report = sandbox
+        .expect(3, "conform --max-states 5000 --format json")
+        .json();
+    assert!(report["transitions_covered"].as_u64() > Some(0));
+    assert_eq!(report["transitions_total"], json!(null));
+}

@@ -96,7 +96,7 @@ fn move_to(registry: &mut Registry, version: Option<Version>) -> Option<Outcome>
 fn with_no_fault_the_same_harness_conforms() {
     let report = with(UPGRADE, |_, _| None);
     assert!(report.conforms());
-    assert_eq!(report.transitions_covered, report.transitions_total);
+    assert!(report.covers_all());
 }
 
 #[test]
@@ -255,6 +255,18 @@ fn no_skew_check() {
         &report,
         WronglyAccepted,
         "stop(i1) start(i1, 3.6.0) commit(i1) start(i2, flagged 3.4.32) commit(i2)",
+        "answer: expected refused (skew), got not refused",
+    );
+}
+
+#[test]
+fn a_third_series_let_in() {
+    // Any two of these series may meet, so only a cluster of three shows the fault.
+    let report = with(include_str!("../specs/skew.toml"), overlook(Reason::Skew));
+    assert_caught(
+        &report,
+        WronglyAccepted,
+        "start(i3, 26.0.0) commit(i3) stop(i1) start(i1, 26.1.0) commit(i1)",
         "answer: expected refused (skew), got not refused",
     );
 }

@@ -22,7 +22,7 @@ fn a_pin_can_cross_a_bridge_that_no_member_ever_ran_the_end_of() {
         |_| {},
     );
     assert_eq!(report.divergences, []);
-    assert_eq!(report.transitions_covered, report.transitions_total);
+    assert!(report.covers_all());
 }
 
 #[test]
@@ -30,7 +30,7 @@ fn a_move_that_the_spec_would_not_make_diverges() {
     let report = conform_to(&format!("{UPGRADE}[protocol]\nbump-counts = 'all'"), |_| {});
     let kinds: Vec<_> = report.divergences.iter().map(|it| it.kind).collect();
     assert!(kinds.contains(&DivergenceKind::UnplannedMove), "{kinds:?}");
-    assert!(report.transitions_covered < report.transitions_total);
+    assert!(!report.covers_all());
     assert!(report.design_violates.contains(&Property::EventuallyBumps));
 }
 
@@ -54,7 +54,7 @@ fn the_thread_count_changes_no_result() {
 fn fewer_traces_are_reported_as_covering_less() {
     let report = conform_to(UPGRADE, |it| it.max_traces = Some(3.try_into().unwrap()));
     assert_eq!(report.traces, 3);
-    assert!((1..report.transitions_total).contains(&report.transitions_covered));
+    assert!(report.transitions_covered > 0 && !report.covers_all());
 }
 
 #[test]

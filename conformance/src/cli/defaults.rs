@@ -46,6 +46,7 @@ pub(super) fn to_replay() -> Vec<NamedSpec> {
         built_in!("pins"),
         built_in!("downgrades"),
         built_in!("bridges"),
+        built_in!("skew"),
         built_in!("patches"),
     ]
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use skewgate_model::cli;
 
-use super::results::SpecResult;
+use super::results::{SpecResult, coverage};
 use crate::Report;
 
 /// The sums over every spec, with each spec's own figures under `specs`.
@@ -27,13 +27,15 @@ fn figures(results: &[SpecResult]) -> Value {
     let mut violated: Vec<_> = reports().flat_map(|it| &it.design_violates).collect();
     violated.sort();
     violated.dedup();
+    let (covered, total) = coverage(results);
     json!({
         "conforms": reports().all(Report::conforms),
+        "complete": reports().all(Report::covers_all),
         "traces": sum(|it| it.traces),
         "steps": sum(|it| it.steps),
         "probes": sum(|it| it.probes),
-        "transitions_covered": sum(|it| it.transitions_covered),
-        "transitions_total": sum(|it| it.transitions_total),
+        "transitions_covered": covered,
+        "transitions_total": total,
         "design_violates": violated.iter().map(|it| it.name()).collect::<Vec<_>>(),
     })
 }

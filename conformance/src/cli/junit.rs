@@ -18,11 +18,16 @@ pub(super) fn spec(result: &SpecResult) -> TestSuite {
         })
         .collect();
     if report.conforms() {
-        cases.push(("conforms", TestCaseStatus::success()));
+        let name = if report.covers_all() {
+            "conforms"
+        } else {
+            "conforms in part"
+        };
+        cases.push((name, TestCaseStatus::success()));
     } else if cases.is_empty() {
         cases.push((
             "conforms",
-            not_passed(false, "no answer", &text::coverage(report)),
+            not_passed(false, "no answer", &text::verdict(result)),
         ));
     }
     let mut suite = suite(&format!("conform {}", result.name), cases);

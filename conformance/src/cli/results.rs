@@ -42,6 +42,15 @@ pub(super) fn worst(results: &[SpecResult]) -> Exit {
         .unwrap_or(Exit::NoAnswer)
 }
 
+/// Covered and total transitions over every spec. The total is unknown if any spec's is.
+pub(super) fn coverage(results: &[SpecResult]) -> (usize, Option<usize>) {
+    let reports = || results.iter().map(|result| &result.report);
+    (
+        reports().map(|it| it.transitions_covered).sum(),
+        reports().map(|it| it.transitions_total).sum(),
+    )
+}
+
 pub(super) struct Runner<'a> {
     limits: &'a LimitArgs,
     max_traces: Option<NonZeroUsize>,

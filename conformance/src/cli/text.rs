@@ -4,7 +4,7 @@ use skewgate_model::cli::Exit;
 use skewgate_model::cli::text::{coloured, field, heading, limit_advice};
 use skewgate_model::{Story, counted, grouped, list};
 
-use super::results::{SpecResult, worst};
+use super::results::{SpecResult, coverage, worst};
 use crate::{Comparison, Report};
 
 const COMPARED: &str = "after every step: the cluster version, pin and records, who is running and \
@@ -44,31 +44,32 @@ pub(super) fn brief(result: &SpecResult) -> String {
     lines.join("\n")
 }
 
-pub(super) fn coverage(report: &Report) -> String {
-    match report.limit_hit {
-        Some(limit) if report.transitions_total == 0 => limit_advice(limit),
-        limit => format!(
-            "{} of {} covered{}",
-            grouped(report.transitions_covered),
-            counted(report.transitions_total, "transition"),
-            limit.map_or_else(String::new, |limit| format!("; {}", limit_advice(limit)))
-        ),
-    }
-}
-
-fn word(exit: Exit) -> String {
-    coloured(
-        exit,
-        match exit {
-            Exit::AsExpected => "conforms:",
-            Exit::NoAnswer => "no answer:",
-            Exit::Unexpected | Exit::BadInput => "diverges:",
-        },
+/// "conforms: 10 of 10 transitions covered", for any number of specs.
+fn outcome(results: &[SpecResult]) -> String {
+    let exit = worst(results);
+    let word = match exit {
+        Exit::AsExpected if results.iter().all(|it| it.report.covers_all()) => "conforms:",
+        Exit::AsExpected => "conforms only as far as it was replayed:",
+        Exit::NoAnswer => "gets no verdict:",
+        Exit::Unexpected | Exit::BadInput => "diverges:",
+    };
+    let (covered, total) = coverage(results);
+    let total = total.map_or("an unknown number of transitions".to_owned(), |total| {
+        counted(total, "transition")
+    });
+    format!(
+        "{} {} of {total} covered",
+        coloured(exit, word),
+        grouped(covered)
     )
 }
 
-fn verdict(result: &SpecResult) -> String {
-    format!("{} {}", word(result.exit()), coverage(&result.report))
+pub(super) fn verdict(result: &SpecResult) -> String {
+    let outcome = outcome(std::slice::from_ref(result));
+    match result.report.limit_hit {
+        Some(limit) => format!("{outcome}; {}", limit_advice(limit)),
+        None => outcome,
+    }
 }
 
 fn design_warning(report: &Report, is_one_trace: bool) -> Option<String> {
@@ -133,14 +134,9 @@ fn table(rows: &[Comparison]) -> String {
 pub(super) fn total(results: &[SpecResult]) -> String {
     let sum = |count: fn(&Report) -> usize| results.iter().map(|it| count(&it.report)).sum();
     format!(
-        "{}\nThe reference {} {} of {} covered in {}, {}.",
+        "{}\nThe reference {} in {}, {}.",
         textwrap::fill(&format!("Compared {COMPARED}."), 100),
-        match worst(results) {
-            Exit::NoAnswer => format!("has {}", word(Exit::NoAnswer)),
-            exit => word(exit),
-        },
-        grouped(sum(|it| it.transitions_covered)),
-        counted(sum(|it| it.transitions_total), "transition"),
+        outcome(results),
         counted(sum(|it| it.steps), "step"),
         counted(sum(|it| it.divergences.len()), "divergence"),
     )

@@ -68,26 +68,25 @@ impl TracesArgs {
         let (transitions, paths) =
             match with_progress(&label, &budget, || self.cover(&protocol, &budget)) {
                 Ok(cover) => cover,
-                Err(limit) => {
-                    print_note(format_args!(
-                        "{name}: no traces written; {}",
-                        limit_advice(limit)
-                    ));
-                    return Ok(Exit::NoAnswer);
-                }
+                Err(limit) => return Ok(cut_short(&name, 0, limit)),
             };
         let steps: usize = paths.iter().map(Vec::len).sum();
         if self.max_traces.is_none() {
             require_modest_size(&protocol, &transitions, &paths, steps)?;
         }
+        let mut written = 0;
         with_progress(&format!("writing {name}"), &budget, || {
-            paths.iter().enumerate().try_for_each(|(index, path)| {
-                budget.report(index, paths.len());
-                let number = format!("{:06}", index + 1);
-                dir.save(&name, &number, &protocol, &transitions.run(path))
-                    .map(drop)
-            })
+            for path in paths.iter().take_while(|_| budget.spent().is_none()) {
+                written += 1;
+                let number = format!("{written:06}");
+                dir.save(&name, &number, &protocol, &transitions.run(path))?;
+                budget.report(written, paths.len());
+            }
+            Ok(())
         })?;
+        if let Some(limit) = budget.spent().filter(|_| written < paths.len()) {
+            return Ok(cut_short(&name, written, limit));
+        }
 
         let (covered, _) = transitions.coverage(paths.iter().map(|path| &path[..]));
         print(format_args!(
@@ -114,6 +113,15 @@ impl TracesArgs {
             .collect::<Result<_, _>>()?;
         Ok((transitions, paths))
     }
+}
+
+fn cut_short(name: &str, written: usize, limit: Limit) -> Exit {
+    let written = counted(written, "trace");
+    print_note(format_args!(
+        "{name}: {written} written; {}",
+        limit_advice(limit)
+    ));
+    Exit::NoAnswer
 }
 
 /// Leftovers of another set would pass for part of this one, and they are not ours to delete.
