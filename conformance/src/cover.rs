@@ -86,7 +86,8 @@ impl Iterator for Cover<'_> {
             }
             at = self.transitions.destination(path[path.len() - 1]);
         }
-        (self.progress).report(self.taken, self.transitions.edge_count());
+        self.progress
+            .report(self.taken, self.transitions.edge_count());
         Some(path)
     }
 }

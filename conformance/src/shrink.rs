@@ -97,7 +97,10 @@ impl<'a> Shrinker<'a> {
         if self.budget.spent().is_some() {
             return false;
         }
-        let same = (self.replayer.replay(&run)).filter(|it| it.kind == self.mismatch.kind);
+        let same = self
+            .replayer
+            .replay(&run)
+            .filter(|it| it.kind == self.mismatch.kind);
         let Some(mismatch) = same else {
             return false;
         };

@@ -55,7 +55,9 @@ pub fn conform_trace(trace: &Trace) -> Result<Report, InputError> {
 
     let mut report = Report::new(protocol);
     let events = run.events();
-    let passed = (mismatch.as_ref()).map_or(events.len(), |it| it.steps.saturating_sub(1));
+    let passed = mismatch
+        .as_ref()
+        .map_or(events.len(), |it| it.steps.saturating_sub(1));
     let probes_in = |steps: usize| {
         let is_probe = |event: &&skewgate_model::Event| matches!(event.step, Step::Probe(_));
         events[..steps].iter().filter(is_probe).count()
@@ -65,14 +67,18 @@ pub fn conform_trace(trace: &Trace) -> Result<Report, InputError> {
     report.probes = probes_in(passed);
     report.transitions_covered = passed - report.probes;
     report.transitions_total = Some(events.len() - probes_in(events.len()));
-    report.design_violates = (Property::ALL.iter().copied())
+    report.design_violates = Property::ALL
+        .iter()
+        .copied()
         .filter(|&property| {
             events
                 .iter()
                 .any(|it| protocol.violates(&it.after, property))
         })
         .collect();
-    (report.divergences).extend(mismatch.map(|it| it.into_divergence(run.clone(), 1)));
+    report
+        .divergences
+        .extend(mismatch.map(|it| it.into_divergence(run.clone(), 1)));
     Ok(report)
 }
 

@@ -85,14 +85,17 @@ impl Transitions {
 
     /// The real run behind a path from the start.
     pub(crate) fn run(&self, path: &[EdgeId]) -> Run {
-        (self.graph.model()).run(path.iter().map(|&edge| self.step(edge)))
+        self.graph
+            .model()
+            .run(path.iter().map(|&edge| self.step(edge)))
     }
 
     /// For each edge, nearest first, the shortest run that ends with it.
     pub(crate) fn shortest_runs(&self) -> impl Iterator<Item = Run> {
         (0..self.state_count() as StateId).flat_map(move |state| {
             let stem = self.path_to(state);
-            (self.leaving(state)).map(move |edge| self.run(&[&stem[..], &[edge]].concat()))
+            self.leaving(state)
+                .map(move |edge| self.run(&[&stem[..], &[edge]].concat()))
         })
     }
 

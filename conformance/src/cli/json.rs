@@ -10,7 +10,8 @@ use crate::Report;
 pub(super) fn conform(results: &[SpecResult]) -> Value {
     let mut total = figures(results);
     total["divergences"] = results.iter().flat_map(divergences).collect();
-    total["specs"] = (results.chunks(1))
+    total["specs"] = results
+        .chunks(1)
         .map(|one| {
             let mut spec = figures(one);
             spec["spec"] = one[0].name.as_str().into();
@@ -41,19 +42,24 @@ fn figures(results: &[SpecResult]) -> Value {
 }
 
 fn divergences(result: &SpecResult) -> impl Iterator<Item = Value> {
-    (result.report.divergences.iter().enumerate()).map(|(index, divergence)| {
-        let differences = divergence.comparisons.iter().filter(|it| it.differs());
-        let differences = differences.map(
-            |it| json!({ "subject": it.subject, "expected": it.expected, "actual": it.actual }),
-        );
-        json!({
-            "spec": result.name,
-            "kind": divergence.kind.name(),
-            "traces": divergence.traces,
-            "steps": cli::json::run(&result.report.protocol, &divergence.run, None)["steps"],
-            "differences": differences.collect::<Vec<_>>(),
-            "trace": result.replay_arguments.get(index).and_then(|it| it.last()),
-            "replay": result.replay_command(index),
+    result
+        .report
+        .divergences
+        .iter()
+        .enumerate()
+        .map(|(index, divergence)| {
+            let differences = divergence.comparisons.iter().filter(|it| it.differs());
+            let differences = differences.map(
+                |it| json!({ "subject": it.subject, "expected": it.expected, "actual": it.actual }),
+            );
+            json!({
+                "spec": result.name,
+                "kind": divergence.kind.name(),
+                "traces": divergence.traces,
+                "steps": cli::json::run(&result.report.protocol, &divergence.run, None)["steps"],
+                "differences": differences.collect::<Vec<_>>(),
+                "trace": result.replay_arguments.get(index).and_then(|it| it.last()),
+                "replay": result.replay_command(index),
+            })
         })
-    })
 }

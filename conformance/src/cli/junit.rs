@@ -8,7 +8,10 @@ use super::text;
 
 pub(super) fn spec(result: &SpecResult) -> TestSuite {
     let report = &result.report;
-    let mut cases: Vec<_> = (report.divergences.iter().enumerate())
+    let mut cases: Vec<_> = report
+        .divergences
+        .iter()
+        .enumerate()
         .map(|(index, it)| {
             let details = text::divergence(result, index);
             (

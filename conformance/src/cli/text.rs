@@ -83,11 +83,16 @@ fn design_warning(report: &Report, is_one_trace: bool) -> Option<String> {
 }
 
 fn divergences(result: &SpecResult) -> impl Iterator<Item = String> {
-    (result.report.divergences.iter().enumerate()).map(|(index, it)| {
-        let title = heading(&format!("{}: {}", it.kind, it.kind.meaning()));
-        let body = textwrap::indent(&divergence(result, index), "  ");
-        format!("\n{title} (in {})\n{body}", counted(it.traces, "trace"))
-    })
+    result
+        .report
+        .divergences
+        .iter()
+        .enumerate()
+        .map(|(index, it)| {
+            let title = heading(&format!("{}: {}", it.kind, it.kind.meaning()));
+            let body = textwrap::indent(&divergence(result, index), "  ");
+            format!("\n{title} (in {})\n{body}", counted(it.traces, "trace"))
+        })
 }
 
 /// The steps as the model takes them, expected beside actual, and the command that replays it.

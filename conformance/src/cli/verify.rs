@@ -54,7 +54,9 @@ impl VerifyArgs {
         let unsafe_design = results
             .iter()
             .any(|it| !it.report.design_violates.is_empty());
-        let exit = (checks.iter().map(|(_, report)| exit_for(report)))
+        let exit = checks
+            .iter()
+            .map(|(_, report)| exit_for(report))
             .chain(unsafe_design.then_some(Exit::Unexpected))
             .fold(worst(&results), Exit::max);
         let no_traces = SavedTraces::new();

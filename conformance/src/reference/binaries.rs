@@ -26,7 +26,9 @@ impl Binaries {
     }
 
     pub(super) fn binary(&self, binary: skewgate_model::Binary) -> Binary {
-        (self.0[binary.release.index()].clone()).next_cluster_version_compatible(binary.flagged)
+        self.0[binary.release.index()]
+            .clone()
+            .next_cluster_version_compatible(binary.flagged)
     }
 
     pub(super) fn version(&self, release: Release) -> Version {

@@ -187,7 +187,10 @@ impl<'a> Cluster<'a> {
             _ => LogError::Unknown,
         };
         let error = self.fault.map_or(error, |fault| fault.reports_loss(error));
-        if (self.take(held)).is_some_and(|proposal| proposal.reply.send(Err(error)).is_ok()) {
+        if self
+            .take(held)
+            .is_some_and(|proposal| proposal.reply.send(Err(error)).is_ok())
+        {
             tokio::time::sleep(UNTIL_RETRIED).await;
         }
     }

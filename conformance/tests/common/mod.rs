@@ -71,18 +71,18 @@ impl Output {
     /// Each JUnit case's name, with `failure`, `error` or `passed`.
     pub fn junit(&self) -> Vec<(String, String)> {
         let document = roxmltree::Document::parse(&self.stdout).unwrap();
-        (document
+        document
             .descendants()
-            .filter(|node| node.has_tag_name("testcase")))
-        .map(|case| {
-            let status = case
-                .first_element_child()
-                .map_or("passed", |it| it.tag_name().name());
-            (
-                case.attribute("name").unwrap().to_owned(),
-                status.to_owned(),
-            )
-        })
-        .collect()
+            .filter(|node| node.has_tag_name("testcase"))
+            .map(|case| {
+                let status = case
+                    .first_element_child()
+                    .map_or("passed", |it| it.tag_name().name());
+                (
+                    case.attribute("name").unwrap().to_owned(),
+                    status.to_owned(),
+                )
+            })
+            .collect()
     }
 }

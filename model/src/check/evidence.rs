@@ -28,7 +28,9 @@ impl Witness {
                 let running = to.serving().map(|(_, binary)| binary.release);
                 running.clone().min() != running.max()
             }
-            Self::Refusal => (protocol.step(from, step)).is_some_and(|it| it.refusal.is_some()),
+            Self::Refusal => protocol
+                .step(from, step)
+                .is_some_and(|it| it.refusal.is_some()),
             Self::Bump => after > before,
             Self::Downgrade => after < before && protocol.releases.lower_series(after, before),
         }
@@ -71,7 +73,10 @@ impl Evidence {
         let space = graph.model();
         let offers_downgrade = space.protocol().spec.offers_downgrade();
         let run = |(id, step)| space.run(graph.path_to(id).into_iter().chain([step]));
-        (Witness::ALL.iter().copied().zip(self.first_seen))
+        Witness::ALL
+            .iter()
+            .copied()
+            .zip(self.first_seen)
             .filter(|(it, first)| *it != Witness::Downgrade || offers_downgrade || first.is_some())
             .map(|(witness, first)| (witness, first.map(run)))
             .collect()

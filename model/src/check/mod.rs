@@ -59,7 +59,8 @@ impl Default for CheckOptions {
 pub fn check(spec: &Spec, options: &CheckOptions) -> CheckReport {
     let space = StateSpace::new(Protocol::new(spec), options.symmetry);
     let budget = &options.budget;
-    let (liveness, safety): (Vec<Property>, Vec<Property>) = (Property::ALL.iter())
+    let (liveness, safety): (Vec<Property>, Vec<Property>) = Property::ALL
+        .iter()
         .filter(|property| options.properties.contains(property))
         .partition(|property| property.is_liveness());
 
@@ -76,27 +77,34 @@ pub fn check(spec: &Spec, options: &CheckOptions) -> CheckReport {
         if graph.limit_hit().is_some() {
             stateright.abandon();
         }
-        let liveness: Vec<_> = (liveness.iter())
+        let liveness: Vec<_> = liveness
+            .iter()
             .map(|&property| judge_liveness(&graph, property, budget))
             .collect();
         let decision = match alongside {
-            Some(thread) => (thread.join()).unwrap_or_else(|e| std::panic::resume_unwind(e)),
+            Some(thread) => thread
+                .join()
+                .unwrap_or_else(|e| std::panic::resume_unwind(e)),
             None => decide(1),
         };
         (graph, liveness, decision)
     });
 
-    let properties: Vec<_> = (safety.iter())
+    let properties: Vec<_> = safety
+        .iter()
         .map(|&property| judge_safety(&graph, decision.as_ref(), property))
         .chain(liveness)
         .collect();
-    let unanswered = (properties.iter()).any(|it| it.verdict == Verdict::Incomplete);
+    let unanswered = properties
+        .iter()
+        .any(|it| it.verdict == Verdict::Incomplete);
     CheckReport {
         protocol: space.protocol().clone(),
         symmetry: options.symmetry,
         states: graph.states().len(),
         transitions: graph.transitions(),
-        limit_hit: (graph.limit_hit())
+        limit_hit: graph
+            .limit_hit()
             .or_else(|| unanswered.then(|| budget.spent().unwrap_or(Limit::Disagreement))),
         properties,
         steps_fired: evidence.steps_fired(),
@@ -124,7 +132,10 @@ fn judge_safety(
 ) -> PropertyReport {
     let space = graph.model();
     let mut report = unanswered(graph, property);
-    let nearest = (graph.states().iter()).position(|it| space.protocol().violates(it, property));
+    let nearest = graph
+        .states()
+        .iter()
+        .position(|it| space.protocol().violates(it, property));
     if let Some(id) = nearest {
         report.verdict = Verdict::Violated;
         report.counterexample = Some(space.run(graph.path_to(id as StateId)));

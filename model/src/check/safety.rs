@@ -46,7 +46,9 @@ impl SafetyCheck {
 
     /// Searches every state, or returns `None` if it was stopped first.
     pub(super) fn decide(self, threads: usize) -> Option<Decision> {
-        let checker = (self.checker().threads(threads))
+        let checker = self
+            .checker()
+            .threads(threads)
             .finish_when(HasDiscoveries::AnyOf([STOPPED].into()))
             .spawn_bfs()
             .join();
@@ -124,7 +126,10 @@ mod tests {
                 let space = space(profile, symmetry);
                 let graph = Graph::explore(space.clone(), &Budget::default(), |_, _, _, _| {});
                 let seen = |property: &Property| {
-                    (graph.states().iter()).any(|state| space.protocol().violates(state, *property))
+                    graph
+                        .states()
+                        .iter()
+                        .any(|state| space.protocol().violates(state, *property))
                 };
                 let violated: BTreeSet<_> = Property::ALL.iter().copied().filter(seen).collect();
                 let check = SafetyCheck::new(space.clone(), Budget::default());

@@ -50,7 +50,8 @@ impl CheckReport {
 }
 
 fn idle_bridges(spec: &Spec) -> impl Iterator<Item = String> {
-    (spec.bridges.iter())
+    spec.bridges
+        .iter()
         .filter(|(from, _)| spec.releases.iter().all(|it| it.series() != *from))
         .map(|(from, to)| {
             format!("the bridge from {from} to {to} is never crossed: no release is of {from}")
@@ -60,7 +61,9 @@ fn idle_bridges(spec: &Spec) -> impl Iterator<Item = String> {
 fn idle_upper_bound(protocol: &Protocol) -> Option<String> {
     let releases = &protocol.releases;
     let is_too_far = |low, high| releases.lower_series(low, high) && !releases.follows(high, low);
-    let exercised = (releases.all()).any(|low| releases.all().any(|high| is_too_far(low, high)));
+    let exercised = releases
+        .all()
+        .any(|low| releases.all().any(|high| is_too_far(low, high)));
     (!protocol.spec.upper_bound && !exercised).then(|| {
         "upper-bound = false is never put to the test: add a release two series ahead".to_owned()
     })

@@ -15,13 +15,19 @@ use crate::story::Story;
 pub fn check(name: &str, report: &CheckReport, saved: &SavedTraces) -> Value {
     let spec = report.protocol.spec();
     let releases: Vec<_> = spec.releases.iter().map(ToString::to_string).collect();
-    let properties: Vec<_> = (report.properties.iter())
+    let properties: Vec<_> = report
+        .properties
+        .iter()
         .map(|result| property(&report.protocol, result, saved))
         .collect();
-    let fired: Map<_, _> = (report.steps_fired.iter())
+    let fired: Map<_, _> = report
+        .steps_fired
+        .iter()
         .map(|&(name, count)| (name.to_owned(), count.into()))
         .collect();
-    let witnesses: Vec<_> = (report.witnesses.iter())
+    let witnesses: Vec<_> = report
+        .witnesses
+        .iter()
         .map(|(witness, found)| {
             let example = found.as_ref().map(|it| run(&report.protocol, it, None));
             json!({ "name": witness.name(), "reached": found.is_some(), "example": example })
@@ -76,7 +82,10 @@ fn property(protocol: &Protocol, result: &PropertyReport, saved: &SavedTraces) -
 /// A run's steps, with its loop and conclusion if it is a counterexample.
 pub fn run(protocol: &Protocol, run: &Run, violated: Option<Property>) -> Value {
     let story = Story::new(protocol, run, violated);
-    let steps: Vec<_> = (run.events().iter().zip(story.steps))
+    let steps: Vec<_> = run
+        .events()
+        .iter()
+        .zip(story.steps)
         .map(|(event, told)| {
             json!({
                 "action": event.step.name(),

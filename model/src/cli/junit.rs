@@ -45,7 +45,10 @@ pub fn suite<'a>(
 
 /// The suite for one spec.
 pub fn check(name: &str, report: &CheckReport) -> TestSuite {
-    let cases = (report.properties.iter()).map(|it| (it.property.name(), status(report, it)));
+    let cases = report
+        .properties
+        .iter()
+        .map(|it| (it.property.name(), status(report, it)));
     let mut suite = suite(name, cases);
     suite.set_system_out(text::check(name, report, &SavedTraces::new()));
     suite

@@ -103,7 +103,9 @@ pub fn extent(report: &CheckReport) -> String {
 
 fn steps_fired(report: &CheckReport) -> String {
     let (fired, never): (Vec<_>, Vec<_>) = report.steps_fired.iter().partition(|it| it.1 > 0);
-    let fired = (fired.iter()).map(|(name, count)| format!("{name}={}", grouped(*count)));
+    let fired = fired
+        .iter()
+        .map(|(name, count)| format!("{name}={}", grouped(*count)));
     let mut parts: Vec<String> = fired.collect();
     if !never.is_empty() {
         parts.push(format!("(never: {})", list(never.iter().map(|it| it.0))));
@@ -167,7 +169,9 @@ pub fn counterexamples(report: &CheckReport, saved: &SavedTraces) -> Vec<String>
             continue;
         };
         let story = Story::new(&report.protocol, run, Some(result.property));
-        let earlier = (report.properties.iter())
+        let earlier = report
+            .properties
+            .iter()
             .take_while(|it| it.property != result.property)
             .find(|it| it.counterexample.as_ref() == Some(run));
         let body = match (earlier, &story.conclusion) {
@@ -185,7 +189,8 @@ pub fn counterexamples(report: &CheckReport, saved: &SavedTraces) -> Vec<String>
 
 /// "4 hold, 3 violated: not as expected"
 pub fn summary(report: &CheckReport) -> String {
-    let counts: Vec<String> = (Verdict::ALL.iter())
+    let counts: Vec<String> = Verdict::ALL
+        .iter()
         .filter_map(
             |&verdict| match (report.with_verdict(verdict).len(), verdict) {
                 (0, _) => None,
@@ -218,7 +223,8 @@ fn meaning(exit: Exit) -> &'static str {
 pub(super) fn tally(exits: &[Exit]) -> String {
     let mut exits = exits.to_vec();
     exits.sort();
-    let counts = (exits.chunk_by(Exit::eq))
+    let counts = exits
+        .chunk_by(Exit::eq)
         .map(|same| coloured(same[0], &format!("{} {}", same.len(), meaning(same[0]))));
     format!("In all: {}", list(counts))
 }

@@ -23,7 +23,10 @@ impl Protocol {
     pub(crate) fn without_dead_values(&self, mut state: State) -> State {
         for member in state.members() {
             let expelled = state.is_expelled(member);
-            if (state.late(member)).is_some_and(|late| expelled || late.superseded) {
+            if state
+                .late(member)
+                .is_some_and(|late| expelled || late.superseded)
+            {
                 state.set_late(member, Some(DOOMED));
             }
             if expelled && self.spec.bump_counts != BumpCounts::All {

@@ -44,7 +44,10 @@ impl Protocol {
                 && (self.spec.lowers || !self.releases.lower_series(target, current))
         };
         match self.spec.bump_target {
-            BumpTarget::Lowest => (counted().map(capped).min().into_iter())
+            BumpTarget::Lowest => counted()
+                .map(capped)
+                .min()
+                .into_iter()
                 .filter(is_a_move)
                 .filter(|&target| counted().all(|binary| self.passes(binary, target)))
                 .collect(),
@@ -87,7 +90,9 @@ impl Protocol {
     /// Whether the pin, or a retained member's flagged record, is at `to`'s series or lower.
     fn downgrade_is_asked(&self, state: &State, to: Release) -> bool {
         let flagged = state.retained().filter(|(_, binary)| binary.flagged);
-        (flagged.map(|(_, binary)| binary.release).chain(state.pin))
+        flagged
+            .map(|(_, binary)| binary.release)
+            .chain(state.pin)
             .any(|asked| !self.releases.lower_series(to, asked))
     }
 

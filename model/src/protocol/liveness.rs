@@ -54,11 +54,16 @@ impl Liveness<State, Step> for VersionMoves<'_> {
 
 /// Whether every retained member is running a binary that `fits`.
 fn all_run(state: &State, fits: impl Fn(Binary) -> bool) -> bool {
-    (state.retained()).all(|(member, _)| state.running(member).is_some_and(&fits))
+    state
+        .retained()
+        .all(|(member, _)| state.running(member).is_some_and(&fits))
 }
 
 /// The lowest among the pin and the retained members' running flagged binaries.
 pub(crate) fn lowest_asked(state: &State) -> Option<Release> {
     let flagged = state.serving().filter(|(_, binary)| binary.flagged);
-    (flagged.map(|(_, binary)| binary.release).chain(state.pin)).min()
+    flagged
+        .map(|(_, binary)| binary.release)
+        .chain(state.pin)
+        .min()
 }

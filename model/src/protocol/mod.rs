@@ -39,7 +39,8 @@ impl Protocol {
     /// The protocol that `spec` describes.
     pub fn new(spec: &Spec) -> Self {
         let releases = Releases::new(spec);
-        let bootstrap = (releases.all())
+        let bootstrap = releases
+            .all()
             .find(|release| spec.releases[release.index()] == spec.bootstrap)
             .expect("a spec's bootstrap is one of its releases");
         let empty = State::empty(spec.members + spec.spares, bootstrap);
@@ -84,17 +85,25 @@ impl Protocol {
 
     /// The steps that can be taken from `state`.
     pub fn enabled_steps(&self, state: &State) -> impl Iterator<Item = Step> {
-        (self.steps.iter().copied()).filter(|&step| self.step(state, step).is_some())
+        self.steps
+            .iter()
+            .copied()
+            .filter(|&step| self.step(state, step).is_some())
     }
 
     /// The [`Step::Probe`]s that apply in `state`.
     pub fn enabled_probes(&self, state: &State) -> impl Iterator<Item = Step> {
-        (self.probes.iter().copied()).filter(|&step| self.step(state, step).is_some())
+        self.probes
+            .iter()
+            .copied()
+            .filter(|&step| self.step(state, step).is_some())
     }
 
     /// Whether some [`Step::Plan`] is enabled.
     pub fn can_plan(&self, state: &State) -> bool {
-        (self.targets(state).iter()).any(|target| self.step(state, Step::Plan(target)).is_some())
+        self.targets(state)
+            .iter()
+            .any(|target| self.step(state, Step::Plan(target)).is_some())
     }
 }
 
@@ -105,7 +114,12 @@ fn all_steps(state: &State, releases: &Releases) -> Vec<Step> {
         steps.extend(state.members().map(step));
     }
     for member in state.members() {
-        steps.extend((releases.binaries().iter()).map(|&binary| Step::Start(member, binary)));
+        steps.extend(
+            releases
+                .binaries()
+                .iter()
+                .map(|&binary| Step::Start(member, binary)),
+        );
     }
     for step in [Step::Stop, Step::LoseLate, Step::Expel, Step::Forget] {
         steps.extend(state.members().map(step));
@@ -122,7 +136,12 @@ fn all_probes(state: &State, releases: &Releases) -> Vec<Step> {
     let mut probes = vec![Probe::LoseProposal];
     for member in state.members() {
         probes.extend([Probe::LoseRequest(member), Probe::ExpelLast(member)]);
-        probes.extend((releases.binaries().iter()).map(|&it| Probe::StartExpelled(member, it)));
+        probes.extend(
+            releases
+                .binaries()
+                .iter()
+                .map(|&it| Probe::StartExpelled(member, it)),
+        );
     }
     probes.extend(releases.all().map(Probe::PinOutOfRange));
     probes.into_iter().map(Step::Probe).collect()

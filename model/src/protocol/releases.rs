@@ -133,7 +133,8 @@ impl Releases {
         };
         self.same_series(lowest, highest)
             || (self.follows(highest, lowest)
-                && (releases.iter())
+                && releases
+                    .iter()
                     .all(|each| self.same_series(each, lowest) || self.same_series(each, highest)))
     }
 }

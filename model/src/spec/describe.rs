@@ -42,7 +42,9 @@ impl Spec {
 
     /// Where the design departs from the reference.
     pub fn describe_design(&self) -> String {
-        let departures: Vec<String> = (self.settings().iter())
+        let departures: Vec<String> = self
+            .settings()
+            .iter()
             .zip(Self::reference().settings())
             .filter(|(own, reference)| own.section == "protocol" && own.value != reference.value)
             .map(|(own, _)| format!("{}={}", own.key, own.value.trim_matches('"')))

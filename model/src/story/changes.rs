@@ -5,7 +5,9 @@ use crate::protocol::{Plan, Process, Record, Release, State};
 
 impl Narrator<'_> {
     pub(super) fn changes(&self, before: &State, after: &State) -> Vec<String> {
-        (self.parts(before).into_iter().zip(self.parts(after)))
+        self.parts(before)
+            .into_iter()
+            .zip(self.parts(after))
             .filter(|(old, new)| old != new)
             .map(|((part, old), (_, new))| format!("{part}: {old} -> {new}"))
             .collect()

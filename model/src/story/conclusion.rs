@@ -37,7 +37,8 @@ impl Narrator<'_> {
                 ))
             }
             Property::BoundedSkew => {
-                let records = (state.retained())
+                let records = state
+                    .retained()
                     .map(|(member, binary)| format!("{member} at {}", self.binary(binary)));
                 Some(format!(
                     "The records have {}, but may span only one series and one that follows it.",

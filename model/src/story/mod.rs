@@ -65,7 +65,9 @@ impl fmt::Display for Story {
                 write!(formatter, "\n       {}", step.changes.join("; "))?;
             }
         }
-        (self.conclusion.iter()).try_for_each(|line| write!(formatter, "\n{line}"))
+        self.conclusion
+            .iter()
+            .try_for_each(|line| write!(formatter, "\n{line}"))
     }
 }
 
@@ -74,7 +76,9 @@ impl Protocol {
     pub fn label(&self, step: Step) -> String {
         let narrator = Narrator { protocol: self };
         let member = step.member().map(|member| member.to_string());
-        let version = (step.binary().map(|binary| narrator.binary(binary)))
+        let version = step
+            .binary()
+            .map(|binary| narrator.binary(binary))
             .or_else(|| step.release().map(|it| self.version(it).to_string()));
         let arguments: Vec<String> = member.into_iter().chain(version).collect();
         if arguments.is_empty() {
@@ -125,7 +129,10 @@ impl Narrator<'_> {
         let mut plain: Vec<Series> = [own].into_iter().chain(own.next_minor()).collect();
         plain.extend(bridged.map(|(_, to)| to));
         plain.dedup();
-        let flagged = (spec.flag_series.iter()).filter(|&&earlier| spec.follows(own, earlier));
+        let flagged = spec
+            .flag_series
+            .iter()
+            .filter(|&&earlier| spec.follows(own, earlier));
         let flagged = flagged.map(|series| format!("flagged {series}"));
         let allowed = plain.iter().map(Series::to_string).chain(flagged);
         list(allowed)

@@ -36,7 +36,9 @@ fn option(value: Option<Value>) -> Value {
 /// The initial state, then the state after each step.
 pub(super) fn states(protocol: &Protocol, run: &Run) -> impl Iterator<Item = Value> {
     let events = std::iter::once(None).chain(run.events().iter().map(Some));
-    (events.enumerate()).map(move |(index, event)| Encoder(protocol).state(index, event))
+    events
+        .enumerate()
+        .map(move |(index, event)| Encoder(protocol).state(index, event))
 }
 
 /// A step's arguments.

@@ -45,8 +45,9 @@ impl Trace {
             head["loop"] = start.into();
         }
         // One state a line, so that a file can be read, searched and compared as text.
-        let states: Vec<String> =
-            (encode::states(protocol, run).map(|it| it.to_string())).collect();
+        let states: Vec<String> = encode::states(protocol, run)
+            .map(|it| it.to_string())
+            .collect();
         let mut text = head.to_string();
         text.pop();
         text + ",\"states\":[\n" + &states.join(",\n") + "\n]}\n"

@@ -19,7 +19,8 @@ pub(super) fn trace(text: &str) -> Result<Trace, InputError> {
     let file: Value = serde_json::from_str(text)
         .map_err(|error| damaged(format!("this is not valid JSON: {error}")))?;
     let protocol = Protocol::new(&spec(&file["#meta"])?);
-    let states = (file["states"].as_array())
+    let states = file["states"]
+        .as_array()
         .filter(|states| !states.is_empty())
         .ok_or_else(|| damaged("the trace has no states"))?;
     let mut run = steps(&protocol, states)?;
@@ -39,7 +40,9 @@ pub(super) fn trace(text: &str) -> Result<Trace, InputError> {
 }
 
 fn spec(meta: &Value) -> Result<Spec, InputError> {
-    let format = (meta[FORMAT_KEY].as_str()).and_then(|text| text.parse::<u32>().ok());
+    let format = meta[FORMAT_KEY]
+        .as_str()
+        .and_then(|text| text.parse::<u32>().ok());
     match (format, meta[SPEC_KEY].as_str()) {
         (Some(format), _) if format > FORMAT_VERSION => Err(InputError::new(
             format!(
@@ -64,7 +67,10 @@ pub(super) fn steps(protocol: &Protocol, states: &[Value]) -> Result<Run, InputE
     let mut run = Run::new(protocol);
     for (number, state) in states.iter().enumerate().skip(1) {
         let (action, picks) = (&state[ACTION], &state[PICKS]);
-        let step = (protocol.steps.iter().chain(&protocol.probes))
+        let step = protocol
+            .steps
+            .iter()
+            .chain(&protocol.probes)
             .find(|&&step| action == step.name() && *picks == encode::picks(protocol, step));
         let problem = match step {
             Some(&step) if run.take(protocol, step) => continue,

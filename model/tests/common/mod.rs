@@ -24,7 +24,8 @@ pub fn run_of(protocol: &Protocol, steps: &str) -> Run {
     let mut run = Run::new(protocol);
     for label in steps.split(';').map(str::trim) {
         let state = *run.last_state();
-        let step = (protocol.enabled_steps(&state))
+        let step = protocol
+            .enabled_steps(&state)
             .chain(protocol.enabled_probes(&state))
             .find(|&step| protocol.label(step) == label);
         let step = step.unwrap_or_else(|| panic!("{label} is not enabled"));
@@ -87,7 +88,8 @@ pub fn random_run(protocol: &Protocol, choices: &[usize]) -> Run {
     let mut run = Run::new(protocol);
     for choice in choices {
         let state = *run.last_state();
-        let steps: Vec<_> = (protocol.enabled_steps(&state))
+        let steps: Vec<_> = protocol
+            .enabled_steps(&state)
             .chain(protocol.enabled_probes(&state))
             .collect();
         assert!(run.take(protocol, steps[choice % steps.len()]));

@@ -88,7 +88,9 @@ impl Cluster {
         if !self.may_meet(binary, &others) {
             return Some(Objection::Skew { others });
         }
-        (peers().any(|peer| peer.identity.name == identity.name)).then_some(Objection::NameTaken)
+        peers()
+            .any(|peer| peer.identity.name == identity.name)
+            .then_some(Objection::NameTaken)
     }
 
     /// Why this start may not act for its member at all, whatever its binary.
@@ -197,7 +199,10 @@ impl Cluster {
     /// The lowest retained version, capped by the pin, unless the cluster is there already.
     fn wanted(&self) -> Option<&Version> {
         let versions = self.retained().map(|record| record.binary.version());
-        (versions.chain(&self.pin).min()).filter(|&lowest| *lowest != self.version)
+        versions
+            .chain(&self.pin)
+            .min()
+            .filter(|&lowest| *lowest != self.version)
     }
 
     fn outside_window_of(&self, version: &Version) -> impl Iterator<Item = &Record> + use<'_> {
@@ -237,12 +242,15 @@ impl Cluster {
     }
 
     pub(super) fn position(&self, id: u64) -> Result<usize, usize> {
-        (self.records).binary_search_by_key(&id, |record| record.identity.id)
+        self.records
+            .binary_search_by_key(&id, |record| record.identity.id)
     }
 
     /// Whether `records` is as every method here leaves it, and so relies on.
     pub(super) fn is_well_formed(&self) -> bool {
         self.retained().next().is_some()
-            && (self.records).is_sorted_by(|a, b| a.identity.id < b.identity.id)
+            && self
+                .records
+                .is_sorted_by(|a, b| a.identity.id < b.identity.id)
     }
 }

@@ -89,7 +89,11 @@ impl Outcome {
 impl Registry {
     /// The whole registry, for your state machine's snapshot. Every later release reads it.
     pub fn snapshot(&self) -> Vec<u8> {
-        encode((self.cluster.as_ref()).map_or(Snapshot::Empty, Snapshot::Cluster))
+        encode(
+            self.cluster
+                .as_ref()
+                .map_or(Snapshot::Empty, Snapshot::Cluster),
+        )
     }
 
     /// Reads what [`Self::snapshot`] wrote.
