@@ -1,6 +1,6 @@
 //! Makes a diverging run as short as it can, by trying shorter ones on the implementation.
 
-use skewgate_model::{Budget, Run, Step};
+use skewgate_model::{Budget, Run};
 
 use crate::divergence::Divergence;
 use crate::replay::{Mismatch, Replayer};
@@ -79,15 +79,12 @@ impl<'a> Shrinker<'a> {
 
     fn adopt_without(&mut self, is_dropped: impl Fn(usize) -> bool) -> bool {
         let protocol = self.replayer.protocol();
-        let steps = self.run.events().iter().map(|event| event.step).enumerate();
-        let kept: Vec<Step> = steps
-            .filter(|it| !is_dropped(it.0))
-            .map(|it| it.1)
-            .collect();
         let mut run = Run::new(protocol);
-        for step in kept {
-            // A step that depended on a dropped one goes too.
-            let _ = run.take(protocol, step);
+        for (index, event) in self.run.events().iter().enumerate() {
+            if !is_dropped(index) {
+                // A step that depended on a dropped one goes too.
+                let _ = run.take(protocol, event.step);
+            }
         }
         self.adopt(run)
     }

@@ -134,16 +134,18 @@ fn fill(report: &mut Report, options: &Options, fault: Option<&dyn Fault>) -> Re
         }
     }
     let replayer = Replayer::new(protocol, fault);
-    for mut diverged in by_kind.into_values() {
-        // Ordered by the path itself, so that the choice does not depend on thread timing.
-        diverged.sort_by(|(a, _), (b, _)| (b.len(), b).cmp(&(a.len(), a)));
+    for diverged in by_kind.into_values() {
         let traces = diverged.len();
-        report
-            .divergences
-            .extend(diverged.pop().map(|(path, mismatch)| {
-                Shrinker::new(&replayer, budget, transitions.run(&path), mismatch)
-                    .shrink(transitions.shortest_runs(), traces)
-            }));
+        // Ties go by the path itself, so that the choice does not depend on thread timing.
+        let shortest = diverged
+            .into_iter()
+            .min_by(|(a, _), (b, _)| (a.len(), a).cmp(&(b.len(), b)));
+        if let Some((path, mismatch)) = shortest {
+            let shrinker = Shrinker::new(&replayer, budget, transitions.run(&path), mismatch);
+            report
+                .divergences
+                .push(shrinker.shrink(transitions.shortest_runs(), traces));
+        }
     }
     limit_hit.map_or(Ok(()), Err)
 }

@@ -51,10 +51,6 @@ impl Transitions {
         self.graph.transitions()
     }
 
-    pub(crate) fn is_probe(&self, edge: EdgeId) -> bool {
-        matches!(self.step(edge), Step::Probe(_))
-    }
-
     pub(crate) fn leaving(&self, state: StateId) -> Range<EdgeId> {
         self.first_edge[state as usize]..self.first_edge[state as usize + 1]
     }
@@ -104,12 +100,13 @@ impl Transitions {
         let mut taken = vec![false; self.edge_count()];
         let (mut transitions, mut probes) = (0, 0);
         for &edge in paths.flatten() {
-            if !std::mem::replace(&mut taken[edge as usize], true) {
-                *if self.is_probe(edge) {
-                    &mut probes
-                } else {
-                    &mut transitions
-                } += 1;
+            if std::mem::replace(&mut taken[edge as usize], true) {
+                continue;
+            }
+            if matches!(self.step(edge), Step::Probe(_)) {
+                probes += 1;
+            } else {
+                transitions += 1;
             }
         }
         (transitions, probes)

@@ -88,7 +88,7 @@ impl ConformArgs {
     }
 
     fn names_a_spec(&self) -> bool {
-        !self.spec_arguments().is_empty()
+        defaults::are_overridden(self.file.as_deref(), &self.spec)
     }
 
     /// The arguments that chose the spec, as they could be typed again.

@@ -56,6 +56,11 @@ pub(super) fn to_write() -> NamedSpec {
     built_in!("upgrade")
 }
 
+/// Whether the arguments say anything about which spec to use.
+pub(super) fn are_overridden(file: Option<&Path>, args: &SpecArgs) -> bool {
+    file.is_some() || !args.as_arguments().is_empty()
+}
+
 /// The one spec that the arguments name: the file, or else a profile at a size fit for covering.
 pub(super) fn one(file: Option<&Path>, args: &SpecArgs) -> Result<NamedSpec, InputError> {
     if file.is_some() {

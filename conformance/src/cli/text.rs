@@ -1,7 +1,7 @@
 //! Conformance results, for people.
 
 use skewgate_model::cli::Exit;
-use skewgate_model::cli::text::{coloured, field, heading, limit_advice};
+use skewgate_model::cli::text::{coloured, field, heading, limit_advice, spec_header};
 use skewgate_model::{Story, counted, grouped, list};
 
 use super::results::{SpecResult, coverage, worst};
@@ -13,23 +13,14 @@ const COMPARED: &str = "after every step: the cluster version, pin and records, 
 /// The whole report on one spec, or on one saved trace.
 pub(super) fn spec(result: &SpecResult, is_one_trace: bool) -> String {
     let report = &result.report;
-    let spec = report.protocol.spec();
-    let mut lines = vec![
-        heading(&result.name),
-        field("bounds", &spec.describe_cluster()),
-        field("faults", &spec.describe_faults()),
-        field("design", &spec.describe_design()),
-        field(
-            "replayed",
-            &format!(
-                "{}, {}, {}",
-                counted(report.traces, "trace"),
-                counted(report.steps, "step"),
-                counted(report.probes, "probe")
-            ),
-        ),
-        field("result", &verdict(result)),
+    let replayed = [
+        counted(report.traces, "trace"),
+        counted(report.steps, "step"),
+        counted(report.probes, "probe"),
     ];
+    let mut lines = spec_header(&result.name, report.protocol.spec());
+    lines.push(field("replayed", &replayed.join(", ")));
+    lines.push(field("result", &verdict(result)));
     lines.extend(design_warning(report, is_one_trace));
     lines.extend(divergences(result));
     lines.join("\n")

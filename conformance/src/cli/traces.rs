@@ -1,7 +1,7 @@
 //! `skewgate traces`.
 
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use skewgate_model::cli::text::limit_advice;
 use skewgate_model::cli::{Exit, LimitArgs, SpecArgs, TraceDir, print, print_note, with_progress};
@@ -54,14 +54,14 @@ impl TracesArgs {
     /// Runs the subcommand.
     pub fn run(self) -> Result<Exit, InputError> {
         let Level::Steps = self.level;
-        let (name, spec) = if self.file.is_none() && self.spec.as_arguments().is_empty() {
-            defaults::to_write()
-        } else {
+        let (name, spec) = if defaults::are_overridden(self.file.as_deref(), &self.spec) {
             defaults::one(self.file.as_deref(), &self.spec)?
+        } else {
+            defaults::to_write()
         };
         let protocol = Protocol::new(&spec);
         let mut dir = TraceDir::create(&self.out)?;
-        require_no_traces_in(&self.out)?;
+        dir.require_no_traces()?;
         let budget = self.limits.options().budget;
 
         let label = format!("covering {name}");
@@ -122,18 +122,6 @@ fn cut_short(name: &str, written: usize, limit: Limit) -> Exit {
         limit_advice(limit)
     ));
     Exit::NoAnswer
-}
-
-/// Leftovers of another set would pass for part of this one, and they are not ours to delete.
-fn require_no_traces_in(dir: &Path) -> Result<(), InputError> {
-    let mut entries = dir.read_dir().into_iter().flatten().flatten();
-    if entries.any(|entry| entry.file_name().to_string_lossy().ends_with(".itf.json")) {
-        return Err(InputError::new(
-            format!("{} already holds traces", dir.display()),
-            "remove them, or name another directory with --out",
-        ));
-    }
-    Ok(())
 }
 
 fn require_modest_size(

@@ -3,9 +3,9 @@
 use serde_json::json;
 use skewgate_model::cli::text::{coloured, field, heading};
 use skewgate_model::cli::{
-    self, Exit, Format, LimitArgs, SavedTraces, exit_for, print, with_progress,
+    self, Exit, Format, LimitArgs, SavedTraces, check_with_progress, exit_for, print,
 };
-use skewgate_model::{CheckReport, InputError, Verdict, check, list};
+use skewgate_model::{CheckReport, InputError, Verdict, list};
 
 use super::results::{Runner, worst};
 use super::{defaults, json, junit, text};
@@ -31,9 +31,7 @@ impl VerifyArgs {
         tell(heading("The design, in every state that it can reach"))?;
         let mut checks = Vec::new();
         for (name, spec) in defaults::to_check() {
-            let options = self.limits.options();
-            let label = format!("checking {name}");
-            let report = with_progress(&label, &options.budget, || check(&spec, &options));
+            let report = check_with_progress(&name, &spec, &self.limits.options());
             tell(brief(&name, &report))?;
             checks.push((name, report));
         }

@@ -52,7 +52,7 @@ impl CheckReport {
 fn idle_bridges(spec: &Spec) -> impl Iterator<Item = String> {
     spec.bridges
         .iter()
-        .filter(|(from, _)| spec.releases.iter().all(|it| it.series() != *from))
+        .filter(|(from, _)| !spec.has_release_of(*from))
         .map(|(from, to)| {
             format!("the bridge from {from} to {to} is never crossed: no release is of {from}")
         })

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::args::{Format, LimitArgs, SpecArgs, parse_name};
 use super::terminal::{Exit, print, print_error, print_note};
 use super::{TraceDir, json, junit, text, with_progress};
-use crate::check::{CheckReport, check};
+use crate::check::{CheckOptions, CheckReport, check};
 use crate::error::InputError;
 use crate::property::{Property, Verdict};
 use crate::spec::Spec;
@@ -51,6 +51,12 @@ pub fn exit_for(report: &CheckReport) -> Exit {
     } else {
         Exit::NoAnswer
     }
+}
+
+/// Checks the spec called `name`, with a progress bar on a terminal.
+pub fn check_with_progress(name: &str, spec: &Spec, options: &CheckOptions) -> CheckReport {
+    let label = format!("checking {name}");
+    with_progress(&label, &options.budget, || check(spec, options))
 }
 
 impl CheckArgs {
@@ -115,8 +121,7 @@ impl CheckArgs {
         if !self.properties.is_empty() {
             options.properties.clone_from(&self.properties);
         }
-        let label = format!("checking {name}");
-        with_progress(&label, &options.budget, || check(spec, &options))
+        check_with_progress(name, spec, &options)
     }
 }
 

@@ -13,7 +13,7 @@ pub mod text;
 mod trace_dir;
 
 pub use args::{Format, LimitArgs, SpecArgs};
-pub use check::{CheckArgs, SavedTraces, exit_for};
+pub use check::{CheckArgs, SavedTraces, check_with_progress, exit_for};
 pub use init::InitArgs;
 pub use progress::with_progress;
 pub use terminal::{Exit, print, print_error, print_note};

@@ -9,6 +9,7 @@ use crate::check::{CheckReport, PropertyReport};
 use crate::names::{counted, grouped, list};
 use crate::property::Verdict;
 use crate::protocol::liveness::FAIRNESS;
+use crate::spec::Spec;
 use crate::story::Story;
 
 const WIDTH: usize = 100;
@@ -57,15 +58,19 @@ pub fn limit_advice(limit: Limit) -> String {
     }
 }
 
-/// The whole report on one spec.
-pub fn check(name: &str, report: &CheckReport, saved: &SavedTraces) -> String {
-    let spec = report.protocol.spec();
-    let mut lines = vec![
+/// The lines that open a report: the spec's name, and what it covers.
+pub fn spec_header(name: &str, spec: &Spec) -> Vec<String> {
+    vec![
         heading(name),
         field("bounds", &spec.describe_cluster()),
         field("faults", &spec.describe_faults()),
         field("design", &spec.describe_design()),
-    ];
+    ]
+}
+
+/// The whole report on one spec.
+pub fn check(name: &str, report: &CheckReport, saved: &SavedTraces) -> String {
+    let mut lines = spec_header(name, report.protocol.spec());
     if report.properties.iter().any(|it| it.property.is_liveness()) {
         lines.push(fairness());
     }
@@ -162,7 +167,7 @@ fn verdict_row(report: &CheckReport, result: &PropertyReport) -> String {
 }
 
 /// Each counterexample, after a blank line. One run that breaks two properties is told once.
-pub fn counterexamples(report: &CheckReport, saved: &SavedTraces) -> Vec<String> {
+fn counterexamples(report: &CheckReport, saved: &SavedTraces) -> Vec<String> {
     let mut blocks = Vec::new();
     for result in &report.properties {
         let Some(run) = &result.counterexample else {
@@ -188,7 +193,7 @@ pub fn counterexamples(report: &CheckReport, saved: &SavedTraces) -> Vec<String>
 }
 
 /// "4 hold, 3 violated: not as expected"
-pub fn summary(report: &CheckReport) -> String {
+fn summary(report: &CheckReport) -> String {
     let counts: Vec<String> = Verdict::ALL
         .iter()
         .filter_map(

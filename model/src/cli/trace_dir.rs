@@ -8,6 +8,8 @@ use crate::protocol::Protocol;
 use crate::run::Run;
 use crate::trace::Trace;
 
+const SUFFIX: &str = ".itf.json";
+
 /// A directory of traces. Within one command, no trace overwrites another.
 #[derive(Debug)]
 pub struct TraceDir {
@@ -32,6 +34,18 @@ impl TraceDir {
         })
     }
 
+    /// Leftovers of another set would pass for part of a new one, and they are not ours to delete.
+    pub fn require_no_traces(&self) -> Result<(), InputError> {
+        let mut entries = self.path.read_dir().into_iter().flatten().flatten();
+        if entries.any(|entry| entry.file_name().to_string_lossy().ends_with(SUFFIX)) {
+            return Err(InputError::new(
+                format!("{} already holds traces", self.path.display()),
+                "remove them, or name another directory with --out",
+            ));
+        }
+        Ok(())
+    }
+
     /// Saves `run` as `SPEC-SUBJECT.itf.json`, where `spec` is a profile's name or a file's path.
     pub fn save(
         &mut self,
@@ -43,11 +57,11 @@ impl TraceDir {
         let file_name = Path::new(spec).file_name().unwrap_or_default();
         let file_name = file_name.to_string_lossy();
         let stem = file_name.strip_suffix(".toml").unwrap_or(&file_name);
-        let mut path = self.path.join(format!("{stem}-{subject}.itf.json"));
+        let mut path = self.path.join(format!("{stem}-{subject}{SUFFIX}"));
         let mut copy = 1;
         while !self.written.insert(path.clone()) {
             copy += 1;
-            path = self.path.join(format!("{stem}-{subject}-{copy}.itf.json"));
+            path = self.path.join(format!("{stem}-{subject}-{copy}{SUFFIX}"));
         }
         let text = Trace::encode(protocol, run, &format!("{file_name}: {subject}"));
         std::fs::write(&path, text).map_err(|error| cannot_write(&path, &error))?;

@@ -159,6 +159,10 @@ impl Spec {
         .collect()
     }
 
+    pub(crate) fn has_release_of(&self, series: Series) -> bool {
+        self.releases.iter().any(|it| it.series() == series)
+    }
+
     /// Whether anyone has a way to ask for a downgrade.
     pub(crate) fn offers_downgrade(&self) -> bool {
         self.pins || !self.flag_series.is_empty()

@@ -122,8 +122,8 @@ fn read_cluster(mut spec: Spec, entries: &[Entry]) -> Result<Spec, InputError> {
     if let Some(entry) = given.get("releases") {
         spec.releases = read_releases(entry)?;
         spec.bootstrap = spec.releases[0].clone();
-        let released = |series: &Series| spec.releases.iter().any(|r| r.series() == *series);
-        spec.flag_series.retain(released);
+        let inherited = spec.flag_series.iter().copied();
+        spec.flag_series = inherited.filter(|&it| spec.has_release_of(it)).collect();
     }
     if let Some(entry) = given.get("bootstrap") {
         let version: Version = entry.version()?;
@@ -194,7 +194,7 @@ fn read_bridge(entry: &Entry) -> Result<(Series, Series), InputError> {
 
 fn read_flag_series(entry: &Entry, spec: &Spec) -> Result<Series, InputError> {
     let series: Series = entry.version()?;
-    if spec.releases.iter().all(|r| r.series() != series) {
+    if !spec.has_release_of(series) {
         return Err(entry.error(
             format!("no release is of series {series}, so nothing could offer the flag"),
             format!("add one to `releases`, which has {}", list(&spec.releases)),
