@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use clap::Parser;
 use skewgate::cli::{ConformArgs, TracesArgs, VerifyArgs};
 use skewgate_model::cli::{CheckArgs, InitArgs, print_error};
+use skewgate_reference::cli::ClusterCommand;
 
 /// Can a rolling upgrade leave a member outside the version window, or never finish?
 #[derive(Parser)]
@@ -15,13 +16,16 @@ enum Skewgate {
     Init(InitArgs),
     Conform(ConformArgs),
     Traces(TracesArgs),
+    #[command(flatten)]
+    Cluster(ClusterCommand),
 }
 
 const EXIT_CODES: &str = "Exit codes:
   0  everything is as expected
-  1  a verdict differs from [expect], or the implementation diverged
+  1  a verdict differs from [expect], the implementation diverged, or a request was refused
   2  bad input
-  3  no answer: a limit was hit first";
+  3  no answer: a limit was hit first, or the cluster cannot be reached
+  4  node only: it was refused or expelled, so do not restart it";
 
 fn main() -> ExitCode {
     let result = match Skewgate::parse() {
@@ -30,6 +34,7 @@ fn main() -> ExitCode {
         Skewgate::Init(command) => command.run(),
         Skewgate::Conform(command) => command.run(),
         Skewgate::Traces(command) => command.run(),
+        Skewgate::Cluster(command) => return command.run(),
     };
     result.unwrap_or_else(|error| print_error(&error)).into()
 }

@@ -28,7 +28,11 @@
 //! # }
 //! ```
 
+#[cfg(feature = "cli")]
+pub mod cli;
 mod core;
+#[cfg(feature = "raft")]
+pub mod raft;
 mod runtime;
 
 pub use crate::core::binary::{Binary, BridgeError};

@@ -1,0 +1,47 @@
+//! The `node` subcommand, and those that talk to a node.
+//!
+//! This serves the `skewgate` binary. It is not part of the library's stable interface.
+
+mod node;
+mod requests;
+mod secret;
+mod status_text;
+mod terminal;
+
+use std::process::ExitCode;
+
+use self::node::NodeArgs;
+use self::requests::{ExpelArgs, GetArgs, PinArgs, PutArgs, StatusArgs, UnpinArgs};
+use self::terminal::conclude;
+
+/// The subcommands that run or operate a real cluster.
+#[derive(clap::Subcommand)]
+#[expect(missing_docs, reason = "each variant's help is on its arguments")]
+pub enum ClusterCommand {
+    Node(NodeArgs),
+    Status(StatusArgs),
+    Expel(ExpelArgs),
+    Pin(PinArgs),
+    Unpin(UnpinArgs),
+    Put(PutArgs),
+    Get(GetArgs),
+}
+
+impl ClusterCommand {
+    /// Runs it to its end, and prints any error.
+    pub fn run(self) -> ExitCode {
+        let is_node = matches!(self, Self::Node(_));
+        let work = async {
+            match self {
+                Self::Node(command) => command.run().await,
+                Self::Status(command) => command.run().await,
+                Self::Expel(command) => command.run().await,
+                Self::Pin(command) => command.run().await,
+                Self::Unpin(command) => command.run().await,
+                Self::Put(command) => command.run().await,
+                Self::Get(command) => command.run().await,
+            }
+        };
+        conclude(work, is_node)
+    }
+}

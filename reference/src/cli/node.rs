@@ -1,0 +1,169 @@
+//! `skewgate node`.
+
+use std::io;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+use super::secret::SecretArgs;
+use crate::core::binary::Binary;
+use crate::core::version::{Series, Version};
+use crate::raft::{Address, Config, Error, ErrorKind, RaftLog};
+
+const LOG_VARIABLE: &str = "SKEWGATE_LOG";
+/// openraft reports every failed call as an error. The node says once that it has lost touch.
+const DEFAULT_LOG: &str = "skewgate_reference=info";
+
+const EXAMPLES: &str = "Examples:
+  skewgate node --name i1 --data-dir i1 --listen 7471 --bootstrap --binary-version 24.7.1
+  skewgate node --name i2 --data-dir i2 --listen 7472 --join 7471 --binary-version 24.7.1
+
+To upgrade a member, stop it and run the same line with another --binary-version.
+It exits 4 if it is refused or expelled, and should then not be restarted automatically.
+SKEWGATE_LOG sets what is logged, such as skewgate_reference=debug,openraft=warn.";
+
+/// Run a member of a real cluster, until SIGTERM or Ctrl-C
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES, group(clap::ArgGroup::new("cluster").required(true)))]
+pub struct NodeArgs {
+    /// This member's name, unique in the cluster
+    #[arg(long)]
+    name: String,
+    /// Where it keeps its data; made if it is missing
+    #[arg(long, value_name = "DIR")]
+    data_dir: PathBuf,
+    /// Where to listen: HOST:PORT, or a port on loopback. Any other host needs a secret
+    #[arg(long, value_name = "ADDR", default_value = Address::DEFAULT)]
+    listen: Address,
+    /// Where other members reach this one, if not where it listens
+    #[arg(long, value_name = "ADDR")]
+    advertise: Option<Address>,
+    /// If the directory is new, found a cluster
+    #[arg(long, group = "cluster")]
+    bootstrap: bool,
+    /// If the directory is new, join the cluster that these members are in
+    #[arg(long, group = "cluster", value_name = "ADDR", value_delimiter = ',')]
+    join: Vec<Address>,
+    /// How long a first start waits for one of them to answer
+    #[arg(long, value_name = "TIME", default_value = "30s", value_parser = humantime::parse_duration)]
+    join_timeout: Duration,
+    /// The version that this process stands for
+    #[arg(long, value_name = "VERSION")]
+    binary_version: Version,
+    /// Ask to run in a cluster one series newer. The cluster version then falls to this one
+    #[arg(long)]
+    next_cluster_version_compatible: bool,
+    /// A series that this version's follows, as 26.0 might follow 25.5. May be repeated
+    #[arg(long, value_name = "SERIES", value_delimiter = ',')]
+    upgrade_from: Vec<Series>,
+    /// As --upgrade-from, for an earlier series than this version's: 25.5:26.0. May be repeated
+    #[arg(long, value_name = "FROM:TO", value_parser = parse_bridge)]
+    past_bridge: Vec<(Series, Series)>,
+    #[command(flatten)]
+    secret: SecretArgs,
+}
+
+fn parse_bridge(text: &str) -> Result<(Series, Series), Box<dyn std::error::Error + Send + Sync>> {
+    let (from, to) = text
+        .split_once(':')
+        .ok_or("write two series, such as 25.5:26.0")?;
+    Ok((from.parse()?, to.parse()?))
+}
+
+impl NodeArgs {
+    pub(super) async fn run(self) -> Result<(), Error> {
+        start_logging()?;
+        let config = self.config()?;
+        let signal = signal().map_err(|error| {
+            ErrorKind::Failed.error(format!("cannot watch for signals: {error}."))
+        })?;
+        let mut signal = std::pin::pin!(signal);
+        let log = tokio::select! {
+            log = RaftLog::open(config) => log?,
+            () = &mut signal => return Ok(()),
+        };
+        let life = async {
+            log.admit().await?;
+            Err(log.stopped().await)
+        };
+        tokio::select! {
+            result = life => return result,
+            () = signal => log.shut_down().await,
+        }
+        match log.stopped().await {
+            reason if reason.kind() == ErrorKind::Stopped => {
+                tracing::info!("stopped");
+                Ok(())
+            }
+            reason => Err(reason),
+        }
+    }
+
+    fn config(self) -> Result<Config, Error> {
+        let own = self.binary_version.series();
+        let bridges = self.upgrade_from.iter().map(|from| (*from, own));
+        let binary = Binary::new(self.binary_version)
+            .next_cluster_version_compatible(self.next_cluster_version_compatible);
+        let binary = bridges
+            .chain(self.past_bridge)
+            .try_fold(binary, |binary, (from, to)| binary.with_bridge(from, to));
+        let binary = binary.map_err(|error| ErrorKind::Invalid.error(error))?;
+        let mut config = Config::new(self.name, self.data_dir, binary)
+            .listen(self.listen)
+            .join(self.join)
+            .join_timeout(self.join_timeout);
+        if self.bootstrap {
+            config = config.bootstrap();
+        }
+        if let Some(address) = self.advertise {
+            config = config.advertise(address);
+        }
+        if let Some(secret) = self.secret.read()? {
+            config = config.secret(secret);
+        }
+        Ok(config)
+    }
+}
+
+fn start_logging() -> Result<(), Error> {
+    let wanted = std::env::var(LOG_VARIABLE).ok().filter(|it| !it.is_empty());
+    let filter: Targets = wanted.as_deref().unwrap_or(DEFAULT_LOG).parse().map_err(|error| {
+        ErrorKind::Invalid.error(format!("{LOG_VARIABLE} cannot be read: {error}. Write a level, or a list such as {DEFAULT_LOG},openraft=warn."))
+    })?;
+    let lines = tracing_subscriber::fmt::layer()
+        .with_writer(io::stderr)
+        .with_target(wanted.is_some())
+        // Its complaint of a closed standard error would go there too, and panic.
+        .log_internal_errors(false);
+    tracing_subscriber::registry()
+        .with(lines)
+        .with(filter)
+        .init();
+    Ok(())
+}
+
+/// Signals are caught from this call on, not only once the future is polled.
+#[cfg(unix)]
+fn signal() -> io::Result<impl Future<Output = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut terminate, mut interrupt) = (
+        signal(SignalKind::terminate())?,
+        signal(SignalKind::interrupt())?,
+    );
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
+}
+
+#[cfg(windows)]
+fn signal() -> io::Result<impl Future<Output = ()>> {
+    let mut interrupt = tokio::signal::windows::ctrl_c()?;
+    Ok(async move {
+        interrupt.recv().await;
+    })
+}

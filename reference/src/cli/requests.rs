@@ -1,0 +1,160 @@
+//! The subcommands that ask something of a running cluster.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::secret::SecretArgs;
+use super::status_text::render;
+use super::terminal::{print, read_up_to};
+use crate::core::version::Version;
+use crate::raft::limits::VALUE_BYTES;
+use crate::raft::{Address, Client, Error, ErrorKind};
+
+#[derive(clap::Args)]
+struct ClientArgs {
+    /// Members to ask, in order: HOST:PORT, or a port on loopback
+    #[arg(long, value_name = "ADDR", value_delimiter = ',', default_value = Address::DEFAULT)]
+    endpoint: Vec<Address>,
+    /// Give up after this long
+    #[arg(long, value_name = "TIME", default_value = "10s", value_parser = humantime::parse_duration)]
+    timeout: Duration,
+    #[command(flatten)]
+    secret: SecretArgs,
+}
+
+impl ClientArgs {
+    fn client(self) -> Result<Client, Error> {
+        let client = Client::new(self.endpoint).timeout(self.timeout);
+        Ok(match self.secret.read()? {
+            Some(secret) => client.secret(secret),
+            None => client,
+        })
+    }
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+/// Show the cluster version, who is holding it back, and every member
+#[derive(clap::Args)]
+pub struct StatusArgs {
+    /// How to print it
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+    #[command(flatten)]
+    cluster: ClientArgs,
+}
+
+impl StatusArgs {
+    pub(super) async fn run(self) -> Result<(), Error> {
+        let status = self.cluster.client()?.status().await?;
+        print(match self.format {
+            Format::Text => render(&status),
+            Format::Json => {
+                serde_json::to_string(&status).expect("a status always serialises") + "\n"
+            }
+        })?;
+        status
+            .warning
+            .map_or(Ok(()), |why| Err(ErrorKind::Unavailable.error(why)))
+    }
+}
+
+/// Remove a member for good, unless that would lose the quorum
+#[derive(clap::Args)]
+pub struct ExpelArgs {
+    /// The member's name
+    name: String,
+    #[command(flatten)]
+    cluster: ClientArgs,
+}
+
+impl ExpelArgs {
+    pub(super) async fn run(self) -> Result<(), Error> {
+        self.cluster.client()?.expel(&self.name).await?;
+        print(format!("{} is expelled.\n", self.name))
+    }
+}
+
+/// Set a ceiling on the cluster version
+#[derive(clap::Args)]
+pub struct PinArgs {
+    /// The cluster version, to keep rollback open, or one of the series before, to downgrade
+    version: Version,
+    #[command(flatten)]
+    cluster: ClientArgs,
+}
+
+impl PinArgs {
+    pub(super) async fn run(self) -> Result<(), Error> {
+        self.cluster.client()?.pin(self.version.clone()).await?;
+        print(format!("{} is pinned.\n", self.version))
+    }
+}
+
+/// Clear the pin, so that the cluster version may rise
+#[derive(clap::Args)]
+pub struct UnpinArgs {
+    #[command(flatten)]
+    cluster: ClientArgs,
+}
+
+impl UnpinArgs {
+    pub(super) async fn run(self) -> Result<(), Error> {
+        self.cluster.client()?.unpin().await?;
+        print("Nothing is pinned.\n")
+    }
+}
+
+/// Set a key in the replicated table
+#[derive(clap::Args)]
+pub struct PutArgs {
+    /// Up to 1,024 bytes of text
+    key: String,
+    /// Up to 1 MiB
+    #[arg(required_unless_present = "from_file", allow_negative_numbers = true)]
+    value: Option<OsString>,
+    /// Take the value from this file, or from standard input if it is -
+    #[arg(long, value_name = "FILE", conflicts_with = "value")]
+    from_file: Option<PathBuf>,
+    #[command(flatten)]
+    cluster: ClientArgs,
+}
+
+impl PutArgs {
+    pub(super) async fn run(self) -> Result<(), Error> {
+        let value = match self.from_file {
+            Some(path) => read_up_to(VALUE_BYTES, &path)?,
+            None => self.value.unwrap_or_default().into_encoded_bytes(),
+        };
+        self.cluster.client()?.put(&self.key, value).await
+    }
+}
+
+/// Print a key's latest value
+#[derive(clap::Args)]
+pub struct GetArgs {
+    /// The key
+    key: String,
+    /// Print the value's bytes alone, with no newline after them
+    #[arg(long)]
+    raw: bool,
+    #[command(flatten)]
+    cluster: ClientArgs,
+}
+
+impl GetArgs {
+    pub(super) async fn run(self) -> Result<(), Error> {
+        let value = self.cluster.client()?.get(&self.key).await?;
+        let mut value = value
+            .ok_or_else(|| ErrorKind::Refused.error(format!("{:?} has no value.", self.key)))?;
+        if !self.raw {
+            value.push(b'\n');
+        }
+        print(value)
+    }
+}

@@ -1,0 +1,214 @@
+//! A member's data directory: its lock, and the file that says whose it is.
+
+use std::fmt::Display;
+use std::fs::{self, File, TryLockError};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::error::{Error, ErrorKind};
+use super::format::{self, FORMAT_VERSION};
+
+const LOCK: &str = "lock";
+const OWNER: &str = "member.json";
+const OWNER_DRAFT: &str = "member.json.new";
+const STORE: &str = "store.redb";
+/// The store's name while the directory is being made or unmade. A crash then is not damage.
+const STORE_DRAFT: &str = "store.redb.new";
+
+/// Whose directory it is. It is written once.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Owner {
+    format: u32,
+    pub(super) cluster: u64,
+    pub(super) id: u64,
+    pub(super) name: String,
+    pub(super) founder: bool,
+}
+
+impl Owner {
+    pub(super) fn new(cluster: u64, id: u64, name: &str, founder: bool) -> Self {
+        Self {
+            format: FORMAT_VERSION.into(),
+            cluster,
+            id,
+            name: name.to_owned(),
+            founder,
+        }
+    }
+}
+
+/// Holds the lock. If it is dropped with no member in it, it removes what it made.
+#[derive(Debug)]
+pub(super) struct Directory {
+    path: PathBuf,
+    made_here: bool,
+    _lock: File,
+}
+
+impl Directory {
+    pub(super) fn lock(path: &Path) -> Result<Self, Error> {
+        let made_here = !path.exists();
+        let lock = fs::create_dir_all(path).and_then(|()| open(&path.join(LOCK)));
+        let lock = lock.map_err(|error| unusable(path, error))?;
+        match lock.try_lock() {
+            Ok(()) => Ok(Self {
+                path: path.to_owned(),
+                made_here,
+                _lock: lock,
+            }),
+            Err(TryLockError::WouldBlock) => Err(refuse(
+                path,
+                "is in use by another process. Stop that one, or choose another directory.",
+            )),
+            Err(TryLockError::Error(error)) => Err(unusable(path, error)),
+        }
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Who the directory belongs to, who must be `name`, or `None` if it is new.
+    pub(super) fn owner(&self, name: &str) -> Result<Option<Owner>, Error> {
+        let mut bytes = Vec::new();
+        let file = File::open(self.path.join(OWNER));
+        match file.and_then(|file| file.take(1 << 16).read_to_end(&mut bytes)) {
+            Ok(_) => {}
+            Err(error) if error.kind() != io::ErrorKind::NotFound => {
+                return Err(unusable(&self.path, error));
+            }
+            Err(_) if self.has(STORE) => return Err(self.damaged(format!("{OWNER} is missing"))),
+            Err(_) => return Ok(None),
+        }
+        let owner = self.parse_owner(&bytes)?;
+        if owner.name != name {
+            let owner = owner.name;
+            return Err(refuse(
+                &self.path,
+                format!(
+                    "belongs to {owner}, not {name}. Start it as {owner}, or give {name} a directory of its own."
+                ),
+            ));
+        }
+        Ok(Some(owner))
+    }
+
+    fn parse_owner(&self, bytes: &[u8]) -> Result<Owner, Error> {
+        #[derive(Deserialize)]
+        struct Header {
+            format: std::num::NonZeroU32,
+        }
+        let damaged = |error| self.damaged(format!("{OWNER}: {error}"));
+        let Header { format } = serde_json::from_slice(bytes).map_err(damaged)?;
+        if format.get() > FORMAT_VERSION.into() {
+            let what = format!("the data directory {}", self.path.display());
+            return Err(format::newer(&what, format.get()));
+        }
+        serde_json::from_slice(bytes).map_err(damaged)
+    }
+
+    /// Makes this `owner`'s directory, once `fill` has put a store in the file that it is given.
+    pub(super) fn create(
+        &self,
+        owner: &Owner,
+        fill: impl FnOnce(File) -> io::Result<()>,
+    ) -> Result<(), Error> {
+        let steps = || {
+            let store = open(&self.path.join(STORE_DRAFT))?;
+            store.set_len(0)?;
+            fill(store)?;
+            let mut draft = File::create(self.path.join(OWNER_DRAFT))?;
+            writeln!(draft, "{}", serde_json::to_string_pretty(owner)?)?;
+            draft.sync_all()?;
+            self.rename(OWNER_DRAFT, OWNER)?;
+            self.rename(STORE_DRAFT, STORE)?;
+            // The directory's own name must outlast a power cut too.
+            sync_directory(&self.path.join(".."))
+        };
+        steps().map_err(|error| unusable(&self.path, error))
+    }
+
+    /// Undoes [`Self::create`].
+    pub(super) fn erase(&self) -> io::Result<()> {
+        self.rename(STORE, STORE_DRAFT)?;
+        fs::remove_file(self.path.join(OWNER))
+    }
+
+    pub(super) fn store_file(&self) -> Result<File, Error> {
+        if !self.has(STORE) && !self.has(STORE_DRAFT) {
+            return Err(self.damaged(format!("{STORE} is missing")));
+        }
+        let steps = || {
+            if !self.has(STORE) {
+                self.rename(STORE_DRAFT, STORE)?;
+            }
+            open(&self.path.join(STORE))
+        };
+        steps().map_err(|error| unusable(&self.path, error))
+    }
+
+    pub(super) fn damaged_store(&self, cause: impl Display) -> Error {
+        self.damaged(format!("{STORE}: {cause}"))
+    }
+
+    fn damaged(&self, cause: String) -> Error {
+        refuse(&self.path, format!("is damaged ({cause}). {REPLACE}"))
+    }
+
+    fn has(&self, name: &str) -> bool {
+        self.path.join(name).exists()
+    }
+
+    fn rename(&self, from: &str, to: &str) -> io::Result<()> {
+        fs::rename(self.path.join(from), self.path.join(to))?;
+        sync_directory(&self.path)
+    }
+}
+
+impl Drop for Directory {
+    fn drop(&mut self) {
+        if self.has(OWNER) || self.has(STORE) {
+            return;
+        }
+        // Whatever cannot be removed is ignored at the next start.
+        for name in [STORE_DRAFT, OWNER_DRAFT, LOCK] {
+            let _ = fs::remove_file(self.path.join(name));
+        }
+        if self.made_here {
+            let _ = fs::remove_dir(&self.path);
+        }
+    }
+}
+
+pub(super) const REPLACE: &str = "Expel this member, and join it again with an empty directory.";
+
+/// `problem` goes on from "the data directory PATH".
+pub(super) fn refuse(path: &Path, problem: impl Display) -> Error {
+    ErrorKind::Directory.error(format!("the data directory {} {problem}", path.display()))
+}
+
+fn unusable(path: &Path, error: io::Error) -> Error {
+    refuse(
+        path,
+        format!(
+            "cannot be used: {error}. It must be a directory that this user can write to, on a disk with room."
+        ),
+    )
+}
+
+fn open(path: &Path) -> io::Result<File> {
+    let mut options = File::options();
+    options.read(true).write(true).create(true).truncate(false);
+    options.open(path)
+}
+
+fn sync_directory(path: &Path) -> io::Result<()> {
+    // Other systems cannot open a directory, and need not.
+    if cfg!(unix) {
+        File::open(path)?.sync_all()?;
+    }
+    Ok(())
+}

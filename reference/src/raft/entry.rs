@@ -1,0 +1,87 @@
+//! What the log holds. These mirror openraft's types, so that its changes cannot change our format.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+/// Which entry this is, in any member's log.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Position {
+    pub(super) term: u64,
+    pub(super) leader: u64,
+    pub(super) index: u64,
+}
+
+/// A vote for `candidate`, who has `won` once a quorum gave it theirs.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) struct Ballot {
+    pub(super) term: u64,
+    pub(super) candidate: u64,
+    pub(super) won: bool,
+}
+
+/// Who takes part in consensus. Whoever has an address and is no voter is a learner.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Seats {
+    /// Raft allows several sets at once. Voters change one at a time here, so there is one.
+    pub(super) voters: Vec<BTreeSet<u64>>,
+    pub(super) addresses: BTreeMap<u64, String>,
+}
+
+impl Seats {
+    pub(super) fn voters(&self) -> BTreeSet<u64> {
+        self.voters.iter().flatten().copied().collect()
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Entry {
+    pub(super) position: Position,
+    pub(super) payload: Payload,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) enum Payload {
+    Blank,
+    Seats(Seats),
+    /// An encoded [`Proposal`]. Only applying reads it, so a member can store one that it does not
+    /// know, and stops exactly there.
+    Proposal(Bytes),
+}
+
+/// One start of one member.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) struct Process {
+    pub(super) id: u64,
+    /// The starts that its directory has counted. Once it is admitted, this is its incarnation.
+    pub(super) starts: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Proposal {
+    pub(super) by: Process,
+    pub(super) action: Action,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) enum Action {
+    /// An encoded [`Command`](crate::Command), and where its proposer can be reached.
+    Gate {
+        command: Bytes,
+        address: String,
+    },
+    Put(Pairs),
+}
+
+pub(super) type Pairs = Vec<(String, Bytes)>;
+
+/// What applying an entry tells its proposer.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) enum Applied {
+    Done,
+    /// An encoded [`Outcome`](crate::Outcome).
+    Gate(Bytes),
+    /// The proposer had been expelled or superseded, so nothing was done.
+    Fenced,
+}

@@ -1,0 +1,150 @@
+//! An embedder's handle on a member that runs in its process.
+
+use std::fmt;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use tokio::sync::watch;
+
+use super::address::Address;
+use super::config::Config;
+use super::error::{Error, ErrorKind};
+use super::node::{Node, open};
+use super::status::Status;
+use crate::core::command::{Command, Outcome};
+use crate::core::registry::Registry;
+use crate::runtime::gate::Gate;
+use crate::runtime::log::{Log, LogError};
+
+/// A member of a Raft cluster, and its [`Log`]. Clones share the member, which shuts down in the
+/// background when the last is dropped.
+///
+/// Pin and unpin with [`submit`](crate::submit).
+#[derive(Clone)]
+pub struct RaftLog(Arc<Running>);
+
+struct Running {
+    node: Arc<Node>,
+    /// Closes when the supervisor has finished.
+    finished: watch::Receiver<()>,
+}
+
+impl Running {
+    fn ask_to_stop(&self) {
+        let reason = ErrorKind::Stopped.error("the member was shut down.");
+        self.node.stop().because(reason);
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.ask_to_stop();
+    }
+}
+
+impl RaftLog {
+    /// Opens the directory, listens, and starts consensus and the [governor](crate::govern). The
+    /// member then votes and applies entries, but serves no client until it is
+    /// [admitted](Self::admit).
+    ///
+    /// It needs a tokio runtime with I/O and time. If it fails, the directory is as it was.
+    pub async fn open(config: Config) -> Result<Self, Error> {
+        let (node, supervisor) = open(config).await?;
+        let (finishing, finished) = watch::channel(());
+        tokio::spawn(async move {
+            supervisor.run().await;
+            drop(finishing);
+        });
+        Ok(Self(Arc::new(Running { node, finished })))
+    }
+
+    /// Takes this process through [`Gate::start`]. Call it before serving anything or migrating
+    /// anything on disk. Once it has succeeded, it returns the same gate again.
+    ///
+    /// Without a quorum this waits for ever. If it fails, the member has stopped.
+    pub async fn admit(&self) -> Result<Gate, Error> {
+        match self.0.node.admit().await {
+            Ok(gate) => Ok(gate),
+            Err(_) => Err(self.stopped().await),
+        }
+    }
+
+    /// Confirms with the leader that this process may still serve, and waits until its replica has
+    /// every entry acknowledged so far. A [`Gate`] read after this is not stale.
+    pub async fn confirm(&self) -> Result<(), Error> {
+        self.0.node.confirm().await
+    }
+
+    /// Where other members reach this one.
+    pub fn address(&self) -> &Address {
+        &self.0.node.address
+    }
+
+    /// As [`Client::status`](super::Client::status).
+    pub async fn status(&self) -> Status {
+        self.0.node.status().await
+    }
+
+    /// As [`Client::expel`](super::Client::expel). [`Command::Expel`] is guarded alike, but
+    /// [`submit`](crate::submit) waits until it is safe where this gives the reason.
+    pub async fn expel(&self, name: &str) -> Result<(), Error> {
+        self.0.node.expel(name).await
+    }
+
+    /// As [`Client::put`](super::Client::put).
+    pub async fn put(&self, key: &str, value: impl Into<Vec<u8>>) -> Result<(), Error> {
+        let pair = (key.to_owned(), Bytes::from(value.into()));
+        self.0.node.put(vec![pair]).await
+    }
+
+    /// As [`Client::get`](super::Client::get).
+    pub async fn get(&self, key: &str) -> Result<Option<Vec<u8>>, Error> {
+        self.0.node.get(key).await
+    }
+
+    /// Waits until the member has stopped, and says why. Its port and directory are then free.
+    ///
+    /// Prefer this to [`Gate::dismissed`], which knows only what reached this replica.
+    pub async fn stopped(&self) -> Error {
+        // Nothing is ever sent, so this returns when the channel closes.
+        let _ = self.0.finished.clone().changed().await;
+        let panicked = ErrorKind::Failed.error("the member panicked. Start it again.");
+        self.0.node.stop().because(panicked)
+    }
+
+    /// Finishes the requests under way, hands over the lead if it has it, and stops.
+    pub async fn shut_down(&self) {
+        self.0.ask_to_stop();
+        self.stopped().await;
+    }
+
+    /// On the leader, puts `command` in the log unread, as a later release might.
+    #[cfg(feature = "testing")]
+    #[doc(hidden)]
+    pub async fn append_unchecked(&self, command: Vec<u8>) -> Result<(), Error> {
+        self.0.node.append_unchecked(command.into()).await
+    }
+}
+
+impl Log for RaftLog {
+    async fn propose(&self, command: Command) -> Result<Outcome, LogError> {
+        self.0.node.as_ref().propose(command).await
+    }
+
+    fn registry(&self) -> watch::Receiver<Registry> {
+        self.0.node.as_ref().registry()
+    }
+
+    fn is_leader(&self) -> watch::Receiver<bool> {
+        self.0.node.as_ref().is_leader()
+    }
+}
+
+impl fmt::Debug for RaftLog {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_tuple("RaftLog")
+            .field(self.address())
+            .finish()
+    }
+}

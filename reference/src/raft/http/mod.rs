@@ -1,0 +1,46 @@
+//! HTTP, for members and clients alike.
+
+mod routes;
+pub(super) mod server;
+pub(super) mod transport;
+
+use serde::{Deserialize, Serialize};
+
+pub(super) mod path {
+    pub(in crate::raft) const PEER: &str = "/peer";
+    pub(in crate::raft) const HEALTH: &str = "/health";
+    pub(in crate::raft) const VERSION: &str = "/version";
+    pub(in crate::raft) const STATUS: &str = "/status";
+    pub(in crate::raft) const VALUES: &str = "/kv";
+    pub(in crate::raft) const EXPEL: &str = "/expel";
+    pub(in crate::raft) const PIN: &str = "/pin";
+    pub(in crate::raft) const UNPIN: &str = "/unpin";
+}
+
+/// On every response, so that another server's `200 OK` is never taken for a member's.
+const FORMAT_HEADER: &str = "skewgate-format";
+
+/// The `error` of a key that has no value.
+const NOT_FOUND: &str = "not-found";
+
+/// The body of every response that is not a success.
+#[derive(Serialize, Deserialize)]
+struct Problem {
+    error: String,
+    message: String,
+    /// The registry's, if it refused.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    reason: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct ExpelBody {
+    pub(super) name: String,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct PinBody {
+    pub(super) version: crate::Version,
+}

@@ -1,0 +1,62 @@
+//! Bounds on size and time.
+
+use std::time::Duration;
+
+use super::error::{Error, ErrorKind};
+
+pub(crate) const KEY_BYTES: usize = 1024;
+pub(crate) const VALUE_BYTES: usize = 1 << 20;
+pub(super) const REQUEST_BYTES: usize = 4 << 20;
+pub(super) const NAME_BYTES: usize = 64;
+pub(super) const VOTERS: usize = 5;
+
+/// A run of entries, or a chunk of a snapshot, ends with the item that takes it past this.
+pub(super) const BATCH_BYTES: usize = 1 << 20;
+/// Room for a batch that ends with the largest request.
+pub(super) const PEER_MESSAGE_BYTES: usize = 2 * (BATCH_BYTES + REQUEST_BYTES);
+/// A log of twice this is cut back to this. A member that is further behind gets a snapshot.
+pub(super) const LOG_BYTES_KEPT: u64 = 8 << 20;
+
+/// Also how long openraft waits for a heartbeat's answer, and so the longest usable round trip.
+pub(super) const HEARTBEAT: Duration = Duration::from_millis(200);
+pub(super) const ELECTION_MIN: Duration = Duration::from_millis(500);
+/// Also the leader's lease, which followers wait out before their election timers start.
+pub(super) const ELECTION_MAX: Duration = Duration::from_millis(900);
+/// For a connection, or an answer that needs neither the disk nor a quorum.
+pub(super) const QUICK_CALL: Duration = Duration::from_secs(1);
+/// For an answer that needs the disk or a quorum.
+pub(super) const SLOW_CALL: Duration = Duration::from_secs(4);
+/// How long a member keeps trying for a client. It outlasts an election.
+pub(super) const PATIENCE: Duration = Duration::from_secs(3);
+pub(super) const RETRY_PAUSE: Duration = Duration::from_millis(25);
+
+pub(super) fn check_key(key: &str) -> Result<(), Error> {
+    if key.is_empty() {
+        return Err(ErrorKind::Invalid.error("the key is empty. Give it at least one character."));
+    }
+    check_size("key", key.len(), KEY_BYTES)
+}
+
+/// Checks a write: each key, each value, and all of them together.
+pub(super) fn check_pairs<V: AsRef<[u8]>>(pairs: &[(String, V)]) -> Result<(), Error> {
+    let mut total = 0;
+    for (key, value) in pairs {
+        check_key(key)?;
+        check_size("value", value.as_ref().len(), VALUE_BYTES)?;
+        total += key.len() + value.as_ref().len();
+    }
+    check_size("request", total, REQUEST_BYTES)
+}
+
+pub(crate) fn check_size(what: &str, size: usize, limit: usize) -> Result<(), Error> {
+    if size > limit {
+        return Err(too_large(what, limit));
+    }
+    Ok(())
+}
+
+pub(super) fn too_large(what: &str, limit: usize) -> Error {
+    ErrorKind::TooLarge.error(format!(
+        "the {what} is over the limit of {limit} bytes. Shorten or split it."
+    ))
+}

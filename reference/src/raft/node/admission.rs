@@ -1,0 +1,93 @@
+//! Takes a process through the gate, with the same code as on any other log.
+
+use std::io;
+use std::time::Duration;
+
+use tokio::time::sleep;
+
+use super::Node;
+use crate::core::command::{Command, Founding};
+use crate::raft::error::{Error, ErrorKind};
+use crate::raft::limits::RETRY_PAUSE;
+use crate::runtime::error::Error as GateError;
+use crate::runtime::gate::Gate;
+use crate::runtime::start_counter::StartCounter;
+use crate::runtime::submit::submit;
+
+const REMINDER_PERIOD: Duration = Duration::from_secs(5);
+
+impl StartCounter for Node {
+    async fn count_start(&self) -> io::Result<u64> {
+        let starts = self.peers.store.count_start().await;
+        let starts = starts.map_err(io::Error::other)?;
+        self.peers.footing.set_starts(starts);
+        Ok(starts)
+    }
+}
+
+impl Node {
+    /// A failure stops the member, which has no other way to be of use.
+    pub(in crate::raft) async fn admit(&self) -> Result<Gate, Error> {
+        let _asking = self.asking.lock().await;
+        let admission = async {
+            if let Some(gate) = self.gate.borrow().clone() {
+                return Ok(gate);
+            }
+            let gate = tokio::select! {
+                biased;
+                gate = self.register() => gate?,
+                never = self.remind() => match never {},
+            };
+            self.gate.send_replace(Some(gate.clone()));
+            Ok(gate)
+        };
+        let admission = self.stop().unless_stopped(admission).await;
+        admission.map_err(|error| self.stop().because(error))
+    }
+
+    async fn register(&self) -> Result<Gate, Error> {
+        let footing = &self.peers.footing;
+        let (identity, binary) = (footing.identity(), footing.binary.clone());
+        let explain = |error| match error {
+            GateError::Refused(refusal) => refusal.into(),
+            other => ErrorKind::Failed.error(other),
+        };
+        let is_founded = self.peers.registry.borrow().cluster_version().is_some();
+        if footing.owner.founder && !is_founded {
+            self.consensus.found(self.address.to_string()).await?;
+            let founding = Founding::new(identity.clone(), binary.clone());
+            submit(&self, Command::Bootstrap(founding))
+                .await
+                .map_err(explain)?;
+        }
+        // The leader answers only a process whose count of starts is not behind the registry's.
+        while self.read_index().await.is_err() {
+            sleep(RETRY_PAUSE).await;
+        }
+        Gate::start(&self, self, identity, binary)
+            .await
+            .map_err(explain)
+    }
+
+    async fn remind(&self) -> std::convert::Infallible {
+        loop {
+            sleep(REMINDER_PERIOD).await;
+            let (me, seats) = (self.id(), self.consensus.view().seats);
+            let recorded = seats
+                .addresses
+                .get(&me)
+                .filter(|it| *it != self.address.as_str());
+            let has_asked = self.peers.footing.is_vouched_for();
+            match recorded {
+                _ if has_asked => tracing::warn!(
+                    "not admitted yet: waiting for the leader to bring this member up to date at {}",
+                    self.address
+                ),
+                Some(recorded) => tracing::warn!(
+                    "not admitted yet: this member was at {recorded}. The others must make a quorum without it to record the move; otherwise start it there"
+                ),
+                None => tracing::warn!("not admitted yet: waiting for a leader with a quorum"),
+            }
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! How the leader expels a member without losing the quorum.
+//!
+//! The member loses its vote first, and is expelled second. In the other order it could exit while
+//! its vote was still needed, as in a cluster of two, and no leader could ever be elected again.
+
+use std::collections::BTreeSet;
+
+use bytes::Bytes;
+
+use super::Node;
+use super::seating::Change;
+use crate::raft::consensus::no_leader;
+use crate::raft::entry::Applied;
+use crate::raft::error::{Error, ErrorKind};
+
+impl Node {
+    pub(super) async fn lead_expel(&self, id: u64, proposal: Bytes) -> Result<Applied, Error> {
+        let _seating = self.seating.lock().await;
+        self.consensus.flush().await?;
+        // The registry has its own refusal for the last member.
+        let has_others = self.peers.registry.borrow().retained().nth(1).is_some();
+        if has_others && self.consensus.view().seats.voters().contains(&id) {
+            self.take_vote(id).await?;
+        }
+        self.consensus.write(proposal).await
+    }
+
+    async fn take_vote(&self, id: u64) -> Result<(), Error> {
+        let view = self.consensus.view();
+        let mut staying = view.seats.voters();
+        staying.remove(&id);
+        // Heartbeats would still vouch for a member that died a moment ago.
+        let mut reachable: BTreeSet<u64> = self
+            .survey(&view.seats.addresses, &staying)
+            .await
+            .into_keys()
+            .collect();
+        if 2 * reachable.len() <= staying.len() {
+            // There is a quorum with the leaver, so one stand-in makes one without it.
+            let stand_in = self.fit_learners(&view).await.pop_first();
+            let stand_in = stand_in.filter(|_| 2 * (reachable.len() + 1) > staying.len() + 1);
+            let stand_in =
+                stand_in.ok_or_else(|| self.would_lose_quorum(id, &staying, &reachable))?;
+            self.reseat(&view, Change::Promote(stand_in))
+                .await
+                .map_err(|_| no_leader())?;
+            reachable.insert(stand_in);
+        }
+        if id == self.id() {
+            self.hand_over(&reachable).await;
+            return Err(ErrorKind::Unavailable
+                .error("the leader is handing over before it is expelled. Try again."));
+        }
+        let demotion = self
+            .reseat(&self.consensus.view(), Change::Demote(id))
+            .await;
+        demotion.map_err(|_| no_leader())
+    }
+
+    /// Passes the lead to whichever of `candidates` has the longest log, if there is one.
+    pub(super) async fn hand_over(&self, candidates: &BTreeSet<u64>) {
+        let followers = self.consensus.view().followers.into_iter();
+        let candidates = followers.filter(|(id, _)| candidates.contains(id));
+        if let Some((successor, _)) = candidates.max_by_key(|(_, follower)| follower.matched) {
+            tracing::info!("handing the lead to {}", self.peers.name_of(successor));
+            self.consensus.hand_over(successor).await;
+        }
+    }
+
+    fn would_lose_quorum(
+        &self,
+        id: u64,
+        staying: &BTreeSet<u64>,
+        reachable: &BTreeSet<u64>,
+    ) -> Error {
+        let mut silent: Vec<_> = staying
+            .difference(reachable)
+            .map(|id| self.peers.name_of(*id))
+            .collect();
+        silent.sort();
+        let obstacle = if staying.is_empty() {
+            "it is the only voter, and no learner is up to date and serving. Bring one back first"
+                .to_owned()
+        } else {
+            format!(
+                "only {} of the {} other voters can be reached, which is no quorum. First bring back or expel {}",
+                reachable.len(),
+                staying.len(),
+                silent.join(" or ")
+            )
+        };
+        let (kind, name) = (ErrorKind::WouldLoseQuorum, self.peers.name_of(id));
+        kind.error(format!(
+            "refused ({}): {name} cannot be expelled, because {obstacle}.",
+            kind.name()
+        ))
+    }
+}

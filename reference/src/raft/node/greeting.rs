@@ -1,0 +1,111 @@
+//! What a process asks of the other members before it takes part in anything.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use tokio::time::{Instant, sleep};
+
+use crate::raft::address::Address;
+use crate::raft::config::Config;
+use crate::raft::directory;
+use crate::raft::error::{Error, ErrorKind};
+use crate::raft::http::transport::Transport;
+use crate::raft::peer::footing::Footing;
+use crate::raft::peer::wire::{Report, Sender, hello};
+use crate::raft::store::Contents;
+
+/// Each address's report, in order. An error that waiting will not mend is returned instead, unless
+/// some member does accept the call.
+async fn greet_all<'a>(
+    transport: &Transport,
+    addresses: impl IntoIterator<Item = &'a str>,
+    sender: Option<Sender>,
+) -> Result<Vec<(&'a str, Result<Report, Error>)>, Error> {
+    let greet = |address| async move { (address, hello(transport, address, sender).await) };
+    let answers = join_all(addresses.into_iter().map(greet)).await;
+    if answers.iter().all(|(_, answer)| answer.is_err()) {
+        for (address, answer) in &answers {
+            if let Err(error) = answer
+                && !error.is_transient()
+            {
+                return Err(error
+                    .kind()
+                    .error(format!("{address} turned this member away: {error}")));
+            }
+        }
+    }
+    Ok(answers)
+}
+
+/// The id of the cluster that a new member is to join.
+pub(super) async fn find_cluster(config: &Config, transport: &Transport) -> Result<u64, Error> {
+    let (began, mut has_warned) = (Instant::now(), false);
+    loop {
+        let answers = greet_all(transport, config.join.iter().map(Address::as_str), None).await?;
+        let mut clusters = answers
+            .iter()
+            .filter_map(|(address, answer)| Some((address, answer.as_ref().ok()?.cluster)));
+        if let Some((first, cluster)) = clusters.next() {
+            return match clusters.find(|(_, other)| *other != cluster) {
+                None => Ok(cluster),
+                Some((second, _)) => Err(ErrorKind::Invalid.error(format!(
+                    "{first} and {second} are members of different clusters. Join members of one."
+                ))),
+            };
+        }
+        let causes = answers
+            .iter()
+            .filter_map(|(_, answer)| answer.as_ref().err());
+        let causes = causes.map(Error::to_string).collect::<Vec<_>>().join(" ");
+        if began.elapsed() >= config.join_timeout {
+            return Err(ErrorKind::Unavailable.error(format!(
+                "found no cluster to join: {causes} Check the addresses, and that a member is running."
+            )));
+        }
+        if !std::mem::replace(&mut has_warned, true) {
+            tracing::warn!(
+                "waiting up to {:?} for a member to join: {causes}",
+                config.join_timeout
+            );
+        }
+        sleep(Duration::from_millis(100)).await;
+    }
+}
+
+/// Fails if any member that is up knows a reason why this directory must not run. With none up it
+/// passes, since a cluster that stopped as a whole has to start somewhere. Later calls check again.
+pub(super) async fn check_with_members(
+    config: &Config,
+    transport: &Transport,
+    footing: &Footing,
+    contents: &Contents,
+) -> Result<(), Error> {
+    let (owner, seats) = (&footing.owner, &contents.state.seats);
+    let refuse = |problem: String| Err(directory::refuse(&config.data_dir, problem));
+    let to_join: BTreeSet<&str> = config.join.iter().map(Address::as_str).collect();
+    let mut addresses = to_join.clone();
+    addresses.extend(seats.addresses.values().map(String::as_str));
+    if addresses.is_empty() && !owner.founder {
+        return refuse("is that of a member that has not finished joining. Start it with the addresses to join.".to_owned());
+    }
+    for (address, answer) in greet_all(transport, addresses, Some(footing.sender())).await? {
+        let Ok(report) = answer else { continue };
+        if report.cluster != owner.cluster {
+            if to_join.contains(address) {
+                return refuse(format!(
+                    "belongs to another cluster than the member at {address}. Join a member of its own cluster, or use an empty directory."
+                ));
+            }
+            continue;
+        }
+        footing.check_report(&report, contents.high_water)?;
+        // Elsewhere the registry settles which of the two goes on. Here each would be a quorum.
+        if report.id == owner.id && seats.voters().len() == 1 {
+            return refuse(format!(
+                "is a copy of that of the member running at {address}. Stop that one first."
+            ));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,175 @@
+//! Gets a proposal or a read to the leader, wherever that is, and does them there.
+
+use bytes::Bytes;
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use tokio::sync::watch;
+
+use super::Node;
+use crate::core::command::{Command, Outcome};
+use crate::core::registry::Registry;
+use crate::raft::consensus::no_leader;
+use crate::raft::entry::{Action, Applied, Proposal};
+use crate::raft::error::{Error, ErrorKind};
+use crate::raft::format;
+use crate::raft::limits::{ELECTION_MAX, QUICK_CALL, SLOW_CALL, check_pairs};
+use crate::raft::peer::wire::{Request, Sender};
+use crate::raft::peer::{dismissed, is_within};
+use crate::runtime::log::{Log, LogError};
+
+enum Leader {
+    Here,
+    At(u64, String),
+}
+
+impl Node {
+    /// One attempt. If it fails as unavailable, it had no effect.
+    pub(super) async fn propose_action(&self, action: Action) -> Result<Applied, Error> {
+        let by = self.peers.footing.process();
+        let proposal = format::encode(&Proposal { by, action });
+        let applied = match self.find_leader().await? {
+            Leader::Here => self.lead_proposal(proposal).await?,
+            Leader::At(id, address) => {
+                let request = Request::Propose(proposal);
+                self.peers.call(id, &address, request, SLOW_CALL).await?
+            }
+        };
+        match applied {
+            Applied::Fenced => Err(dismissed()),
+            applied => Ok(applied),
+        }
+    }
+
+    pub(super) async fn propose_command(&self, command: &Command) -> Result<Outcome, Error> {
+        let (command, address) = (command.encode().into(), self.address.to_string());
+        let outcome = match self
+            .propose_action(Action::Gate { command, address })
+            .await?
+        {
+            Applied::Gate(outcome) => outcome,
+            Applied::Done | Applied::Fenced => Bytes::new(),
+        };
+        Outcome::decode(&outcome).map_err(|error| format::from_core("the leader's answer", error))
+    }
+
+    /// An index that covers every acknowledged write, from a leader that knows this process to be
+    /// its member's latest.
+    pub(super) async fn read_index(&self) -> Result<u64, Error> {
+        match self.find_leader().await? {
+            Leader::Here => self.lead_read(self.peers.footing.sender()).await,
+            Leader::At(id, address) => {
+                self.peers
+                    .call(id, &address, Request::ReadIndex, QUICK_CALL)
+                    .await
+            }
+        }
+    }
+
+    /// A proposal is read before it is appended, since one that nobody knows would stop everyone.
+    pub(super) async fn lead_proposal(&self, proposal: Bytes) -> Result<Applied, Error> {
+        let what = "the proposal";
+        match format::decode::<Proposal>(what, &proposal)?.action {
+            Action::Put(pairs) => check_pairs(&pairs)?,
+            Action::Gate { command, .. } => {
+                let command =
+                    Command::decode(&command).map_err(|error| format::from_core(what, error))?;
+                if let Command::Expel(id) = command {
+                    return self.lead_expel(id, proposal).await;
+                }
+            }
+        }
+        self.consensus.write(proposal).await
+    }
+
+    pub(super) async fn lead_read(&self, reader: Sender) -> Result<u64, Error> {
+        let index = self.consensus.read_index().await?;
+        self.peers.screen_sender(reader)?;
+        Ok(index)
+    }
+
+    /// The leader, if this member is it or has lately heard from it.
+    pub(super) fn current_leader(&self) -> Option<(u64, String)> {
+        let view = self.consensus.view();
+        let has_heard = is_within(self.peers.notes().heard_from_leader, ELECTION_MAX);
+        let is_current = if view.leads {
+            view.has_lease
+        } else {
+            has_heard
+        };
+        view.leader_and_address().filter(|_| is_current)
+    }
+
+    async fn find_leader(&self) -> Result<Leader, Error> {
+        if self.consensus.view().leads {
+            return Ok(Leader::Here);
+        }
+        let leader = match self.current_leader() {
+            // No leader calls a member that is new or has moved.
+            None if !self.is_admitted() => self.ask_around().await,
+            leader => leader,
+        };
+        let (id, address) = leader.ok_or_else(no_leader)?;
+        Ok(Leader::At(id, address))
+    }
+
+    /// Greets every known member until one names a leader.
+    pub(super) async fn ask_around(&self) -> Option<(u64, String)> {
+        let mut addresses: Vec<String> = self
+            .consensus
+            .view()
+            .seats
+            .addresses
+            .into_values()
+            .collect();
+        addresses.extend(self.join.iter().map(ToString::to_string));
+        addresses.sort();
+        addresses.dedup();
+        addresses.retain(|address| address != self.address.as_str());
+        let mut greetings: FuturesUnordered<_> =
+            addresses.iter().map(|it| self.peers.greet(it)).collect();
+        while let Some(report) = greetings.next().await {
+            if let Some(leader) = report.and_then(|report| report.leader) {
+                return Some(leader);
+            }
+        }
+        None
+    }
+
+    /// Puts anything at all in the log, as a later release might.
+    #[cfg(feature = "testing")]
+    pub(in crate::raft) async fn append_unchecked(&self, command: Bytes) -> Result<(), Error> {
+        let (by, address) = (self.peers.footing.process(), self.address.to_string());
+        let action = Action::Gate { command, address };
+        self.consensus
+            .write(format::encode(&Proposal { by, action }))
+            .await
+            .map(drop)
+    }
+}
+
+impl Log for &Node {
+    async fn propose(&self, command: Command) -> Result<Outcome, LogError> {
+        let outcome = self
+            .stop()
+            .unless_stopped(self.propose_command(&command))
+            .await;
+        outcome.map_err(|error| match error.kind() {
+            _ if self.stop().reason().is_some() => LogError::Closed,
+            ErrorKind::Unavailable => LogError::NotAppended,
+            ErrorKind::Undecided => LogError::Unknown,
+            _ => {
+                // The caller tries again, and sees no more of this than its kind.
+                tracing::warn!("{error}");
+                LogError::Unknown
+            }
+        })
+    }
+
+    fn registry(&self) -> watch::Receiver<Registry> {
+        self.peers.registry.clone()
+    }
+
+    fn is_leader(&self) -> watch::Receiver<bool> {
+        self.is_leader.clone()
+    }
+}

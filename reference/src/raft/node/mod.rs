@@ -1,0 +1,91 @@
+//! A running member: consensus, the gate and the store, put together.
+
+mod admission;
+mod expel;
+mod greeting;
+mod leader;
+mod open;
+mod peer_requests;
+mod reseating;
+mod seating;
+mod serving;
+mod supervisor;
+mod survey;
+mod upkeep;
+
+use std::sync::Arc;
+
+use tokio::sync::{Mutex, RwLock, RwLockReadGuard, watch};
+
+pub(super) use self::open::open;
+use super::address::Address;
+use super::consensus::Consensus;
+use super::error::{Error, ErrorKind};
+use super::peer::Peers;
+use super::secret::Secret;
+use super::state::State;
+use super::stop::Stop;
+use super::store::Inbox;
+use crate::runtime::gate::Gate;
+
+pub(super) struct Node {
+    pub(super) peers: Arc<Peers>,
+    /// Where other members reach this one.
+    pub(super) address: Address,
+    consensus: Consensus,
+    state: watch::Receiver<State>,
+    is_leader: watch::Receiver<bool>,
+    inbox: Inbox,
+    join: Vec<Address>,
+    /// Set on admission.
+    gate: watch::Sender<Option<Gate>>,
+    /// Held while asking for admission, so that a process asks as one start.
+    asking: Mutex<()>,
+    /// Held by whoever is changing the seats or expelling.
+    seating: Mutex<()>,
+    /// Shared by requests under way. Shutdown takes it whole, to wait for them.
+    requests: RwLock<()>,
+}
+
+impl Node {
+    pub(super) fn stop(&self) -> &Stop {
+        &self.peers.stop
+    }
+
+    pub(super) fn secret(&self) -> Option<&Secret> {
+        self.peers.transport.secret.as_ref()
+    }
+
+    fn id(&self) -> u64 {
+        self.peers.footing.owner.id
+    }
+
+    fn name(&self) -> &str {
+        &self.peers.footing.owner.name
+    }
+
+    fn is_admitted(&self) -> bool {
+        self.gate.borrow().is_some()
+    }
+
+    fn is_serving(&self) -> bool {
+        self.is_admitted() && self.stop().reason().is_none()
+    }
+
+    fn check_running(&self) -> Result<(), Error> {
+        match self.stop().reason() {
+            Some(_) => Err(self.stopping()),
+            None => Ok(()),
+        }
+    }
+
+    fn stopping(&self) -> Error {
+        ErrorKind::Unavailable.error(format!("{} is stopping. Ask another member.", self.name()))
+    }
+
+    /// Keeps shutdown waiting, for a moment, until the guard is dropped.
+    fn begin_request(&self) -> Result<RwLockReadGuard<'_, ()>, Error> {
+        self.check_running()?;
+        self.requests.try_read().map_err(|_| self.stopping())
+    }
+}

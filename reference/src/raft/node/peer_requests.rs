@@ -1,0 +1,91 @@
+//! Answers other members.
+
+use bytes::Bytes;
+use tokio::time::Instant;
+
+use super::Node;
+use crate::raft::error::Error;
+use crate::raft::format::encode;
+use crate::raft::peer::wire::{Appended, Message, Report, Request, Sender};
+use crate::raft::state::is_dismissed;
+
+impl Node {
+    pub(in crate::raft) async fn answer_peer(&self, message: Message) -> Result<Bytes, Error> {
+        match message {
+            Message::Hello(sender) => Ok(encode(&self.report(sender))),
+            Message::Request(sender, recipient, request) => {
+                self.peers.screen(sender, recipient)?;
+                self.answer_request(sender, *request).await
+            }
+        }
+    }
+
+    async fn answer_request(&self, sender: Sender, request: Request) -> Result<Bytes, Error> {
+        let consensus = &self.consensus;
+        Ok(match request {
+            Request::Append(append) => {
+                self.peers.witness(sender.process.id, append.reach());
+                let appended = consensus.on_append(append).await?;
+                if !matches!(appended, Appended::Outvoted(_)) {
+                    self.peers.notes().heard_from_leader = Some(Instant::now());
+                }
+                encode(&appended)
+            }
+            Request::Vote(canvass) => {
+                self.peers.check_may_vote()?;
+                encode(&consensus.on_vote(canvass).await?)
+            }
+            Request::PreVote(canvass) => {
+                self.peers.check_may_vote()?;
+                encode(&consensus.on_pre_vote(canvass).await?)
+            }
+            Request::HandOver { from, to, last } => {
+                encode(&consensus.on_hand_over(from, to, last).await?)
+            }
+            Request::SnapshotChunk {
+                transfer,
+                chunks,
+                pairs,
+            } => encode(&self.inbox.add(transfer, chunks, pairs).await?),
+            Request::SnapshotEnd {
+                transfer,
+                chunks,
+                from,
+                state,
+            } => {
+                let state = state.unpack().map_err(|error| self.stop().because(error))?;
+                let received = self.inbox.finish(transfer, chunks, state).await?;
+                encode(&consensus.on_snapshot(from, received).await?)
+            }
+            Request::Propose(proposal) => {
+                let _request = self.begin_request()?;
+                encode(&self.lead_proposal(proposal).await?)
+            }
+            Request::ReadIndex => encode(&self.lead_read(sender).await?),
+        })
+    }
+
+    pub(super) fn report(&self, greeter: Option<Sender>) -> Report {
+        let cluster = self.peers.footing.owner.cluster;
+        let greeter = greeter
+            .filter(|it| it.cluster == cluster)
+            .map(|it| it.process);
+        let (view, leader) = (self.consensus.view(), self.current_leader());
+        let state = self.state.borrow();
+        let is_founded = state.registry.cluster_version().is_some();
+        let dismisses = greeter.is_some_and(|it| is_dismissed(&state.registry, it));
+        Report {
+            cluster,
+            id: self.id(),
+            serving: self.is_serving(),
+            // A joiner that came between a founder's election and its bootstrap would be refused.
+            leader: leader.filter(|_| is_founded),
+            term: view.term,
+            log_index: view.log_index,
+            applied_index: state.applied_index().unwrap_or(0),
+            size: state.size,
+            held: greeter.map_or(0, |it| self.peers.held_by(it.id)),
+            dismissal: dismisses.then(|| state.registry.snapshot().into()),
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! The tasks that watch over a member for as long as it runs. Each returns a reason to stop.
+
+use std::convert::Infallible;
+use std::time::Duration;
+
+use tokio::sync::watch;
+use tokio::time::sleep;
+
+use super::Node;
+use crate::raft::error::Error;
+use crate::raft::peer::is_within;
+
+const PERIOD: Duration = Duration::from_secs(1);
+/// Whoever was just sent a snapshot needs the entries after it next.
+const GRACE_AFTER_SNAPSHOT: Duration = Duration::from_secs(5);
+
+impl Node {
+    pub(super) async fn watch_consensus(
+        &self,
+        is_leader: watch::Sender<bool>,
+    ) -> Result<Infallible, Error> {
+        let mut changes = self.consensus.changes();
+        loop {
+            let view = self.consensus.view();
+            let recorded = view.seats.addresses.get(&self.id());
+            self.peers.notes().abstains = recorded.is_some_and(|it| it != self.address.as_str());
+            if *is_leader.borrow() != view.leads {
+                is_leader.send_replace(view.leads);
+                let news = if view.leads {
+                    "leads"
+                } else {
+                    "no longer leads"
+                };
+                tracing::info!(term = view.term, "{} {news}", self.name());
+            }
+            changes.next().await?;
+        }
+    }
+
+    pub(super) async fn watch_registry(&self) -> Result<Infallible, Error> {
+        let mut registry = self.peers.registry.clone();
+        let mut known = registry.borrow().cluster_version().cloned();
+        loop {
+            let current = registry.borrow_and_update().clone();
+            self.peers.footing.check_registry(&current)?;
+            if let Some(version) = current.cluster_version()
+                && known.replace(version.clone()).as_ref() != Some(version)
+            {
+                tracing::info!("the cluster version is {version}");
+            }
+            if registry.changed().await.is_err() {
+                // The state machine has failed, which the store or consensus reports.
+                return Err(self.stop().wait().await);
+            }
+        }
+    }
+
+    /// Nobody calls a member that was expelled or superseded, so it has to ask.
+    pub(super) async fn watch_for_silence(&self) -> Result<Infallible, Error> {
+        loop {
+            sleep(PERIOD / 2).await;
+            if self.current_leader().is_none() {
+                self.ask_around().await;
+            }
+        }
+    }
+
+    pub(super) async fn tidy_store(&self, log_bytes_kept: u64) -> Result<Infallible, Error> {
+        let mut tidied_at = None;
+        loop {
+            sleep(PERIOD).await;
+            let applied = self.state.borrow().applied_index();
+            let is_sending =
+                is_within(self.peers.notes().sent_snapshot_chunk, GRACE_AFTER_SNAPSHOT);
+            if applied == tidied_at || is_sending {
+                continue;
+            }
+            tidied_at = applied;
+            self.save_witnessed().await?;
+            if let Some(index) = self.peers.store.log_excess(log_bytes_kept).await? {
+                self.consensus.compact(index).await?;
+            }
+        }
+    }
+
+    pub(super) async fn save_witnessed(&self) -> Result<(), Error> {
+        let witnessed = self.peers.notes().witnessed.clone();
+        self.peers.store.save_witnessed(witnessed).await
+    }
+}

@@ -1,0 +1,162 @@
+//! This member's dealings with the others: who may speak, and what each has been seen to hold.
+
+pub(super) mod footing;
+pub(super) mod wire;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use tokio::sync::watch;
+use tokio::time::Instant;
+
+use self::footing::Footing;
+use self::wire::{Message, Recipient, Report, Request, Sender};
+use super::error::{Error, ErrorKind};
+use super::http::transport::Transport;
+use super::state::is_dismissed;
+use super::stop::Stop;
+use super::store::Store;
+use crate::core::registry::Registry;
+
+pub(super) struct Peers {
+    pub(super) footing: Footing,
+    pub(super) transport: Transport,
+    pub(super) registry: watch::Receiver<Registry>,
+    pub(super) store: Store,
+    pub(super) stop: Stop,
+    pub(super) notes: Mutex<Notes>,
+}
+
+#[derive(Default)]
+pub(super) struct Notes {
+    /// The highest log index that each member has been seen to hold.
+    pub(super) witnessed: BTreeMap<u64, u64>,
+    pub(super) heard_from_leader: Option<Instant>,
+    pub(super) sent_snapshot_chunk: Option<Instant>,
+    /// Set while the cluster has this member at another address. A process there may still be
+    /// accepting entries in its name, which this one would vote without.
+    pub(super) abstains: bool,
+    /// Those whose last call failed, so that only changes are logged.
+    pub(super) silent: BTreeSet<u64>,
+}
+
+pub(super) fn is_within(moment: Option<Instant>, period: Duration) -> bool {
+    moment.is_some_and(|moment| moment.elapsed() < period)
+}
+
+impl Peers {
+    pub(super) fn notes(&self) -> MutexGuard<'_, Notes> {
+        self.notes.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn witness(&self, id: u64, index: u64) {
+        let mut notes = self.notes();
+        let held = notes.witnessed.entry(id).or_default();
+        *held = index.max(*held);
+    }
+
+    pub(super) fn held_by(&self, id: u64) -> u64 {
+        self.notes().witnessed.get(&id).copied().unwrap_or(0)
+    }
+
+    pub(super) fn name_of(&self, id: u64) -> String {
+        match self.registry.borrow().record(id) {
+            Some(record) => record.identity.name.clone(),
+            None => format!("member {id}"),
+        }
+    }
+
+    pub(super) fn check_may_vote(&self) -> Result<(), Error> {
+        if self.notes().abstains {
+            return Err(
+                ErrorKind::Unavailable.error("it does not vote until its new address is recorded.")
+            );
+        }
+        Ok(())
+    }
+
+    pub(super) async fn call<T: DeserializeOwned>(
+        &self,
+        id: u64,
+        address: &str,
+        request: Request,
+        limit: Duration,
+    ) -> Result<T, Error> {
+        let incarnation = self
+            .registry
+            .borrow()
+            .record(id)
+            .map_or(0, |it| it.incarnation);
+        let held = self.held_by(id);
+        let recipient = Recipient {
+            id,
+            incarnation,
+            held,
+        };
+        let message = Message::Request(self.footing.sender(), recipient, request.into());
+        wire::send(&self.transport, address, &message, limit).await
+    }
+
+    /// Logs when calls to a member begin to fail, and when they work again.
+    pub(super) fn note_contact<T>(&self, id: u64, result: &Result<T, Error>) {
+        let has_changed = match result {
+            Ok(_) => self.notes().silent.remove(&id),
+            Err(_) => self.notes().silent.insert(id),
+        };
+        match result {
+            Ok(_) if has_changed => tracing::info!("{} answers again", self.name_of(id)),
+            Err(error) if has_changed => {
+                tracing::warn!("lost touch with {}: {error}", self.name_of(id))
+            }
+            _ => {}
+        }
+    }
+
+    /// Asks whoever is at `address` about itself, and stops this process if it has been dismissed.
+    pub(super) async fn greet(&self, address: &str) -> Option<Report> {
+        let report = wire::hello(&self.transport, address, Some(self.footing.sender())).await;
+        let report = report
+            .ok()
+            .filter(|it| it.cluster == self.footing.owner.cluster)?;
+        if let Err(error) = self.footing.check_report(&report, self.store.high_water()) {
+            self.stop.because(error);
+            return None;
+        }
+        Some(report)
+    }
+
+    /// Lets a request through only between current processes of two members of this cluster.
+    pub(super) fn screen(&self, sender: Sender, recipient: Recipient) -> Result<(), Error> {
+        let (me, name) = (self.footing.sender(), &self.footing.owner.name);
+        let problem = if sender.cluster != me.cluster {
+            format!("the address is now that of {name}, a member of another cluster.")
+        } else if recipient.id != me.process.id {
+            format!("the address is now that of another member, named {name}.")
+        } else if let Err(error) = self
+            .footing
+            .check_recipient(recipient, self.store.high_water())
+        {
+            format!("{name} is stopping: {}", self.stop.because(error))
+        } else if recipient.incarnation > me.process.starts {
+            format!("a later start of {name} has replaced the one at that address.")
+        } else {
+            return self.screen_sender(sender);
+        };
+        Err(ErrorKind::Unavailable.error(problem))
+    }
+
+    pub(super) fn screen_sender(&self, sender: Sender) -> Result<(), Error> {
+        if is_dismissed(&self.registry.borrow(), sender.process) {
+            return Err(dismissed());
+        }
+        Ok(())
+    }
+}
+
+/// The process learns the particulars from its next greeting, and stops.
+pub(super) fn dismissed() -> Error {
+    ErrorKind::Unavailable
+        .error("this member has been expelled, or replaced by a later start. Ask another.")
+}

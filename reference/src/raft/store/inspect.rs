@@ -1,0 +1,56 @@
+//! Checks a store and reads what start-up needs, so that a refused directory is left as it was.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+
+use redb::{ReadableDatabase, ReadableTable};
+
+use super::machine::read_state;
+use super::overlay::Overlay;
+use super::{FACTS, Failure, LOG, builder, fact, get_fact};
+use crate::raft::directory::{Directory, Owner};
+use crate::raft::error::Error;
+use crate::raft::state::State;
+
+#[derive(Clone, Debug, Default)]
+pub(in crate::raft) struct Contents {
+    pub(in crate::raft) starts: u64,
+    pub(in crate::raft) high_water: u64,
+    /// The highest log index that each other member has been seen to hold.
+    pub(in crate::raft) witnessed: BTreeMap<u64, u64>,
+    pub(in crate::raft) state: State,
+}
+
+/// Reads the whole file, to verify every page's checksum.
+pub(in crate::raft) fn inspect(directory: &Directory, owner: &Owner) -> Result<Contents, Error> {
+    read(directory.store_file()?, owner).map_err(|failure| match failure.downcast::<Error>() {
+        Ok(error) => *error,
+        Err(cause) => directory.damaged_store(cause),
+    })
+}
+
+fn read(file: File, owner: &Owner) -> Result<Contents, Failure> {
+    if file.metadata()?.len() == 0 {
+        return Err("it is empty".into());
+    }
+    let mut builder = builder();
+    builder.set_check_integrity_on_open(true);
+    let database = builder.create_with_backend(Overlay::new(file)?)?;
+    let view = database.begin_read()?;
+    let (facts, log) = (view.open_table(FACTS)?, view.open_table(LOG)?);
+    if get_fact::<Owner>(&facts, fact::OWNER)?.as_ref() != Some(owner) {
+        return Err("it does not belong with member.json".into());
+    }
+    let state = read_state(&facts)?;
+    let marks = [
+        get_fact(&facts, fact::HIGH_WATER)?,
+        log.last()?.map(|(index, _)| index.value()),
+        state.applied_index(),
+    ];
+    Ok(Contents {
+        starts: get_fact(&facts, fact::STARTS)?.unwrap_or(0),
+        high_water: marks.into_iter().flatten().max().unwrap_or(0),
+        witnessed: get_fact(&facts, fact::WITNESSED)?.unwrap_or_default(),
+        state,
+    })
+}
