@@ -34,6 +34,9 @@ impl Sandbox {
         command.current_dir(self.path()).env("TMPDIR", self.path());
         command.env_remove("CLICOLOR_FORCE").env_remove("NO_COLOR");
         command
+            .env_remove("SKEWGATE_SECRET")
+            .env_remove("SKEWGATE_LOG");
+        command
     }
 
     /// Runs `skewgate` with `arguments`, which must end with this exit `code`.

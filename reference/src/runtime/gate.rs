@@ -44,7 +44,8 @@ impl Gate {
     ) -> Result<Self, Error> {
         let incarnation = starts.count_start().await.map_err(Error::StartCounter)?;
         let mut admitted = Registration::new(identity, incarnation, binary);
-        admitted.nonce = RandomState::new().hash_one(incarnation) as u32;
+        // Always ten digits, so that a simulation's messages have the same sizes in every run.
+        admitted.nonce = RandomState::new().hash_one(incarnation) as u32 | 1 << 31;
         submit(log, Command::Register(admitted.clone())).await?;
 
         // The answer can outrun this replica, which may still be replaying versions long gone.

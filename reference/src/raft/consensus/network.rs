@@ -53,10 +53,9 @@ impl Link {
         request: Request,
         limit: Duration,
     ) -> Result<T, Unreachable<Types>> {
-        let result = self
-            .peers
-            .call(self.id, &self.address, request, limit)
-            .await;
+        let latest = self.peers.notes().addresses.get(&self.id).cloned();
+        let address = latest.as_ref().unwrap_or(&self.address);
+        let result = self.peers.call(self.id, address, request, limit).await;
         self.peers.note_contact(self.id, &result);
         result.map_err(unreachable)
     }

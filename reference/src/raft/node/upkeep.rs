@@ -24,6 +24,7 @@ impl Node {
             let view = self.consensus.view();
             let recorded = view.seats.addresses.get(&self.id());
             self.peers.notes().abstains = recorded.is_some_and(|it| it != self.address.as_str());
+            self.peers.notes().addresses = view.seats.addresses;
             if *is_leader.borrow() != view.leads {
                 is_leader.send_replace(view.leads);
                 let news = if view.leads {

@@ -33,6 +33,8 @@ pub(super) struct Peers {
 pub(super) struct Notes {
     /// The highest log index that each member has been seen to hold.
     pub(super) witnessed: BTreeMap<u64, u64>,
+    /// From the latest seats. openraft keeps a link open when its member moves, so each call looks here.
+    pub(super) addresses: BTreeMap<u64, String>,
     pub(super) heard_from_leader: Option<Instant>,
     pub(super) sent_snapshot_chunk: Option<Instant>,
     /// Set while the cluster has this member at another address. A process there may still be

@@ -1,0 +1,153 @@
+//! Ports, a proxy that loses chosen messages, and plain HTTP.
+
+use std::io::{Read, Write};
+use std::net::{Ipv4Addr, TcpListener, TcpStream, UdpSocket};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
+
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::task::{JoinHandle, JoinSet};
+
+use super::{block_on, wait_for};
+
+/// A loopback port that stays free while its member is down.
+pub struct Port {
+    pub number: u16,
+    /// The same number in UDP, which claims it among tests in any process.
+    _claim: UdpSocket,
+}
+
+impl Port {
+    /// It is below the range from which the system hands out ports of its own.
+    pub fn reserve() -> Self {
+        wait_for("a free port", || {
+            let number = fastrand::u16(20_000..32_000);
+            let _claim = UdpSocket::bind((Ipv4Addr::LOCALHOST, number)).ok()?;
+            // Binding it to find out would lend the socket to any child being forked just then.
+            let is_free = TcpStream::connect((Ipv4Addr::LOCALHOST, number)).is_err();
+            is_free.then_some(Self { number, _claim })
+        })
+    }
+}
+
+/// Stands in front of a member, and hangs up on calls that contain a chosen word.
+pub struct Proxy {
+    pub port: u16,
+    filter: Arc<Filter>,
+    task: JoinHandle<()>,
+}
+
+#[derive(Default)]
+struct Filter {
+    word: Mutex<Option<&'static str>>,
+    losses: AtomicUsize,
+}
+
+impl Filter {
+    fn loses(&self, bytes: &[u8]) -> bool {
+        let word = *self.word.lock().unwrap();
+        let loses = word.is_some_and(|word| String::from_utf8_lossy(bytes).contains(word));
+        self.losses.fetch_add(loses.into(), Ordering::SeqCst);
+        loses
+    }
+}
+
+impl Proxy {
+    pub fn to(target: u16) -> Self {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
+        listener.set_nonblocking(true).unwrap();
+        let port = listener.local_addr().unwrap().port();
+        let filter = Arc::new(Filter::default());
+        let shared = filter.clone();
+        let accept = async move {
+            let listener = tokio::net::TcpListener::from_std(listener).unwrap();
+            let mut relays = JoinSet::new();
+            while let Ok((caller, _)) = listener.accept().await {
+                relays.spawn(relay(caller, target, shared.clone()));
+            }
+        };
+        let [task] = block_on(async { [tokio::spawn(accept)] });
+        Self { port, filter, task }
+    }
+
+    /// Commands travel as JSON, so a command's name picks out the calls that carry it.
+    pub fn lose(&self, word: &'static str) {
+        self.filter.losses.store(0, Ordering::SeqCst);
+        *self.filter.word.lock().unwrap() = Some(word);
+    }
+
+    pub fn wait_for_losses(&self, count: usize) {
+        wait_for("a call to be lost", || {
+            (self.filter.losses.load(Ordering::SeqCst) >= count).then_some(())
+        });
+    }
+
+    pub fn mend(&self) {
+        *self.filter.word.lock().unwrap() = None;
+    }
+}
+
+impl Drop for Proxy {
+    fn drop(&mut self) {
+        self.task.abort();
+    }
+}
+
+async fn relay(
+    mut caller: tokio::net::TcpStream,
+    target: u16,
+    filter: Arc<Filter>,
+) -> std::io::Result<()> {
+    let mut member = tokio::net::TcpStream::connect((Ipv4Addr::LOCALHOST, target)).await?;
+    caller.set_nodelay(true)?;
+    member.set_nodelay(true)?;
+    let ((mut calls, mut to_caller), (mut answers, mut to_member)) =
+        (caller.split(), member.split());
+    let forward = async {
+        let mut buffer = vec![0; 1 << 16];
+        loop {
+            let length = calls.read(&mut buffer).await?;
+            if length == 0 || filter.loses(&buffer[..length]) {
+                return Ok(());
+            }
+            to_member.write_all(&buffer[..length]).await?;
+        }
+    };
+    tokio::select! {
+        result = forward => result,
+        result = tokio::io::copy(&mut answers, &mut to_caller) => result.map(drop),
+    }
+}
+
+/// A request that has been sent.
+pub struct Call(TcpStream);
+
+impl Call {
+    /// `head` is a method and a path, and then any headers, a line each.
+    pub fn send(port: u16, head: &str, body: impl AsRef<[u8]>) -> Self {
+        let (body, mut lines) = (body.as_ref(), head.lines());
+        let mut request = format!("{} HTTP/1.1\r\n", lines.next().unwrap());
+        for header in lines.chain(["Host: localhost", "Connection: close"]) {
+            request += &format!("{header}\r\n");
+        }
+        request += &format!("Content-Length: {}\r\n\r\n", body.len());
+        let mut stream = TcpStream::connect((Ipv4Addr::LOCALHOST, port)).unwrap();
+        stream
+            .write_all(&[request.as_bytes(), body].concat())
+            .unwrap();
+        Self(stream)
+    }
+
+    /// The status and the body, unless the member hangs up.
+    pub fn answer(mut self) -> Option<(u16, String)> {
+        let mut response = Vec::new();
+        self.0.read_to_end(&mut response).ok()?;
+        let response = String::from_utf8_lossy(&response);
+        let (head, body) = response.split_once("\r\n\r\n")?;
+        Some((head[9..12].parse().unwrap(), body.to_owned()))
+    }
+}
+
+pub fn http(port: u16, head: &str, body: impl AsRef<[u8]>) -> (u16, String) {
+    Call::send(port, head, body).answer().unwrap()
+}

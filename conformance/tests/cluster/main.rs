@@ -1,0 +1,16 @@
+//! Real `skewgate node` processes on loopback.
+#![cfg(unix)]
+
+#[path = "../common/mod.rs"]
+mod common;
+mod harness;
+
+mod beyond_the_model;
+mod clients;
+mod crashes;
+mod directories;
+mod membership;
+mod secrets;
+mod shipped_faults;
+mod starting;
+mod walkthroughs;

@@ -1,0 +1,111 @@
+//! One process of a simulated member, which checks the window for as long as it serves.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use skewgate_reference::raft::{Config, Error, ErrorKind, RaftLog};
+use skewgate_reference::{Binary, Log, Reason};
+use tokio::time::sleep;
+
+use crate::world::{Release, Sabotage, Shared, World, address, minor_of, name, secret, version};
+
+/// So little that a member which misses a few seconds needs a snapshot.
+const LOG_BYTES_KEPT: u64 = 8 << 10;
+
+pub async fn run(world: Shared, slot: usize) -> turmoil::Result {
+    let (config, mut release, terminate) = {
+        let world = world.borrow();
+        let own = &world.slots[slot];
+        (config(&world, slot), own.release, own.terminate.clone())
+    };
+    if slot == 0 && world.borrow().sabotage == Some(Sabotage::LyingBinary) {
+        release.minor = 1;
+    }
+    let reason = match RaftLog::open(config).await {
+        Ok(log) => tokio::select! {
+            biased;
+            reason = log.stopped() => reason,
+            Err(violation) = serve(&log, slot, release) => return Err(violation),
+            Err(violation) = watch_records(&log) => return Err(violation),
+            () = terminate.notified() => {
+                log.shut_down().await;
+                log.stopped().await
+            }
+        },
+        Err(reason) => reason,
+    };
+    judge_exit(&mut world.borrow_mut(), slot, &reason)
+}
+
+fn config(world: &World, slot: usize) -> Config {
+    let own = &world.slots[slot];
+    let binary = Binary::new(version(own.release.minor))
+        .next_cluster_version_compatible(own.release.flagged);
+    let data_dir = world
+        .directory
+        .path()
+        .join(format!("{slot}-{}", own.generation));
+    let config = Config::new(name(slot), data_dir, binary)
+        .on_host(Arc::new(own.machine.clone()))
+        .log_bytes_kept(LOG_BYTES_KEPT)
+        .listen("0.0.0.0:7470".parse().unwrap())
+        .advertise(address(slot))
+        .secret(secret());
+    match (slot, own.generation) {
+        (0, 0) => config.bootstrap(),
+        _ => config.join((0..world.slots.len()).filter(|it| *it != slot).map(address)),
+    }
+}
+
+async fn serve(log: &RaftLog, slot: usize, release: Release) -> turmoil::Result {
+    let Ok(gate) = log.admit().await else {
+        return Ok(());
+    };
+    loop {
+        // Any version is at least this one, so the wait only tells whether it has been dismissed.
+        if log.confirm().await.is_ok() && gate.wait_until_active(&version(0)).await.is_ok() {
+            let cluster = gate.cluster_version();
+            if !release.fits(minor_of(&cluster)) {
+                let name = name(slot);
+                return Err(
+                    format!("{name} serves outside the window: {release:?} in {cluster}").into(),
+                );
+            }
+        }
+        sleep(Duration::from_millis(200)).await;
+    }
+}
+
+async fn watch_records(log: &RaftLog) -> turmoil::Result {
+    let mut changes = log.registry();
+    while changes.changed().await.is_ok() {
+        let registry = changes.borrow_and_update();
+        for record in registry.retained() {
+            let release = Release {
+                minor: minor_of(record.binary.version()),
+                flagged: record.binary.is_flagged(),
+            };
+            if !release.fits(minor_of(registry.cluster_version().unwrap())) {
+                return Err(format!("{} is stranded: {registry:?}", record.identity).into());
+            }
+        }
+    }
+    Ok(())
+}
+
+fn judge_exit(world: &mut World, slot: usize, reason: &Error) -> turmoil::Result {
+    let refusal = reason.refusal();
+    match refusal.map(|it| it.reason()) {
+        Some(Reason::Expelled) => world.slots[slot].generation += 1,
+        Some(Reason::TooOld | Reason::TooNew | Reason::Skew) => {
+            world.minor = minor_of(refusal.unwrap().window().unwrap().cluster_version());
+        }
+        // A joiner that finds nobody gives up as unavailable.
+        None if matches!(reason.kind(), ErrorKind::Stopped | ErrorKind::Unavailable) => {}
+        _ if !world.slots[slot].machine.has_power() => {}
+        _ => return Err(format!("{} stopped: {reason}", name(slot)).into()),
+    }
+    let cause = refusal.map_or(format!("{:?}", reason.kind()), |it| it.reason().to_string());
+    world.note(format_args!("{} exits: {cause}", name(slot)));
+    Ok(())
+}

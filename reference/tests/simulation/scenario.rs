@@ -1,0 +1,310 @@
+//! One run: a cluster forms, suffers, is healed and upgraded, and is audited.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::time::Duration;
+
+use fastrand::Rng;
+use turmoil::Sim;
+
+use crate::clients::{self, WRITERS};
+use crate::machine::Machine;
+use crate::member;
+use crate::world::{Order, Release, Sabotage, Shared, Slot, World, name, version};
+
+const FIRST: Release = Release {
+    minor: 1,
+    flagged: false,
+};
+/// No fault starts this one, so every run must bump to reach it.
+const LAST_MINOR: u64 = 4;
+const FAULTS: usize = 40;
+const USUAL_LATENCY: Duration = Duration::from_millis(20);
+
+struct Scenario {
+    sim: Sim<'static>,
+    world: Shared,
+    random: Rng,
+    size: usize,
+}
+
+/// The journal, which ends with the violation if there was one.
+pub fn run(seed: u64, sabotage: Option<Sabotage>) -> Result<String, String> {
+    let mut scenario = Scenario::new(seed, sabotage);
+    let result = scenario.play();
+    let journal = scenario.world.borrow().journal.clone();
+    match result {
+        Ok(()) => Ok(journal),
+        Err(violation) => Err(format!("{journal}{violation}")),
+    }
+}
+
+impl Scenario {
+    fn new(seed: u64, sabotage: Option<Sabotage>) -> Self {
+        let mut random = Rng::with_seed(seed);
+        let size = random.choice([2, 3, 3, 3, 4, 5, 7]).unwrap();
+        let slot = |_| Slot {
+            release: FIRST,
+            generation: 0,
+            machine: Machine::new(random.u64(..)),
+            terminate: Rc::default(),
+        };
+        let world = Rc::new(RefCell::new(World {
+            sabotage,
+            directory: tempfile::tempdir().unwrap(),
+            slots: (0..size).map(slot).collect(),
+            orders: Default::default(),
+            writes: (0..WRITERS).map(|_| Default::default()).collect(),
+            clients_should_stop: false,
+            status: None,
+            minor: FIRST.minor,
+            now: Duration::ZERO,
+            journal: String::new(),
+        }));
+        let mut sim = turmoil::Builder::new()
+            .rng_seed(seed)
+            .enable_random_order()
+            .tick_duration(Duration::from_millis(5))
+            .max_message_latency(USUAL_LATENCY)
+            .simulation_duration(Duration::from_secs(600))
+            .tcp_capacity(1024)
+            .build();
+        for slot in 0..size {
+            let world = world.clone();
+            sim.host(name(slot), move || member::run(world.clone(), slot));
+        }
+        for writer in 0..WRITERS {
+            sim.client(
+                format!("writer{writer}"),
+                clients::write(world.clone(), writer, random.fork()),
+            );
+            sim.client(
+                format!("reader{writer}"),
+                clients::read(world.clone(), writer, random.fork()),
+            );
+        }
+        sim.client("operator", clients::operate(world.clone()));
+        Self {
+            sim,
+            world,
+            random,
+            size,
+        }
+    }
+
+    fn play(&mut self) -> turmoil::Result {
+        // Some runs are struck while the cluster is still forming.
+        let calm = self.random.u64(0..3000);
+        self.pass(calm)?;
+        if self.is_sabotaged(Sabotage::ForgetfulDisks) {
+            self.world
+                .borrow()
+                .slots
+                .iter()
+                .for_each(|it| it.machine.skip_syncs());
+            self.pass(2000)?;
+            self.restart_everyone();
+        }
+        for _ in 0..FAULTS {
+            self.strike();
+            let longest = self.random.choice([50, 500, 2500]).unwrap();
+            let lull = self.random.u64(0..longest);
+            self.pass(lull)?;
+        }
+        self.converge()?;
+        self.world.borrow_mut().clients_should_stop = true;
+        self.sim.run()?;
+        self.sim
+            .client("auditor", clients::audit(self.world.clone()));
+        self.sim.run()?;
+        let count = self
+            .world
+            .borrow()
+            .writes
+            .iter()
+            .map(|it| it.acknowledged.len())
+            .sum::<usize>();
+        self.note(format_args!("audited {count} writes"));
+        Ok(())
+    }
+
+    fn pass(&mut self, millis: u64) -> turmoil::Result {
+        let until = self.sim.elapsed() + Duration::from_millis(millis);
+        while self.sim.elapsed() < until {
+            self.sim.step()?;
+            self.world.borrow_mut().now = self.sim.elapsed();
+        }
+        Ok(())
+    }
+
+    fn strike(&mut self) {
+        let slot = self.random.usize(..self.size);
+        let leader = self.world.borrow().status.as_ref().and_then(|status| {
+            (0..self.size).find(|it| status.member(&name(*it)).is_some_and(|it| it.leader))
+        });
+        let slot = leader.filter(|_| self.random.u8(..3) == 0).unwrap_or(slot);
+        let other = name((slot + self.random.usize(1..self.size)) % self.size);
+        let (victim, minor) = (name(slot), self.world.borrow().minor);
+        match self.random.u8(..24) {
+            0..=1 => self.crash(slot),
+            2 => {
+                self.note(format_args!("{victim} will lose power during a sync"));
+                let syncs = self.random.u64(..12);
+                self.world.borrow().slots[slot]
+                    .machine
+                    .cut_power_after(syncs);
+            }
+            3 => {
+                self.note(format_args!("{victim} is told to stop"));
+                self.world.borrow().slots[slot].terminate.notify_one();
+            }
+            4..=7 => {
+                let step = self.random.choice([0, 1, 2, 2, 2, 3]).unwrap();
+                let minor = (minor + step).saturating_sub(1).min(LAST_MINOR - 1);
+                let flagged = self.random.u8(..3) == 0;
+                self.start(slot, Release { minor, flagged });
+            }
+            8..=12 => self.start_those_down(|minor| (minor + 1).min(LAST_MINOR - 1)),
+            13 => self.restart_everyone(),
+            14 => {
+                self.note(format_args!("{victim} is cut off from the other members"));
+                for other in (0..self.size).filter(|it| *it != slot) {
+                    self.sim.partition(&*victim, name(other));
+                }
+            }
+            15 => {
+                self.note(format_args!("messages from {victim} to {other} are lost"));
+                self.sim.partition_oneway(victim, other);
+            }
+            16 => {
+                self.note(format_args!(
+                    "messages between {victim} and {other} are held"
+                ));
+                self.sim.hold(victim, other);
+            }
+            17 => {
+                self.note(format_args!(
+                    "the link between {victim} and {other} is slow"
+                ));
+                self.sim
+                    .set_link_max_message_latency(victim, other, Duration::from_millis(900));
+            }
+            18 => self.order(Order::Expel(slot)),
+            19 => {
+                let below = self.random.u64(..2);
+                self.order(Order::Pin(minor.saturating_sub(below)));
+            }
+            20 => self.order(Order::Unpin),
+            _ => self.heal(),
+        }
+    }
+
+    /// Upgrades everyone a release at a time, as an operator would, until all serve the last.
+    fn converge(&mut self) -> turmoil::Result {
+        self.heal();
+        self.world.borrow_mut().orders.clear();
+        self.world
+            .borrow()
+            .slots
+            .iter()
+            .for_each(|it| it.machine.cut_power_after(u64::MAX));
+        // An order that was under way may land late, so the goal must hold for a while.
+        let mut good_seconds = 0;
+        for _ in 0..120 {
+            let (status, minor) = (
+                self.world.borrow().status.clone(),
+                self.world.borrow().minor,
+            );
+            let is_pinned = status.as_ref().is_some_and(|it| it.pin.is_some());
+            if self.is_sabotaged(Sabotage::ForgottenPin) {
+                self.order(Order::Pin(minor));
+            } else if is_pinned && self.world.borrow().orders.is_empty() {
+                self.order(Order::Unpin);
+            }
+            let wanted = Release {
+                minor: (minor + 1).min(LAST_MINOR),
+                flagged: false,
+            };
+            for slot in 0..self.size {
+                let release = self.world.borrow().slots[slot].release;
+                if release != wanted || !self.sim.is_host_running(name(slot)) {
+                    self.start(slot, wanted);
+                }
+            }
+            let is_good = status.is_some_and(|status| {
+                let serving = status.members.iter().filter(|it| it.serving);
+                let voters = serving.clone().filter(|it| !it.learner).count();
+                status.cluster_version == Some(version(LAST_MINOR))
+                    && (serving.count(), voters) == (self.size, self.size.min(5))
+            });
+            good_seconds = if is_good { good_seconds + 1 } else { 0 };
+            if good_seconds > 3 {
+                return Ok(());
+            }
+            self.pass(1000)?;
+        }
+        Err(format!(
+            "the cluster did not converge: {:#?}",
+            self.world.borrow().status
+        )
+        .into())
+    }
+
+    fn heal(&mut self) {
+        self.note("the network heals");
+        for first in 0..self.size {
+            for second in 0..first {
+                let (first, second) = (&*name(first), &*name(second));
+                self.sim.release(first, second);
+                self.sim.repair(first, second);
+                self.sim
+                    .set_link_max_message_latency(first, second, USUAL_LATENCY);
+            }
+        }
+    }
+
+    fn crash(&mut self, slot: usize) {
+        if self.sim.is_host_running(name(slot)) {
+            self.note(format_args!("{} loses power", name(slot)));
+        }
+        self.world.borrow().slots[slot].machine.cut_power();
+        self.sim.crash(name(slot));
+    }
+
+    fn start(&mut self, slot: usize, release: Release) {
+        self.crash(slot);
+        self.note(format_args!("{} starts {release:?}", name(slot)));
+        let machine = Machine::new(self.random.u64(..));
+        let mut world = self.world.borrow_mut();
+        let own = &mut world.slots[slot];
+        (own.release, own.machine, own.terminate) = (release, machine, Rc::default());
+        drop(world);
+        self.sim.bounce(name(slot));
+    }
+
+    fn start_those_down(&mut self, choose: impl Fn(u64) -> u64) {
+        let minor = choose(self.world.borrow().minor);
+        for slot in 0..self.size {
+            if !self.sim.is_host_running(name(slot)) {
+                self.start(slot, Release { minor, ..FIRST });
+            }
+        }
+    }
+
+    fn restart_everyone(&mut self) {
+        (0..self.size).for_each(|slot| self.crash(slot));
+        self.start_those_down(|minor| minor);
+    }
+
+    fn order(&self, order: Order) {
+        self.world.borrow_mut().orders.push_back(order);
+    }
+
+    fn is_sabotaged(&self, sabotage: Sabotage) -> bool {
+        self.world.borrow().sabotage == Some(sabotage)
+    }
+
+    fn note(&self, event: impl std::fmt::Display) {
+        self.world.borrow_mut().note(event);
+    }
+}

@@ -1,0 +1,110 @@
+//! What the scenario, the members and the clients share, outside the simulated network.
+
+use std::cell::RefCell;
+use std::collections::{BTreeSet, VecDeque};
+use std::fmt::{Display, Write};
+use std::rc::Rc;
+use std::time::Duration;
+
+use skewgate_reference::Version;
+use skewgate_reference::raft::{Address, Secret, Status};
+use tempfile::TempDir;
+use tokio::sync::Notify;
+
+use crate::machine::Machine;
+
+/// A fault that a run must report.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Sabotage {
+    ForgetfulDisks,
+    CachedReads,
+    LyingBinary,
+    ForgottenPin,
+}
+
+/// The binary `1.MINOR.0`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Release {
+    pub minor: u64,
+    pub flagged: bool,
+}
+
+impl Release {
+    /// Written out again here, so that the code under test does not judge itself.
+    pub fn fits(self, cluster: u64) -> bool {
+        [cluster, cluster + 1].contains(&self.minor) || self.flagged && self.minor + 1 == cluster
+    }
+}
+
+pub fn version(minor: u64) -> Version {
+    format!("1.{minor}.0").parse().unwrap()
+}
+
+pub fn minor_of(version: &Version) -> u64 {
+    version
+        .to_string()
+        .split('.')
+        .nth(1)
+        .unwrap()
+        .parse()
+        .unwrap()
+}
+
+pub fn name(slot: usize) -> String {
+    format!("i{slot}")
+}
+
+pub fn address(slot: usize) -> Address {
+    format!("i{slot}:7470").parse().unwrap()
+}
+
+pub fn secret() -> Secret {
+    "simulated".parse().unwrap()
+}
+
+pub struct Slot {
+    pub release: Release,
+    /// Each expelled member leaves its directory behind, and the next has a new one.
+    pub generation: usize,
+    pub machine: Machine,
+    pub terminate: Rc<Notify>,
+}
+
+#[derive(Debug)]
+pub enum Order {
+    Expel(usize),
+    Pin(u64),
+    Unpin,
+}
+
+/// The fates of one client's writes, which are numbered from 1.
+#[derive(Default)]
+pub struct Writes {
+    pub acknowledged: BTreeSet<u64>,
+    pub undecided: BTreeSet<u64>,
+    /// Those that the cluster said had no effect.
+    pub rejected: BTreeSet<u64>,
+}
+
+pub struct World {
+    pub sabotage: Option<Sabotage>,
+    pub directory: TempDir,
+    pub slots: Vec<Slot>,
+    pub orders: VecDeque<Order>,
+    pub writes: Vec<Writes>,
+    pub clients_should_stop: bool,
+    /// The latest that a quorum confirmed to the operator.
+    pub status: Option<Status>,
+    /// The cluster version's minor, as the operator last heard it.
+    pub minor: u64,
+    pub now: Duration,
+    pub journal: String,
+}
+
+pub type Shared = Rc<RefCell<World>>;
+
+impl World {
+    pub fn note(&mut self, event: impl Display) {
+        writeln!(self.journal, "{:7.3} {event}", self.now.as_secs_f64()).unwrap();
+    }
+}
