@@ -2,22 +2,7 @@
 
 mod common;
 
-use std::path::Path;
-
-use common::Sandbox;
-
-fn repository_file(path: &str) -> String {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
-    std::fs::read_to_string(root.join(path))
-        .unwrap()
-        .replace("\r\n", "\n")
-}
-
-fn first_block(page: &str, language: &str) -> String {
-    let text = repository_file(page);
-    let (_, rest) = text.split_once(&format!("```{language}\n")).unwrap();
-    rest.split_once("```").unwrap().0.to_owned()
-}
+use common::{Sandbox, blocks, repository_file};
 
 #[test]
 fn the_readmes_counterexample_is_real() {
@@ -25,7 +10,7 @@ fn the_readmes_counterexample_is_real() {
     let output = Sandbox::new()
         .with("spec.toml", &spec)
         .expect(0, "check spec.toml");
-    let shown = first_block("README.md", "text");
+    let shown = blocks("README.md", "text").remove(0);
     assert!(
         shown.lines().count() > 10 && output.stdout.contains(&shown),
         "{}",
@@ -35,7 +20,7 @@ fn the_readmes_counterexample_is_real() {
 
 #[test]
 fn the_example_spec_has_the_verdicts_that_it_expects() {
-    let spec = first_block("docs/specs.md", "toml");
+    let spec = blocks("docs/specs.md", "toml").remove(0);
     Sandbox::new()
         .with("spec.toml", &spec)
         .expect(0, "check spec.toml");

@@ -9,6 +9,7 @@ mod beyond_the_model;
 mod clients;
 mod crashes;
 mod directories;
+mod manual;
 mod membership;
 mod secrets;
 mod shipped_faults;

@@ -4,6 +4,22 @@
 use std::path::Path;
 use std::process::Command;
 
+pub fn repository_file(path: &str) -> String {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    std::fs::read_to_string(root.join(path))
+        .unwrap()
+        .replace("\r\n", "\n")
+}
+
+/// A page's code blocks in one language.
+pub fn blocks(page: &str, language: &str) -> Vec<String> {
+    let (text, fence) = (repository_file(page), format!("```{language}\n"));
+    let rests = text.split(&fence).skip(1);
+    rests
+        .map(|rest| rest.split_once("```").unwrap().0.to_owned())
+        .collect()
+}
+
 pub struct Sandbox(tempfile::TempDir);
 
 pub struct Output {

@@ -9,21 +9,31 @@ use skewgate_reference::raft::{Client, ErrorKind};
 use tokio::time::sleep;
 
 use crate::machine::Machine;
+use crate::network::Network;
 use crate::world::{Order, Sabotage, Shared, address, minor_of, name, secret, version};
 
 pub const WRITERS: usize = 3;
 
-/// One client for each member, so that members which are cut off are asked too.
-fn clients(world: &Shared) -> Vec<Client> {
-    let slots = 0..world.borrow().slots.len();
-    slots.map(|slot| client_of([slot])).collect()
+/// What a client's host gives it.
+pub struct Terminal {
+    pub world: Shared,
+    pub network: Network,
+    pub random: Rng,
 }
 
-fn client_of(slots: impl IntoIterator<Item = usize>) -> Client {
-    let client = Client::new(slots.into_iter().map(address)).secret(secret());
-    client
-        .on_host(Arc::new(Machine::new(0)))
-        .timeout(Duration::from_secs(5))
+impl Terminal {
+    /// One for each member, so that members which are cut off are asked too.
+    fn clients(&self) -> Vec<Client> {
+        let slots = 0..self.world.borrow().slots.len();
+        slots.map(|slot| self.client_of([slot])).collect()
+    }
+
+    fn client_of(&self, slots: impl IntoIterator<Item = usize>) -> Client {
+        Client::new(slots.into_iter().map(address))
+            .secret(secret())
+            .on_host(Arc::new(Machine::new(0, self.network.clone())))
+            .timeout(Duration::from_secs(5))
+    }
 }
 
 async fn pause(random: &mut Rng) {
@@ -31,8 +41,9 @@ async fn pause(random: &mut Rng) {
 }
 
 /// Each write sets a key of its own, and the writer's counter.
-pub async fn write(world: Shared, writer: usize, mut random: Rng) -> turmoil::Result {
-    let (clients, mut number) = (clients(&world), 0);
+pub async fn write(terminal: Terminal, writer: usize) -> turmoil::Result {
+    let (clients, world, mut random) = (terminal.clients(), terminal.world, terminal.random);
+    let mut number = 0;
     while !world.borrow().clients_should_stop {
         number += 1;
         let keys = [format!("counter{writer}"), format!("{writer}-{number}")];
@@ -60,8 +71,9 @@ pub async fn write(world: Shared, writer: usize, mut random: Rng) -> turmoil::Re
 }
 
 /// A counter is never below its last acknowledged value, unless an undecided write landed late.
-pub async fn read(world: Shared, writer: usize, mut random: Rng) -> turmoil::Result {
-    let (clients, key, mut cache) = (clients(&world), format!("counter{writer}"), None);
+pub async fn read(terminal: Terminal, writer: usize) -> turmoil::Result {
+    let (clients, world, mut random) = (terminal.clients(), terminal.world, terminal.random);
+    let (key, mut cache) = (format!("counter{writer}"), None);
     while !world.borrow().clients_should_stop {
         let floor = world.borrow().writes[writer].acknowledged.last().copied();
         if let Ok(value) = random.choice(&clients).unwrap().get(&key).await {
@@ -84,8 +96,9 @@ pub async fn read(world: Shared, writer: usize, mut random: Rng) -> turmoil::Res
     Ok(())
 }
 
-pub async fn operate(world: Shared) -> turmoil::Result {
-    let client = client_of(0..world.borrow().slots.len());
+pub async fn operate(terminal: Terminal) -> turmoil::Result {
+    let world = &terminal.world;
+    let client = terminal.client_of(0..world.borrow().slots.len());
     while !world.borrow().clients_should_stop {
         let order = world.borrow_mut().orders.pop_front();
         if let Some(order) = order {
@@ -110,14 +123,15 @@ pub async fn operate(world: Shared) -> turmoil::Result {
 }
 
 /// Every member has every acknowledged write, and none that was said to have had no effect.
-pub async fn audit(world: Shared) -> turmoil::Result {
+pub async fn audit(terminal: Terminal) -> turmoil::Result {
+    let world = &terminal.world;
     let mut expected = Vec::new();
     for (writer, writes) in world.borrow().writes.iter().enumerate() {
         let key = |number| format!("{writer}-{number}");
         expected.extend(writes.acknowledged.iter().map(|it| (key(it), true)));
         expected.extend(writes.rejected.iter().map(|it| (key(it), false)));
     }
-    for (slot, client) in clients(&world).iter().enumerate() {
+    for (slot, client) in terminal.clients().iter().enumerate() {
         for chunk in expected.chunks(50) {
             let values = try_join_all(chunk.iter().map(|(key, _)| client.get(key))).await?;
             for ((key, is_expected), value) in chunk.iter().zip(values) {

@@ -1,4 +1,4 @@
-//! turmoil's network, and a disk that keeps only what was synced.
+//! A simulated machine, whose disk keeps only what was synced.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
@@ -10,7 +10,8 @@ use fastrand::Rng;
 use futures_util::future::BoxFuture;
 use redb::{BackendError, StorageBackend};
 use skewgate_reference::raft::testing::{Host, Listener, Stream};
-use turmoil::net::{TcpListener, TcpStream};
+
+use crate::network::Network;
 
 /// One machine, from when it is switched on until its power fails.
 #[derive(Clone, Debug)]
@@ -18,6 +19,7 @@ pub struct Machine(Arc<Mutex<Parts>>);
 
 #[derive(Debug)]
 struct Parts {
+    network: Network,
     random: Rng,
     /// The power fails half-way through the sync after this many.
     syncs_left: u64,
@@ -30,8 +32,9 @@ struct Parts {
 }
 
 impl Machine {
-    pub fn new(seed: u64) -> Self {
+    pub fn new(seed: u64, network: Network) -> Self {
         Self(Arc::new(Mutex::new(Parts {
+            network,
             random: Rng::with_seed(seed),
             syncs_left: u64::MAX,
             has_power: true,
@@ -44,6 +47,10 @@ impl Machine {
 
     fn parts(&self) -> MutexGuard<'_, Parts> {
         self.0.lock().unwrap()
+    }
+
+    pub fn network(&self) -> Network {
+        self.parts().network.clone()
     }
 
     pub fn cut_power(&self) {
@@ -126,25 +133,13 @@ impl StorageBackend for Machine {
     }
 }
 
-struct Socket(TcpListener);
-
-impl Listener for Socket {
-    fn address(&self) -> io::Result<SocketAddr> {
-        self.0.local_addr()
-    }
-
-    fn accept(&self) -> BoxFuture<'_, io::Result<Box<dyn Stream>>> {
-        Box::pin(async { Ok(Box::new(self.0.accept().await?.0) as _) })
-    }
-}
-
 impl Host for Machine {
     fn listen(&self, address: SocketAddr) -> BoxFuture<'_, io::Result<Box<dyn Listener>>> {
-        Box::pin(async move { Ok(Box::new(Socket(TcpListener::bind(address).await?)) as _) })
+        Box::pin(self.network().listen(address))
     }
 
     fn connect(&self, address: String) -> BoxFuture<'static, io::Result<Box<dyn Stream>>> {
-        Box::pin(async { Ok(Box::new(TcpStream::connect(address).await?) as _) })
+        Box::pin(self.network().connect(address))
     }
 
     fn database(

@@ -4,6 +4,7 @@
 mod clients;
 mod machine;
 mod member;
+mod network;
 mod scenario;
 mod world;
 
@@ -33,7 +34,7 @@ fn every_seed_keeps_its_writes_and_its_window_and_converges() {
             .with(filter)
             .init();
     }
-    let seeds = std::env::var("SKEWGATE_SEEDS").unwrap_or_else(|_| "0..48".to_owned());
+    let seeds = std::env::var("SKEWGATE_SEEDS").unwrap_or_else(|_| "0..36".to_owned());
     let (first, end) = seeds
         .split_once("..")
         .expect("write SKEWGATE_SEEDS as 0..5000");

@@ -7,9 +7,10 @@ use std::time::Duration;
 use fastrand::Rng;
 use turmoil::Sim;
 
-use crate::clients::{self, WRITERS};
+use crate::clients::{self, Terminal, WRITERS};
 use crate::machine::Machine;
 use crate::member;
+use crate::network::Network;
 use crate::world::{Order, Release, Sabotage, Shared, Slot, World, name, version};
 
 const FIRST: Release = Release {
@@ -46,7 +47,7 @@ impl Scenario {
         let slot = |_| Slot {
             release: FIRST,
             generation: 0,
-            machine: Machine::new(random.u64(..)),
+            machine: Machine::new(random.u64(..), Network::default()),
             terminate: Rc::default(),
         };
         let world = Rc::new(RefCell::new(World {
@@ -70,26 +71,36 @@ impl Scenario {
             .tcp_capacity(1024)
             .build();
         for slot in 0..size {
-            let world = world.clone();
-            sim.host(name(slot), move || member::run(world.clone(), slot));
+            let (network, world) = (world.borrow().slots[slot].machine.network(), world.clone());
+            sim.host(name(slot), move || {
+                network.clone().run(member::run(world.clone(), slot))
+            });
         }
-        for writer in 0..WRITERS {
-            sim.client(
-                format!("writer{writer}"),
-                clients::write(world.clone(), writer, random.fork()),
-            );
-            sim.client(
-                format!("reader{writer}"),
-                clients::read(world.clone(), writer, random.fork()),
-            );
-        }
-        sim.client("operator", clients::operate(world.clone()));
-        Self {
+        let mut scenario = Self {
             sim,
             world,
             random,
             size,
+        };
+        for writer in 0..WRITERS {
+            scenario.add_client(&format!("writer{writer}"), |it| clients::write(it, writer));
+            scenario.add_client(&format!("reader{writer}"), |it| clients::read(it, writer));
         }
+        scenario.add_client("operator", clients::operate);
+        scenario
+    }
+
+    fn add_client<F>(&mut self, name: &str, software: impl FnOnce(Terminal) -> F)
+    where
+        F: Future<Output = turmoil::Result> + 'static,
+    {
+        let network = Network::default();
+        let terminal = Terminal {
+            world: self.world.clone(),
+            network: network.clone(),
+            random: self.random.fork(),
+        };
+        self.sim.client(name, network.run(software(terminal)));
     }
 
     fn play(&mut self) -> turmoil::Result {
@@ -114,8 +125,7 @@ impl Scenario {
         self.converge()?;
         self.world.borrow_mut().clients_should_stop = true;
         self.sim.run()?;
-        self.sim
-            .client("auditor", clients::audit(self.world.clone()));
+        self.add_client("auditor", clients::audit);
         self.sim.run()?;
         let count = self
             .world
@@ -274,9 +284,9 @@ impl Scenario {
     fn start(&mut self, slot: usize, release: Release) {
         self.crash(slot);
         self.note(format_args!("{} starts {release:?}", name(slot)));
-        let machine = Machine::new(self.random.u64(..));
         let mut world = self.world.borrow_mut();
         let own = &mut world.slots[slot];
+        let machine = Machine::new(self.random.u64(..), own.machine.network());
         (own.release, own.machine, own.terminate) = (release, machine, Rc::default());
         drop(world);
         self.sim.bounce(name(slot));

@@ -10,6 +10,9 @@ use tokio::task::{JoinHandle, JoinSet};
 
 use super::{block_on, wait_for};
 
+/// Below the ports that the system hands out by itself.
+const RANGE: std::ops::Range<u16> = 20_000..32_000;
+
 /// A loopback port that stays free while its member is down.
 pub struct Port {
     pub number: u16,
@@ -18,15 +21,25 @@ pub struct Port {
 }
 
 impl Port {
-    /// It is below the range from which the system hands out ports of its own.
     pub fn reserve() -> Self {
-        wait_for("a free port", || {
-            let number = fastrand::u16(20_000..32_000);
-            let _claim = UdpSocket::bind((Ipv4Addr::LOCALHOST, number)).ok()?;
-            // Binding it to find out would lend the socket to any child being forked just then.
-            let is_free = TcpStream::connect((Ipv4Addr::LOCALHOST, number)).is_err();
-            is_free.then_some(Self { number, _claim })
+        wait_for("a free port", || Self::claim(fastrand::u16(RANGE)))
+    }
+
+    /// Ten that differ only in their last digit.
+    pub fn reserve_ten() -> Vec<Self> {
+        wait_for("ten free ports", || {
+            let first = fastrand::u16(RANGE) / 10 * 10;
+            (first..first + 10).map(Self::claim).collect()
         })
+    }
+
+    fn claim(number: u16) -> Option<Self> {
+        let _claim = UdpSocket::bind((Ipv4Addr::LOCALHOST, number)).ok()?;
+        // It never listens, so a child that is forked just now cannot keep a member from binding.
+        let probe = tokio::net::TcpSocket::new_v4().ok()?;
+        probe.set_reuseaddr(true).ok()?;
+        probe.bind((Ipv4Addr::LOCALHOST, number).into()).ok()?;
+        Some(Self { number, _claim })
     }
 }
 

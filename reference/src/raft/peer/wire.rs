@@ -143,3 +143,6 @@ pub(in crate::raft) async fn hello(
 ) -> Result<Report, Error> {
     send(transport, address, &Message::Hello(sender), QUICK_CALL).await
 }
+
+#[cfg(test)]
+mod tests;

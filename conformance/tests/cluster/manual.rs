@@ -1,0 +1,60 @@
+//! The manual's walk-throughs, pasted into a shell.
+
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::Command;
+
+use rustix::process::{Pid, Signal, kill_process_group};
+
+use crate::common::{Sandbox, blocks};
+use crate::harness::*;
+
+/// Runs a block with free ports for those that begin with `stem`, and returns what it prints.
+fn paste(block: usize, stem: &str) -> String {
+    let ports = Port::reserve_ten();
+    let free_stem = (ports[0].number / 10).to_string();
+    let script = blocks("docs/cluster.md", "sh")[block].replace(stem, &free_stem);
+    let binaries = Path::new(env!("CARGO_BIN_EXE_skewgate")).parent().unwrap();
+    let path = format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap());
+    let sandbox = Sandbox::new();
+    let printed = sandbox.path().join("printed");
+    let mut shell = Command::new("bash")
+        .args(["-e", "-c", &script])
+        .env("PATH", path)
+        .env_remove("SKEWGATE_SECRET")
+        .current_dir(sandbox.path())
+        .stdout(std::fs::File::create(&printed).unwrap())
+        .process_group(0)
+        .spawn()
+        .unwrap();
+    let succeeded = shell.wait().unwrap().success();
+    if !succeeded {
+        let _ = kill_process_group(Pid::from_child(&shell), Signal::KILL);
+    }
+    let printed = std::fs::read_to_string(printed).unwrap();
+    assert!(succeeded, "{printed}");
+    printed
+}
+
+fn values_of<'a>(printed: &'a str, label: &str) -> Vec<&'a str> {
+    let values = printed.lines().filter_map(|line| line.strip_prefix(label));
+    values.map(str::trim).collect()
+}
+
+#[test]
+fn the_rolling_upgrade_does_what_its_comments_say() {
+    let printed = paste(0, "747");
+    assert_eq!(values_of(&printed, "Cluster version"), [OLD, OLD, NEW]);
+    let holders = ["i2 (24.7.1), i3 (24.7.1)", "i3 (24.7.1)", "nobody"];
+    assert_eq!(values_of(&printed, "Held back by"), holders);
+}
+
+#[test]
+fn the_downgrade_does_what_its_comments_say() {
+    let printed = paste(1, "748");
+    assert_says(&printed, "refused (too-old)");
+    assert_eq!(values_of(&printed, "Cluster version"), ["3.4.31"; 2]);
+    assert_eq!(printed.matches("121.0 MB").count(), 6, "{printed}");
+    let last_table = printed.rsplit("NAME").next().unwrap();
+    assert_eq!(last_table.matches("3.4.31").count(), 3, "{printed}");
+}
