@@ -140,3 +140,17 @@ fn a_member_two_series_above_the_pin_is_named_as_blocking_the_downgrade() {
     cluster.restart("i3", NEW);
     cluster.wait_for_version(OLD);
 }
+
+#[test]
+fn a_copy_that_replaces_one_of_two_voters_does_not_cost_the_quorum() {
+    for earlier in ["i1", "i2"] {
+        let mut cluster = Cluster::of(&[OLD; 2]);
+        cluster.run(0, "put key value");
+        cluster.copy_while_running(earlier, "later");
+        cluster.seat("later").name = earlier.to_owned();
+        cluster.start("later", OLD);
+        assert_says(&cluster.exit(4, earlier), "superseded");
+        cluster.wait_for_voters(2);
+        assert_eq!(cluster.run_at("later", 0, "get key").stdout, "value\n");
+    }
+}

@@ -86,7 +86,7 @@ fn without_a_quorum_status_says_so_and_nothing_is_served() {
     let mut cluster = Cluster::of(&[OLD, NEW]);
     cluster.run(0, "put key value");
     cluster.kill("i2");
-    let output = cluster.run(3, "status");
+    let output = cluster.run(3, "status --timeout 2s");
     assert_says(
         &output.stdout,
         "No quorum has confirmed this. It is what i1 last knew",

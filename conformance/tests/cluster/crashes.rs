@@ -35,6 +35,15 @@ impl Upgrade {
 
     fn kill_and_start(&mut self, name: &str, binary: &'static str) {
         self.cluster.kill(name);
+        if self.binary(name) == OLD {
+            // The writers could miss a short spell. Its own log cannot.
+            let log = self.cluster.log(name);
+            let saw_the_bump = log.contains(&format!("the cluster version is {NEW}"));
+            assert!(
+                !(saw_the_bump && log.contains(" admitted member=")),
+                "{log}"
+            );
+        }
         let (port, began) = (self.cluster.port(name), Instant::now());
         if let Some(life) = self.life(name) {
             life.ended = Some(began);

@@ -132,9 +132,7 @@ fn a_copy_from_before_the_last_start_is_refused_however_often_it_is_tried() {
 #[test]
 fn a_copy_taken_while_the_member_ran_is_refused() {
     let mut cluster = Cluster::of(&[OLD; 2]);
-    cluster.signal("i2", Signal::STOP);
-    cluster.copy_directory("i2", "backup");
-    cluster.signal("i2", Signal::CONT);
+    cluster.copy_while_running("i2", "backup");
     // The first may have been on its disk, unacknowledged.
     cluster.run(0, "put key first");
     cluster.run(0, "put key second");
@@ -163,8 +161,85 @@ fn an_older_copy_that_starts_first_is_stopped_when_the_others_return() {
 #[test]
 fn a_copy_of_a_sole_voter_that_is_running_is_refused() {
     let mut cluster = Cluster::of(&[OLD]);
-    cluster.copy_directory("i1", "twin");
+    cluster.copy_while_running("i1", "twin");
     let twin = cluster.seat("twin");
     (twin.name, twin.flags) = ("i1".to_owned(), "--bootstrap".to_owned());
     assert_refused_unchanged(&mut cluster, "twin", "is a copy");
+}
+
+#[test]
+fn a_copy_from_when_the_founder_was_alone_does_not_take_over_the_others() {
+    let mut cluster = Cluster::of(&[OLD]);
+    cluster.copy_while_running("i1", "backup");
+    cluster.start("i2", OLD);
+    cluster.start("i3", OLD);
+    cluster.wait_for_voters(3);
+    cluster.run(0, "put key value");
+    ["i3", "i2", "i1"].iter().for_each(|it| cluster.stop(it));
+
+    // Nothing can tell it yet, and its log soon outgrows the real one.
+    cluster.seat("i1").data_dir = "backup".to_owned();
+    cluster.start("i1", OLD);
+    (0..30).for_each(|_| block_on(cluster.client().put("key", "forked")).unwrap());
+    assert_refused_unchanged(&mut cluster, "i2", "has another history");
+    cluster.stop("i1");
+    cluster.spawn("i2", OLD);
+    cluster.start("i3", OLD);
+    assert_eq!(cluster.run(0, "get key").stdout, "value\n");
+}
+
+#[test]
+fn a_member_does_not_follow_a_quorum_that_was_restored_behind_its_back() {
+    for is_frozen in [false, true] {
+        let mut cluster = Cluster::of(&[OLD; 3]);
+        for name in ["i1", "i2"] {
+            cluster.copy_while_running(name, &format!("{name}-backup"));
+        }
+        (0..5).for_each(|_| drop(cluster.run(0, "put key original")));
+        cluster.run_at("i3", 0, "get key");
+        if is_frozen {
+            cluster.signal("i3", Signal::STOP);
+        } else {
+            cluster.stop("i3");
+        }
+        cluster.kill("i1");
+        cluster.kill("i2");
+        for name in ["i1", "i2"] {
+            cluster.seat(name).data_dir = format!("{name}-backup");
+            cluster.spawn(name, OLD);
+        }
+        assert!(cluster.is_admitted("i1") && cluster.is_admitted("i2"));
+        (0..20).for_each(|_| drop(cluster.run_at("i1", 0, "put other forked")));
+        if is_frozen {
+            cluster.signal("i3", Signal::CONT);
+            assert_says(&cluster.exit(2, "i3"), "has another history");
+        } else {
+            assert_refused_unchanged(&mut cluster, "i3", "has another history");
+        }
+    }
+}
+
+#[test]
+fn a_founder_that_founds_a_second_cluster_does_not_keep_the_others_from_restarting() {
+    let mut cluster = Cluster::of(&[OLD; 3]);
+    cluster.run(0, "put key value");
+    cluster.stop("i1");
+    cluster.seat("i1").data_dir = "empty".to_owned();
+    cluster.start("i1", OLD);
+    cluster.restart("i2", OLD);
+    assert_says(&cluster.log("i2"), "now answers for another cluster");
+    assert_eq!(cluster.run_at("i2", 0, "get key").stdout, "value\n");
+}
+
+#[test]
+fn a_refused_join_removes_only_the_files_that_it_made() {
+    let mut cluster = Cluster::of(&[OLD]);
+    fs::create_dir(cluster.path("i2")).unwrap();
+    fs::write(cluster.path("i2/lock"), "someone else's").unwrap();
+    let before = cluster.contents("i2");
+    cluster.refused(4, "i2", "1.0.0");
+    assert_eq!(cluster.contents("i2"), before);
+    cluster.seat("i2").data_dir = "a/b/c".to_owned();
+    cluster.refused(4, "i2", "1.0.0");
+    assert!(!cluster.path("a").exists());
 }

@@ -122,9 +122,42 @@ fn a_member_may_come_back_at_another_address() {
         cluster.start(name, OLD);
         let address = format!("127.0.0.1:{}", cluster.port(name));
         assert_eq!(
-            cluster.status().member(name).unwrap().address,
+            cluster.wait_for_voters(3).member(name).unwrap().address,
             Some(address)
         );
     }
     cluster.run(0, "put key value");
+}
+
+#[test]
+fn an_expel_that_races_a_join_never_takes_the_only_voter() {
+    for _ in 0..5 {
+        let mut cluster = Cluster::of(&[OLD]);
+        cluster.run(0, "put key value");
+        let client = cluster.client();
+        cluster.spawn("i2", OLD);
+        while block_on(client.expel("i1")).is_err() && !cluster.has_exited("i1") {}
+        cluster.exit(4, "i1");
+        assert_eq!(cluster.run(0, "get key").stdout, "value\n");
+    }
+}
+
+#[test]
+fn a_sole_voter_that_has_been_idle_still_leads_and_can_be_joined() {
+    let mut cluster = Cluster::of(&[OLD]);
+    // The idleness is the case under test. It outlasts a lease.
+    std::thread::sleep(std::time::Duration::from_millis(1500));
+    assert!(cluster.status().members[0].leader);
+    cluster.start("i2", OLD);
+}
+
+#[test]
+fn a_member_that_advertises_a_wrong_address_is_told() {
+    let mut cluster = Cluster::of(&[OLD]);
+    let nowhere = Port::reserve();
+    cluster.spawn("i2", &format!("{OLD} --advertise {}", nowhere.number));
+    cluster.wait_for_log(
+        "i2",
+        &format!("no call from it arrives at 127.0.0.1:{}", nowhere.number),
+    );
 }

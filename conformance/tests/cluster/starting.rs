@@ -33,7 +33,7 @@ fn a_name_that_is_taken_is_refused() {
 fn a_bridge_takes_a_cluster_to_the_next_major() {
     let mut cluster = Cluster::of(&["25.5.7"]);
     cluster.stop("i1");
-    assert_says(&cluster.refused(4, "i1", "26.0.0"), "too-new");
+    assert_says(&cluster.refused(4, "i1", "26.0.0"), "--upgrade-from");
     cluster.start("i1", "26.0.0 --upgrade-from 25.5");
     cluster.wait_for_version("26.0.0");
 }

@@ -29,7 +29,7 @@ fn a_downgrade_by_replacement_keeps_121_megabytes() {
         block_on(cluster.client().put_all((first..first + 2000).map(pair))).unwrap();
     }
 
-    assert_says(&cluster.refused(4, "i3", "3.4.31"), "too-old");
+    assert_says(&cluster.refused(4, "i3", "3.4.31"), FLAG);
 
     let writers = Writers::start([cluster.port("i1"), cluster.port("i2")]);
     cluster.spawn("i3", &flagged);

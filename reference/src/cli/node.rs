@@ -9,6 +9,7 @@ use tracing_subscriber::prelude::*;
 
 use super::secret::SecretArgs;
 use crate::core::binary::Binary;
+use crate::core::refusal::Reason;
 use crate::core::version::{Series, Version};
 use crate::raft::{Address, Config, Error, ErrorKind, RaftLog};
 
@@ -74,6 +75,10 @@ fn parse_bridge(text: &str) -> Result<(Series, Series), Box<dyn std::error::Erro
 
 impl NodeArgs {
     pub(super) async fn run(self) -> Result<(), Error> {
+        self.live().await.map_err(in_terms_of_flags)
+    }
+
+    async fn live(self) -> Result<(), Error> {
         start_logging()?;
         let config = self.config()?;
         let signal = signal().map_err(|error| {
@@ -125,6 +130,21 @@ impl NodeArgs {
         }
         Ok(config)
     }
+}
+
+/// The registry's refusals are worded for any embedder.
+fn in_terms_of_flags(error: Error) -> Error {
+    const FLAG: &str = "next-cluster-version-compatible";
+    let Some(refusal) = error.refusal() else {
+        return error;
+    };
+    let text = error.to_string().replace(FLAG, &format!("--{FLAG}"));
+    let hint = match refusal.reason() {
+        Reason::NameTaken => " If this is that member, --data-dir does not name its directory.",
+        _ if text.contains("must declare") => " Declare it with --upgrade-from.",
+        _ => "",
+    };
+    error.kind().error(text + hint)
 }
 
 fn start_logging() -> Result<(), Error> {

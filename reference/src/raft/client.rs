@@ -211,7 +211,9 @@ fn path_of(key: &str) -> String {
 }
 
 fn give_up<'a>(errors: impl IntoIterator<Item = &'a Error>, is_undecided: bool) -> Error {
-    let mut causes: Vec<_> = errors.into_iter().map(Error::to_string).collect();
+    const UNAVAILABLE: &str = "the cluster is unavailable, and nothing was changed: ";
+    let cause = |error: &Error| error.to_string().replace(UNAVAILABLE, "");
+    let mut causes: Vec<_> = errors.into_iter().map(cause).collect();
     causes.dedup();
     let causes = causes.join(" ");
     if is_undecided {
@@ -221,8 +223,6 @@ fn give_up<'a>(errors: impl IntoIterator<Item = &'a Error>, is_undecided: bool) 
     } else if causes.is_empty() {
         ErrorKind::Invalid.error("there is no endpoint to ask. Give a member's address.")
     } else {
-        ErrorKind::Unavailable.error(format!(
-            "the cluster is unavailable, and nothing was changed: {causes}"
-        ))
+        ErrorKind::Unavailable.error(format!("{UNAVAILABLE}{causes}"))
     }
 }

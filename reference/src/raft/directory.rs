@@ -44,19 +44,24 @@ impl Owner {
 #[derive(Debug)]
 pub(super) struct Directory {
     path: PathBuf,
-    made_here: bool,
+    /// The directories that were missing, innermost first.
+    made: Vec<PathBuf>,
+    made_lock: bool,
     _lock: File,
 }
 
 impl Directory {
     pub(super) fn lock(path: &Path) -> Result<Self, Error> {
-        let made_here = !path.exists();
+        let missing = path.ancestors().take_while(|it| !it.exists());
+        let made = missing.map(Path::to_owned).collect();
+        let made_lock = !path.join(LOCK).exists();
         let lock = fs::create_dir_all(path).and_then(|()| open(&path.join(LOCK)));
         let lock = lock.map_err(|error| unusable(path, error))?;
         match lock.try_lock() {
             Ok(()) => Ok(Self {
                 path: path.to_owned(),
-                made_here,
+                made,
+                made_lock,
                 _lock: lock,
             }),
             Err(TryLockError::WouldBlock) => Err(refuse(
@@ -174,11 +179,14 @@ impl Drop for Directory {
             return;
         }
         // Whatever cannot be removed is ignored at the next start.
-        for name in [STORE_DRAFT, OWNER_DRAFT, LOCK] {
+        for name in [STORE_DRAFT, OWNER_DRAFT]
+            .into_iter()
+            .chain(self.made_lock.then_some(LOCK))
+        {
             let _ = fs::remove_file(self.path.join(name));
         }
-        if self.made_here {
-            let _ = fs::remove_dir(&self.path);
+        for directory in &self.made {
+            let _ = fs::remove_dir(directory);
         }
     }
 }

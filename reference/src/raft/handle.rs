@@ -9,6 +9,7 @@ use tokio::sync::watch;
 use super::address::Address;
 use super::config::Config;
 use super::error::{Error, ErrorKind};
+use super::limits::PATIENCE;
 use super::node::{Node, open};
 use super::status::Status;
 use crate::core::command::{Command, Outcome};
@@ -72,7 +73,7 @@ impl RaftLog {
     /// Confirms with the leader that this process may still serve, and waits until its replica has
     /// every entry acknowledged so far. A [`Gate`] read after this is not stale.
     pub async fn confirm(&self) -> Result<(), Error> {
-        self.0.node.confirm().await
+        self.0.node.confirm(PATIENCE).await
     }
 
     /// Where other members reach this one.
@@ -82,7 +83,7 @@ impl RaftLog {
 
     /// As [`Client::status`](super::Client::status).
     pub async fn status(&self) -> Status {
-        self.0.node.status().await
+        self.0.node.status(PATIENCE).await
     }
 
     /// As [`Client::expel`](super::Client::expel). [`Command::Expel`] is guarded alike, but

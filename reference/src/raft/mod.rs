@@ -30,6 +30,7 @@ mod entry;
 mod error;
 mod format;
 mod handle;
+mod history;
 mod host;
 mod http;
 pub(crate) mod limits;

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::entry::{Action, Applied, Entry, Pairs, Payload, Position, Process, Proposal, Seats};
 use super::error::Error;
 use super::format;
+use super::history::History;
 use crate::core::command::{Command, Outcome};
 use crate::core::registry::Registry;
 
@@ -22,6 +23,7 @@ pub(super) struct State<R = Registry> {
     pub(super) addresses: BTreeMap<u64, String>,
     /// Bytes of keys and values, and so the same on every member.
     pub(super) size: u64,
+    pub(super) history: History,
 }
 
 /// Whether `process` may no longer act for its member.
@@ -43,6 +45,7 @@ impl<R> State<R> {
             registry,
             addresses: self.addresses.clone(),
             size: self.size,
+            history: self.history.clone(),
         }
     }
 }
@@ -62,7 +65,7 @@ impl State {
 
     /// Applies `entry`, and returns its answer and the pairs that it leaves the caller to write.
     pub(super) fn apply(&mut self, entry: Entry) -> Result<(Applied, Pairs), Error> {
-        let mut result = (Applied::Done, Pairs::new());
+        let (mut result, mut nonce) = ((Applied::Done, Pairs::new()), None);
         match entry.payload {
             Payload::Blank => {}
             Payload::Seats(seats) => {
@@ -79,12 +82,16 @@ impl State {
                     Action::Gate { command, address } => {
                         let command = Command::decode(&command);
                         let command = command.map_err(|error| format::from_core(&what, error))?;
+                        if let Command::Register(request) = &command {
+                            nonce = Some(request.nonce);
+                        }
                         result.0 = self.apply_to_registry(by, &command, address);
                     }
                 }
             }
         }
         self.applied = Some(entry.position);
+        self.history.pass(entry.position, nonce);
         Ok(result)
     }
 

@@ -10,7 +10,7 @@ use tokio::time::sleep;
 
 use crate::machine::Machine;
 use crate::network::Network;
-use crate::world::{Order, Sabotage, Shared, address, minor_of, name, secret, version};
+use crate::world::{Order, Sabotage, Shared, addresses, minor_of, name, secret, version};
 
 pub const WRITERS: usize = 3;
 
@@ -29,7 +29,7 @@ impl Terminal {
     }
 
     fn client_of(&self, slots: impl IntoIterator<Item = usize>) -> Client {
-        Client::new(slots.into_iter().map(address))
+        Client::new(slots.into_iter().flat_map(addresses))
             .secret(secret())
             .on_host(Arc::new(Machine::new(0, self.network.clone())))
             .timeout(Duration::from_secs(5))

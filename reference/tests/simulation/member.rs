@@ -7,7 +7,9 @@ use skewgate_reference::raft::{Config, Error, ErrorKind, RaftLog};
 use skewgate_reference::{Binary, Log, Reason};
 use tokio::time::sleep;
 
-use crate::world::{Release, Sabotage, Shared, World, address, minor_of, name, secret, version};
+use crate::world::{
+    Release, Sabotage, Shared, World, address, addresses, minor_of, name, secret, version,
+};
 
 /// So little that a member which misses a few seconds needs a snapshot.
 const LOG_BYTES_KEPT: u64 = 8 << 10;
@@ -25,7 +27,7 @@ pub async fn run(world: Shared, slot: usize) -> turmoil::Result {
         Ok(log) => tokio::select! {
             biased;
             reason = log.stopped() => reason,
-            Err(violation) = serve(&log, slot, release) => return Err(violation),
+            Err(violation) = serve(&log, &world, slot, release) => return Err(violation),
             Err(violation) = watch_records(&log) => return Err(violation),
             () = terminate.notified() => {
                 log.shut_down().await;
@@ -48,19 +50,25 @@ fn config(world: &World, slot: usize) -> Config {
     let config = Config::new(name(slot), data_dir, binary)
         .on_host(Arc::new(own.machine.clone()))
         .log_bytes_kept(LOG_BYTES_KEPT)
-        .listen("0.0.0.0:7470".parse().unwrap())
-        .advertise(address(slot))
+        .listen(format!("0.0.0.0:{}", own.port).parse().unwrap())
+        .advertise(address(slot, own.port))
         .secret(secret());
     match (slot, own.generation) {
         (0, 0) => config.bootstrap(),
-        _ => config.join((0..world.slots.len()).filter(|it| *it != slot).map(address)),
+        _ => config.join(
+            (0..world.slots.len())
+                .filter(|it| *it != slot)
+                .flat_map(addresses),
+        ),
     }
 }
 
-async fn serve(log: &RaftLog, slot: usize, release: Release) -> turmoil::Result {
+async fn serve(log: &RaftLog, world: &Shared, slot: usize, release: Release) -> turmoil::Result {
     let Ok(gate) = log.admit().await else {
         return Ok(());
     };
+    let port = world.borrow().slots[slot].port;
+    world.borrow_mut().slots[slot].home_port = port;
     loop {
         // Any version is at least this one, so the wait only tells whether it has been dismissed.
         if log.confirm().await.is_ok() && gate.wait_until_active(&version(0)).await.is_ok() {

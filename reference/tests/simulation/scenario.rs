@@ -11,7 +11,7 @@ use crate::clients::{self, Terminal, WRITERS};
 use crate::machine::Machine;
 use crate::member;
 use crate::network::Network;
-use crate::world::{Order, Release, Sabotage, Shared, Slot, World, name, version};
+use crate::world::{Order, PORTS, Release, Sabotage, Shared, Slot, World, name, version};
 
 const FIRST: Release = Release {
     minor: 1,
@@ -47,6 +47,8 @@ impl Scenario {
         let slot = |_| Slot {
             release: FIRST,
             generation: 0,
+            port: PORTS[0],
+            home_port: PORTS[0],
             machine: Machine::new(random.u64(..), Network::default()),
             terminate: Rc::default(),
         };
@@ -155,7 +157,7 @@ impl Scenario {
         let slot = leader.filter(|_| self.random.u8(..3) == 0).unwrap_or(slot);
         let other = name((slot + self.random.usize(1..self.size)) % self.size);
         let (victim, minor) = (name(slot), self.world.borrow().minor);
-        match self.random.u8(..24) {
+        match self.random.u8(..25) {
             0..=1 => self.crash(slot),
             2 => {
                 self.note(format_args!("{victim} will lose power during a sync"));
@@ -205,6 +207,14 @@ impl Scenario {
                 self.order(Order::Pin(minor.saturating_sub(below)));
             }
             20 => self.order(Order::Unpin),
+            21 => {
+                let mut world = self.world.borrow_mut();
+                let own = &mut world.slots[slot];
+                own.port = PORTS[usize::from(own.port == PORTS[0])];
+                drop(world);
+                self.note(format_args!("{victim} moves to its other port"));
+                self.start(slot, Release { minor, ..FIRST });
+            }
             _ => self.heal(),
         }
     }
@@ -236,8 +246,12 @@ impl Scenario {
                 flagged: false,
             };
             for slot in 0..self.size {
-                let release = self.world.borrow().slots[slot].release;
-                if release != wanted || !self.sim.is_host_running(name(slot)) {
+                let mut world = self.world.borrow_mut();
+                let own = &mut world.slots[slot];
+                let is_astray = own.release != wanted || own.port != own.home_port;
+                own.port = own.home_port;
+                drop(world);
+                if is_astray || !self.sim.is_host_running(name(slot)) {
                     self.start(slot, wanted);
                 }
             }

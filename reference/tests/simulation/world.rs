@@ -54,8 +54,15 @@ pub fn name(slot: usize) -> String {
     format!("i{slot}")
 }
 
-pub fn address(slot: usize) -> Address {
-    format!("i{slot}:7470").parse().unwrap()
+/// A member moves between these.
+pub const PORTS: [u16; 2] = [7470, 7471];
+
+pub fn address(slot: usize, port: u16) -> Address {
+    format!("i{slot}:{port}").parse().unwrap()
+}
+
+pub fn addresses(slot: usize) -> [Address; 2] {
+    PORTS.map(|port| address(slot, port))
 }
 
 pub fn secret() -> Secret {
@@ -66,6 +73,9 @@ pub struct Slot {
     pub release: Release,
     /// Each expelled member leaves its directory behind, and the next has a new one.
     pub generation: usize,
+    pub port: u16,
+    /// Where it was last admitted, and so where a cluster with no quorum needs it.
+    pub home_port: u16,
     pub machine: Machine,
     pub terminate: Rc<Notify>,
 }

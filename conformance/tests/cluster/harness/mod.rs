@@ -310,6 +310,13 @@ impl Cluster {
         }
     }
 
+    /// As a snapshot of its disk would be.
+    pub fn copy_while_running(&self, label: &str, to: &str) {
+        self.signal(label, Signal::STOP);
+        self.copy_directory(label, to);
+        self.signal(label, Signal::CONT);
+    }
+
     pub fn contents(&self, directory: &str) -> BTreeMap<String, Vec<u8>> {
         let read = |name: String| {
             (

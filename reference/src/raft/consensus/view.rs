@@ -53,10 +53,12 @@ impl View {
             (*id, Follower { matched, silence })
         });
         let agreed = metrics.last_quorum_acked.map(|moment| moment.elapsed());
+        // A sole voter is its own quorum, and has no heartbeats to say so.
+        let is_alone = metrics.membership_config.voter_ids().eq([metrics.id]);
         Self {
             term: metrics.current_term,
             leads,
-            has_lease: leads && agreed.is_some_and(|age| age < ELECTION_MAX),
+            has_lease: leads && (is_alone || agreed.is_some_and(|age| age < ELECTION_MAX)),
             leader: metrics.current_leader,
             log_index: metrics.last_log_index.unwrap_or(0),
             seats: metrics.membership_config.membership().into(),

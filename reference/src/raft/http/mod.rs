@@ -20,6 +20,9 @@ pub(super) mod path {
 /// On every response, so that another server's `200 OK` is never taken for a member's.
 const FORMAT_HEADER: &str = "skewgate-format";
 
+/// How many milliseconds a status may wait for a quorum, so that its caller still gets an answer.
+const PATIENCE_HEADER: &str = "skewgate-patience";
+
 /// The `error` of a key that has no value.
 const NOT_FOUND: &str = "not-found";
 

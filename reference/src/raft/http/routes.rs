@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::Router;
 use axum::body::Body;
@@ -20,11 +21,13 @@ use serde_json::json;
 use tokio::time::timeout;
 
 use super::server::IDLE_LIMIT;
-use super::{ExpelBody, FORMAT_HEADER, NOT_FOUND, PinBody, Problem, path};
+use super::{ExpelBody, FORMAT_HEADER, NOT_FOUND, PATIENCE_HEADER, PinBody, Problem, path};
 use crate::core::command::Command;
 use crate::raft::error::{Error, ErrorKind};
 use crate::raft::format::{self, FORMAT_VERSION};
-use crate::raft::limits::{PEER_MESSAGE_BYTES, REQUEST_BYTES, VALUE_BYTES, too_large};
+use crate::raft::limits::{
+    PATIENCE, PEER_MESSAGE_BYTES, QUICK_CALL, REQUEST_BYTES, VALUE_BYTES, too_large,
+};
 use crate::raft::node::Node;
 use crate::raft::secret::Secret;
 
@@ -89,7 +92,8 @@ async fn peer(State(node): Member, body: Body) -> Answer {
 }
 
 async fn health(State(node): Member) -> Answer {
-    node.check_health().await?;
+    // Quick enough for a load balancer's probe.
+    node.confirm(QUICK_CALL / 2).await?;
     Ok(to_json(&json!({ "healthy": true })))
 }
 
@@ -97,8 +101,12 @@ async fn version(State(node): Member) -> Response {
     to_json(&node.versions())
 }
 
-async fn status(State(node): Member) -> Response {
-    to_json(&node.status().await)
+async fn status(State(node): Member, headers: HeaderMap) -> Response {
+    let millis = headers
+        .get(PATIENCE_HEADER)
+        .and_then(|it| it.to_str().ok()?.parse().ok());
+    let patience = millis.map_or(PATIENCE, Duration::from_millis);
+    to_json(&node.status(patience.min(PATIENCE)).await)
 }
 
 async fn get_value(State(node): Member, key: Key) -> Answer {
@@ -216,11 +224,12 @@ impl IntoResponse for Failure {
             ErrorKind::TooLarge => (StatusCode::PAYLOAD_TOO_LARGE, kind),
             ErrorKind::Unauthorised => (StatusCode::UNAUTHORIZED, kind),
             ErrorKind::Undecided => (StatusCode::GATEWAY_TIMEOUT, kind),
-            // This member's own troubles. To its caller they only mean "ask another".
-            ErrorKind::Unavailable
-            | ErrorKind::Directory
-            | ErrorKind::Failed
-            | ErrorKind::Stopped => (StatusCode::SERVICE_UNAVAILABLE, ErrorKind::Unavailable),
+            ErrorKind::Unavailable => (StatusCode::SERVICE_UNAVAILABLE, kind),
+            // This member's own troubles, whose advice would mislead its caller.
+            ErrorKind::Directory | ErrorKind::Failed | ErrorKind::Stopped => {
+                let stopping = "the member that was asked is stopping. Ask another.";
+                return Self(ErrorKind::Unavailable.error(stopping)).into_response();
+            }
         };
         let reason = self.0.refusal().map(|refusal| refusal.reason().name());
         problem(status, kind.name(), &self.0, reason)

@@ -16,7 +16,7 @@ use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use tokio::time::timeout;
 
 use super::server::IDLE_LIMIT;
-use super::{FORMAT_HEADER, NOT_FOUND, Problem};
+use super::{FORMAT_HEADER, NOT_FOUND, PATIENCE_HEADER, Problem};
 use crate::raft::error::{Error, ErrorKind};
 use crate::raft::host::{Host, Stream};
 use crate::raft::limits::{PEER_MESSAGE_BYTES, QUICK_CALL};
@@ -66,13 +66,19 @@ impl Transport {
         call: &Call,
         limit: Duration,
     ) -> Result<Option<Bytes>, Error> {
-        let answer = timeout(limit, self.exchange(address, call)).await;
+        let answer = timeout(limit, self.exchange(address, call, limit)).await;
         answer.unwrap_or_else(|_| Err(no_answer(address, "it took too long")))
     }
 
-    async fn exchange(&self, address: &str, call: &Call) -> Result<Option<Bytes>, Error> {
+    async fn exchange(
+        &self,
+        address: &str,
+        call: &Call,
+        limit: Duration,
+    ) -> Result<Option<Bytes>, Error> {
         let mut request = Request::builder()
             .method(&call.method)
+            .header(PATIENCE_HEADER, (limit / 3).as_millis().to_string())
             .uri(format!("http://{address}{}", call.path));
         if let Some(secret) = &self.secret {
             request = request.header(AUTHORIZATION, secret.header());

@@ -89,17 +89,25 @@ pub(super) async fn check_with_members(
     if addresses.is_empty() && !owner.founder {
         return refuse("is that of a member that has not finished joining. Start it with the addresses to join.".to_owned());
     }
-    for (address, answer) in greet_all(transport, addresses, Some(footing.sender())).await? {
-        let Ok(report) = answer else { continue };
-        if report.cluster != owner.cluster {
-            if to_join.contains(address) {
-                return refuse(format!(
-                    "belongs to another cluster than the member at {address}. Join a member of its own cluster, or use an empty directory."
-                ));
-            }
+    let answers = greet_all(transport, addresses, Some(footing.sender())).await?;
+    let reports = answers
+        .into_iter()
+        .filter_map(|(address, answer)| Some((address, answer.ok()?)));
+    let (own, strangers): (Vec<_>, Vec<_>) =
+        reports.partition(|(_, it)| it.cluster == owner.cluster);
+    for (address, _) in strangers.iter().filter(|(it, _)| to_join.contains(it)) {
+        // A founder that lost its directory and was started as before has made a second cluster.
+        if !own.is_empty() && seats.addresses.values().any(|it| it == address) {
+            tracing::warn!("{address} now answers for another cluster, and is ignored");
             continue;
         }
+        return refuse(format!(
+            "belongs to another cluster than the member at {address}. To go on in its own cluster, stop that member or name another to join. Joining that one takes a new directory."
+        ));
+    }
+    for (address, report) in own {
         footing.check_report(&report, contents.high_water)?;
+        footing.check_history(&contents.state, address, &report)?;
         // Elsewhere the registry settles which of the two goes on. Here each would be a quorum.
         if report.id == owner.id && seats.voters().len() == 1 {
             return refuse(format!(

@@ -70,15 +70,29 @@ impl Node {
         let what = "the proposal";
         match format::decode::<Proposal>(what, &proposal)?.action {
             Action::Put(pairs) => check_pairs(&pairs)?,
-            Action::Gate { command, .. } => {
+            Action::Gate { command, address } => {
                 let command =
                     Command::decode(&command).map_err(|error| format::from_core(what, error))?;
-                if let Command::Expel(id) = command {
-                    return self.lead_expel(id, proposal).await;
+                if let Some(id) = self.unseated_by(&command, &address) {
+                    return self.lead_unseating(id, &command, proposal).await;
                 }
             }
         }
         self.consensus.write(proposal).await
+    }
+
+    /// The member that `command` expels, or registers at a new address.
+    fn unseated_by(&self, command: &Command, address: &str) -> Option<u64> {
+        match command {
+            Command::Expel(id) => Some(*id),
+            Command::Register(request) => {
+                let id = request.identity.id;
+                let seat = self.consensus.view().seats.addresses.remove(&id)?;
+                let is_own = id == self.id() && address == self.address.as_str();
+                (seat != address && !is_own).then_some(id)
+            }
+            _ => None,
+        }
     }
 
     pub(super) async fn lead_read(&self, reader: Sender) -> Result<u64, Error> {

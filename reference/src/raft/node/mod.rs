@@ -1,7 +1,6 @@
 //! A running member: consensus, the gate and the store, put together.
 
 mod admission;
-mod expel;
 mod greeting;
 mod leader;
 mod open;
@@ -11,6 +10,7 @@ mod seating;
 mod serving;
 mod supervisor;
 mod survey;
+mod unseating;
 mod upkeep;
 
 use std::sync::Arc;
@@ -23,7 +23,6 @@ use super::consensus::Consensus;
 use super::error::{Error, ErrorKind};
 use super::peer::Peers;
 use super::secret::Secret;
-use super::state::State;
 use super::stop::Stop;
 use super::store::Inbox;
 use crate::runtime::gate::Gate;
@@ -33,7 +32,6 @@ pub(super) struct Node {
     /// Where other members reach this one.
     pub(super) address: Address,
     consensus: Consensus,
-    state: watch::Receiver<State>,
     is_leader: watch::Receiver<bool>,
     inbox: Inbox,
     join: Vec<Address>,
@@ -41,7 +39,7 @@ pub(super) struct Node {
     gate: watch::Sender<Option<Gate>>,
     /// Held while asking for admission, so that a process asks as one start.
     asking: Mutex<()>,
-    /// Held by whoever is changing the seats or expelling.
+    /// Held by whoever is changing the seats, or expelling or moving a member.
     seating: Mutex<()>,
     /// Shared by requests under way. Shutdown takes it whole, to wait for them.
     requests: RwLock<()>,

@@ -55,11 +55,11 @@ pub(in crate::raft) async fn open(config: Config) -> Result<(Arc<Node>, Supervis
         .await?
     };
     let machine = Machine::new(store.clone(), contents.state);
-    let state = machine.state.subscribe();
     let peers = Arc::new(Peers {
         footing,
         transport,
         registry: machine.registry.subscribe(),
+        state: machine.state.subscribe(),
         store: store.clone(),
         stop,
         notes: Mutex::new(Notes {
@@ -75,7 +75,6 @@ pub(in crate::raft) async fn open(config: Config) -> Result<(Arc<Node>, Supervis
         peers,
         address,
         consensus,
-        state,
         is_leader: is_leader.subscribe(),
         inbox: Inbox::new(store),
         join: config.join,

@@ -71,7 +71,7 @@ impl Node {
             .filter(|it| it.cluster == cluster)
             .map(|it| it.process);
         let (view, leader) = (self.consensus.view(), self.current_leader());
-        let state = self.state.borrow();
+        let state = self.peers.state.borrow();
         let is_founded = state.registry.cluster_version().is_some();
         let dismisses = greeter.is_some_and(|it| is_dismissed(&state.registry, it));
         Report {
@@ -84,6 +84,7 @@ impl Node {
             log_index: view.log_index,
             applied_index: state.applied_index().unwrap_or(0),
             size: state.size,
+            history: state.history.clone(),
             held: greeter.map_or(0, |it| self.peers.held_by(it.id)),
             dismissal: dismisses.then(|| state.registry.snapshot().into()),
         }

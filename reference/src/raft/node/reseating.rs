@@ -42,7 +42,7 @@ impl Node {
                 .map(|(id, it)| (*id, it.silence.unwrap_or(time_led)));
             let situation = Situation {
                 seats: view.seats.clone(),
-                wanted: self.state.borrow().addresses.clone(),
+                wanted: self.peers.state.borrow().addresses.clone(),
                 silences: silences.collect(),
                 fit: fit.clone(),
             };

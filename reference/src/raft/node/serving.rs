@@ -3,6 +3,8 @@
 //! Each request is confirmed through the leader, incarnation included. So a process that is cut
 //! off, expelled or superseded answers none, even before it has heard.
 
+use std::time::Duration;
+
 use tokio::sync::RwLockReadGuard;
 use tokio::time::{Instant, sleep, timeout_at};
 
@@ -12,7 +14,7 @@ use crate::core::refusal::Reason;
 use crate::raft::consensus::no_leader;
 use crate::raft::entry::{Action, Pairs};
 use crate::raft::error::{Error, ErrorKind};
-use crate::raft::limits::{PATIENCE, QUICK_CALL, RETRY_PAUSE, check_key, check_pairs};
+use crate::raft::limits::{PATIENCE, RETRY_PAUSE, check_key, check_pairs};
 
 /// A client's request, under way.
 struct Service<'a> {
@@ -57,7 +59,7 @@ impl Service<'_> {
             ErrorKind::Undecided => no_leader(),
             _ => error,
         })?;
-        let mut state = node.state.clone();
+        let mut state = node.peers.state.clone();
         let applied = state.wait_for(|state| state.applied_index() >= Some(index));
         match timeout_at(self.deadline, applied).await {
             Ok(Ok(_)) => Ok(()),
@@ -102,13 +104,8 @@ impl Node {
         ))
     }
 
-    pub(in crate::raft) async fn confirm(&self) -> Result<(), Error> {
-        self.serve().await?.catch_up().await
-    }
-
-    /// As [`Self::confirm`], but quick enough for a load balancer's probe.
-    pub(in crate::raft) async fn check_health(&self) -> Result<(), Error> {
-        let deadline = Instant::now() + QUICK_CALL / 2;
+    pub(in crate::raft) async fn confirm(&self, patience: Duration) -> Result<(), Error> {
+        let deadline = Instant::now() + patience;
         self.serve_until(deadline).await?.catch_up().await
     }
 

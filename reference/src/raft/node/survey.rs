@@ -1,6 +1,7 @@
 //! Asks members how they are, and makes a status of it.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use futures_util::future::join_all;
 use serde_json::json;
@@ -32,9 +33,9 @@ impl Node {
             .collect()
     }
 
-    pub(in crate::raft) async fn status(&self) -> Status {
-        let doubt = self.confirm().await.err();
-        let state = self.state.borrow().clone();
+    pub(in crate::raft) async fn status(&self, patience: Duration) -> Status {
+        let doubt = self.confirm(patience).await.err();
+        let state = self.peers.state.borrow().clone();
         let (registry, voters) = (&state.registry, state.seats.voters());
         let ids = state.addresses.keys().copied().collect();
         let reports = self.survey(&state.addresses, &ids).await;

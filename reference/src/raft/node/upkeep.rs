@@ -13,6 +13,8 @@ use crate::raft::peer::is_within;
 const PERIOD: Duration = Duration::from_secs(1);
 /// Whoever was just sent a snapshot needs the entries after it next.
 const GRACE_AFTER_SNAPSHOT: Duration = Duration::from_secs(5);
+/// How many times more log is kept then. A transfer that keeps failing must not fill the disk.
+const SNAPSHOT_ALLOWANCE: u64 = 16;
 
 impl Node {
     pub(super) async fn watch_consensus(
@@ -58,10 +60,21 @@ impl Node {
 
     /// Nobody calls a member that was expelled or superseded, so it has to ask.
     pub(super) async fn watch_for_silence(&self) -> Result<Infallible, Error> {
+        let mut times_uncalled = 0_u64;
         loop {
             sleep(PERIOD / 2).await;
-            if self.current_leader().is_none() {
-                self.ask_around().await;
+            let is_adrift = self.current_leader().is_none();
+            self.peers.notes().is_adrift = is_adrift;
+            if !is_adrift || self.ask_around().await.is_none() {
+                times_uncalled = 0;
+                continue;
+            }
+            times_uncalled += 1;
+            if times_uncalled.is_multiple_of(10) {
+                tracing::warn!(
+                    "the cluster has a leader, but no call from it arrives at {}. Check the address that this member listens on or advertises",
+                    self.address
+                );
             }
         }
     }
@@ -70,15 +83,15 @@ impl Node {
         let mut tidied_at = None;
         loop {
             sleep(PERIOD).await;
-            let applied = self.state.borrow().applied_index();
+            let applied = self.peers.state.borrow().applied_index();
             let is_sending =
                 is_within(self.peers.notes().sent_snapshot_chunk, GRACE_AFTER_SNAPSHOT);
-            if applied == tidied_at || is_sending {
+            if tidied_at.replace((applied, is_sending)) == Some((applied, is_sending)) {
                 continue;
             }
-            tidied_at = applied;
+            let kept = log_bytes_kept * if is_sending { SNAPSHOT_ALLOWANCE } else { 1 };
             self.save_witnessed().await?;
-            if let Some(index) = self.peers.store.log_excess(log_bytes_kept).await? {
+            if let Some(index) = self.peers.store.log_excess(kept).await? {
                 self.consensus.compact(index).await?;
             }
         }

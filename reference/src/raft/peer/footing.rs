@@ -16,7 +16,7 @@ use crate::raft::directory::{self, Owner, REPLACE};
 use crate::raft::entry::Process;
 use crate::raft::error::Error;
 use crate::raft::format;
-use crate::raft::state::is_dismissed;
+use crate::raft::state::{State, is_dismissed};
 
 pub(in crate::raft) struct Footing {
     pub(in crate::raft) owner: Owner,
@@ -90,6 +90,23 @@ impl Footing {
             )?;
         }
         self.check_held(report.held, high_water)
+    }
+
+    /// `report` is from the member at `address`. Nothing can tell which of the two is right.
+    pub(in crate::raft) fn check_history(
+        &self,
+        own: &State,
+        address: &str,
+        report: &Report,
+    ) -> Result<(), Error> {
+        let both_applied = report.applied_index.min(own.applied_index().unwrap_or(0));
+        if own.history.parts_from(&report.history, both_applied) {
+            let problem = format!(
+                "has another history than the member at {address}: one of them comes from an older copy, and each may hold writes that the other lacks. To keep this one, stop that member. To keep that one: {REPLACE}"
+            );
+            return Err(directory::refuse(&self.data_dir, problem));
+        }
+        Ok(())
     }
 
     pub(in crate::raft) fn check_recipient(

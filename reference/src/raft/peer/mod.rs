@@ -15,7 +15,7 @@ use self::footing::Footing;
 use self::wire::{Message, Recipient, Report, Request, Sender};
 use super::error::{Error, ErrorKind};
 use super::http::transport::Transport;
-use super::state::is_dismissed;
+use super::state::{State, is_dismissed};
 use super::stop::Stop;
 use super::store::Store;
 use crate::core::registry::Registry;
@@ -24,6 +24,7 @@ pub(super) struct Peers {
     pub(super) footing: Footing,
     pub(super) transport: Transport,
     pub(super) registry: watch::Receiver<Registry>,
+    pub(super) state: watch::Receiver<State>,
     pub(super) store: Store,
     pub(super) stop: Stop,
     pub(super) notes: Mutex<Notes>,
@@ -40,6 +41,10 @@ pub(super) struct Notes {
     /// Set while the cluster has this member at another address. A process there may still be
     /// accepting entries in its name, which this one would vote without.
     pub(super) abstains: bool,
+    /// Those whose history has been found to agree. No other is sent a request.
+    pub(super) met: BTreeSet<u64>,
+    /// Whether it had no leader when it last looked.
+    pub(super) is_adrift: bool,
     /// Those whose last call failed, so that only changes are logged.
     pub(super) silent: BTreeSet<u64>,
 }
@@ -86,6 +91,9 @@ impl Peers {
         request: Request,
         limit: Duration,
     ) -> Result<T, Error> {
+        if !self.notes().met.contains(&id) {
+            self.meet(address).await?;
+        }
         let incarnation = self
             .registry
             .borrow()
@@ -118,15 +126,34 @@ impl Peers {
 
     /// Asks whoever is at `address` about itself, and stops this process if it has been dismissed.
     pub(super) async fn greet(&self, address: &str) -> Option<Report> {
+        self.meet(address).await.ok()
+    }
+
+    /// As [`Self::greet`]. It has no effect on the other member, so it only fails as unavailable.
+    async fn meet(&self, address: &str) -> Result<Report, Error> {
+        let unavailable = |cause: &dyn std::fmt::Display| ErrorKind::Unavailable.error(cause);
         let report = wire::hello(&self.transport, address, Some(self.footing.sender())).await;
-        let report = report
-            .ok()
-            .filter(|it| it.cluster == self.footing.owner.cluster)?;
-        if let Err(error) = self.footing.check_report(&report, self.store.high_water()) {
-            self.stop.because(error);
-            return None;
+        let report = report.map_err(|error| unavailable(&error))?;
+        if report.cluster != self.footing.owner.cluster {
+            return Err(unavailable(
+                &"the address is now that of a member of another cluster.",
+            ));
         }
-        Some(report)
+        if let Err(error) = self.footing.check_report(&report, self.store.high_water()) {
+            return Err(unavailable(&self.stop.because(error)));
+        }
+        let agreement = self
+            .footing
+            .check_history(&self.state.borrow(), address, &report);
+        if let Err(error) = agreement {
+            // The side that is serving goes on, and has nothing to do with the other.
+            if report.leader.is_some() && self.notes().is_adrift {
+                self.stop.because(error.clone());
+            }
+            return Err(unavailable(&error));
+        }
+        self.notes().met.insert(report.id);
+        Ok(report)
     }
 
     /// Lets a request through only between current processes of two members of this cluster.

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::raft::entry::{Ballot, Entry, Pairs, Position, Process};
 use crate::raft::error::Error;
 use crate::raft::format;
+use crate::raft::history::History;
 use crate::raft::http::path;
 use crate::raft::http::transport::{Call, Transport};
 use crate::raft::limits::QUICK_CALL;
@@ -123,6 +124,7 @@ pub(in crate::raft) struct Report {
     pub(in crate::raft) held: u64,
     /// Its registry, if that dismisses the greeter.
     pub(in crate::raft) dismissal: Option<Bytes>,
+    pub(in crate::raft) history: History,
 }
 
 pub(in crate::raft) async fn send<T: DeserializeOwned>(

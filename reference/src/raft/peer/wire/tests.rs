@@ -55,6 +55,8 @@ fn messages_are_as_format_1_wrote_them() {
         last,
         is_hand_over: false,
     };
+    let mut history = History::default();
+    history.pass(position, Some(27));
     let state = State {
         applied: last,
         seats,
@@ -62,6 +64,7 @@ fn messages_are_as_format_1_wrote_them() {
         registry: bytes(),
         addresses: [(16, "c".into())].into(),
         size: 17,
+        history: history.clone(),
     };
     let report = Report {
         cluster: 18,
@@ -74,6 +77,7 @@ fn messages_are_as_format_1_wrote_them() {
         size: 24,
         held: 25,
         dismissal: Some(bytes()),
+        history,
     };
     let request = |name, it: Request| line(name, Message::Request(sender, recipient, it.into()));
     let gate = Action::Gate {

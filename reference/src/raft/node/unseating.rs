@@ -1,7 +1,8 @@
-//! How the leader expels a member without losing the quorum.
+//! How the leader expels or moves a member without losing the quorum.
 //!
-//! The member loses its vote first, and is expelled second. In the other order it could exit while
-//! its vote was still needed, as in a cluster of two, and no leader could ever be elected again.
+//! Either ends the process that holds the member's seat, so the member loses its vote first. In the
+//! other order it could exit while its vote was still needed, as in a cluster of two, and no leader
+//! could ever be elected again.
 
 use std::collections::BTreeSet;
 
@@ -9,23 +10,37 @@ use bytes::Bytes;
 
 use super::Node;
 use super::seating::Change;
+use crate::core::command::{Command, Outcome};
 use crate::raft::consensus::no_leader;
 use crate::raft::entry::Applied;
 use crate::raft::error::{Error, ErrorKind};
 
 impl Node {
-    pub(super) async fn lead_expel(&self, id: u64, proposal: Bytes) -> Result<Applied, Error> {
+    /// Commits `proposal`, which carries `command` and ends the process in the seat of `id`.
+    pub(super) async fn lead_unseating(
+        &self,
+        id: u64,
+        command: &Command,
+        proposal: Bytes,
+    ) -> Result<Applied, Error> {
         let _seating = self.seating.lock().await;
         self.consensus.flush().await?;
-        // The registry has its own refusal for the last member.
-        let has_others = self.peers.registry.borrow().retained().nth(1).is_some();
-        if has_others && self.consensus.view().seats.voters().contains(&id) {
-            self.take_vote(id).await?;
+        // It is refused as of now. In the log it could be accepted, behind some later registration.
+        let outcome = self.peers.registry.borrow().clone().apply(command);
+        if matches!(outcome, Outcome::Refused(_)) {
+            return Ok(Applied::Gate(outcome.encode().into()));
+        }
+        if self.consensus.view().seats.voters().contains(&id) {
+            let fate = match command {
+                Command::Expel(_) => "expelled",
+                _ => "moved",
+            };
+            self.take_vote(id, fate).await?;
         }
         self.consensus.write(proposal).await
     }
 
-    async fn take_vote(&self, id: u64) -> Result<(), Error> {
+    async fn take_vote(&self, id: u64, fate: &str) -> Result<(), Error> {
         let view = self.consensus.view();
         let mut staying = view.seats.voters();
         staying.remove(&id);
@@ -40,7 +55,7 @@ impl Node {
             let stand_in = self.fit_learners(&view).await.pop_first();
             let stand_in = stand_in.filter(|_| 2 * (reachable.len() + 1) > staying.len() + 1);
             let stand_in =
-                stand_in.ok_or_else(|| self.would_lose_quorum(id, &staying, &reachable))?;
+                stand_in.ok_or_else(|| self.would_lose_quorum(id, fate, &staying, &reachable))?;
             self.reseat(&view, Change::Promote(stand_in))
                 .await
                 .map_err(|_| no_leader())?;
@@ -48,8 +63,9 @@ impl Node {
         }
         if id == self.id() {
             self.hand_over(&reachable).await;
-            return Err(ErrorKind::Unavailable
-                .error("the leader is handing over before it is expelled. Try again."));
+            return Err(ErrorKind::Unavailable.error(format!(
+                "the leader is handing over before it is {fate}. Try again."
+            )));
         }
         let demotion = self
             .reseat(&self.consensus.view(), Change::Demote(id))
@@ -70,6 +86,7 @@ impl Node {
     fn would_lose_quorum(
         &self,
         id: u64,
+        fate: &str,
         staying: &BTreeSet<u64>,
         reachable: &BTreeSet<u64>,
     ) -> Error {
@@ -91,7 +108,7 @@ impl Node {
         };
         let (kind, name) = (ErrorKind::WouldLoseQuorum, self.peers.name_of(id));
         kind.error(format!(
-            "refused ({}): {name} cannot be expelled, because {obstacle}.",
+            "refused ({}): {name} cannot be {fate}, because {obstacle}.",
             kind.name()
         ))
     }
