@@ -110,7 +110,7 @@ fn main() {
     // Each bump needs three restarts, which take far longer than what is timed.
     group.sampling_mode(SamplingMode::Flat).sample_size(50);
     group.warm_up_time(Duration::from_millis(100));
-    group.measurement_time(Duration::from_millis(500));
+    group.measurement_time(Duration::from_secs(4));
     let mut measure = |name, times: &mut Vec<Duration>, once: &mut dyn FnMut() -> Duration| {
         group.bench_function(name, |bencher| {
             bencher.iter_custom(|count| {
