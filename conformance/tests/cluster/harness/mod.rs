@@ -1,6 +1,8 @@
 //! A cluster of child processes, which end with it.
 
+mod files;
 mod network;
+mod questions;
 mod writers;
 
 use std::collections::BTreeMap;
@@ -16,7 +18,7 @@ use tokio::runtime::Runtime;
 
 pub use self::network::{Call, Port, Proxy, http};
 pub use self::writers::Writers;
-use crate::common::{Output, Sandbox};
+use crate::common::Sandbox;
 
 pub const OLD: &str = "24.7.1";
 pub const NEW: &str = "24.8.1";
@@ -239,96 +241,6 @@ impl Cluster {
     #[track_caller]
     pub fn wait_for_log(&self, label: &str, phrase: &str) {
         wait_for(phrase, || self.log(label).contains(phrase).then_some(()));
-    }
-
-    pub fn client(&self) -> Client {
-        client_of(self.ports())
-    }
-
-    /// Runs a subcommand against every running member.
-    #[track_caller]
-    pub fn run(&self, code: i32, arguments: &str) -> Output {
-        let ports: Vec<_> = self.ports().iter().map(u16::to_string).collect();
-        let line = format!("{arguments} --endpoint {}", ports.join(","));
-        self.sandbox.expect(code, &line)
-    }
-
-    #[track_caller]
-    pub fn run_at(&self, label: &str, code: i32, arguments: &str) -> Output {
-        let line = format!("{arguments} --endpoint {}", self.port(label));
-        self.sandbox.expect(code, &line)
-    }
-
-    /// The first status, confirmed by a quorum, that `fits`.
-    #[track_caller]
-    pub fn status_when(&self, what: &str, fits: impl Fn(&Status) -> bool) -> Status {
-        wait_for(what, || {
-            let status = block_on(self.client().status()).ok();
-            status.filter(|it| it.quorum && fits(it))
-        })
-    }
-
-    #[track_caller]
-    pub fn status(&self) -> Status {
-        self.status_when("a quorum", |_| true)
-    }
-
-    #[track_caller]
-    pub fn wait_for_version(&self, version: &str) -> Status {
-        self.status_when(version, |it| version_of(it) == version)
-    }
-
-    #[track_caller]
-    pub fn wait_for_voters(&self, count: usize) -> Status {
-        let voters = |status: &Status| status.members.iter().filter(|it| !it.learner).count();
-        self.status_when("the voters", |it| voters(it) == count)
-    }
-
-    #[track_caller]
-    pub fn leader(&self) -> String {
-        let leader = |status: &Status| status.members.iter().find(|it| it.leader).cloned();
-        let status = self.status_when("a leader", |it| leader(it).is_some());
-        leader(&status).unwrap().name
-    }
-
-    /// A write goes first, so that whatever the governor has proposed is applied.
-    #[track_caller]
-    pub fn assert_held(&self, version: &str, by: &[&str]) {
-        wait_for("a write", || {
-            block_on(self.client().put("barrier", "")).ok()
-        });
-        let status = self.status();
-        assert_eq!(version_of(&status), version);
-        assert_eq!(status.held_by, by);
-    }
-
-    pub fn copy_directory(&self, from: &str, to: &str) {
-        let _ = fs::remove_dir_all(self.path(to));
-        fs::create_dir(self.path(to)).unwrap();
-        for (name, bytes) in self.contents(from) {
-            fs::write(self.path(to).join(name), bytes).unwrap();
-        }
-    }
-
-    /// As a snapshot of its disk would be.
-    pub fn copy_while_running(&self, label: &str, to: &str) {
-        self.signal(label, Signal::STOP);
-        self.copy_directory(label, to);
-        self.signal(label, Signal::CONT);
-    }
-
-    pub fn contents(&self, directory: &str) -> BTreeMap<String, Vec<u8>> {
-        let read = |name: String| {
-            (
-                name.clone(),
-                fs::read(self.path(directory).join(name)).unwrap(),
-            )
-        };
-        self.sandbox
-            .files_in(directory)
-            .into_iter()
-            .map(read)
-            .collect()
     }
 }
 
