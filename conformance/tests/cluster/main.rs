@@ -5,6 +5,7 @@
 mod common;
 mod harness;
 
+mod backups;
 mod beyond_the_model;
 mod clients;
 mod crashes;

@@ -88,3 +88,22 @@ fn a_member_without_a_secret_refuses_web_pages_and_members_that_have_one() {
         "this member has none",
     );
 }
+
+#[test]
+fn a_restart_is_refused_if_every_other_member_rejects_its_secret_but_not_for_one_stranger() {
+    let mut cluster = Cluster::of(&[OLD; 3]);
+    fs::write(cluster.path("secret"), "open sesame").unwrap();
+    cluster.stop("i3");
+    assert_says(
+        &cluster.refused(2, "i3", WITH_SECRET),
+        "this member has none",
+    );
+
+    cluster.stop("i1");
+    cluster.stop("i2");
+    let stranger = cluster.seat("i3");
+    (stranger.data_dir, stranger.flags) = ("stranger".to_owned(), "--bootstrap".to_owned());
+    cluster.start("i3", WITH_SECRET);
+    cluster.spawn("i1", OLD);
+    cluster.start("i2", OLD);
+}

@@ -32,6 +32,10 @@ pub(super) fn is_dismissed(registry: &Registry, process: Process) -> bool {
     record.is_some_and(|record| record.expelled || record.incarnation > process.starts)
 }
 
+pub(super) fn is_expelled(registry: &Registry, id: u64) -> bool {
+    registry.record(id).is_some_and(|record| record.expelled)
+}
+
 impl<R> State<R> {
     pub(super) fn applied_index(&self) -> Option<u64> {
         self.applied.map(|position| position.index)

@@ -5,9 +5,17 @@ use std::fs;
 
 use rustix::process::Signal;
 
-use super::Cluster;
+use super::{Cluster, OLD, assert_says};
 
 impl Cluster {
+    #[track_caller]
+    pub fn assert_refused_unchanged(&mut self, label: &str, phrase: &str) {
+        let directory = self.seat(label).data_dir.clone();
+        let before = self.contents(&directory);
+        assert_says(&self.refused(2, label, OLD), phrase);
+        assert!(self.contents(&directory) == before, "it was changed");
+    }
+
     pub fn copy_directory(&self, from: &str, to: &str) {
         let _ = fs::remove_dir_all(self.path(to));
         fs::create_dir(self.path(to)).unwrap();

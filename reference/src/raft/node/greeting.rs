@@ -13,36 +13,32 @@ use crate::raft::error::{Error, ErrorKind};
 use crate::raft::http::transport::Transport;
 use crate::raft::peer::footing::Footing;
 use crate::raft::peer::wire::{Report, Sender, hello};
+use crate::raft::state::is_expelled;
 use crate::raft::store::Contents;
 
-/// Each address's report, in order. An error that waiting will not mend is returned instead, unless
-/// some member does accept the call.
+type Answer<'a> = (&'a str, Result<Report, Error>);
+
 async fn greet_all<'a>(
     transport: &Transport,
     addresses: impl IntoIterator<Item = &'a str>,
     sender: Option<Sender>,
-) -> Result<Vec<(&'a str, Result<Report, Error>)>, Error> {
+) -> Vec<Answer<'a>> {
     let greet = |address| async move { (address, hello(transport, address, sender).await) };
-    let answers = join_all(addresses.into_iter().map(greet)).await;
-    if answers.iter().all(|(_, answer)| answer.is_err()) {
-        for (address, answer) in &answers {
-            if let Err(error) = answer
-                && !error.is_transient()
-            {
-                return Err(error
-                    .kind()
-                    .error(format!("{address} turned this member away: {error}")));
-            }
-        }
-    }
-    Ok(answers)
+    join_all(addresses.into_iter().map(greet)).await
+}
+
+/// The answer's error, if waiting will not mend it.
+fn rejection((address, answer): &Answer) -> Option<Error> {
+    let error = answer.as_ref().err().filter(|it| !it.is_transient())?;
+    let message = format!("{address} turned this member away: {error}");
+    Some(error.kind().error(message))
 }
 
 /// The id of the cluster that a new member is to join.
 pub(super) async fn find_cluster(config: &Config, transport: &Transport) -> Result<u64, Error> {
     let (began, mut has_warned) = (Instant::now(), false);
     loop {
-        let answers = greet_all(transport, config.join.iter().map(Address::as_str), None).await?;
+        let answers = greet_all(transport, config.join.iter().map(Address::as_str), None).await;
         let mut clusters = answers
             .iter()
             .filter_map(|(address, answer)| Some((address, answer.as_ref().ok()?.cluster)));
@@ -53,6 +49,9 @@ pub(super) async fn find_cluster(config: &Config, transport: &Transport) -> Resu
                     "{first} and {second} are members of different clusters. Join members of one."
                 ))),
             };
+        }
+        if let Some(error) = answers.iter().find_map(rejection) {
+            return Err(error);
         }
         let causes = answers
             .iter()
@@ -89,7 +88,22 @@ pub(super) async fn check_with_members(
     if addresses.is_empty() && !owner.founder {
         return refuse("is that of a member that has not finished joining. Start it with the addresses to join.".to_owned());
     }
-    let answers = greet_all(transport, addresses, Some(footing.sender())).await?;
+    let answers = greet_all(transport, addresses, Some(footing.sender())).await;
+    // One that rejects the secret may be a stranger at a down member's address. All of them are not.
+    let is_fellow = |address: &str| {
+        let mut others = seats.addresses.iter().filter(|(id, _)| **id != owner.id);
+        seats.addresses.is_empty() || others.any(|(_, it)| it == address)
+    };
+    let fellows = answers.iter().filter(|(address, _)| is_fellow(address));
+    let rejections: Option<Vec<_>> = fellows.map(rejection).collect();
+    if let Some(error) = rejections.and_then(|mut it| it.pop()) {
+        return Err(error);
+    }
+    answers
+        .iter()
+        .filter_map(rejection)
+        .for_each(|error| tracing::warn!("{error}"));
+
     let reports = answers
         .into_iter()
         .filter_map(|(address, answer)| Some((address, answer.ok()?)));
@@ -105,9 +119,21 @@ pub(super) async fn check_with_members(
             "belongs to another cluster than the member at {address}. To go on in its own cluster, stop that member or name another to join. Joining that one takes a new directory."
         ));
     }
-    for (address, report) in own {
-        footing.check_report(&report, contents.high_water)?;
-        footing.check_history(&contents.state, address, &report)?;
+    let compare = |(address, report): &(&str, Report)| {
+        footing.check_history(&contents.state, address, report)
+    };
+    let has_own_leader = own
+        .iter()
+        .any(|it| it.1.leader.is_some() && compare(it).is_ok());
+    for member @ (address, report) in &own {
+        match compare(member) {
+            Err(_) if has_own_leader || is_expelled(&contents.state.registry, report.id) => {
+                tracing::warn!("{address} runs on an older copy of a directory, and is ignored");
+                continue;
+            }
+            agreement => agreement?,
+        }
+        footing.check_report(report, contents.high_water)?;
         // Elsewhere the registry settles which of the two goes on. Here each would be a quorum.
         if report.id == owner.id && seats.voters().len() == 1 {
             return refuse(format!(

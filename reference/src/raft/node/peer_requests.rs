@@ -77,6 +77,7 @@ impl Node {
         Report {
             cluster,
             id: self.id(),
+            run: self.peers.footing.run,
             serving: self.is_serving(),
             // A joiner that came between a founder's election and its bootstrap would be refused.
             leader: leader.filter(|_| is_founded),

@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use tokio::sync::watch;
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 
 use super::Node;
 use crate::raft::error::Error;
@@ -64,7 +64,8 @@ impl Node {
         loop {
             sleep(PERIOD / 2).await;
             let is_adrift = self.current_leader().is_none();
-            self.peers.notes().is_adrift = is_adrift;
+            let since = self.peers.notes().adrift_since.unwrap_or_else(Instant::now);
+            self.peers.notes().adrift_since = is_adrift.then_some(since);
             if !is_adrift || self.ask_around().await.is_none() {
                 times_uncalled = 0;
                 continue;

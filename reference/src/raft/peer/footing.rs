@@ -21,6 +21,7 @@ use crate::raft::state::{State, is_dismissed};
 pub(in crate::raft) struct Footing {
     pub(in crate::raft) owner: Owner,
     pub(in crate::raft) binary: Binary,
+    pub(in crate::raft) run: u64,
     data_dir: PathBuf,
     starts_before: u64,
     starts: AtomicU64,
@@ -31,6 +32,7 @@ impl Footing {
         Self {
             owner,
             binary: config.binary.clone(),
+            run: config.host.random(),
             data_dir: config.data_dir.clone(),
             starts_before: starts,
             starts: starts.into(),

@@ -15,10 +15,13 @@ use self::footing::Footing;
 use self::wire::{Message, Recipient, Report, Request, Sender};
 use super::error::{Error, ErrorKind};
 use super::http::transport::Transport;
-use super::state::{State, is_dismissed};
+use super::state::{State, is_dismissed, is_expelled};
 use super::stop::Stop;
 use super::store::Store;
 use crate::core::registry::Registry;
+
+/// A side with a quorum has found a leader by then.
+const LONGEST_ELECTION: Duration = Duration::from_secs(6);
 
 pub(super) struct Peers {
     pub(super) footing: Footing,
@@ -41,10 +44,10 @@ pub(super) struct Notes {
     /// Set while the cluster has this member at another address. A process there may still be
     /// accepting entries in its name, which this one would vote without.
     pub(super) abstains: bool,
-    /// Those whose history has been found to agree. No other is sent a request.
-    pub(super) met: BTreeSet<u64>,
-    /// Whether it had no leader when it last looked.
-    pub(super) is_adrift: bool,
+    /// The run of each member's process whose history agrees. No other is sent a request.
+    pub(super) met: BTreeMap<u64, u64>,
+    /// Since when it has had no leader.
+    pub(super) adrift_since: Option<Instant>,
     /// Those whose last call failed, so that only changes are logged.
     pub(super) silent: BTreeSet<u64>,
 }
@@ -91,19 +94,40 @@ impl Peers {
         request: Request,
         limit: Duration,
     ) -> Result<T, Error> {
-        if !self.notes().met.contains(&id) {
-            self.meet(address).await?;
+        let known_run = self.notes().met.get(&id).copied();
+        if let Some(run) = known_run {
+            match self
+                .call_run(id, run, address, request.clone(), limit)
+                .await
+            {
+                // It had no effect, and another process may be there now.
+                Err(error) if error.kind() == ErrorKind::Unavailable => {
+                    self.notes().met.remove(&id)
+                }
+                answer => return answer,
+            };
         }
-        let incarnation = self
-            .registry
-            .borrow()
-            .record(id)
-            .map_or(0, |it| it.incarnation);
-        let held = self.held_by(id);
+        let run = self.meet(address).await?.run;
+        self.call_run(id, run, address, request, limit).await
+    }
+
+    async fn call_run<T: DeserializeOwned>(
+        &self,
+        id: u64,
+        run: u64,
+        address: &str,
+        request: Request,
+        limit: Duration,
+    ) -> Result<T, Error> {
         let recipient = Recipient {
             id,
-            incarnation,
-            held,
+            run,
+            incarnation: self
+                .registry
+                .borrow()
+                .record(id)
+                .map_or(0, |it| it.incarnation),
+            held: self.held_by(id),
         };
         let message = Message::Request(self.footing.sender(), recipient, request.into());
         wire::send(&self.transport, address, &message, limit).await
@@ -139,20 +163,29 @@ impl Peers {
                 &"the address is now that of a member of another cluster.",
             ));
         }
-        if let Err(error) = self.footing.check_report(&report, self.store.high_water()) {
-            return Err(unavailable(&self.stop.because(error)));
-        }
+        // This goes first, since another history's word on this member counts for nothing.
         let agreement = self
             .footing
             .check_history(&self.state.borrow(), address, &report);
         if let Err(error) = agreement {
+            self.notes().met.remove(&report.id);
             // The side that is serving goes on, and has nothing to do with the other.
-            if report.leader.is_some() && self.notes().is_adrift {
+            let has_lost = self
+                .notes()
+                .adrift_since
+                .is_some_and(|it| it.elapsed() > LONGEST_ELECTION);
+            if has_lost
+                && report.leader.is_some()
+                && !is_expelled(&self.registry.borrow(), report.id)
+            {
                 self.stop.because(error.clone());
             }
             return Err(unavailable(&error));
         }
-        self.notes().met.insert(report.id);
+        if let Err(error) = self.footing.check_report(&report, self.store.high_water()) {
+            return Err(unavailable(&self.stop.because(error)));
+        }
+        self.notes().met.insert(report.id, report.run);
         Ok(report)
     }
 
@@ -163,6 +196,8 @@ impl Peers {
             format!("the address is now that of {name}, a member of another cluster.")
         } else if recipient.id != me.process.id {
             format!("the address is now that of another member, named {name}.")
+        } else if recipient.run != self.footing.run {
+            format!("{name} has started again.")
         } else if let Err(error) = self
             .footing
             .check_recipient(recipient, self.store.high_water())

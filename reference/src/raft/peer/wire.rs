@@ -33,11 +33,13 @@ pub(in crate::raft) struct Sender {
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(in crate::raft) struct Recipient {
     pub(in crate::raft) id: u64,
+    /// That of the process whose history the sender has compared with its own.
+    pub(in crate::raft) run: u64,
     pub(in crate::raft) incarnation: u64,
     pub(in crate::raft) held: u64,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(in crate::raft) enum Request {
     /// [`Appended`]
     Append(Append),
@@ -70,7 +72,7 @@ pub(in crate::raft) enum Request {
     ReadIndex,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(in crate::raft) struct Append {
     pub(in crate::raft) from: Ballot,
     pub(in crate::raft) previous: Option<Position>,
@@ -94,7 +96,7 @@ pub(in crate::raft) enum Appended {
     Outvoted(Ballot),
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(in crate::raft) struct Canvass {
     pub(in crate::raft) ballot: Ballot,
     pub(in crate::raft) last: Option<Position>,
@@ -113,6 +115,8 @@ pub(in crate::raft) struct Voted {
 pub(in crate::raft) struct Report {
     pub(in crate::raft) cluster: u64,
     pub(in crate::raft) id: u64,
+    /// Tells this process from any other. A count of starts can repeat, after a restore.
+    pub(in crate::raft) run: u64,
     pub(in crate::raft) serving: bool,
     /// Its id and address.
     pub(in crate::raft) leader: Option<(u64, String)>,

@@ -35,6 +35,7 @@ fn messages_are_as_format_1_wrote_them() {
     };
     let recipient = Recipient {
         id: 9,
+        run: 28,
         incarnation: 10,
         held: 11,
     };
@@ -69,6 +70,7 @@ fn messages_are_as_format_1_wrote_them() {
     let report = Report {
         cluster: 18,
         id: 19,
+        run: 29,
         serving: true,
         leader: Some((20, "d".into())),
         term: 21,
