@@ -93,7 +93,7 @@ impl Client {
             }
         }
         let lasting = errors.iter().find(|error| !error.is_transient()).cloned();
-        unconfirmed.ok_or_else(|| lasting.unwrap_or_else(|| give_up(&errors, false)))
+        unconfirmed.ok_or_else(|| explain(lasting.unwrap_or_else(|| give_up(&errors, false))))
     }
 
     /// Sets `key`, of up to 1,024 bytes, to `value`, of up to 1 MiB. Success means that a quorum
@@ -149,7 +149,8 @@ impl Client {
     }
 
     async fn request(&self, call: &Call, effect: Effect) -> Result<Option<Bytes>, Error> {
-        self.request_of(&self.endpoints, call, effect).await
+        let answer = self.request_of(&self.endpoints, call, effect).await;
+        answer.map_err(explain)
     }
 
     async fn request_of(
@@ -211,18 +212,27 @@ fn path_of(key: &str) -> String {
 }
 
 fn give_up<'a>(errors: impl IntoIterator<Item = &'a Error>, is_undecided: bool) -> Error {
-    const UNAVAILABLE: &str = "the cluster is unavailable, and nothing was changed: ";
-    let cause = |error: &Error| error.to_string().replace(UNAVAILABLE, "");
-    let mut causes: Vec<_> = errors.into_iter().map(cause).collect();
+    let mut causes: Vec<_> = errors.into_iter().map(Error::to_string).collect();
     causes.dedup();
     let causes = causes.join(" ");
     if is_undecided {
-        ErrorKind::Undecided.error(format!(
-            "the request may or may not take effect: {causes} Check before you repeat it."
-        ))
+        ErrorKind::Undecided.error(causes)
     } else if causes.is_empty() {
         ErrorKind::Invalid.error("there is no endpoint to ask. Give a member's address.")
     } else {
-        ErrorKind::Unavailable.error(format!("{UNAVAILABLE}{causes}"))
+        ErrorKind::Unavailable.error(causes)
+    }
+}
+
+/// Says what became of a request that was given up on.
+fn explain(error: Error) -> Error {
+    match error.kind() {
+        kind @ ErrorKind::Undecided => kind.error(format!(
+            "the request may or may not take effect: {error} Check before you repeat it."
+        )),
+        kind @ ErrorKind::Unavailable => kind.error(format!(
+            "the cluster is unavailable, and nothing was changed: {error}"
+        )),
+        _ => error,
     }
 }

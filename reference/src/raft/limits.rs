@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::error::{Error, ErrorKind};
 
-pub(crate) const KEY_BYTES: usize = 1024;
+const KEY_BYTES: usize = 1024;
 pub(crate) const VALUE_BYTES: usize = 1 << 20;
 pub(super) const REQUEST_BYTES: usize = 4 << 20;
 pub(super) const NAME_BYTES: usize = 64;
@@ -48,7 +48,7 @@ pub(super) fn check_pairs<V: AsRef<[u8]>>(pairs: &[(String, V)]) -> Result<(), E
     check_size("request", total, REQUEST_BYTES)
 }
 
-pub(crate) fn check_size(what: &str, size: usize, limit: usize) -> Result<(), Error> {
+pub(super) fn check_size(what: &str, size: usize, limit: usize) -> Result<(), Error> {
     if size > limit {
         return Err(too_large(what, limit));
     }

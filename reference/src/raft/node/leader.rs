@@ -8,7 +8,7 @@ use tokio::sync::watch;
 use super::Node;
 use crate::core::command::{Command, Outcome};
 use crate::core::registry::Registry;
-use crate::raft::consensus::no_leader;
+use crate::raft::consensus::{View, no_leader};
 use crate::raft::entry::{Action, Applied, Proposal};
 use crate::raft::error::{Error, ErrorKind};
 use crate::raft::format;
@@ -102,8 +102,7 @@ impl Node {
     }
 
     /// The leader, if this member is it or has lately heard from it.
-    pub(super) fn current_leader(&self) -> Option<(u64, String)> {
-        let view = self.consensus.view();
+    pub(super) fn current_leader(&self, view: &View) -> Option<(u64, String)> {
         let has_heard = is_within(self.peers.notes().heard_from_leader, ELECTION_MAX);
         let is_current = if view.leads {
             view.has_lease
@@ -114,10 +113,11 @@ impl Node {
     }
 
     async fn find_leader(&self) -> Result<Leader, Error> {
-        if self.consensus.view().leads {
+        let view = self.consensus.view();
+        if view.leads {
             return Ok(Leader::Here);
         }
-        let leader = match self.current_leader() {
+        let leader = match self.current_leader(&view) {
             // No leader calls a member that is new or has moved.
             None if !self.is_admitted() => self.ask_around().await,
             leader => leader,
@@ -142,7 +142,7 @@ impl Node {
         let mut greetings: FuturesUnordered<_> =
             addresses.iter().map(|it| self.peers.greet(it)).collect();
         while let Some(report) = greetings.next().await {
-            if let Some(leader) = report.and_then(|report| report.leader) {
+            if let Some(leader) = report.ok().and_then(|report| report.leader) {
                 return Some(leader);
             }
         }

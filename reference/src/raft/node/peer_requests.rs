@@ -70,7 +70,8 @@ impl Node {
         let greeter = greeter
             .filter(|it| it.cluster == cluster)
             .map(|it| it.process);
-        let (view, leader) = (self.consensus.view(), self.current_leader());
+        let view = self.consensus.view();
+        let leader = self.current_leader(&view);
         let state = self.peers.state.borrow();
         let is_founded = state.registry.cluster_version().is_some();
         let dismisses = greeter.is_some_and(|it| is_dismissed(&state.registry, it));

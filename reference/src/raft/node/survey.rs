@@ -22,7 +22,7 @@ impl Node {
             let report = if id == self.id() {
                 self.report(None)
             } else {
-                self.peers.greet(addresses.get(&id)?).await?
+                self.peers.greet(addresses.get(&id)?).await.ok()?
             };
             (report.id == id).then_some((id, report))
         };

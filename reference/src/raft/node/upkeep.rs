@@ -63,7 +63,7 @@ impl Node {
         let mut times_uncalled = 0_u64;
         loop {
             sleep(PERIOD / 2).await;
-            let is_adrift = self.current_leader().is_none();
+            let is_adrift = self.current_leader(&self.consensus.view()).is_none();
             let since = self.peers.notes().adrift_since.unwrap_or_else(Instant::now);
             self.peers.notes().adrift_since = is_adrift.then_some(since);
             if !is_adrift || self.ask_around().await.is_none() {

@@ -107,7 +107,7 @@ impl Peers {
                 answer => return answer,
             };
         }
-        let run = self.meet(address).await?.run;
+        let run = self.greet(address).await?.run;
         self.call_run(id, run, address, request, limit).await
     }
 
@@ -149,12 +149,8 @@ impl Peers {
     }
 
     /// Asks whoever is at `address` about itself, and stops this process if it has been dismissed.
-    pub(super) async fn greet(&self, address: &str) -> Option<Report> {
-        self.meet(address).await.ok()
-    }
-
-    /// As [`Self::greet`]. It has no effect on the other member, so it only fails as unavailable.
-    async fn meet(&self, address: &str) -> Result<Report, Error> {
+    /// It has no effect on the other member, so it only fails as unavailable.
+    pub(super) async fn greet(&self, address: &str) -> Result<Report, Error> {
         let unavailable = |cause: &dyn std::fmt::Display| ErrorKind::Unavailable.error(cause);
         let report = wire::hello(&self.transport, address, Some(self.footing.sender())).await;
         let report = report.map_err(|error| unavailable(&error))?;
