@@ -75,6 +75,7 @@ fn what_is_not_understood_is_never_skipped_or_half_read() {
         snapshot.replace(r#""pin":"25.5.1","#, ""),
         snapshot.replace(r#""pin""#, r#""floor":"1.0","pin""#),
         snapshot.replace(r#""id":3"#, r#""id":1"#),
+        snapshot.replace(r#""id":3"#, r#""id":2"#),
         snapshot.replace(r#""expelled":false"#, r#""expelled":true"#),
     ] {
         let result = Registry::restore(damaged.as_bytes());

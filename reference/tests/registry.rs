@@ -270,3 +270,19 @@ async fn advice_fits_the_pin_and_the_major() {
             .contains("no cluster was founded")
     );
 }
+
+#[test]
+fn the_registry_lists_the_expelled_and_names_only_who_is_a_series_behind() {
+    let mut registry = Registry::new();
+    let founders = founding(&["1.0.0", "1.1.0", "1.1.1", "1.0.0"]);
+    for command in [Command::Bootstrap(founders), Command::Expel(4)] {
+        assert_eq!(registry.apply(&command), Outcome::Changed);
+    }
+    let held_by: Vec<_> = registry.held_by().iter().map(|it| it.identity.id).collect();
+    assert_eq!((held_by, registry.records().len()), (vec![1], 4));
+
+    let Outcome::Refused(refusal) = registry.apply(&pin("7.0")) else {
+        panic!("a pin out of range was accepted");
+    };
+    assert_eq!(refusal.window(), registry.window().as_ref());
+}

@@ -238,9 +238,12 @@ async fn a_gate_is_dismissed_by_an_expel_or_a_successor_and_not_by_a_refused_one
 
 #[tokio::test(start_paused = true)]
 async fn of_two_processes_on_copies_of_one_members_data_only_the_first_is_admitted() {
-    let rig = Rig::new().await;
-    let (original, copy) = (rig.start("1.0").await, rig.start("1.0").await);
-    rig.catch_up().await;
-    original.await.unwrap().unwrap();
-    assert_eq!(reason(copy.await.unwrap()), Reason::Superseded);
+    // Chance tells the two apart, so one round would not notice too little of it.
+    for _ in 0..32 {
+        let rig = Rig::new().await;
+        let (original, copy) = (rig.start("1.0").await, rig.start("1.0").await);
+        rig.catch_up().await;
+        original.await.unwrap().unwrap();
+        assert_eq!(reason(copy.await.unwrap()), Reason::Superseded);
+    }
 }
