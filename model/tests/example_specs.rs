@@ -2,7 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use skewgate_model::{CheckOptions, Property, Protocol, Run, Spec, Step, Story, Verdict, check};
+use skewgate_model::{
+    CheckOptions, Property, Protocol, Run, Spec, Step, Story, Trace, Verdict, check,
+};
 
 fn example_specs() -> Vec<PathBuf> {
     let dir = Path::new(env!("CARGO_MANIFEST_DIR")).join("specs");
@@ -74,6 +76,8 @@ fn each_gives_its_verdicts_and_shortest_lengths() {
             );
             if property.is_liveness() {
                 assert_is_endless_and_fair(protocol, run);
+                let saved = Trace::decode(&Trace::encode(protocol, run, ""));
+                assert_eq!(saved.unwrap().run, *run, "{place}");
             } else {
                 assert!(protocol.violates(run.last_state(), property), "{place}");
                 assert_eq!(

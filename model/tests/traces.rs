@@ -65,8 +65,20 @@ fn a_loop_and_a_stall_read_back() {
         let run = counterexamples.next().unwrap();
         assert!(run.loop_start().is_some());
         let text = Trace::encode(&report.protocol, run, "");
-        assert_eq!(Trace::decode(&text).unwrap().run, *run);
+        let trace = Trace::decode(&text).unwrap();
+        assert_eq!(trace.run, *run);
+        assert_eq!(trace.under(report.protocol.spec()).unwrap().run, *run);
     }
+}
+
+#[test]
+fn a_stall_is_none_under_a_design_that_moves_on() {
+    let report = checked("[cluster]\nmembers = 1\n[protocol]\nbump-counts = 'all'");
+    let mut counterexamples = report.properties.iter().flat_map(|it| &it.counterexample);
+    let text = Trace::encode(&report.protocol, counterexamples.next().unwrap(), "");
+    let sound = "[cluster]\nmembers = 1".parse().unwrap();
+    let moved = Trace::decode(&text).unwrap().under(&sound).unwrap();
+    assert_eq!(moved.run.loop_start(), None);
 }
 
 #[test]
@@ -82,6 +94,7 @@ fn an_edited_or_foreign_file_is_refused_with_the_cause() {
         (r#":"stop""#, r#":"commit""#, "step 1 of the trace, commit(i1), is not enabled"),
         (r#""cluster_version":"24.8.1""#, r#""cluster_version":"24.7.1""#, "`cluster_version` in state 5"),
         (r#""vars""#, r#""loop":2,"vars""#, "`loop` does not name"),
+        (r#""vars""#, r#""loop":5,"vars""#, "`loop` does not name"),
     ] {
         let error = Trace::decode(&upgrade().replace(from, to)).unwrap_err();
         assert!(error.message().contains(cause), "{error}");

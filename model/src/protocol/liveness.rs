@@ -6,6 +6,7 @@ use super::state::State;
 use super::step::Step;
 use crate::fair_cycle::Liveness;
 use crate::property::Property;
+use crate::run::{Event, Run};
 
 /// What every liveness verdict assumes.
 pub const FAIRNESS: &str = "leader changes eventually end, and the governor is weakly fair (if \
@@ -49,6 +50,31 @@ impl Liveness<State, Step> for VersionMoves<'_> {
 
     fn is_fair(&self, step: &Step) -> bool {
         matches!(step, Step::Plan(_) | Step::CommitPlan)
+    }
+}
+
+impl Protocol {
+    /// Whether `run`, repeated from step `start` on, is fair and breaks a liveness property.
+    pub(crate) fn waits_for_ever(&self, run: &Run, start: usize) -> bool {
+        let (Some(cycle), end) = (run.events().get(start..), run.last_state()) else {
+            return false;
+        };
+        Property::ALL.iter().any(|&property| {
+            let wait = VersionMoves {
+                protocol: self,
+                property,
+            };
+            let is_fair = match cycle.first() {
+                None => !self.enabled_steps(end).any(|it| wait.is_fair(&it)),
+                Some(first) => {
+                    first.before == *end && cycle.iter().any(|it| wait.is_fair(&it.step))
+                }
+            };
+            let goes_on = |it: &Event| {
+                wait.is_waiting(&it.before) && wait.keeps_waiting(&it.before, &it.step, &it.after)
+            };
+            is_fair && wait.is_waiting(end) && cycle.iter().all(goes_on)
+        })
     }
 }
 

@@ -65,10 +65,13 @@ impl Trace {
     }
 
     /// The same steps under another spec, or an error that names the first that it cannot take.
+    /// A loop or a stall stays one only if it breaks a liveness property there too.
     pub fn under(&self, spec: &Spec) -> Result<Self, InputError> {
         let protocol = Protocol::new(spec);
         let states: Vec<_> = encode::states(&self.protocol, &self.run).collect();
-        let run = read::steps(&protocol, &states)?;
+        let mut run = read::steps(&protocol, &states)?;
+        let start = self.run.loop_start;
+        run.loop_start = start.filter(|&it| protocol.waits_for_ever(&run, it));
         Ok(Self { protocol, run })
     }
 }

@@ -35,7 +35,7 @@ pub(super) fn trace(text: &str) -> Result<Trace, InputError> {
             )));
         }
     }
-    run.loop_start = loop_start(&file["loop"], &run)?;
+    run.loop_start = loop_start(&file["loop"], &protocol, &run)?;
     Ok(Trace { protocol, run })
 }
 
@@ -85,19 +85,15 @@ pub(super) fn steps(protocol: &Protocol, states: &[Value]) -> Result<Run, InputE
     Ok(run)
 }
 
-fn loop_start(saved: &Value, run: &Run) -> Result<Option<usize>, InputError> {
+fn loop_start(saved: &Value, protocol: &Protocol, run: &Run) -> Result<Option<usize>, InputError> {
     if saved.is_null() {
         return Ok(None);
     }
-    let closes = |&start: &usize| match run.events().get(start) {
-        Some(event) => event.before == *run.last_state(),
-        None => start == run.events().len(),
-    };
     let start = saved.as_u64().and_then(|start| start.try_into().ok());
-    match start.filter(closes) {
+    match start.filter(|&it| protocol.waits_for_ever(run, it)) {
         Some(start) => Ok(Some(start)),
         None => Err(damaged(
-            "`loop` does not name a state that the trace ends in",
+            "`loop` does not name a state from which the trace waits for ever",
         )),
     }
 }
