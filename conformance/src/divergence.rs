@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use skewgate_model::{Run, State};
+use skewgate_model::Run;
 
-use crate::view::{Answer, Build, MemberView, Number, ProcessView, RecordView, View};
+use crate::target::Log;
 
 /// What differed. Where several things did, the first of these.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -55,26 +55,6 @@ impl DivergenceKind {
             Self::UnplannedMove => ("unplanned-move", "the model has no target, yet the governor proposed a move that took effect"),
         }
     }
-
-    pub(crate) fn between(expected: &View, actual: &View) -> Option<Self> {
-        let members = || expected.members.iter().zip(&actual.members);
-        Some(match (expected.answer, actual.answer) {
-            (Answer::Refused(_), Answer::NotRefused) => Self::WronglyAccepted,
-            (Answer::NotRefused, Answer::Refused(_)) => Self::WronglyRefused,
-            (model, real) if model != real => Self::WrongReason,
-            _ if expected.cluster_version != actual.cluster_version => Self::ClusterVersion,
-            _ if expected.pin != actual.pin => Self::Pin,
-            _ if expected.strangers != actual.strangers => Self::Record,
-            _ if members().any(|(model, real)| model.record != real.record) => Self::Record,
-            _ if members().any(|(model, real)| processes_differ(model, real)) => Self::Process,
-            _ if expected.governor_proposes && !actual.governor_proposes => Self::GovernorSilent,
-            _ => return None,
-        })
-    }
-}
-
-fn processes_differ(model: &MemberView, real: &MemberView) -> bool {
-    model.process_is_compared() && model.process != real.process
 }
 
 impl fmt::Display for DivergenceKind {
@@ -95,6 +75,8 @@ pub struct Divergence {
     pub comparisons: Vec<Comparison>,
     /// How many traces ended in a divergence of this kind.
     pub traces: usize,
+    /// What the target logged during this run.
+    pub logs: Vec<Log>,
 }
 
 /// One thing that was compared.
@@ -113,76 +95,5 @@ impl Comparison {
     /// Whether the two disagree.
     pub fn differs(&self) -> bool {
         self.expected != self.actual
-    }
-
-    pub(crate) fn all(state: &State, expected: &View, actual: &View) -> Vec<Self> {
-        let mut rows = Vec::new();
-        let mut compare = |subject: String, describe: &dyn Fn(&View) -> String| {
-            rows.push(Self {
-                subject,
-                expected: describe(expected),
-                actual: describe(actual),
-            });
-        };
-        compare("answer".into(), &|view| match view.answer {
-            Answer::NotRefused => "not refused".to_owned(),
-            Answer::Refused(reason) => format!("refused ({reason})"),
-        });
-        let optional = |version: Option<Number>| version.map_or("none".to_owned(), number);
-        compare("cluster version".into(), &|it| optional(it.cluster_version));
-        compare("pin".into(), &|view| optional(view.pin));
-        for member in state.members() {
-            let slot = member.index();
-            compare(format!("{member}'s record"), &|it| {
-                record(it.members[slot].record)
-            });
-            if expected.members[slot].process_is_compared() {
-                compare(format!("{member}'s process"), &|it| {
-                    process(it.members[slot].process)
-                });
-            }
-        }
-        if actual.strangers > 0 {
-            compare("other records".into(), &|view| view.strangers.to_string());
-        }
-        if expected.governor_proposes {
-            compare("governor".into(), &|view| {
-                (if view.governor_proposes {
-                    "proposes"
-                } else {
-                    "silent"
-                })
-                .to_owned()
-            });
-        }
-        rows
-    }
-}
-
-fn number([major, minor, patch]: Number) -> String {
-    format!("{major}.{minor}.{patch}")
-}
-
-fn binary(build: Build) -> String {
-    let flag = if build.flagged { "flagged " } else { "" };
-    format!("{flag}{}", number(build.version))
-}
-
-fn record(record: RecordView) -> String {
-    match record {
-        RecordView::None => "none".to_owned(),
-        RecordView::Retained(build) => binary(build),
-        RecordView::Expelled(build) => format!("expelled, {}", binary(build)),
-    }
-}
-
-fn process(process: ProcessView) -> String {
-    match process {
-        ProcessView::Down => "down".to_owned(),
-        ProcessView::Proposed => "proposed".to_owned(),
-        ProcessView::Stuck => "started, but not asking".to_owned(),
-        ProcessView::Running { build, sees } => {
-            format!("running {}, sees {}", binary(build), number(sees))
-        }
     }
 }

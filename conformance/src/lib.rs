@@ -1,4 +1,4 @@
-//! Replays the model's traces against the reference implementation.
+//! Replays the model's traces against an implementation: the reference, or your own.
 //!
 //! [`conform`] builds traces that take every transition of a spec's state graph, and drives the
 //! real start-up and governor tasks through them. The suite holds every proposal and decides when
@@ -13,23 +13,40 @@
 //! assert!(report.covers_all());
 //! # Ok::<(), skewgate_model::InputError>(())
 //! ```
+//!
+//! To test another system, implement [`Target`] and call [`conform_target`] from a test.
+//! `examples/own_target.rs` does both.
 
+mod batch;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
-mod cover;
+mod compare;
 mod divergence;
+mod operations;
+mod options;
 mod reference;
 mod replay;
 mod report;
+mod saved;
 mod shrink;
+mod steps;
+mod subject;
 mod suite;
-mod transitions;
+mod support;
+mod target;
 mod view;
+mod words;
 
 pub use divergence::{Comparison, Divergence, DivergenceKind};
-pub use report::Report;
-pub use suite::{Options, conform, conform_trace};
+pub use options::{Options, Shard};
+pub use report::{Failure, Report, Scenario};
+pub use skewgate_model::{Spec, Version};
+pub use suite::{conform, conform_target, conform_target_trace, conform_trace};
+pub use target::{
+    Answer, Aspect, Binary, Boot, Declaration, Feature, Level, Log, Observation, ObservedMember,
+    Process, Start, Target, TargetError,
+};
 
 /// Faulty state machines for testing the suite itself. Not part of the stable interface.
 #[cfg(feature = "testing")]
@@ -43,6 +60,8 @@ pub mod testing {
         options: &crate::Options,
         fault: &dyn Fault,
     ) -> Result<crate::Report, skewgate_model::InputError> {
-        crate::suite::run(spec, options, Some(fault))
+        crate::conform_target(spec, options, || {
+            crate::reference::Reference::new(Some(fault))
+        })
     }
 }

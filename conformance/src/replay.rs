@@ -1,165 +1,199 @@
-//! Takes one run through the implementation, comparing after every step.
+//! Takes one script through a new cluster of the target's, at the target's level.
+//!
+//! A script is a list of steps, or at the level of operations, of the operator's steps alone.
 
-use skewgate_model::{Event, Probe, Protocol, Refusal, ReleaseSet, Run, State, Step};
-use tokio::runtime::{Builder, Runtime};
+use std::path::PathBuf;
+
+use skewgate_model::{Budget, InputError, Limit, Protocol, Run, Step};
 
 use crate::divergence::{Comparison, Divergence, DivergenceKind};
-use crate::reference::fault::Fault;
-use crate::reference::{Binaries, Cluster, Held};
-use crate::view::{Answer, View};
+use crate::operations::{self, Tested};
+use crate::report::{Failure, Scenario};
+use crate::steps;
+use crate::subject::Subject;
+use crate::target::{Boot, Declaration, Level, Log, Target, TargetError};
+use crate::view::Lens;
 
-/// Replays runs, one at a time, each against a new cluster.
-pub(crate) struct Replayer<'a> {
-    protocol: &'a Protocol,
-    binaries: Binaries,
-    fault: Option<&'a dyn Fault>,
-    runtime: Runtime,
+/// Makes a target, on the thread that will use it.
+pub(crate) type NewTarget<'a> = &'a (dyn Fn() -> Box<dyn Target + 'a> + Sync);
+
+/// What every replay against one target and one spec shares.
+pub(crate) struct Rig<'a> {
+    pub(crate) protocol: &'a Protocol,
+    pub(crate) declaration: &'a Declaration,
+    pub(crate) budget: &'a Budget,
+    pub(crate) work_dir: PathBuf,
+    /// Only a saved trace may stop a member that the quorum needs.
+    pub(crate) keeps_quorum: bool,
 }
 
-/// The first disagreement in a run.
+/// Why a replay has no result.
+pub(crate) enum Halt {
+    Limit(Limit),
+    Failure(Failure),
+}
+
+/// Why a replay ended before its script did.
+pub(crate) enum Stop {
+    Mismatch(Box<Mismatch>),
+    Limit(Limit),
+    Error(TargetError),
+}
+
+impl From<TargetError> for Stop {
+    fn from(error: TargetError) -> Self {
+        Self::Error(error)
+    }
+}
+
+impl From<Limit> for Halt {
+    fn from(limit: Limit) -> Self {
+        Self::Limit(limit)
+    }
+}
+
+/// The first disagreement in a replay.
 pub(crate) struct Mismatch {
     pub(crate) kind: DivergenceKind,
-    /// How many steps were taken, the diverging one included.
-    pub(crate) steps: usize,
-    expected: View,
-    actual: View,
+    /// What was taken, ending with the diverging step.
+    pub(crate) script: Vec<Step>,
+    pub(crate) run: Run,
+    pub(crate) comparisons: Vec<Comparison>,
+    pub(crate) logs: Vec<Log>,
 }
 
 impl Mismatch {
-    pub(crate) fn into_divergence(self, mut run: Run, traces: usize) -> Divergence {
-        run.truncate(self.steps);
+    pub(crate) fn into_divergence(self, traces: usize) -> Divergence {
         Divergence {
             kind: self.kind,
-            comparisons: Comparison::all(run.last_state(), &self.expected, &self.actual),
-            run,
+            run: self.run,
+            comparisons: self.comparisons,
             traces,
+            logs: self.logs,
         }
     }
+}
+
+/// What one replay came to.
+pub(crate) struct Replayed {
+    /// How many steps of the script were taken, a diverging one included.
+    pub(crate) taken: usize,
+    /// Empty at the level of steps.
+    pub(crate) tested: Tested,
+    /// With no mismatch, each run of the model that fits what was seen.
+    pub(crate) result: Result<Vec<Run>, Box<Mismatch>>,
+}
+
+impl Replayed {
+    pub(crate) fn scenario(&self, number: usize) -> Scenario {
+        Scenario {
+            number,
+            steps: self.taken,
+            divergence: self.result.as_ref().err().map(|it| it.kind),
+        }
+    }
+}
+
+/// Replays scripts, one at a time, on one target.
+pub(crate) struct Replayer<'a> {
+    pub(crate) rig: &'a Rig<'a>,
+    lens: Lens<'a>,
+    target: Box<dyn Target + 'a>,
 }
 
 impl<'a> Replayer<'a> {
-    pub(crate) fn new(protocol: &'a Protocol, fault: Option<&'a dyn Fault>) -> Self {
-        let runtime = Builder::new_current_thread()
-            .enable_time()
-            .start_paused(true)
-            .build()
-            .expect("a runtime with no I/O needs nothing from the system");
-        Self {
-            protocol,
-            binaries: Binaries::new(protocol),
-            fault,
-            runtime,
-        }
-    }
-
-    pub(crate) fn protocol(&self) -> &'a Protocol {
-        self.protocol
-    }
-
-    pub(crate) fn replay(&self, run: &Run) -> Option<Box<Mismatch>> {
-        let replayed = self.runtime.block_on(async {
-            let initial = self.protocol.initial_state();
-            let mut replay = Replay {
-                protocol: self.protocol,
-                cluster: Cluster::boot(&self.binaries, self.fault, &initial).await,
-                steps: 0,
-                parked_for: None,
-            };
-            replay.compare(&initial, None, Answer::NotRefused)?;
-            for event in run.events() {
-                replay.take(event).await?;
-            }
-            Ok(())
+    pub(crate) fn new(rig: &'a Rig<'a>, new_target: NewTarget<'a>) -> Result<Self, Halt> {
+        let mut target = new_target();
+        let declared = target.declare().and_then(|it| {
+            let same = (it == *rig.declaration).then_some(());
+            Ok(same.ok_or("it declared something else when it was started again")?)
         });
-        replayed.err()
+        declared.map_err(|error| rig.failure(error, "as it started", Vec::new()))?;
+        let lens = Lens::new(rig.protocol, rig.declaration);
+        Ok(Self { rig, lens, target })
+    }
+
+    pub(crate) fn replay(&mut self, script: &[Step]) -> Result<Replayed, Halt> {
+        let rig = self.rig;
+        rig.budget.spent().map_or(Ok(()), Err)?;
+        let (boot, mut tested) = (rig.boot(), Tested::default());
+        let mut subject = Subject::new(rig, &self.lens, &mut *self.target);
+        let booted = subject.target.boot(&boot).map_err(Stop::Error);
+        let result = booted.and_then(|()| match rig.declaration.level {
+            Level::Steps => steps::replay(&mut subject, script).map(|run| vec![run]),
+            Level::Operations => operations::replay(&mut subject, script, &mut tested),
+        });
+        tested.late_bump = subject.late_bump;
+        let taken = subject.script;
+
+        let result = match (result, self.target.shut_down()) {
+            (Err(Stop::Limit(limit)), _) => return Err(limit.into()),
+            (Err(Stop::Mismatch(mut mismatch)), _) => {
+                mismatch.logs = boot.logs();
+                Err(mismatch)
+            }
+            (Ok(runs), Ok(())) => Ok(runs),
+            (Err(Stop::Error(error)), _) | (Ok(_), Err(error)) => {
+                return Err(rig.failure(error, &rig.moment(&taken), boot.logs()));
+            }
+        };
+        Ok(Replayed {
+            taken: taken.len(),
+            tested,
+            result,
+        })
     }
 }
 
-struct Replay<'a> {
-    protocol: &'a Protocol,
-    cluster: Cluster<'a>,
-    steps: usize,
-    /// The model's targets when the governor's parked proposal was made.
-    parked_for: Option<ReleaseSet>,
-}
-
-impl Replay<'_> {
-    async fn take(&mut self, event: &Event) -> Result<(), Box<Mismatch>> {
-        self.steps += 1;
-        let answer = self.perform(event).await;
-
-        // A plan stands for a proposal made just now, so one made for other targets is turned away.
-        let targets = self.protocol.targets(&event.after);
-        if self.parked_for.is_some_and(|then| then != targets) {
-            self.cluster.lose(Held::Parked).await;
-        }
-        self.compare(&event.after, event.refusal, answer)?;
-
-        // Effects are compared, not proposals: one that the model would not make must do nothing.
-        if targets.is_empty() && self.cluster.has_parked() {
-            self.cluster.commit(Held::Parked).await;
-            let compared = self.compare(&event.after, event.refusal, answer);
-            compared.map_err(|mut mismatch| {
-                mismatch.kind = DivergenceKind::UnplannedMove;
-                mismatch
-            })?;
-        }
-        self.parked_for = self.cluster.has_parked().then_some(targets);
-        Ok(())
+impl Rig<'_> {
+    fn boot(&self) -> Boot {
+        let initial = self.protocol.initial_state();
+        let founders = initial.members().filter(|&it| initial.is_retained(it));
+        Boot::new(
+            founders.map(|it| it.to_string()).collect(),
+            self.protocol.version(initial.cluster_version()).clone(),
+            self.protocol.spec().bridges(),
+            &self.work_dir,
+        )
     }
 
-    async fn perform(&mut self, event: &Event) -> Answer {
-        let cluster = &mut self.cluster;
-        match event.step {
-            Step::Commit(member) => return cluster.commit(Held::Request(member)).await,
-            Step::CommitLate(member) => return cluster.commit(Held::Late(member)).await,
-            Step::CommitPlan => return cluster.commit(Held::Plan).await,
-            Step::CommitOrphan => return cluster.commit(Held::Orphan).await,
-            Step::Expel(member) | Step::Probe(Probe::ExpelLast(member)) => {
-                return cluster.expel(member).await;
-            }
-            Step::Pin(version) | Step::Probe(Probe::PinOutOfRange(version)) => {
-                return cluster.pin(version).await;
-            }
-            Step::Unpin => return cluster.unpin().await,
-            Step::Probe(Probe::StartExpelled(member, binary)) => {
-                cluster.start(member, binary).await;
-                return cluster.commit(Held::Request(member)).await;
-            }
-            Step::Start(member, binary) => cluster.start(member, binary).await,
-            Step::Stop(member) => {
-                let leaves_request =
-                    event.after.has_late_request(member) && !event.before.has_late_request(member);
-                cluster.stop(member, leaves_request).await;
-            }
-            Step::Forget(member) => cluster.forget(member),
-            Step::Plan(_) => cluster.plan(),
-            Step::LeaderChange => cluster.change_leader().await,
-            Step::LoseLate(member) => cluster.lose(Held::Late(member)).await,
-            Step::LoseOrphan => cluster.lose(Held::Orphan).await,
-            Step::Probe(Probe::LoseRequest(member)) => cluster.lose(Held::Request(member)).await,
-            Step::Probe(Probe::LoseProposal) => cluster.lose(Held::Parked).await,
-            step => unreachable!("specs with `{}` steps are turned away", step.name()),
-        }
-        Answer::NotRefused
+    /// "at stop(i1), after start(i4, 24.7.1)"
+    fn moment(&self, taken: &[Step]) -> String {
+        const STEPS_SHOWN: usize = 6;
+        let Some((last, earlier)) = taken.split_last() else {
+            return "as it booted a cluster".to_owned();
+        };
+        let hidden = earlier.len().saturating_sub(STEPS_SHOWN);
+        let recent = earlier[hidden..].iter().map(|&it| self.protocol.label(it));
+        let first = match hidden {
+            0 => "boot".to_owned(),
+            _ => format!("{hidden} more"),
+        };
+        let history: Vec<_> = std::iter::once(first).chain(recent).collect();
+        let last = self.protocol.label(*last);
+        format!("at {last}, after {}", history.join(", "))
     }
 
-    fn compare(
-        &self,
-        state: &State,
-        refusal: Option<Refusal>,
-        answer: Answer,
-    ) -> Result<(), Box<Mismatch>> {
-        let expected = View::expected(self.protocol, state, refusal);
-        let actual = self.cluster.view(answer);
-        match DivergenceKind::between(&expected, &actual) {
-            None => Ok(()),
-            Some(kind) => Err(Box::new(Mismatch {
-                kind,
-                steps: self.steps,
-                expected,
-                actual,
-            })),
-        }
+    fn failure(&self, error: TargetError, moment: &str, logs: Vec<Log>) -> Halt {
+        let breach = error.downcast_ref::<InputError>().cloned();
+        let what = breach
+            .as_ref()
+            .map_or(error.to_string(), |it| it.message().into());
+        Halt::Failure(Failure {
+            message: format!("{} failed {moment}: {what}", self.declaration.name),
+            logs,
+            breach,
+        })
+    }
+
+    /// What is left of `script` once each step that cannot be taken at its turn is dropped.
+    pub(crate) fn takeable(&self, script: impl Iterator<Item = Step>) -> Vec<Step> {
+        let mut state = self.protocol.initial_state();
+        let next = match self.declaration.level {
+            Level::Steps => steps::next_state,
+            Level::Operations => operations::next_state,
+        };
+        let take = |&step: &Step| next(self, &state, step).map(|it| state = it).is_some();
+        script.filter(take).collect()
     }
 }

@@ -1,108 +1,96 @@
-//! Makes a diverging run as short as it can, by trying shorter ones on the implementation.
+//! Makes a diverging script as short as it can, by trying shorter ones on the target.
 
-use skewgate_model::{Budget, Run};
+use std::collections::HashSet;
 
-use crate::divergence::Divergence;
-use crate::replay::{Mismatch, Replayer};
+use skewgate_model::Step;
 
-/// How many of the graph's shortest runs are tried in the hope of a shorter divergence.
-const SHORT_RUNS_TRIED: usize = 100_000;
-/// Dropping pairs takes a replay for each pair, so it waits until the run is this short.
+use crate::replay::{Halt, Mismatch, Replayer};
+
+/// Dropping pairs takes a replay for each pair, so it waits until the script is this short.
 const SHORT_ENOUGH_FOR_PAIRS: usize = 60;
 
-/// The shortest run found so far that diverges in one way.
-pub(crate) struct Shrinker<'a> {
-    replayer: &'a Replayer<'a>,
-    budget: &'a Budget,
-    run: Run,
-    mismatch: Box<Mismatch>,
+/// Keeps in `best` the shortest script found so far that diverges in one way.
+pub(crate) struct Shrinker<'a, 'b> {
+    replayer: &'b mut Replayer<'a>,
+    best: &'b mut Mismatch,
+    tried: HashSet<Vec<Step>>,
 }
 
-impl<'a> Shrinker<'a> {
-    pub(crate) fn new(
-        replayer: &'a Replayer<'a>,
-        budget: &'a Budget,
-        mut run: Run,
-        mismatch: Box<Mismatch>,
-    ) -> Self {
-        run.truncate(mismatch.steps);
+impl<'a, 'b> Shrinker<'a, 'b> {
+    pub(crate) fn new(replayer: &'b mut Replayer<'a>, best: &'b mut Mismatch) -> Self {
         Self {
             replayer,
-            budget,
-            run,
-            mismatch,
+            best,
+            tried: HashSet::new(),
         }
     }
 
-    /// `short_runs` must come shortest first. They reach what dropping steps cannot, such as a
-    /// run that does the same with fewer members.
-    pub(crate) fn shrink(
-        mut self,
-        short_runs: impl Iterator<Item = Run>,
-        traces: usize,
-    ) -> Divergence {
-        while self.drop_stretches() || self.drop_a_pair() {}
-        for run in short_runs.take(SHORT_RUNS_TRIED) {
-            if run.events().len() >= self.len() || self.adopt(run) {
-                break;
-            }
-        }
-        self.mismatch.into_divergence(self.run, traces)
+    pub(crate) fn best(&self) -> &Mismatch {
+        self.best
     }
 
     fn len(&self) -> usize {
-        self.run.events().len()
+        self.best.script.len()
     }
 
-    fn drop_stretches(&mut self) -> bool {
+    /// `scripts` must come shortest first. They reach what dropping steps cannot, such as a run
+    /// that does the same with fewer members.
+    pub(crate) fn try_each(
+        &mut self,
+        scripts: impl Iterator<Item = Vec<Step>>,
+    ) -> Result<(), Halt> {
+        for script in scripts {
+            if script.len() >= self.len() || self.adopt(script)? {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Says whether anything could be dropped.
+    pub(crate) fn drop_stretches(&mut self) -> Result<bool, Halt> {
         let before = self.len();
         let mut width = before / 2;
         while width > 0 {
             let mut start = 0;
             while start < self.len() {
-                if !self.adopt_without(|index| (start..start + width).contains(&index)) {
+                if !self.adopt_without(|index| (start..start + width).contains(&index))? {
                     start += width;
                 }
             }
             width /= 2;
         }
-        self.len() < before
+        Ok(self.len() < before)
     }
 
     /// Steps that undo each other, such as a pin and its unpin, can only go together.
-    fn drop_a_pair(&mut self) -> bool {
+    pub(crate) fn drop_a_pair(&mut self) -> Result<bool, Halt> {
         let len = self.len();
-        let mut pairs = (0..len).flat_map(|first| (first + 1..len).map(move |it| [first, it]));
-        len <= SHORT_ENOUGH_FOR_PAIRS
-            && pairs.any(|pair| self.adopt_without(|index| pair.contains(&index)))
-    }
-
-    fn adopt_without(&mut self, is_dropped: impl Fn(usize) -> bool) -> bool {
-        let protocol = self.replayer.protocol();
-        let mut run = Run::new(protocol);
-        for (index, event) in self.run.events().iter().enumerate() {
-            if !is_dropped(index) {
-                // A step that depended on a dropped one goes too.
-                let _ = run.take(protocol, event.step);
+        if len > SHORT_ENOUGH_FOR_PAIRS {
+            return Ok(false);
+        }
+        for pair in (0..len).flat_map(|first| (first + 1..len).map(move |it| [first, it])) {
+            if self.adopt_without(|index| pair.contains(&index))? {
+                return Ok(true);
             }
         }
-        self.adopt(run)
+        Ok(false)
     }
 
-    /// Keeps `run`, which is shorter, if it diverges in the same way.
-    fn adopt(&mut self, mut run: Run) -> bool {
-        if self.budget.spent().is_some() {
-            return false;
-        }
-        let same = self
-            .replayer
-            .replay(&run)
-            .filter(|it| it.kind == self.mismatch.kind);
-        let Some(mismatch) = same else {
-            return false;
-        };
-        run.truncate(mismatch.steps);
-        (self.run, self.mismatch) = (run, mismatch);
-        true
+    fn adopt_without(&mut self, is_dropped: impl Fn(usize) -> bool) -> Result<bool, Halt> {
+        let steps = self.best.script.iter().enumerate();
+        let kept = steps.filter_map(|(index, &step)| (!is_dropped(index)).then_some(step));
+        // A step that depended on a dropped one goes too.
+        let script = self.replayer.rig.takeable(kept);
+        // So does a script that only stops short: it has been seen to pass.
+        let is_new = !self.best.script.starts_with(&script) && self.tried.insert(script.clone());
+        Ok(is_new && self.adopt(script)?)
+    }
+
+    /// Keeps `script`, which is shorter, if it diverges in the same way.
+    fn adopt(&mut self, script: Vec<Step>) -> Result<bool, Halt> {
+        let found = self.replayer.replay(&script)?.result.err();
+        let same = found.filter(|it| it.kind == self.best.kind);
+        Ok(same.map(|it| *self.best = *it).is_some())
     }
 }

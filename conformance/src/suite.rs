@@ -1,204 +1,140 @@
-//! The whole job for one spec: cover its graph, replay each trace, and shrink what diverges.
+//! The whole job for one spec and one target.
 
-use std::collections::BTreeMap;
-use std::num::NonZeroUsize;
-use std::sync::Mutex;
+use skewgate_model::{CheckOptions, InputError, Protocol, Spec, Trace, Verdict, check};
 
-use skewgate_model::{
-    Budget, CheckOptions, InputError, Limit, Property, Protocol, Spec, Step, Trace, Verdict, check,
-};
-
-use crate::cover::Cover;
-use crate::divergence::DivergenceKind;
-use crate::reference::fault::Fault;
-use crate::replay::{Mismatch, Replayer};
+use crate::options::Options;
+use crate::reference::Reference;
+use crate::replay::{Halt, NewTarget, Rig};
 use crate::report::Report;
-use crate::shrink::Shrinker;
-use crate::transitions::{EdgeId, Transitions};
-
-/// How to run the suite. The default is every trace, on every core, with no limit.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Options {
-    /// How many threads to use. It changes no result.
-    pub threads: NonZeroUsize,
-    /// When to give up.
-    pub budget: Budget,
-    /// Replay only the first traces, and so cover only part of the graph.
-    pub max_traces: Option<NonZeroUsize>,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self {
-            threads: CheckOptions::default().threads,
-            budget: Budget::default(),
-            max_traces: None,
-        }
-    }
-}
+use crate::target::{Declaration, Level, Target};
+use crate::{operations, saved, steps, support};
 
 /// Takes the reference implementation through every transition of `spec`.
 ///
 /// Fails if the spec needs steps that the reference does not have.
 pub fn conform(spec: &Spec, options: &Options) -> Result<Report, InputError> {
-    run(spec, options, None)
+    conform_target(spec, options, || Reference::new(None))
 }
 
 /// Takes the reference implementation through one trace, as it stands.
 ///
 /// Fails if the trace's spec needs steps that the reference does not have.
 pub fn conform_trace(trace: &Trace) -> Result<Report, InputError> {
-    let Trace { protocol, run, .. } = trace;
-    require_support(protocol.spec())?;
-    let mismatch = Replayer::new(protocol, None).replay(run);
-
-    let mut report = Report::new(protocol);
-    let events = run.events();
-    let passed = mismatch
-        .as_ref()
-        .map_or(events.len(), |it| it.steps.saturating_sub(1));
-    let probes_in = |steps: usize| {
-        let is_probe = |event: &&skewgate_model::Event| matches!(event.step, Step::Probe(_));
-        events[..steps].iter().filter(is_probe).count()
-    };
-    report.traces = 1;
-    report.steps = mismatch.as_ref().map_or(events.len(), |it| it.steps);
-    report.probes = probes_in(passed);
-    report.transitions_covered = passed - report.probes;
-    report.transitions_total = Some(events.len() - probes_in(events.len()));
-    report.design_violates = Property::ALL
-        .iter()
-        .copied()
-        .filter(|&property| {
-            events
-                .iter()
-                .any(|it| protocol.violates(&it.after, property))
-        })
-        .collect();
-    report
-        .divergences
-        .extend(mismatch.map(|it| it.into_divergence(run.clone(), 1)));
-    Ok(report)
+    conform_target_trace(trace, &Options::default(), || Reference::new(None))
 }
 
-fn require_support(spec: &Spec) -> Result<(), InputError> {
-    let switches = spec.early_checks();
-    if switches.is_empty() {
-        return Ok(());
-    }
-    Err(InputError::new(
-        format!(
-            "the reference has no `check` or `learn` step, which this spec needs for {}",
-            switches.join(" and ")
+/// Tests your own system against `spec`, at the level that it declares.
+///
+/// `new_target` is called several times, each on the thread that will use the result. Fails if the
+/// target cannot declare itself, or if the spec needs steps that it does not have.
+pub fn conform_target<T: Target>(
+    spec: &Spec,
+    options: &Options,
+    new_target: impl Fn() -> T + Sync,
+) -> Result<Report, InputError> {
+    apart(|| {
+        let declaration = declare(&mut new_target())?;
+        run(spec, options, &declaration, &|| Box::new(new_target()))
+    })
+}
+
+/// As [`conform_target`], through one trace. Also fails if the trace needs a feature that the target
+/// lacks, or at the level of operations, a forced race.
+pub fn conform_target_trace<T: Target>(
+    trace: &Trace,
+    options: &Options,
+    new_target: impl Fn() -> T + Sync,
+) -> Result<Report, InputError> {
+    apart(|| {
+        let declaration = declare(&mut new_target())?;
+        run_trace(trace, options, &declaration, &|| Box::new(new_target()))
+    })
+}
+
+/// The caller may be inside an async runtime, where a target could not block on its own.
+fn apart<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    let result = std::thread::scope(|scope| scope.spawn(work).join());
+    result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+pub(crate) fn declare(target: &mut dyn Target) -> Result<Declaration, InputError> {
+    target.declare().map_err(|error| match error.downcast() {
+        Ok(breach) => *breach,
+        Err(error) => InputError::new(
+            format!("the target could not declare itself: {error}"),
+            "mend that, since nothing can be tested before it does",
         ),
-        "the reference judges a request only as it commits: set them to \"commit\", or use \
-         `skewgate check` to examine this design",
-    ))
+    })
 }
 
 pub(crate) fn run(
     spec: &Spec,
     options: &Options,
-    fault: Option<&dyn Fault>,
+    declaration: &Declaration,
+    new_target: NewTarget,
 ) -> Result<Report, InputError> {
-    require_support(spec)?;
-    let mut report = Report::new(&Protocol::new(spec));
-    report.limit_hit = fill(&mut report, options, fault).err();
-    Ok(report)
+    support::require(declaration, spec)?;
+    support::require_room(declaration.level, spec)?;
+    let protocol = Protocol::new(spec);
+    let rig = rig(&protocol, declaration, options, true);
+    Ok(reported(&rig, |report| {
+        let new_target: NewTarget = &|| new_target();
+        if declaration.level == Level::Steps {
+            let transitions = check_design(options, report)?;
+            return steps::cover(&rig, new_target, options, transitions, report);
+        }
+        // The check is the slow part here, and a target that fails should not have to wait for it.
+        operations::cover(&rig, new_target, options, report)?;
+        check_design(options, report).map(drop)
+    }))
 }
 
-fn fill(report: &mut Report, options: &Options, fault: Option<&dyn Fault>) -> Result<(), Limit> {
-    let (protocol, budget) = (&report.protocol, &options.budget);
+/// Notes what the spec's own design violates, and returns how many transitions it has.
+fn check_design(options: &Options, report: &mut Report) -> Result<usize, Halt> {
     let mut check_options = CheckOptions::default();
-    (check_options.threads, check_options.budget) = (options.threads, budget.clone());
-    let verdicts = check(protocol.spec(), &check_options);
+    (check_options.threads, check_options.budget) = (options.threads, options.budget.clone());
+    let verdicts = check(report.protocol.spec(), &check_options);
     report.design_violates = verdicts.with_verdict(Verdict::Violated);
-    verdicts.limit_hit.map_or(Ok(()), Err)?;
-
-    let transitions = Transitions::explore(protocol, budget)?;
-    let (replayed, limit_hit) = replay_cover(protocol, &transitions, options, fault);
-    report.traces = replayed.len();
-    report.steps = replayed.iter().map(|it| it.path.len()).sum();
-    report.transitions_total = Some(transitions.transition_count());
-    (report.transitions_covered, report.probes) =
-        transitions.coverage(replayed.iter().map(Replayed::passed));
-
-    let mut by_kind: BTreeMap<DivergenceKind, Vec<_>> = BTreeMap::new();
-    for Replayed { path, mismatch } in replayed {
-        if let Some(mismatch) = mismatch {
-            by_kind
-                .entry(mismatch.kind)
-                .or_default()
-                .push((path, mismatch));
-        }
-    }
-    let replayer = Replayer::new(protocol, fault);
-    for diverged in by_kind.into_values() {
-        let traces = diverged.len();
-        // Ties go by the path itself, so that the choice does not depend on thread timing.
-        let shortest = diverged
-            .into_iter()
-            .min_by(|(a, _), (b, _)| (a.len(), a).cmp(&(b.len(), b)));
-        if let Some((path, mismatch)) = shortest {
-            let shrinker = Shrinker::new(&replayer, budget, transitions.run(&path), mismatch);
-            report
-                .divergences
-                .push(shrinker.shrink(transitions.shortest_runs(), traces));
-        }
-    }
-    limit_hit.map_or(Ok(()), Err)
+    verdicts
+        .limit_hit
+        .map_or(Ok(verdicts.transitions), |it| Err(it.into()))
 }
 
-struct Replayed {
-    /// The edges that were taken, ending with the diverging one if there was one.
-    path: Vec<EdgeId>,
-    mismatch: Option<Box<Mismatch>>,
-}
-
-impl Replayed {
-    fn passed(&self) -> &[EdgeId] {
-        let diverging = usize::from(self.mismatch.is_some());
-        &self.path[..self.path.len().saturating_sub(diverging)]
-    }
-}
-
-/// Each thread takes the cover's next path, replays it, and comes back for more.
-fn replay_cover(
-    protocol: &Protocol,
-    transitions: &Transitions,
+pub(crate) fn run_trace(
+    trace: &Trace,
     options: &Options,
-    fault: Option<&dyn Fault>,
-) -> (Vec<Replayed>, Option<Limit>) {
-    let budget = &options.budget;
-    let max_traces = options.max_traces.map_or(usize::MAX, NonZeroUsize::get);
-    let paths = Mutex::new(Cover::new(transitions, budget).take(max_traces));
-    let next_path = || paths.lock().ok()?.next();
-    let work = || {
-        let replayer = Replayer::new(protocol, fault);
-        let mut replayed = Vec::new();
-        while let Some(mut path) = next_path() {
-            if let Some(limit) = budget.spent() {
-                return (replayed, Some(limit));
-            }
-            let mismatch = replayer.replay(&transitions.run(&path));
-            path.truncate(mismatch.as_ref().map_or(usize::MAX, |it| it.steps));
-            replayed.push(Replayed { path, mismatch });
-        }
-        (replayed, None)
-    };
-    std::thread::scope(|scope| {
-        let workers: Vec<_> = (0..options.threads.get())
-            .map(|_| scope.spawn(work))
-            .collect();
-        let (mut all, mut limit_hit) = (Vec::new(), None);
-        for worker in workers {
-            let (replayed, limit) = worker
-                .join()
-                .unwrap_or_else(|e| std::panic::resume_unwind(e));
-            all.extend(replayed);
-            limit_hit = limit_hit.or(limit);
-        }
-        (all, limit_hit)
-    })
+    declaration: &Declaration,
+    new_target: NewTarget,
+) -> Result<Report, InputError> {
+    support::require(declaration, trace.protocol.spec())?;
+    let rig = rig(&trace.protocol, declaration, options, false);
+    let script = saved::script(&rig, &trace.run)?;
+    Ok(reported(&rig, |report| {
+        saved::replay(&rig, &|| new_target(), (&trace.run, &script), report)
+    }))
+}
+
+fn rig<'a>(
+    protocol: &'a Protocol,
+    declaration: &'a Declaration,
+    options: &'a Options,
+    keeps_quorum: bool,
+) -> Rig<'a> {
+    Rig {
+        protocol,
+        declaration,
+        budget: &options.budget,
+        work_dir: options.work_dir.clone(),
+        keeps_quorum,
+    }
+}
+
+fn reported(rig: &Rig, fill: impl FnOnce(&mut Report) -> Result<(), Halt>) -> Report {
+    let mut report = Report::new(rig.protocol, rig.declaration);
+    match fill(&mut report) {
+        Ok(()) => {}
+        Err(Halt::Limit(limit)) => report.limit_hit = Some(limit),
+        Err(Halt::Failure(failure)) => report.failure = Some(failure),
+    }
+    report
 }

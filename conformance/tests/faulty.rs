@@ -266,7 +266,7 @@ fn a_third_series_let_in() {
     assert_caught(
         &report,
         WronglyAccepted,
-        "start(i3, 26.0.0) commit(i3) stop(i1) start(i1, 26.1.0) commit(i1)",
+        "start(i3, 26.0.0-rc1) commit(i3) stop(i1) start(i1, 26.1.0-82-g79a5b6f0) commit(i1)",
         "answer: expected refused (skew), got not refused",
     );
 }
@@ -324,7 +324,7 @@ fn an_expel_or_an_unpin_that_does_nothing() {
         &report,
         DivergenceKind::Record,
         "start(i2, 24.8.1) commit(i2) expel(i1)",
-        "i1's record: expected expelled, 24.7.1, got 24.7.1",
+        "i1's record: expected expelled, got 24.7.1",
     );
 }
 

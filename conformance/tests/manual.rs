@@ -3,6 +3,7 @@
 mod common;
 
 use common::{Sandbox, blocks, repository_file};
+use skewgate_model::{CheckOptions, Profile, check};
 
 #[test]
 fn the_readmes_counterexample_is_real() {
@@ -29,12 +30,42 @@ fn the_example_spec_has_the_verdicts_that_it_expects() {
 #[test]
 fn every_spec_key_is_documented() {
     let page = repository_file("docs/specs.md");
-    let spec = skewgate_model::Profile::Reference.spec().to_toml();
+    let spec = Profile::Reference.spec().to_toml();
     for (key, _) in spec
         .lines()
         .skip(1)
         .filter_map(|line| line.split_once(" = "))
     {
         assert!(page.contains(&format!("| `{key}` |")), "{key}");
+    }
+}
+
+#[test]
+fn the_findings_give_every_violation_with_its_shortest_run() {
+    let page = repository_file("docs/findings.md");
+    for profile in Profile::ALL.iter().filter(|it| **it != Profile::Reference) {
+        let section = page
+            .split("\n## ")
+            .find(|it| it.starts_with(&format!("`{profile}`")));
+        let mut shown = Vec::new();
+        for row in section.unwrap().lines().filter(|it| it.starts_with("| `")) {
+            let cells: Vec<_> = row
+                .split(" | ")
+                .map(|it| it.replace(['|', '`'], ""))
+                .collect();
+            shown.extend(
+                cells[0]
+                    .split(',')
+                    .map(|it| (it.trim().to_owned(), cells[1].clone())),
+            );
+        }
+
+        let report = check(&profile.spec(), &CheckOptions::default());
+        let found = report.properties.iter().filter_map(|it| {
+            let events = it.counterexample.as_ref()?.events().iter();
+            let labels: Vec<_> = events.map(|it| report.protocol.label(it.step)).collect();
+            Some((it.property.to_string(), labels.join(" ")))
+        });
+        assert_eq!(shown, found.collect::<Vec<_>>(), "{profile}");
     }
 }

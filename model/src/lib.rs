@@ -27,7 +27,7 @@ pub use check::{CheckOptions, CheckReport, PropertyReport, Witness, check};
 pub use error::InputError;
 pub use graph::{Graph, StateId};
 #[doc(hidden)]
-pub use names::{counted, grouped, list};
+pub use names::{counted, grouped, list, pick};
 pub use property::{Property, Verdict};
 pub use protocol::liveness::FAIRNESS;
 pub use protocol::{

@@ -5,6 +5,8 @@ use std::fmt::Display;
 use crate::error::InputError;
 
 /// Declares an enum whose variants each have a name in files, flags and reports.
+#[doc(hidden)]
+#[macro_export]
 macro_rules! named_enum {
     (
         $(#[$meta:meta])*
@@ -46,11 +48,7 @@ pub(crate) fn normalise(word: &str) -> String {
 }
 
 /// Finds the option called `word`, or explains which `what` (key, profile, ...) might be meant.
-pub(crate) fn pick<T: Copy + Display>(
-    word: &str,
-    what: &str,
-    options: &[T],
-) -> Result<T, InputError> {
+pub fn pick<T: Copy + Display>(word: &str, what: &str, options: &[T]) -> Result<T, InputError> {
     const CLOSE_ENOUGH: f64 = 0.8;
     let wanted = normalise(word);
     let names: Vec<String> = options.iter().map(T::to_string).collect();

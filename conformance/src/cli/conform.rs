@@ -1,25 +1,28 @@
 //! `skewgate conform`.
 
-use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use skewgate_model::cli::{self, Exit, Format, LimitArgs, SpecArgs, print};
 use skewgate_model::{InputError, Trace};
 
-use super::results::{Runner, SpecResult, worst};
+use super::results::{SpecResult, worst};
+use super::runner::{Runner, Source};
+use super::selection::SelectionArgs;
+use super::targets::TargetArgs;
 use super::{defaults, json, junit, text};
-use crate::conform_trace;
 
-/// Replay the model's traces against an implementation, forcing every race
+/// Test an implementation against the model: the reference, real processes, or your own
 #[derive(Debug, clap::Args)]
 #[command(
-    after_help = "With no SPEC and no --profile, it covers the reference design with 2 \
-members and 1 spare, then small specs with the flag, pins, bridges and patches. A profile is \
-covered with 2 members unless --members says otherwise.
+    after_help = "With no SPEC and no --profile, each target gets specs of a size that suits it. \
+A profile has 3 members at the level of operations, and at the level of steps 2 for the reference \
+and 1 for an adapter, unless --members says otherwise.
 
 Examples:
   skewgate conform
-  skewgate conform mine.toml --trace-out divergences
+  skewgate conform mine.toml --adapter 'python3 adapter.py' --trace-out divergences
+  skewgate conform --target cluster --shard 1/2
+  skewgate conform --target etcd --binary 3.3.15=old/etcd --binary 3.4.16=new/etcd
   skewgate conform --trace divergences/mine-record.itf.json"
 )]
 pub struct ConformArgs {
@@ -28,16 +31,14 @@ pub struct ConformArgs {
     file: Option<PathBuf>,
     #[command(flatten)]
     spec: SpecArgs,
-    /// The implementation to test
-    #[arg(long, value_enum, default_value_t)]
-    target: Target,
+    #[command(flatten)]
+    target: TargetArgs,
     /// Replay only this saved trace, under its own spec unless another is given
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["max_traces", "trace_out"])]
+    #[arg(long, value_name = "FILE", conflicts_with = "selection")]
     trace: Option<PathBuf>,
-    /// Replay only the first N traces of each spec
-    #[arg(long, value_name = "N")]
-    max_traces: Option<NonZeroUsize>,
-    /// Save divergences in this directory [default: a new temporary one]
+    #[command(flatten)]
+    selection: SelectionArgs,
+    /// Save divergences and their logs in this directory [default: a new temporary one]
     #[arg(long, value_name = "DIR")]
     trace_out: Option<PathBuf>,
     #[command(flatten)]
@@ -47,48 +48,45 @@ pub struct ConformArgs {
     format: Format,
 }
 
-#[derive(Clone, Copy, Debug, Default, clap::ValueEnum)]
-enum Target {
-    /// The reference library's start-up and governor tasks
-    #[default]
-    Reference,
-}
-
 impl ConformArgs {
     /// Runs the subcommand.
     pub fn run(self) -> Result<Exit, InputError> {
-        let Target::Reference = self.target;
+        let target = self.target.choose(self.limits.timeout())?;
+        let settings = (&self.limits, &self.selection);
+        let mut runner = Runner::new(&target, settings, self.trace_out.as_deref())?;
         let mut results = Vec::new();
         let mut keep = |result: SpecResult| {
             if self.format == Format::Text {
-                print(text::spec(&result, self.trace.is_some()) + "\n")?;
+                print(text::spec(&result) + "\n")?;
             }
             results.push(result);
             Ok::<(), InputError>(())
         };
         if let Some(path) = &self.trace {
-            keep(self.replay_saved(path)?)?;
+            let spec_arguments = self.spec_arguments();
+            keep(runner.run_trace(
+                &self.load(path)?,
+                &Source {
+                    path,
+                    spec_arguments,
+                },
+            )?)?;
         } else {
-            let specs = if self.names_a_spec() {
-                vec![defaults::one(self.file.as_deref(), &self.spec)?]
-            } else {
-                defaults::to_replay()
-            };
-            let mut runner = Runner::new(&self.limits, self.max_traces, self.trace_out.as_deref())?;
-            for (name, spec) in specs {
-                keep(runner.run(name, &spec)?)?;
+            for (name, spec) in defaults::for_target(&target, self.file.as_deref(), &self.spec)? {
+                let result = runner.run(name, &spec)?;
+                let has_failed = result.report.failure.is_some();
+                keep(result)?;
+                if has_failed {
+                    break;
+                }
             }
         }
         print(match self.format {
             Format::Text => text::total(&results),
             Format::Json => json::conform(&results).to_string(),
-            Format::Junit => cli::junit::document(results.iter().map(junit::spec).collect()),
+            Format::Junit => cli::junit::document(junit::suites(&results, !target.is_reference())),
         })?;
         Ok(worst(&results))
-    }
-
-    fn names_a_spec(&self) -> bool {
-        defaults::are_overridden(self.file.as_deref(), &self.spec)
     }
 
     /// The arguments that chose the spec, as they could be typed again.
@@ -97,24 +95,17 @@ impl ConformArgs {
         file.chain(self.spec.as_arguments()).collect()
     }
 
-    fn replay_saved(&self, path: &Path) -> Result<SpecResult, InputError> {
-        let mut trace = Trace::load(path)?;
-        if self.names_a_spec() {
-            let own = trace.protocol.spec();
-            let other = match (&self.file, self.spec.profile) {
-                (Some(file), _) => self.spec.resolve(Some(file)).1?,
-                (None, Some(profile)) => profile.spec().resized(own.members(), own.spares())?,
-                (None, None) => own.clone(),
-            };
-            trace = trace.under(&self.spec.resize(other)?)?;
+    fn load(&self, path: &Path) -> Result<Trace, InputError> {
+        let trace = Trace::load(path)?;
+        if !defaults::are_overridden(self.file.as_deref(), &self.spec) {
+            return Ok(trace);
         }
-        let name = path.display().to_string();
-        let mut arguments = self.spec_arguments();
-        arguments.extend(["--trace".to_owned(), name.clone()]);
-        Ok(SpecResult {
-            name,
-            report: conform_trace(&trace)?,
-            replay_arguments: vec![arguments],
-        })
+        let own = trace.protocol.spec();
+        let other = match (&self.file, self.spec.profile) {
+            (Some(file), _) => self.spec.resolve(Some(file)).1?,
+            (None, Some(profile)) => profile.spec().resized(own.members(), own.spares())?,
+            (None, None) => own.clone(),
+        };
+        trace.under(&self.spec.resize(other)?)
     }
 }

@@ -5,9 +5,18 @@ use std::path::Path;
 use skewgate_model::cli::SpecArgs;
 use skewgate_model::{InputError, Profile, Spec};
 
-/// Covering every transition of a profile's three members takes minutes, and of two, seconds.
-const PROFILE_SIZE: (usize, usize) = (2, 1);
+use super::targets::Chosen;
+use crate::Level;
 
+// Members and spares, for a profile that is given no size.
+/// Covering every transition of three members takes the reference minutes, and of two, seconds.
+const FOR_THE_REFERENCE: Size = (2, 1);
+/// An adapter takes some fifty times as long over a step.
+const FOR_AN_ADAPTERS_STEPS: Size = (1, 1);
+/// One of three can stop.
+const FOR_OPERATIONS: Size = (3, 1);
+
+type Size = (usize, usize);
 pub(super) type NamedSpec = (String, Spec);
 
 macro_rules! built_in {
@@ -20,8 +29,8 @@ macro_rules! built_in {
     }};
 }
 
-fn at_profile_size((name, spec): NamedSpec) -> NamedSpec {
-    let resized = spec.resized(PROFILE_SIZE.0, PROFILE_SIZE.1);
+fn at_size((members, spares): Size, (name, spec): NamedSpec) -> NamedSpec {
+    let resized = spec.resized(members, spares);
     (name, resized.expect("the size is within the limits"))
 }
 
@@ -33,15 +42,15 @@ fn profile(profile: Profile) -> NamedSpec {
 pub(super) fn to_check() -> Vec<NamedSpec> {
     vec![
         profile(Profile::Reference),
-        at_profile_size(built_in!("flag")),
-        at_profile_size(built_in!("pins")),
+        at_size(FOR_THE_REFERENCE, built_in!("flag")),
+        at_size(FOR_THE_REFERENCE, built_in!("pins")),
     ]
 }
 
 /// What `verify` and a bare `conform` replay.
 pub(super) fn to_replay() -> Vec<NamedSpec> {
     vec![
-        at_profile_size(profile(Profile::Reference)),
+        at_size(FOR_THE_REFERENCE, profile(Profile::Reference)),
         built_in!("flag"),
         built_in!("pins"),
         built_in!("downgrades"),
@@ -51,9 +60,44 @@ pub(super) fn to_replay() -> Vec<NamedSpec> {
     ]
 }
 
-/// What a bare `traces` writes.
-pub(super) fn to_write() -> NamedSpec {
-    built_in!("upgrade")
+/// What `conform` replays on `target`.
+pub(super) fn for_target(
+    target: &Chosen,
+    file: Option<&Path>,
+    args: &SpecArgs,
+) -> Result<Vec<NamedSpec>, InputError> {
+    let level = target.declaration.level;
+    if are_overridden(file, args) || target.profile().is_some() {
+        let size = match level {
+            Level::Operations => FOR_OPERATIONS,
+            Level::Steps if target.is_reference() => FOR_THE_REFERENCE,
+            Level::Steps => FOR_AN_ADAPTERS_STEPS,
+        };
+        let (name, spec) = one(file, args, target.profile(), size)?;
+        return Ok(vec![(name, target.fit(spec)?)]);
+    }
+    Ok(match level {
+        Level::Steps if target.is_reference() => to_replay(),
+        Level::Steps => vec![built_in!("upgrade"), built_in!("window")],
+        Level::Operations if target.is_cluster() => {
+            vec![built_in!("operations"), built_in!("operations-bridges")]
+        }
+        Level::Operations => vec![built_in!("operations")],
+    })
+}
+
+/// What `traces` writes.
+pub(super) fn to_write(
+    level: Level,
+    file: Option<&Path>,
+    args: &SpecArgs,
+) -> Result<NamedSpec, InputError> {
+    match (level, are_overridden(file, args)) {
+        (Level::Steps, false) => Ok(built_in!("upgrade")),
+        (Level::Steps, true) => one(file, args, None, FOR_THE_REFERENCE),
+        (Level::Operations, false) => Ok(built_in!("operations")),
+        (Level::Operations, true) => one(file, args, None, FOR_OPERATIONS),
+    }
 }
 
 /// Whether the arguments say anything about which spec to use.
@@ -61,12 +105,20 @@ pub(super) fn are_overridden(file: Option<&Path>, args: &SpecArgs) -> bool {
     file.is_some() || !args.as_arguments().is_empty()
 }
 
-/// The one spec that the arguments name: the file, or else a profile at a size fit for covering.
-pub(super) fn one(file: Option<&Path>, args: &SpecArgs) -> Result<NamedSpec, InputError> {
+/// The one spec that the arguments name: the file, or else a profile, by default `usual`, at `size`.
+fn one(
+    file: Option<&Path>,
+    args: &SpecArgs,
+    usual: Option<Profile>,
+    size: Size,
+) -> Result<NamedSpec, InputError> {
     if file.is_some() {
         let (name, spec) = args.resolve(file);
         return Ok((name, spec?));
     }
-    let (name, spec) = at_profile_size(profile(args.profile.unwrap_or(Profile::Reference)));
+    let (name, spec) = at_size(
+        size,
+        profile(args.profile.or(usual).unwrap_or(Profile::Reference)),
+    );
     Ok((name, args.resize(spec)?))
 }

@@ -1,25 +1,43 @@
 //! Conformance results, for scripts. `docs/commands.md` lists the fields.
 
 use serde_json::{Value, json};
-use skewgate_model::cli;
+use skewgate_model::cli::{self, Exit};
 
-use super::results::{SpecResult, coverage};
-use crate::Report;
+use super::results::{SpecResult, coverage, worst};
+use crate::{Aspect, Report};
 
 /// The sums over every spec, with each spec's own figures under `specs`.
 pub(super) fn conform(results: &[SpecResult]) -> Value {
     let mut total = figures(results);
+    if let Some(target) = results.first().map(|it| &it.report.target) {
+        let unseen = Aspect::ALL.iter().filter(|it| !target.observes(**it));
+        total["target"] = target.name().into();
+        total["level"] = target.level().name().into();
+        total["not_compared"] = unseen.map(|it| it.name()).collect();
+    }
+    total["confirmed"] = results.iter().find_map(|it| it.report.confirmed).into();
     total["divergences"] = results.iter().flat_map(divergences).collect();
-    total["specs"] = results
-        .chunks(1)
-        .map(|one| {
-            let mut spec = figures(one);
-            spec["spec"] = one[0].name.as_str().into();
-            spec["limit"] = one[0].report.limit_hit.map(|it| it.name()).into();
-            spec
-        })
-        .collect();
+    total["error"] = results.iter().find_map(failure).into();
+    total["specs"] = results.iter().map(spec).collect();
     total
+}
+
+fn spec(result: &SpecResult) -> Value {
+    let kind = |(kind, covered): &(String, bool)| json!({ "kind": kind, "covered": covered });
+    let mut spec = figures(std::slice::from_ref(result));
+    spec["spec"] = result.name.as_str().into();
+    spec["limit"] = result.report.limit_hit.map(|it| it.name()).into();
+    spec["kinds"] = result.report.kinds.iter().map(kind).collect();
+    spec
+}
+
+fn failure(result: &SpecResult) -> Option<Value> {
+    let message = &result.report.failure.as_ref()?.message;
+    let logs = result
+        .failure_logs
+        .as_ref()
+        .map(|it| it.display().to_string());
+    Some(json!({ "message": message, "logs": logs }))
 }
 
 fn figures(results: &[SpecResult]) -> Value {
@@ -28,15 +46,19 @@ fn figures(results: &[SpecResult]) -> Value {
     let mut violated: Vec<_> = reports().flat_map(|it| &it.design_violates).collect();
     violated.sort();
     violated.dedup();
+    let lacking: std::collections::BTreeSet<_> = reports().flat_map(|it| &it.skipped_for).collect();
     let (covered, total) = coverage(results);
     json!({
-        "conforms": reports().all(Report::conforms),
+        "conforms": worst(results) == Exit::AsExpected,
         "complete": reports().all(Report::covers_all),
         "traces": sum(|it| it.traces),
         "steps": sum(|it| it.steps),
         "probes": sum(|it| it.probes),
         "transitions_covered": covered,
         "transitions_total": total,
+        "skipped": sum(|it| it.skipped),
+        "skipped_for": lacking.iter().map(|it| it.name()).collect::<Vec<_>>(),
+        "warnings": reports().flat_map(|it| &it.warnings).collect::<Vec<_>>(),
         "design_violates": violated.iter().map(|it| it.name()).collect::<Vec<_>>(),
     })
 }
@@ -48,6 +70,7 @@ fn divergences(result: &SpecResult) -> impl Iterator<Item = Value> {
         .iter()
         .enumerate()
         .map(|(index, divergence)| {
+            let saved = result.saved.get(index);
             let differences = divergence.comparisons.iter().filter(|it| it.differs());
             let differences = differences.map(
                 |it| json!({ "subject": it.subject, "expected": it.expected, "actual": it.actual }),
@@ -58,8 +81,9 @@ fn divergences(result: &SpecResult) -> impl Iterator<Item = Value> {
                 "traces": divergence.traces,
                 "steps": cli::json::run(&result.report.protocol, &divergence.run, None)["steps"],
                 "differences": differences.collect::<Vec<_>>(),
-                "trace": result.replay_arguments.get(index).and_then(|it| it.last()),
-                "replay": result.replay_command(index),
+                "trace": saved.map(|it| it.trace.display().to_string()),
+                "replay": saved.and_then(|it| it.command.as_ref()),
+                "logs": saved.and_then(|it| it.logs.as_ref()).map(|it| it.display().to_string()),
             })
         })
 }

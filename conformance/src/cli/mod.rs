@@ -7,10 +7,14 @@ mod defaults;
 mod json;
 mod junit;
 mod results;
+mod runner;
+mod selection;
+mod targets;
 mod text;
 mod traces;
 mod verify;
 
 pub use conform::ConformArgs;
+pub use targets::Port;
 pub use traces::TracesArgs;
 pub use verify::VerifyArgs;

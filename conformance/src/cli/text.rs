@@ -2,27 +2,28 @@
 
 use skewgate_model::cli::Exit;
 use skewgate_model::cli::text::{coloured, field, heading, limit_advice, spec_header};
-use skewgate_model::{Story, counted, grouped, list};
+use skewgate_model::{counted, list};
 
 use super::results::{SpecResult, coverage, worst};
-use crate::{Comparison, Report};
-
-const COMPARED: &str = "after every step: the cluster version, pin and records, who is running and \
-    the version that each sees, and each refusal's reason; not the processes of expelled members";
+use crate::{Level, Report, words};
 
 /// The whole report on one spec, or on one saved trace.
-pub(super) fn spec(result: &SpecResult, is_one_trace: bool) -> String {
+pub(super) fn spec(result: &SpecResult) -> String {
     let report = &result.report;
     let replayed = [
-        counted(report.traces, "trace"),
-        counted(report.steps, "step"),
+        counted(report.traces, trace_noun(report)),
+        counted(report.steps, report.target.level.step_noun()),
         counted(report.probes, "probe"),
     ];
     let mut lines = spec_header(&result.name, report.protocol.spec());
+    if report.target.level == Level::Operations {
+        lines.retain(|line| !line.trim_start().starts_with("faults"));
+        let kind = "operations, so no race is forced; a kind is an operation with its outcome";
+        lines.push(field("level", kind));
+    }
     lines.push(field("replayed", &replayed.join(", ")));
     lines.push(field("result", &verdict(result)));
-    lines.extend(design_warning(report, is_one_trace));
-    lines.extend(divergences(result));
+    lines.extend(remarks(result));
     lines.join("\n")
 }
 
@@ -30,110 +31,147 @@ pub(super) fn spec(result: &SpecResult, is_one_trace: bool) -> String {
 pub(super) fn brief(result: &SpecResult) -> String {
     let cluster = result.report.protocol.spec().describe_cluster();
     let mut lines = vec![field(&result.name, &cluster), field("", &verdict(result))];
-    lines.extend(design_warning(&result.report, false));
-    lines.extend(divergences(result));
+    lines.extend(remarks(result));
     lines.join("\n")
+}
+
+fn trace_noun(report: &Report) -> &'static str {
+    match report.target.level {
+        Level::Steps => "trace",
+        Level::Operations => "scenario",
+    }
 }
 
 /// "conforms: 10 of 10 transitions covered", for any number of specs.
 fn outcome(results: &[SpecResult]) -> String {
     let exit = worst(results);
+    let reports = || results.iter().map(|it| &it.report);
     let word = match exit {
-        Exit::AsExpected if results.iter().all(|it| it.report.covers_all()) => "conforms:",
+        _ if reports().any(|it| !it.divergences.is_empty()) => "diverges:",
+        Exit::AsExpected if reports().all(Report::covers_all) => "conforms:",
+        Exit::AsExpected if reports().all(covers_all_it_can) => "conforms in all that it supports:",
         Exit::AsExpected => "conforms only as far as it was replayed:",
-        Exit::NoAnswer => "gets no verdict:",
-        Exit::Unexpected | Exit::BadInput => "diverges:",
+        _ => "gets no verdict:",
     };
     let (covered, total) = coverage(results);
-    let total = total.map_or("an unknown number of transitions".to_owned(), |total| {
-        counted(total, "transition")
-    });
-    format!(
-        "{} {} of {total} covered",
-        coloured(exit, word),
-        grouped(covered)
-    )
+    let noun = reports()
+        .next()
+        .map_or("transition", words::transition_noun);
+    let covered = words::coverage(covered, total, noun);
+    format!("{} {covered}", coloured(exit, word))
+}
+
+fn covers_all_it_can(report: &Report) -> bool {
+    report.transitions_covered == report.transitions_supported
 }
 
 pub(super) fn verdict(result: &SpecResult) -> String {
     let outcome = outcome(std::slice::from_ref(result));
-    match result.report.limit_hit {
-        Some(limit) => format!("{outcome}; {}", limit_advice(limit)),
-        None => outcome,
+    match (result.report.limit_hit, &result.report.failure) {
+        (Some(limit), _) => format!("{outcome}; {}", limit_advice(limit)),
+        (_, Some(_)) => format!("{outcome}; stopped by an error"),
+        _ if result.is_idle() => format!("{outcome}; there was nothing to replay"),
+        _ => outcome,
     }
 }
 
-fn design_warning(report: &Report, is_one_trace: bool) -> Option<String> {
-    let subject = if is_one_trace {
+fn remarks(result: &SpecResult) -> impl Iterator<Item = String> {
+    let skipped = words::skipped(&result.report).map(|it| field("skipped", &it));
+    let logs = result.failure_logs.as_ref();
+    let logs = logs.map(|it| format!("  {:<10} {}", "logs", it.display()));
+    let remarks = [
+        skipped,
+        confirmation(&result.report).or(design_warning(result)),
+        logs,
+    ];
+    let warnings = result.report.warnings.iter().map(|it| field("beware", it));
+    remarks
+        .into_iter()
+        .flatten()
+        .chain(warnings)
+        .chain(divergences(result))
+}
+
+fn design_warning(result: &SpecResult) -> Option<String> {
+    let subject = if result.is_one_trace {
         "in the model, this trace"
     } else {
         "this spec's own design"
     };
-    let violated = list(&report.design_violates);
+    let violated = list(&result.report.design_violates);
     (!violated.is_empty()).then(|| field("beware", &format!("{subject} violates {violated}")))
 }
 
-fn divergences(result: &SpecResult) -> impl Iterator<Item = String> {
-    result
-        .report
-        .divergences
-        .iter()
-        .enumerate()
-        .map(|(index, it)| {
-            let title = heading(&format!("{}: {}", it.kind, it.kind.meaning()));
-            let body = textwrap::indent(&divergence(result, index), "  ");
-            format!("\n{title} (in {})\n{body}", counted(it.traces, "trace"))
-        })
+/// What a target's conforming says of a counterexample.
+fn confirmation(report: &Report) -> Option<String> {
+    let (name, violated) = (&report.target.name, list(&report.design_violates));
+    let (label, words) = match report.confirmed.filter(|_| report.conforms())? {
+        false => (
+            "beware",
+            format!(
+                "not confirmed: {name} settled in another way that the model allows, or does not \
+                 show the state that breaks the property"
+            ),
+        ),
+        true if violated.is_empty() => (
+            "confirmed",
+            format!(
+                "{name} reaches this trace's stall, or goes once round its loop. That it never \
+                 moves on is the model's claim, and was not waited out"
+            ),
+        ),
+        true => (
+            "confirmed",
+            format!("{name} does all that this trace does, and so violates {violated}"),
+        ),
+    };
+    Some(field(label, &words))
 }
 
-/// The steps as the model takes them, expected beside actual, and the command that replays it.
+fn divergences(result: &SpecResult) -> impl Iterator<Item = String> {
+    let divergences = result.report.divergences.iter().enumerate();
+    divergences.map(|(index, it)| {
+        let title = heading(&format!("{}: {}", it.kind, it.kind.meaning()));
+        let body = textwrap::indent(&divergence(result, index), "  ");
+        let count = counted(it.traces, trace_noun(&result.report));
+        format!("\n{title} (in {count})\n{body}")
+    })
+}
+
+/// The steps, expected beside actual, where the logs are, and the command that replays it.
 pub(super) fn divergence(result: &SpecResult, index: usize) -> String {
-    let divergence = &result.report.divergences[index];
-    let story = Story::new(&result.report.protocol, &divergence.run, None);
-    let mut text = format!("{story}\n\n{}", table(&divergence.comparisons));
-    if let Some(command) = result.replay_command(index) {
-        text += &format!("\n\nReplay it with: {command}");
+    let mut text = words::divergence(&result.report, &result.report.divergences[index]);
+    if let Some(saved) = result.saved.get(index) {
+        text.push('\n');
+        if let Some(logs) = &saved.logs {
+            text += &format!("\nThe logs are in: {}", logs.display());
+        }
+        if let Some(command) = &saved.command {
+            text += &format!("\nReplay it with: {command}");
+        }
     }
     text
 }
 
-fn table(rows: &[Comparison]) -> String {
-    let width = |cell: fn(&Comparison) -> &String, title: &str| {
-        rows.iter()
-            .map(|row| cell(row).len())
-            .fold(title.len(), usize::max)
-    };
-    let titles = ["after the last step", "expected (model)", "actual"];
-    let widths = (
-        width(|it| &it.subject, titles[0]),
-        width(|it| &it.expected, titles[1]),
-    );
-    let line = |mark: char, [subject, expected, actual]: [&str; 3]| {
-        format!(
-            "{mark} {subject:<0$}  {expected:<1$}  {actual}",
-            widths.0, widths.1
-        )
-    };
-    let lines = rows.iter().map(|row| {
-        line(
-            if row.differs() { '>' } else { ' ' },
-            [&row.subject, &row.expected, &row.actual],
-        )
-    });
-    std::iter::once(line(' ', titles))
-        .chain(lines)
-        .collect::<Vec<_>>()
-        .join("\n")
-}
-
 /// What was compared, and the sums over every spec.
 pub(super) fn total(results: &[SpecResult]) -> String {
+    let Some(target) = results.first().map(|it| &it.report.target) else {
+        return String::new();
+    };
     let sum = |count: fn(&Report) -> usize| results.iter().map(|it| count(&it.report)).sum();
+    let name = match target.name.strip_prefix("the ") {
+        Some(rest) => format!("The {rest}"),
+        None => target.name.clone(),
+    };
+    let skipped = match sum(|it| it.skipped) {
+        0 => String::new(),
+        count => format!(", {} skipped", skewgate_model::grouped(count)),
+    };
     format!(
-        "{}\nThe reference {} in {}, {}.",
-        textwrap::fill(&format!("Compared {COMPARED}."), 100),
+        "{}\n{name} {} in {}{skipped}, {}.",
+        textwrap::fill(&words::compared(target), 100),
         outcome(results),
-        counted(sum(|it| it.steps), "step"),
+        counted(sum(|it| it.steps), target.level.step_noun()),
         counted(sum(|it| it.divergences.len()), "divergence"),
     )
 }

@@ -1,28 +1,31 @@
 //! `skewgate traces`.
 
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use skewgate_model::cli::text::limit_advice;
 use skewgate_model::cli::{Exit, LimitArgs, SpecArgs, TraceDir, print, print_note, with_progress};
-use skewgate_model::{Budget, InputError, Limit, Protocol, Trace, counted, grouped};
+use skewgate_model::{InputError, Limit, Protocol, Run, Trace, counted, grouped};
 
 use super::defaults;
-use crate::cover::Cover;
-use crate::transitions::{EdgeId, Transitions};
+use super::selection::SelectionArgs;
+use crate::operations::{Settled, scenarios};
+use crate::steps::{Cover, Transitions};
+use crate::{Level, Options, support};
 
 /// More than this is written only if `--max-traces` asks for it.
 const UNASKED_MEGABYTES: usize = 500;
 
-/// Write traces that take every transition of a spec, as ITF files
+/// Write the traces that `conform` replays, as ITF files
 #[derive(Debug, clap::Args)]
 #[command(
     after_help = "A step takes most of a kilobyte, so by default this covers one upgrade with \
-1 member and 1 spare. A profile is covered with 2 members unless --members says otherwise.
+1 member and 1 spare. A profile is covered with 2 members, or for operations 3, unless --members \
+says otherwise.
 
 Examples:
   skewgate traces --out traces
-  skewgate traces mine.toml --out traces --max-traces 100"
+  skewgate traces --out scenarios --level operations
+  skewgate traces mine.toml --out traces --seed 1 --max-traces 100"
 )]
 pub struct TracesArgs {
     /// The spec to cover
@@ -35,84 +38,122 @@ pub struct TracesArgs {
     spec: SpecArgs,
     /// How finely the traces control the system
     #[arg(long, value_enum, default_value_t)]
-    level: Level,
-    /// Write only the first N traces
-    #[arg(long, value_name = "N")]
-    max_traces: Option<NonZeroUsize>,
+    level: LevelArg,
+    #[command(flatten)]
+    selection: SelectionArgs,
     #[command(flatten)]
     limits: LimitArgs,
 }
 
 #[derive(Clone, Copy, Debug, Default, clap::ValueEnum)]
-enum Level {
+enum LevelArg {
     /// Every step of the protocol, for a system whose proposals can be held
     #[default]
     Steps,
+    /// Each kind of operation and outcome, for an unmodified system
+    Operations,
+}
+
+/// The traces to write. Each run is made only when it is needed, since together they are large.
+struct Selected {
+    /// Each trace's number, and its length in steps.
+    traces: Vec<(usize, usize)>,
+    /// Takes an index into `traces`.
+    run: Box<dyn Fn(usize) -> Run>,
+    /// "10 of 12 transitions"
+    coverage: String,
 }
 
 impl TracesArgs {
     /// Runs the subcommand.
     pub fn run(self) -> Result<Exit, InputError> {
-        let Level::Steps = self.level;
-        let (name, spec) = if defaults::are_overridden(self.file.as_deref(), &self.spec) {
-            defaults::one(self.file.as_deref(), &self.spec)?
-        } else {
-            defaults::to_write()
+        let (level, select): (_, fn(&Protocol, &Options) -> _) = match self.level {
+            LevelArg::Steps => (Level::Steps, select_steps),
+            LevelArg::Operations => (Level::Operations, select_operations),
         };
+        let (name, spec) = defaults::to_write(level, self.file.as_deref(), &self.spec)?;
+        support::require_room(level, &spec)?;
         let protocol = Protocol::new(&spec);
         let mut dir = TraceDir::create(&self.out)?;
         dir.require_no_traces()?;
-        let budget = self.limits.options().budget;
+        let options = self.selection.options(&self.limits);
+        let budget = &options.budget;
 
         let label = format!("covering {name}");
-        let (transitions, paths) =
-            match with_progress(&label, &budget, || self.cover(&protocol, &budget)) {
-                Ok(cover) => cover,
-                Err(limit) => return Ok(cut_short(&name, 0, limit)),
-            };
-        let steps: usize = paths.iter().map(Vec::len).sum();
-        if self.max_traces.is_none() {
-            require_modest_size(&protocol, &transitions, &paths, steps)?;
+        let selected = match with_progress(&label, budget, || select(&protocol, &options)) {
+            Ok(selected) => selected,
+            Err(limit) => return Ok(cut_short(&name, 0, limit)),
+        };
+        let count = selected.traces.len();
+        let steps: usize = selected.traces.iter().map(|(_, steps)| steps).sum();
+        if self.selection.max_traces.is_none() {
+            require_modest_size(&protocol, &selected, steps)?;
         }
         let mut written = 0;
-        with_progress(&format!("writing {name}"), &budget, || {
-            for path in paths.iter().take_while(|_| budget.spent().is_none()) {
+        with_progress(&format!("writing {name}"), budget, || {
+            while written < count && budget.spent().is_none() {
+                let number = format!("{:06}", selected.traces[written].0);
+                dir.save(&name, &number, &protocol, &(selected.run)(written))?;
                 written += 1;
-                let number = format!("{written:06}");
-                dir.save(&name, &number, &protocol, &transitions.run(path))?;
-                budget.report(written, paths.len());
+                budget.report(written, count);
             }
             Ok(())
         })?;
-        if let Some(limit) = budget.spent().filter(|_| written < paths.len()) {
+        if let Some(limit) = budget.spent().filter(|_| written < count) {
             return Ok(cut_short(&name, written, limit));
         }
 
-        let (covered, _) = transitions.coverage(paths.iter().map(|path| &path[..]));
         print(format_args!(
-            "{name} ({})\nWrote {} of {} to {}. They cover {} of {}.",
+            "{name} ({})\nWrote {} of {} to {}. They cover {}.",
             spec.describe_cluster(),
-            counted(paths.len(), "trace"),
+            counted(count, "trace"),
             counted(steps, "step"),
             self.out.display(),
-            grouped(covered),
-            counted(transitions.transition_count(), "transition"),
+            selected.coverage,
         ))?;
         Ok(Exit::AsExpected)
     }
+}
 
-    fn cover(
-        &self,
-        protocol: &Protocol,
-        budget: &Budget,
-    ) -> Result<(Transitions, Vec<Vec<EdgeId>>), Limit> {
-        let transitions = Transitions::explore(protocol, budget)?;
-        let paths = Cover::new(&transitions, budget)
-            .take(self.max_traces.map_or(usize::MAX, NonZeroUsize::get))
-            .map(|path| budget.spent().map_or(Ok(path), Err))
-            .collect::<Result<_, _>>()?;
-        Ok((transitions, paths))
-    }
+fn select_steps(protocol: &Protocol, options: &Options) -> Result<Selected, Limit> {
+    let budget = &options.budget;
+    let transitions = Transitions::explore(protocol, &support::everything(Level::Steps), budget)?;
+    let paths: Vec<_> = options
+        .select(Cover::new(&transitions, budget))
+        .map(|path| budget.spent().map_or(Ok(path), Err))
+        .collect::<Result<_, _>>()?;
+    let (covered, _) = transitions.coverage(paths.iter().map(|(_, path)| &path[..]));
+    let total = counted(transitions.transition_count(), "transition");
+    Ok(Selected {
+        traces: paths
+            .iter()
+            .map(|(number, it)| (*number, it.len()))
+            .collect(),
+        run: Box::new(move |index| transitions.run(&paths[index].1)),
+        coverage: format!("{} of {total}", grouped(covered)),
+    })
+}
+
+fn select_operations(protocol: &Protocol, options: &Options) -> Result<Selected, Limit> {
+    let target = support::everything(Level::Operations);
+    let settled = Settled::explore(protocol, &target, &options.budget)?;
+    let paths = scenarios(&settled, options);
+    let covered = settled
+        .kinds_in(paths.iter().map(|(_, path)| &path[..]))
+        .len();
+    let runs: Vec<_> = paths
+        .iter()
+        .map(|(number, it)| (*number, settled.run(it)))
+        .collect();
+    let total = counted(settled.kinds().len(), "kind");
+    Ok(Selected {
+        traces: runs
+            .iter()
+            .map(|(number, it)| (*number, it.events().len()))
+            .collect(),
+        run: Box::new(move |index| runs[index].1.clone()),
+        coverage: format!("{covered} of {total} of operation and outcome"),
+    })
 }
 
 fn cut_short(name: &str, written: usize, limit: Limit) -> Exit {
@@ -126,27 +167,26 @@ fn cut_short(name: &str, written: usize, limit: Limit) -> Exit {
 
 fn require_modest_size(
     protocol: &Protocol,
-    transitions: &Transitions,
-    paths: &[Vec<EdgeId>],
+    selected: &Selected,
     steps: usize,
 ) -> Result<(), InputError> {
-    let Some(sample) = paths.first() else {
+    let Some(&(_, sample_steps)) = selected.traces.first() else {
         return Ok(());
     };
-    let bytes_a_step = Trace::encode(protocol, &transitions.run(sample), "").len() / sample.len();
+    let bytes_a_step = Trace::encode(protocol, &(selected.run)(0), "").len() / sample_steps;
     let megabytes = steps * bytes_a_step / 1_000_000;
     if megabytes <= UNASKED_MEGABYTES {
         return Ok(());
     }
+    let count = selected.traces.len();
     Err(InputError::new(
         format!(
             "covering this spec takes {}, or about {} MB",
-            counted(paths.len(), "trace"),
+            counted(count, "trace"),
             grouped(megabytes)
         ),
         format!(
-            "pass --max-traces {} to write them all, a lower number for some, or lower --members",
-            paths.len()
+            "pass --max-traces {count} to write that many, a lower number for fewer, or lower --members"
         ),
     ))
 }

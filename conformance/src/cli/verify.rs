@@ -7,7 +7,10 @@ use skewgate_model::cli::{
 };
 use skewgate_model::{CheckReport, InputError, Verdict, list};
 
-use super::results::{Runner, worst};
+use super::results::worst;
+use super::runner::Runner;
+use super::selection::SelectionArgs;
+use super::targets::TargetArgs;
 use super::{defaults, json, junit, text};
 
 /// Check the reference design, then replay it against the reference implementation
@@ -41,7 +44,11 @@ impl VerifyArgs {
             "\n{}",
             heading("The implementation, through every transition of the model")
         ))?;
-        let mut runner = Runner::new(&self.limits, None, None)?;
+        let (reference, all) = (
+            TargetArgs::default().choose(None)?,
+            SelectionArgs::default(),
+        );
+        let mut runner = Runner::new(&reference, (&self.limits, &all), None)?;
         let mut results = Vec::new();
         for (name, spec) in defaults::to_replay() {
             let result = runner.run(name, &spec)?;
@@ -70,7 +77,7 @@ impl VerifyArgs {
             }
             Format::Junit => {
                 let checks = checks.iter().map(|(name, it)| cli::junit::check(name, it));
-                cli::junit::document(checks.chain(results.iter().map(junit::spec)).collect())
+                cli::junit::document(checks.chain(junit::suites(&results, false)).collect())
             }
         })?;
         Ok(exit)

@@ -1,284 +1,109 @@
-//! A cluster of the reference's real tasks, on a log that the suite holds step by step.
+//! The reference as a target: its real tasks, on a log that the suite holds step by step.
 
-mod binaries;
+mod cluster;
 pub(crate) mod fault;
 mod held_log;
 mod tasks;
+mod versions;
 
-use std::time::Duration;
+use cluster::Cluster;
+use fault::Fault;
+use skewgate_model::Version;
+use skewgate_reference::Command;
+use tokio::runtime::{Builder, Runtime};
+use versions::Versions;
 
-pub(crate) use binaries::Binaries;
-use fault::{Entry, Fault};
-use held_log::{HeldLog, Proposal};
-use skewgate_model::{Binary, Member, Release, State};
-use skewgate_reference::{
-    Command, Founding, Identity, LogError, MemoryStartCounter, Outcome, Registry,
+use crate::target::{
+    Answer, Aspect, Boot, Declaration, Feature, Level, Observation, Start, Target, TargetError,
 };
-use tasks::{Process, Task, build_of};
-use tokio::sync::watch;
 
-use crate::view::{Answer, MemberView, ProcessView, RecordView, View};
+pub(crate) const NAME: &str = "the reference";
 
-// The clock is virtual and moves only when every task is idle, so a sleep takes no real time and
-// ends exactly when the cluster has done all that it will do.
-const UNTIL_IDLE: Duration = Duration::from_millis(1);
-/// Longer than the reference's longest pause before a retry.
-const UNTIL_RETRIED: Duration = Duration::from_millis(1500);
-
-/// A proposal that the suite may be holding.
-#[derive(Clone, Copy)]
-pub(crate) enum Held {
-    Request(Member),
-    Late(Member),
-    /// The governor's, before the model has planned.
-    Parked,
-    Plan,
-    Orphan,
+pub(crate) struct Reference<'a> {
+    cluster: Cluster<'a>,
+    versions: Versions,
+    runtime: Runtime,
 }
 
-struct Slot {
-    identity: Identity,
-    starts: MemoryStartCounter,
-    process: Option<Process>,
-    late: Option<Proposal>,
-}
-
-impl Slot {
-    fn new(member: Member, id: u64) -> Self {
+impl<'a> Reference<'a> {
+    /// With `fault`, that applies the log in place of the reference's state machine.
+    pub(crate) fn new(fault: Option<&'a dyn Fault>) -> Self {
+        let runtime = Builder::new_current_thread()
+            .enable_time()
+            .start_paused(true)
+            .build()
+            .expect("a runtime with no I/O needs nothing from the system");
         Self {
-            identity: Identity::new(id, format!("{member}-{id}")),
-            starts: MemoryStartCounter::new(),
-            process: None,
-            late: None,
+            cluster: Cluster::new(fault),
+            versions: Versions::default(),
+            runtime,
         }
     }
 
-    fn process_view(&self) -> ProcessView {
-        self.process
-            .as_ref()
-            .map_or(ProcessView::Down, Process::view)
+    fn operate(&mut self, command: Command) -> Result<Answer, TargetError> {
+        Ok(self.runtime.block_on(self.cluster.operate(command)))
     }
 }
 
-pub(crate) struct Cluster<'a> {
-    binaries: &'a Binaries,
-    fault: Option<&'a dyn Fault>,
-    registry: watch::Sender<Registry>,
-    /// Always true. Only the governor asks, and a leader change replaces that task.
-    is_leader: watch::Sender<bool>,
-    slots: Vec<Slot>,
-    identities_used: u64,
-    governor: Option<Task>,
-    plan: Option<Proposal>,
-    orphan: Option<Proposal>,
-}
-
-impl<'a> Cluster<'a> {
-    /// Reaches `initial` as a real cluster would: the first member bootstraps, and each starts.
-    pub(crate) async fn boot(
-        binaries: &'a Binaries,
-        fault: Option<&'a dyn Fault>,
-        initial: &State,
-    ) -> Self {
-        let slots: Vec<Slot> = initial
-            .members()
-            .zip(1..)
-            .map(|(m, id)| Slot::new(m, id))
-            .collect();
-        let mut cluster = Self {
-            binaries,
-            fault,
-            registry: watch::Sender::default(),
-            is_leader: watch::Sender::new(true),
-            identities_used: slots.len() as u64,
-            slots,
-            governor: None,
-            plan: None,
-            orphan: None,
-        };
-        cluster.change_leader().await;
-        for member in initial.members() {
-            let Some(binary) = initial.running(member) else {
-                continue;
-            };
-            if member.index() == 0 {
-                let founder = cluster.slots[0].identity.clone();
-                let founding = Founding::new(founder, binaries.binary(binary));
-                cluster.operate(Command::Bootstrap(founding)).await;
-            }
-            cluster.start(member, binary).await;
-            cluster.commit(Held::Request(member)).await;
-        }
-        cluster
+impl Target for Reference<'_> {
+    fn declare(&mut self) -> Result<Declaration, TargetError> {
+        use Feature::*;
+        Ok(Declaration::new(NAME, Level::Steps)
+            .supporting([Expel, ExpelLast, Pin, Flag, LateRequest, LeaderChange])
+            .observing(Aspect::ALL.iter().copied())
+            .in_parallel())
     }
 
-    pub(crate) async fn start(&mut self, member: Member, binary: Binary) {
-        let (log, binary) = (self.log(), self.binaries.binary(binary));
-        let slot = &mut self.slots[member.index()];
-        let (starts, identity) = (slot.starts.clone(), slot.identity.clone());
-        slot.process = Some(Process::start(log, starts, identity, binary));
-        tokio::time::sleep(UNTIL_IDLE).await;
+    fn boot(&mut self, boot: &Boot) -> Result<(), TargetError> {
+        self.versions.use_bridges(&boot.bridges);
+        let binary = self.versions.binary(&boot.version)?;
+        self.runtime
+            .block_on(self.cluster.boot(&boot.members, &binary));
+        Ok(())
     }
 
-    pub(crate) async fn stop(&mut self, member: Member, leaves_request: bool) {
-        let slot = &mut self.slots[member.index()];
-        let request = slot.process.take().and_then(|it| it.task.log.take());
-        if leaves_request {
-            slot.late = request;
-        }
-        tokio::time::sleep(UNTIL_IDLE).await;
+    fn start(&mut self, start: Start) -> Result<Answer, TargetError> {
+        let binary = self.versions.binary(&start.binary.version)?;
+        let binary = binary.next_cluster_version_compatible(start.binary.flagged);
+        self.runtime
+            .block_on(self.cluster.start(start.member, binary));
+        Ok(Answer::NotRefused)
     }
 
-    /// The registry keeps the expelled for good. Only the slot moves on, to a fresh identity.
-    pub(crate) fn forget(&mut self, member: Member) {
-        self.identities_used += 1;
-        self.slots[member.index()] = Slot::new(member, self.identities_used);
+    fn stop(&mut self, member: &str) -> Result<(), TargetError> {
+        self.runtime.block_on(self.cluster.stop(member));
+        Ok(())
     }
 
-    pub(crate) async fn expel(&mut self, member: Member) -> Answer {
-        let id = self.slots[member.index()].identity.id;
-        self.operate(Command::Expel(id)).await
+    fn observe(&mut self) -> Result<Observation, TargetError> {
+        self.cluster.observe(&self.versions)
     }
 
-    pub(crate) async fn pin(&mut self, version: Release) -> Answer {
-        self.operate(Command::Pin(self.binaries.version(version)))
-            .await
+    fn expel(&mut self, member: &str) -> Result<Answer, TargetError> {
+        let id = self.cluster.identity(member).id;
+        self.operate(Command::Expel(id))
     }
 
-    pub(crate) async fn unpin(&mut self) -> Answer {
-        self.operate(Command::Unpin).await
+    fn pin(&mut self, version: &Version) -> Result<Answer, TargetError> {
+        let version = self.versions.binary(version)?.version().clone();
+        self.operate(Command::Pin(version))
     }
 
-    pub(crate) fn has_parked(&self) -> bool {
-        self.governor.as_ref().is_some_and(|it| it.log.is_waiting())
+    fn unpin(&mut self) -> Result<Answer, TargetError> {
+        self.operate(Command::Unpin)
     }
 
-    /// Puts the governor's parked proposal in flight.
-    pub(crate) fn plan(&mut self) {
-        self.plan = self.take(Held::Parked);
+    fn commit(&mut self, proposal: u64) -> Result<Answer, TargetError> {
+        Ok(self.runtime.block_on(self.cluster.commit(proposal)))
     }
 
-    pub(crate) async fn change_leader(&mut self) {
-        self.governor = Some(Task::governor(self.log()));
-        self.orphan = self.plan.take();
-        tokio::time::sleep(UNTIL_IDLE).await;
+    fn lose(&mut self, proposal: u64) -> Result<(), TargetError> {
+        self.runtime.block_on(self.cluster.lose(proposal));
+        Ok(())
     }
 
-    /// Applies a proposal. A live process's answer is the one that came out of its start-up.
-    pub(crate) async fn commit(&mut self, held: Held) -> Answer {
-        let mut answer = Answer::NotRefused;
-        if let Some(proposal) = self.take(held) {
-            let outcome = self.apply(&proposal.command, proposal.proposed_on.as_ref());
-            answer = answer_in(&outcome);
-            // The proposer of a late request or an orphan is gone.
-            let _ = proposal.reply.send(Ok(outcome));
-            tokio::time::sleep(UNTIL_IDLE).await;
-        }
-        match held {
-            Held::Request(member) => self.slots[member.index()].process.as_ref(),
-            _ => None,
-        }
-        .map_or(answer, Process::answer)
-    }
-
-    pub(crate) async fn lose(&mut self, held: Held) {
-        let error = match held {
-            Held::Parked => LogError::NotAppended,
-            _ => LogError::Unknown,
-        };
-        let error = self.fault.map_or(error, |fault| fault.reports_loss(error));
-        if self
-            .take(held)
-            .is_some_and(|proposal| proposal.reply.send(Err(error)).is_ok())
-        {
-            tokio::time::sleep(UNTIL_RETRIED).await;
-        }
-    }
-
-    pub(crate) fn view(&self, answer: Answer) -> View {
-        let registry = self.registry.borrow();
-        let member = |slot: &Slot| MemberView {
-            record: match registry.record(slot.identity.id) {
-                None => RecordView::None,
-                Some(record) if record.expelled => RecordView::Expelled(build_of(&record.binary)),
-                Some(record) => RecordView::Retained(build_of(&record.binary)),
-            },
-            process: slot.process_view(),
-        };
-        let has_slot = |id| self.slots.iter().any(|slot| slot.identity.id == id);
-        View {
-            answer,
-            cluster_version: registry.cluster_version().map(|it| it.number()),
-            pin: registry.pin().map(|it| it.number()),
-            members: self.slots.iter().map(member).collect(),
-            strangers: registry
-                .retained()
-                .filter(|it| !has_slot(it.identity.id))
-                .count(),
-            governor_proposes: self.has_parked(),
-        }
-    }
-
-    fn log(&self) -> HeldLog {
-        let (registry, is_leader) = (self.registry.subscribe(), self.is_leader.subscribe());
-        HeldLog::new(registry, is_leader, self.fault.is_some())
-    }
-
-    fn take(&mut self, held: Held) -> Option<Proposal> {
-        match held {
-            Held::Request(member) => self.slots[member.index()].process.as_ref()?.task.log.take(),
-            Held::Late(member) => self.slots[member.index()].late.take(),
-            Held::Parked => self.governor.as_ref()?.log.take(),
-            Held::Plan => self.plan.take(),
-            Held::Orphan => self.orphan.take(),
-        }
-    }
-
-    /// An operator's command, which the model applies in one step.
-    async fn operate(&mut self, command: Command) -> Answer {
-        let answer = answer_in(&self.apply(&command, None));
-        tokio::time::sleep(UNTIL_IDLE).await;
-        answer
-    }
-
-    fn apply(&self, command: &Command, proposed_on: Option<&Registry>) -> Outcome {
-        let mut outcome = Outcome::Unchanged;
-        self.registry.send_if_modified(|registry| {
-            outcome = match self.fault {
-                None => registry.apply(command),
-                Some(fault) => self.apply_faultily(fault, registry, command, proposed_on),
-            };
-            outcome == Outcome::Changed && self.fault.is_none_or(|it| it.announces(command))
-        });
-        outcome
-    }
-
-    fn apply_faultily(
-        &self,
-        fault: &dyn Fault,
-        registry: &mut Registry,
-        command: &Command,
-        proposed_on: Option<&Registry>,
-    ) -> Outcome {
-        let runs = |slot: &&Slot| matches!(slot.process_view(), ProcessView::Running { .. });
-        let running: Vec<u64> = self
-            .slots
-            .iter()
-            .filter(runs)
-            .map(|it| it.identity.id)
-            .collect();
-        let entry = Entry {
-            command,
-            proposed_on: &proposed_on.unwrap_or(registry).clone(),
-            running: &running,
-        };
-        fault.apply(registry, &entry)
-    }
-}
-
-fn answer_in(outcome: &Outcome) -> Answer {
-    match outcome {
-        Outcome::Refused(refusal) => Answer::Refused(refusal.reason().name()),
-        _ => Answer::NotRefused,
+    fn change_leader(&mut self) -> Result<(), TargetError> {
+        self.runtime.block_on(self.cluster.change_leader());
+        Ok(())
     }
 }

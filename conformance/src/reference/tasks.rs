@@ -1,11 +1,15 @@
 //! The reference's real tasks, spawned as an embedder would, and killed when dropped.
 
-use skewgate_reference::{Binary, Error, Gate, Identity, MemoryStartCounter, govern};
+use std::pin::pin;
+use std::sync::{Arc, Mutex};
+use std::task::{Context, Waker};
+
+use skewgate_reference::{Binary, Error, Gate, Identity, MemoryStartCounter, Version, govern};
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
 
 use super::held_log::HeldLog;
-use crate::view::{Answer, Build, Number, ProcessView};
+use crate::target::Answer;
 
 pub(super) struct Task {
     pub(super) log: HeldLog,
@@ -25,84 +29,119 @@ impl Drop for Task {
     }
 }
 
-#[derive(Clone, Copy)]
-enum Status {
+#[derive(Clone)]
+pub(super) enum Status {
     Starting,
-    Serving { sees: Number },
-    Ended(Answer),
+    Serving {
+        sees: Version,
+    },
+    /// With the reason that it was given.
+    Ended(&'static str),
 }
 
-/// One start of one member.
-pub(super) struct Process {
-    pub(super) task: Task,
-    build: Build,
-    status: watch::Receiver<Status>,
+/// What one start of a member leaves for the next.
+#[derive(Clone, Default)]
+pub(super) struct History {
+    starts: MemoryStartCounter,
+    /// Kept as though its process had been cut off, and not stopped.
+    last_gate: Arc<Mutex<Option<Gate>>>,
 }
 
-pub(super) fn build_of(binary: &Binary) -> Build {
-    Build {
-        version: binary.version().number(),
-        flagged: binary.is_flagged(),
+impl History {
+    /// Whether the process before the one that holds `gate` now knows that it must stop serving.
+    fn is_succeeded_by(&self, gate: &Gate) -> bool {
+        let earlier = self
+            .last_gate
+            .lock()
+            .ok()
+            .and_then(|mut it| it.replace(gate.clone()));
+        earlier.is_none_or(|it| is_ready(it.dismissed()))
     }
 }
 
-impl Process {
-    pub(super) fn start(
+/// One start of one member.
+pub(super) struct StartUp {
+    pub(super) task: Task,
+    status: watch::Receiver<Status>,
+}
+
+impl StartUp {
+    pub(super) fn spawn(
         log: HeldLog,
-        starts: MemoryStartCounter,
+        history: History,
         identity: Identity,
         binary: Binary,
     ) -> Self {
-        let build = build_of(&binary);
         let (report, status) = watch::channel(Status::Starting);
         let own_log = log.clone();
         let handle = tokio::spawn(async move {
-            let error = match Gate::start(&own_log, &starts, identity, binary).await {
-                Ok(gate) => serve(gate, &report).await,
-                Err(error) => error,
+            let ending = match Gate::start(&own_log, &history.starts, identity, binary).await {
+                Ok(gate) if history.is_succeeded_by(&gate) => serve(gate, &report).await,
+                Ok(_) => "its earlier process would go on serving",
+                Err(error) => reason(&error),
             };
-            report.send_replace(Status::Ended(Answer::Refused(match error {
-                Error::Refused(refusal) => refusal.reason().name(),
-                _ => "failed with no refusal",
-            })));
+            report.send_replace(Status::Ended(ending));
         });
         Self {
             task: Task { log, handle },
-            build,
             status,
         }
     }
 
-    /// What the process itself was told.
-    pub(super) fn answer(&self) -> Answer {
-        match *self.status.borrow() {
-            Status::Ended(answer) => answer,
-            Status::Starting | Status::Serving { .. } => Answer::NotRefused,
+    pub(super) fn status(&self) -> Status {
+        match &*self.status.borrow() {
+            Status::Starting | Status::Serving { .. } if self.task.handle.is_finished() => {
+                Status::Ended("panicked")
+            }
+            status => status.clone(),
         }
     }
 
-    pub(super) fn view(&self) -> ProcessView {
-        let build = self.build;
-        match *self.status.borrow() {
-            // A task that panicked never said that it ended.
-            _ if self.task.handle.is_finished() => ProcessView::Down,
-            Status::Starting if self.task.log.is_waiting() => ProcessView::Proposed,
-            Status::Starting => ProcessView::Stuck,
-            Status::Serving { sees } => ProcessView::Running { build, sees },
-            Status::Ended(_) => ProcessView::Down,
+    pub(super) fn is_serving(&self) -> bool {
+        matches!(self.status(), Status::Serving { .. })
+    }
+
+    /// What the process itself was told.
+    pub(super) fn answer(&self) -> Answer {
+        match self.status() {
+            Status::Ended(reason) => Answer::Refused(reason.to_owned()),
+            Status::Starting | Status::Serving { .. } => Answer::NotRefused,
         }
     }
 }
 
-/// Follows the cluster version until the process is dismissed.
-async fn serve(mut gate: Gate, report: &watch::Sender<Status>) -> Error {
-    let mut version = gate.cluster_version();
-    loop {
-        let sees = version.number();
+/// Follows the cluster version until the process is dismissed, and says why that was.
+async fn serve(mut gate: Gate, report: &watch::Sender<Status>) -> &'static str {
+    let mut sees = gate.cluster_version();
+    while agrees(&gate, &sees) {
         report.send_replace(Status::Serving { sees });
-        version = match gate.changed().await {
+        sees = match gate.changed().await {
             Ok(version) => version,
-            Err(error) => return error,
+            Err(error) => return reason(&error),
         };
+    }
+    "its gate contradicts itself"
+}
+
+/// Whether the gate's other ways of asking all give `version`, so that comparing one compares all.
+fn agrees(gate: &Gate, version: &Version) -> bool {
+    let [major, minor, patch] = version.number();
+    let later = Version::new(major, minor, patch.saturating_add(1));
+    let is_active = |it| [gate.is_active(it), is_ready(gate.wait_until_active(it))];
+    gate.cluster_version() == *version
+        && is_active(version) == [true; 2]
+        && is_active(&later) == [patch == u64::MAX; 2]
+        && !is_ready(gate.dismissed())
+}
+
+fn is_ready(work: impl Future) -> bool {
+    let mut context = Context::from_waker(Waker::noop());
+    pin!(work).poll(&mut context).is_ready()
+}
+
+fn reason(error: &Error) -> &'static str {
+    match error {
+        Error::Refused(refusal) => refusal.reason().name(),
+        _ => "failed with no refusal",
     }
 }

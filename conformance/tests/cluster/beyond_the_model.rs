@@ -7,7 +7,7 @@ use crate::harness::*;
 #[test]
 fn a_joiner_has_no_vote_until_it_has_caught_up() {
     let mut cluster = Cluster::of(&[OLD]);
-    let nowhere = Port::reserve();
+    let nowhere = Port::reserve().unwrap();
     cluster.spawn("i2", &format!("{OLD} --advertise {}", nowhere.number));
     cluster.status_when("its record", |it| it.member("i2").is_some());
     cluster.kill("i2");

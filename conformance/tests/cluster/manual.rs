@@ -11,7 +11,7 @@ use crate::harness::*;
 
 /// Runs a block with free ports for those that begin with `stem`, and returns what it prints.
 fn paste(block: usize, stem: &str) -> String {
-    let ports = Port::reserve_ten();
+    let ports = crate::harness::ten_ports();
     let free_stem = (ports[0].number / 10).to_string();
     let script = blocks("docs/cluster.md", "sh")[block].replace(stem, &free_stem);
     let binaries = Path::new(env!("CARGO_BIN_EXE_skewgate")).parent().unwrap();

@@ -118,7 +118,7 @@ fn a_member_may_come_back_at_another_address() {
     let mut cluster = Cluster::of(&[OLD; 3]);
     for name in ["i1", "i2", "i3"] {
         cluster.stop(name);
-        let _old = std::mem::replace(&mut cluster.seat(name).port, Port::reserve());
+        let _old = std::mem::replace(&mut cluster.seat(name).port, Port::reserve().unwrap());
         cluster.start(name, OLD);
         let address = format!("127.0.0.1:{}", cluster.port(name));
         assert_eq!(
@@ -154,7 +154,7 @@ fn a_sole_voter_that_has_been_idle_still_leads_and_can_be_joined() {
 #[test]
 fn a_member_that_advertises_a_wrong_address_is_told() {
     let mut cluster = Cluster::of(&[OLD]);
-    let nowhere = Port::reserve();
+    let nowhere = Port::reserve().unwrap();
     cluster.spawn("i2", &format!("{OLD} --advertise {}", nowhere.number));
     cluster.wait_for_log(
         "i2",

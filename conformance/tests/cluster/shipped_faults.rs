@@ -61,7 +61,7 @@ fn the_bump_waits_if_the_old_joiner_comes_first() {
 #[test]
 fn a_joiner_that_dies_half_way_is_named_and_can_be_expelled() {
     let mut cluster = Cluster::of(&[OLD; 2]);
-    let nowhere = Port::reserve();
+    let nowhere = Port::reserve().unwrap();
     cluster.spawn("i3", &format!("{OLD} --advertise {}", nowhere.number));
     cluster.status_when("its record", |it| it.member("i3").is_some());
     cluster.kill("i3");

@@ -42,7 +42,7 @@ fn a_bridge_takes_a_cluster_to_the_next_major() {
 fn unusable_settings_are_explained_and_leave_no_directory() {
     let cluster = Cluster::empty();
     let taken = TcpListener::bind("127.0.0.1:0").unwrap();
-    let (taken, closed) = (taken.local_addr().unwrap(), Port::reserve());
+    let (taken, closed) = (taken.local_addr().unwrap(), Port::reserve().unwrap());
     let node = "node --data-dir data --binary-version 1.0.0";
     for (code, flags, phrase) in [
         (2, "--name i1 --listen 0".to_owned(), "--bootstrap"),

@@ -87,7 +87,7 @@ pub struct LimitArgs {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
     /// Give up on a spec after this long, such as 60s or 5m
-    #[arg(long, value_name = "DURATION", value_parser = parse_timeout)]
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     timeout: Option<Duration>,
     /// Give up on a spec that has more states than this
     #[arg(long, value_name = "N")]
@@ -95,6 +95,11 @@ pub struct LimitArgs {
 }
 
 impl LimitArgs {
+    /// How long each spec may take.
+    pub fn timeout(&self) -> Option<Duration> {
+        self.timeout
+    }
+
     /// Options for one spec, whose time starts now.
     pub fn options(&self) -> CheckOptions {
         let mut budget = Budget::default();
@@ -120,7 +125,7 @@ pub(super) fn parse_name<T: FromStr<Err = InputError>>(text: &str) -> Result<T, 
 }
 
 /// A bare number is seconds, as it is for `timeout` and `sleep`.
-fn parse_timeout(text: &str) -> Result<Duration, String> {
+pub fn parse_duration(text: &str) -> Result<Duration, String> {
     humantime::parse_duration(text)
         .or_else(|_| humantime::parse_duration(&format!("{text}s")))
         .map_err(|_| "write a time such as 60s, 5m or 1h".to_owned())

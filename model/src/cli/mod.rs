@@ -12,7 +12,7 @@ mod terminal;
 pub mod text;
 mod trace_dir;
 
-pub use args::{Format, LimitArgs, SpecArgs};
+pub use args::{Format, LimitArgs, SpecArgs, parse_duration};
 pub use check::{CheckArgs, SavedTraces, check_with_progress, exit_for};
 pub use init::InitArgs;
 pub use progress::with_progress;

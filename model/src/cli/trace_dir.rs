@@ -54,17 +54,49 @@ impl TraceDir {
         protocol: &Protocol,
         run: &Run,
     ) -> Result<PathBuf, InputError> {
-        let file_name = Path::new(spec).file_name().unwrap_or_default();
-        let file_name = file_name.to_string_lossy();
-        let stem = file_name.strip_suffix(".toml").unwrap_or(&file_name);
-        let mut path = self.path.join(format!("{stem}-{subject}{SUFFIX}"));
-        let mut copy = 1;
-        while !self.written.insert(path.clone()) {
-            copy += 1;
-            path = self.path.join(format!("{stem}-{subject}-{copy}{SUFFIX}"));
-        }
-        let text = Trace::encode(protocol, run, &format!("{file_name}: {subject}"));
+        let path = self.new_path(spec, subject, SUFFIX);
+        let text = Trace::encode(protocol, run, &format!("{}: {subject}", file_name(spec)));
         std::fs::write(&path, text).map_err(|error| cannot_write(&path, &error))?;
         Ok(path)
     }
+
+    /// Saves `logs`, each a file's name and text, in `SPEC-SUBJECT-logs`, in place of any there.
+    pub fn save_logs<'a>(
+        &mut self,
+        spec: &str,
+        subject: &str,
+        mut logs: impl Iterator<Item = (&'a str, &'a str)>,
+    ) -> Result<PathBuf, InputError> {
+        let dir = self.new_path(spec, subject, "-logs");
+        let mut write = || {
+            std::fs::create_dir_all(&dir)?;
+            for entry in dir.read_dir()? {
+                let path = entry?.path();
+                if path.extension().is_some_and(|it| it == "log") {
+                    std::fs::remove_file(path)?;
+                }
+            }
+            logs.try_for_each(|(name, text)| std::fs::write(dir.join(name), text))
+        };
+        write().map_err(|error| cannot_write(&dir, &error))?;
+        Ok(dir)
+    }
+
+    fn new_path(&mut self, spec: &str, subject: &str, suffix: &str) -> PathBuf {
+        let name = file_name(spec);
+        let stem = name.strip_suffix(".toml").or(name.strip_suffix(SUFFIX));
+        let stem = stem.unwrap_or(&name);
+        let mut path = self.path.join(format!("{stem}-{subject}{suffix}"));
+        let mut copy = 1;
+        while !self.written.insert(path.clone()) {
+            copy += 1;
+            path = self.path.join(format!("{stem}-{subject}-{copy}{suffix}"));
+        }
+        path
+    }
+}
+
+fn file_name(spec: &str) -> String {
+    let name = Path::new(spec).file_name().unwrap_or_default();
+    name.to_string_lossy().into_owned()
 }

@@ -83,6 +83,12 @@ impl Protocol {
         &self.spec.releases[release.index()]
     }
 
+    /// Whether `later`'s series follows `earlier`'s.
+    #[doc(hidden)]
+    pub fn follows(&self, later: Release, earlier: Release) -> bool {
+        self.releases.follows(later, earlier)
+    }
+
     /// The steps that can be taken from `state`.
     pub fn enabled_steps(&self, state: &State) -> impl Iterator<Item = Step> {
         self.steps

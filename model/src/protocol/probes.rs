@@ -4,8 +4,27 @@ use super::Protocol;
 use super::state::State;
 use super::step::{Effect, Probe, Refusal};
 use super::steps::when;
+use crate::spec::switches::Check;
 
 impl Protocol {
+    /// Whether a check made before the registry is reached may turn an expelled member away for
+    /// `reason`, ahead of the answer that [`Probe::StartExpelled`] must otherwise get.
+    #[doc(hidden)]
+    pub fn may_refuse_early(&self, state: &State, probe: Probe, reason: &str) -> bool {
+        let Probe::StartExpelled(member, binary) = probe else {
+            return false;
+        };
+        let is_it = |refusal: Option<Refusal>| refusal.is_some_and(|it| it.name() == reason);
+        match self.check_for(state, member) {
+            Check::Request => is_it(self.inadmissible(state, member, binary)),
+            // The model does not keep the version that an expelled member last heard.
+            Check::Local => self
+                .releases()
+                .any(|it| is_it(self.fails_against(binary, it))),
+            Check::Commit | Check::None => false,
+        }
+    }
+
     pub(super) fn probe(&self, state: State, probe: Probe) -> Option<Effect> {
         let (applies, refusal) = match probe {
             Probe::StartExpelled(member, _) => (

@@ -48,7 +48,8 @@ impl ReleaseSet {
         self.0 == 0
     }
 
-    pub(crate) fn iter(mut self) -> impl Iterator<Item = Release> + Clone {
+    #[doc(hidden)]
+    pub fn iter(mut self) -> impl Iterator<Item = Release> + Clone {
         std::iter::from_fn(move || {
             let lowest = (!self.is_empty()).then_some(self.0.trailing_zeros() as u8)?;
             self.0 &= self.0 - 1;

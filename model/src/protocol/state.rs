@@ -140,19 +140,23 @@ impl State {
     }
 
     /// The cluster version that `member` last learnt. Tracked only for the `local` check.
-    pub(crate) fn learnt(&self, member: Member) -> Option<Release> {
+    #[doc(hidden)]
+    pub fn learnt(&self, member: Member) -> Option<Release> {
         self.slots[member.index()].learnt()
     }
 
-    pub(crate) fn is_down(&self, member: Member) -> bool {
+    #[doc(hidden)]
+    pub fn is_down(&self, member: Member) -> bool {
         self.process(member) == Process::Down
     }
 
-    pub(crate) fn is_retained(&self, member: Member) -> bool {
+    #[doc(hidden)]
+    pub fn is_retained(&self, member: Member) -> bool {
         matches!(self.record(member), Record::Retained(_))
     }
 
-    pub(crate) fn is_expelled(&self, member: Member) -> bool {
+    #[doc(hidden)]
+    pub fn is_expelled(&self, member: Member) -> bool {
         matches!(self.record(member), Record::Expelled(_))
     }
 
@@ -172,7 +176,8 @@ impl State {
     }
 
     /// Whether more than half of the retained members are not down.
-    pub(crate) fn has_quorum(&self) -> bool {
+    #[doc(hidden)]
+    pub fn has_quorum(&self) -> bool {
         let vote = |(member, _)| if self.is_down(member) { -1 } else { 1 };
         self.retained().map(vote).sum::<i32>() > 0
     }

@@ -186,7 +186,8 @@ impl Step {
     }
 
     /// The binary that the step starts, if any.
-    pub(crate) fn binary(self) -> Option<Binary> {
+    #[doc(hidden)]
+    pub fn binary(self) -> Option<Binary> {
         match self {
             Self::Start(_, binary) | Self::Probe(Probe::StartExpelled(_, binary)) => Some(binary),
             _ => None,
@@ -194,7 +195,8 @@ impl Step {
     }
 
     /// The version that the step starts, plans or pins, if any.
-    pub(crate) fn release(self) -> Option<Release> {
+    #[doc(hidden)]
+    pub fn release(self) -> Option<Release> {
         match self {
             Self::Plan(release)
             | Self::Pin(release)

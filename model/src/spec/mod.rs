@@ -1,6 +1,7 @@
 //! A spec: the cluster, the design and the faults to check.
 
 mod describe;
+mod for_replay;
 mod profile;
 mod read;
 pub(crate) mod switches;
@@ -138,25 +139,12 @@ impl Spec {
         *self.expect.get(&property).unwrap_or(&Verdict::Holds)
     }
 
-    /// The declared bridges, each as the series it leaves and the series it reaches.
-    #[doc(hidden)]
-    pub fn bridges(&self) -> Vec<(String, String)> {
-        let named = |(from, to): &(Series, Series)| (from.to_string(), to.to_string());
-        self.bridges.iter().map(named).collect()
-    }
-
-    /// The settings, as written in a file, that judge a request before it reaches the log. They
-    /// bring in the `check` and `learn` steps.
-    #[doc(hidden)]
-    pub fn early_checks(&self) -> Vec<String> {
-        [
-            ("join-check", self.join_check),
-            ("restart-check", self.restart_check),
-        ]
-        .into_iter()
-        .filter(|(_, check)| matches!(check, Check::Request | Check::Local))
-        .map(|(key, check)| format!("{key} = \"{check}\""))
-        .collect()
+    /// `releases` must be ascending, distinct and not empty. The lowest becomes the bootstrap.
+    fn set_releases(&mut self, releases: Vec<Version>) {
+        self.bootstrap = releases[0].clone();
+        self.releases = releases;
+        let inherited = self.flag_series.iter().copied();
+        self.flag_series = inherited.filter(|&it| self.has_release_of(it)).collect();
     }
 
     pub(crate) fn has_release_of(&self, series: Series) -> bool {

@@ -120,10 +120,7 @@ fn read_cluster(mut spec: Spec, entries: &[Entry]) -> Result<Spec, InputError> {
         .collect::<Result<_, InputError>>()?;
 
     if let Some(entry) = given.get("releases") {
-        spec.releases = read_releases(entry)?;
-        spec.bootstrap = spec.releases[0].clone();
-        let inherited = spec.flag_series.iter().copied();
-        spec.flag_series = inherited.filter(|&it| spec.has_release_of(it)).collect();
+        spec.set_releases(read_releases(entry)?);
     }
     if let Some(entry) = given.get("bootstrap") {
         let version: Version = entry.version()?;

@@ -16,7 +16,7 @@ use rustix::process::{Pid, Signal, WaitOptions, kill_process, waitpid};
 use skewgate_reference::raft::{Client, Status};
 use tokio::runtime::Runtime;
 
-pub use self::network::{Call, Port, Proxy, http};
+pub use self::network::{Call, Port, Proxy, http, ten_ports};
 pub use self::writers::Writers;
 use crate::common::Sandbox;
 
@@ -108,7 +108,7 @@ impl Cluster {
     pub fn seat(&mut self, label: &str) -> &mut Seat {
         let running: Vec<_> = self.ports().iter().map(u16::to_string).collect();
         self.seats.entry(label.to_owned()).or_insert_with(|| {
-            let port = Port::reserve();
+            let port = Port::reserve().unwrap();
             Seat {
                 name: label.to_owned(),
                 data_dir: label.to_owned(),

@@ -1,46 +1,22 @@
 //! Ports, a proxy that loses chosen messages, and plain HTTP.
 
 use std::io::{Read, Write};
-use std::net::{Ipv4Addr, TcpListener, TcpStream, UdpSocket};
+use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
+pub use skewgate::cli::Port;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::task::{JoinHandle, JoinSet};
 
 use super::{block_on, wait_for};
 
-/// Below the ports that the system hands out by itself.
-const RANGE: std::ops::Range<u16> = 20_000..32_000;
-
-/// A loopback port that stays free while its member is down.
-pub struct Port {
-    pub number: u16,
-    /// The same number in UDP, which claims it among tests in any process.
-    _claim: UdpSocket,
-}
-
-impl Port {
-    pub fn reserve() -> Self {
-        wait_for("a free port", || Self::claim(fastrand::u16(RANGE)))
-    }
-
-    /// Ten that differ only in their last digit.
-    pub fn reserve_ten() -> Vec<Self> {
-        wait_for("ten free ports", || {
-            let first = fastrand::u16(RANGE) / 10 * 10;
-            (first..first + 10).map(Self::claim).collect()
-        })
-    }
-
-    fn claim(number: u16) -> Option<Self> {
-        let _claim = UdpSocket::bind((Ipv4Addr::LOCALHOST, number)).ok()?;
-        // It never listens, so a child that is forked just now cannot keep a member from binding.
-        let probe = tokio::net::TcpSocket::new_v4().ok()?;
-        probe.set_reuseaddr(true).ok()?;
-        probe.bind((Ipv4Addr::LOCALHOST, number).into()).ok()?;
-        Some(Self { number, _claim })
-    }
+/// Ten free ports that differ only in their last digit.
+pub fn ten_ports() -> Vec<Port> {
+    wait_for("ten free ports", || {
+        let first = fastrand::u16(Port::RANGE) / 10 * 10;
+        (first..first + 10).map(|it| Port::claim(it).ok()).collect()
+    })
 }
 
 /// Stands in front of a member, and hangs up on calls that contain a chosen word.

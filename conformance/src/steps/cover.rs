@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use skewgate_model::{Budget, StateId};
 
-use crate::transitions::{EdgeId, Transitions};
+use super::transitions::{EdgeId, Transitions};
 
 /// A trace ends here so that it stays readable, and so that a divergence hides little behind it.
 const LONG_ENOUGH: usize = 400;
@@ -108,7 +108,8 @@ mod tests {
             let protocol = Protocol::new(&profile.spec().resized(1, 1).unwrap());
             let space = StateSpace::new(protocol.clone(), true);
             let like = |state| space.representative(state);
-            let transitions = Transitions::explore(&protocol, &Budget::default()).unwrap();
+            let target = crate::support::everything(crate::Level::Steps);
+            let transitions = Transitions::explore(&protocol, &target, &Budget::default()).unwrap();
             let paths: Vec<_> = Cover::new(&transitions, &Budget::default()).collect();
             let runs: Vec<_> = paths.iter().map(|path| transitions.run(path)).collect();
             let events = || runs.iter().flat_map(|run| run.events());

@@ -1,0 +1,147 @@
+//! Runs the suite for the command line, and keeps each divergence so that it can be replayed.
+
+use std::path::{Path, PathBuf};
+
+use skewgate_model::cli::{LimitArgs, TraceDir, print_error, print_note, with_progress};
+use skewgate_model::{InputError, Spec, Trace};
+
+use super::results::{Saved, SpecResult};
+use super::selection::SelectionArgs;
+use super::targets::Chosen;
+use crate::{Divergence, Log, Options, Report, suite};
+
+pub(super) struct Runner<'a> {
+    target: &'a Chosen,
+    limits: &'a LimitArgs,
+    selection: &'a SelectionArgs,
+    /// Without `--trace-out`, made only once there is something to save.
+    trace_dir: Option<TraceDir>,
+}
+
+/// A saved trace's file, and the arguments that put it under another spec.
+pub(super) struct Source<'a> {
+    pub(super) path: &'a Path,
+    pub(super) spec_arguments: Vec<String>,
+}
+
+impl<'a> Runner<'a> {
+    pub(super) fn new(
+        target: &'a Chosen,
+        (limits, selection): (&'a LimitArgs, &'a SelectionArgs),
+        trace_out: Option<&Path>,
+    ) -> Result<Self, InputError> {
+        Ok(Self {
+            target,
+            limits,
+            selection,
+            trace_dir: trace_out.map(TraceDir::create).transpose()?,
+        })
+    }
+
+    fn options(&self) -> Options {
+        Options {
+            work_dir: self.target.work_dir(),
+            ..self.selection.options(self.limits)
+        }
+    }
+
+    pub(super) fn run(&mut self, name: String, spec: &Spec) -> Result<SpecResult, InputError> {
+        let (target, options) = (self.target, self.options());
+        let report = with_progress(&format!("replaying {name}"), &options.budget, || {
+            suite::run(spec, &options, &target.declaration, &|| target.new_target())
+        })?;
+        Ok(self.keep(name, report, None))
+    }
+
+    pub(super) fn run_trace(
+        &mut self,
+        trace: &Trace,
+        source: &Source,
+    ) -> Result<SpecResult, InputError> {
+        let (target, options) = (self.target, self.options());
+        target.require_releases(&trace.protocol, &trace.run)?;
+        let new_target = || target.new_target();
+        let report = suite::run_trace(trace, &options, &target.declaration, &new_target)?;
+        Ok(self.keep(source.path.display().to_string(), report, Some(source)))
+    }
+
+    /// What cannot be saved is still reported.
+    fn keep(&mut self, name: String, report: Report, source: Option<&Source>) -> SpecResult {
+        let save = |it| self.save(&name, &report, it, source);
+        let saved: Result<_, _> = report.divergences.iter().map(save).collect();
+        let saved = saved.map_err(|it| print_error(&it)).unwrap_or_default();
+        let mut failure_logs = None;
+        if let Some(failure) = &report.failure {
+            match &failure.breach {
+                Some(breach) => print_note(InputError::new(&failure.message, breach.help())),
+                None => print_note(format_args!("error: {}", failure.message)),
+            }
+            let kept = self.save_logs(&name, "failure", &failure.logs);
+            failure_logs = kept.map_err(|it| print_error(&it)).unwrap_or_default();
+        }
+        SpecResult {
+            name,
+            report,
+            is_one_trace: source.is_some(),
+            saved,
+            failure_logs,
+        }
+    }
+
+    fn save(
+        &mut self,
+        name: &str,
+        report: &Report,
+        divergence: &Divergence,
+        source: Option<&Source>,
+    ) -> Result<Saved, InputError> {
+        let kind = divergence.kind.name();
+        let trace = match source {
+            Some(source) => source.path.to_owned(),
+            None => self
+                .dir()?
+                .save(name, kind, &report.protocol, &divergence.run)?,
+        };
+        let spec = source.iter().flat_map(|it| &it.spec_arguments);
+        let arguments = spec.chain(&self.target.arguments).map(String::as_str);
+        let path = trace.display().to_string();
+        let words = ["skewgate", "conform"].into_iter().chain(arguments);
+        Ok(Saved {
+            command: shlex::try_join(words.chain(["--trace", &path])).ok(),
+            trace,
+            logs: self.save_logs(name, kind, &divergence.logs)?,
+        })
+    }
+
+    fn save_logs(
+        &mut self,
+        name: &str,
+        subject: &str,
+        logs: &[Log],
+    ) -> Result<Option<PathBuf>, InputError> {
+        // A failure's message has the end of the adapter's own, so that alone is not worth a directory.
+        let is_shown = |it: &Log| subject == "failure" && it.name == "adapter.log";
+        if logs.iter().all(|it| it.text.is_empty() || is_shown(it)) {
+            return Ok(None);
+        }
+        let files = logs.iter().map(|it| (&it.name[..], &it.text[..]));
+        self.dir()?.save_logs(name, subject, files).map(Some)
+    }
+
+    fn dir(&mut self) -> Result<&mut TraceDir, InputError> {
+        match &mut self.trace_dir {
+            Some(dir) => Ok(dir),
+            none => Ok(none.insert(TraceDir::create(&temporary_dir()?)?)),
+        }
+    }
+}
+
+fn temporary_dir() -> Result<PathBuf, InputError> {
+    let made = tempfile::Builder::new().prefix("skewgate-").tempdir();
+    made.map(tempfile::TempDir::keep).map_err(|error| {
+        InputError::new(
+            format!("cannot make a directory to save the divergence in: {error}"),
+            "name one with --trace-out",
+        )
+    })
+}

@@ -1,0 +1,41 @@
+//! Flags that pick some of a run's traces.
+
+use std::num::NonZeroUsize;
+
+use skewgate_model::InputError;
+use skewgate_model::cli::LimitArgs;
+
+use crate::{Options, Shard};
+
+#[derive(Debug, Default, clap::Args)]
+#[group(id = "selection")]
+pub(super) struct SelectionArgs {
+    /// Shuffle the traces with this seed, so that --max-traces takes a sample
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// Take only the first N traces of each spec
+    #[arg(long, value_name = "N")]
+    pub(super) max_traces: Option<NonZeroUsize>,
+    /// Take only this share of them, such as 2/4. The shares together cover what one run does
+    #[arg(long, value_name = "I/N", value_parser = parse_shard)]
+    shard: Option<Shard>,
+}
+
+fn parse_shard(text: &str) -> Result<Shard, String> {
+    text.parse().map_err(|it: InputError| it.help().to_owned())
+}
+
+impl SelectionArgs {
+    /// Options for one spec, whose time starts now.
+    pub(super) fn options(&self, limits: &LimitArgs) -> Options {
+        let limits = limits.options();
+        Options {
+            threads: limits.threads,
+            budget: limits.budget,
+            max_traces: self.max_traces,
+            seed: self.seed,
+            shard: self.shard,
+            ..Options::default()
+        }
+    }
+}

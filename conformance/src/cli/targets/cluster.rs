@@ -1,0 +1,236 @@
+//! Real `skewgate node` processes, driven as an operator would: by flags, signals and HTTP.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use skewgate_model::Version;
+use skewgate_reference::Series;
+use skewgate_reference::raft::Status;
+
+use super::http::{self, QUICK, SLOW};
+use super::port::Port;
+use super::server::{Server, until};
+use crate::target::{
+    Answer, Aspect, Binary, Boot, Declaration, Feature, Level, Observation, ObservedMember,
+    Process, Start, Target, TargetError,
+};
+
+/// A bump takes a few milliseconds once there is a leader, and `settle` waits for one.
+const QUIET: Duration = Duration::from_millis(100);
+const MOST_VOTERS: usize = 5;
+
+struct Node {
+    port: Port,
+    /// `--bootstrap`, or whom to join. Later starts repeat it.
+    cluster_flag: String,
+    server: Option<Server>,
+    is_expelled: bool,
+}
+
+pub(super) struct Cluster<'a> {
+    executable: &'a Path,
+    directory: PathBuf,
+    bridges: Vec<(String, String)>,
+    nodes: BTreeMap<String, Node>,
+}
+
+impl<'a> Cluster<'a> {
+    pub(super) fn new(executable: &'a Path) -> Self {
+        Self {
+            executable,
+            directory: PathBuf::new(),
+            bridges: Vec::new(),
+            nodes: BTreeMap::new(),
+        }
+    }
+
+    /// The ports of the members that can be asked.
+    fn ports(&self) -> impl Iterator<Item = &Port> {
+        let is_up = |it: &&Node| it.server.is_some() && !it.is_expelled;
+        self.nodes.values().filter(is_up).map(|it| &it.port)
+    }
+
+    /// From a member with a quorum, or failing that, what one last knew.
+    fn status(&self) -> Result<Status, TargetError> {
+        let mut best: Result<Status, TargetError> = Err("no member is running".into());
+        for port in self.ports() {
+            let reply = http::call(port, "/status", None, SLOW).and_then(|it| it.success());
+            match reply.and_then(|it| Ok(serde_json::from_value::<Status>(it)?)) {
+                Ok(status) if status.quorum => return Ok(status),
+                Err(_) if best.is_ok() => {}
+                other => best = other,
+            }
+        }
+        best
+    }
+
+    /// Asks each member in turn until the cluster answers. Each of these requests may be repeated.
+    fn request(&self, path: &str, body: &Value) -> Result<Answer, TargetError> {
+        let ports: Vec<_> = self.ports().collect();
+        let mut ports = ports.iter().cycle();
+        until(&format!("an answer to {path}"), || {
+            let port = ports.next().ok_or("no member is running")?;
+            let reply = http::call(port, path, Some(body), SLOW)?;
+            match reply.body["reason"].as_str() {
+                Some(reason) => Ok(Answer::Refused(reason.to_owned())),
+                None => reply.success().map(|_| Answer::NotRefused),
+            }
+        })
+    }
+
+    fn command(&self, start: Start, node: &Node) -> Result<Command, TargetError> {
+        let mut command = Command::new(self.executable);
+        command
+            .args(["node", "--name", start.member, &node.cluster_flag])
+            .args(["--listen", &node.port.number.to_string()])
+            .args(["--binary-version", &start.binary.version.to_string()])
+            .arg("--data-dir")
+            .arg(self.directory.join(start.member))
+            .env_remove("SKEWGATE_SECRET");
+        if start.binary.flagged {
+            command.arg("--next-cluster-version-compatible");
+        }
+        let [major, minor, _] = start.binary.version.number();
+        for (from, to) in &self.bridges {
+            match to.parse::<Series>()?.cmp(&Series::new(major, minor)) {
+                std::cmp::Ordering::Less => command.arg(format!("--past-bridge={from}:{to}")),
+                std::cmp::Ordering::Equal => command.arg(format!("--upgrade-from={from}")),
+                std::cmp::Ordering::Greater => continue,
+            };
+        }
+        Ok(command)
+    }
+}
+
+/// The cluster version that the process at `port` sees, if it is serving.
+fn seen_at(port: &Port) -> Result<Version, TargetError> {
+    let about = http::call(port, "/version", None, QUICK)?.success()?;
+    let version = about["cluster_version"]
+        .as_str()
+        .filter(|_| about["serving"] == true);
+    Ok(version.ok_or("it is not serving")?.parse()?)
+}
+
+fn refusal_in(log: &str) -> Option<&str> {
+    let reason = log.lines().last()?.strip_prefix("error: refused (")?;
+    Some(reason.split_once(')')?.0)
+}
+
+impl Target for Cluster<'_> {
+    fn declare(&mut self) -> Result<Declaration, TargetError> {
+        use Feature::*;
+        Ok(Declaration::new("the cluster", Level::Operations)
+            .supporting([Expel, ExpelLast, Pin, Flag, Settle])
+            .observing(Aspect::ALL.iter().copied())
+            .quiet_for(QUIET)
+            .patient_for(Duration::from_secs(5))
+            .in_parallel())
+    }
+
+    fn boot(&mut self, boot: &Boot) -> Result<(), TargetError> {
+        (self.directory, self.bridges) = (boot.directory()?.to_owned(), boot.bridges.clone());
+        let (binary, joins) = (&Binary::new(boot.version.clone(), false), true);
+        for member in &boot.members {
+            if let Answer::Refused(reason) = self.start(Start {
+                member,
+                binary,
+                joins,
+            })? {
+                return Err(format!("{member} was refused ({reason})").into());
+            }
+        }
+        Ok(())
+    }
+
+    fn start(&mut self, start: Start) -> Result<Answer, TargetError> {
+        let ports: Vec<_> = self.ports().map(|it| it.number.to_string()).collect();
+        let cluster_flag = match &ports[..] {
+            [] => "--bootstrap".to_owned(),
+            _ => format!("--join={}", ports.join(",")),
+        };
+        let mut node = match self.nodes.remove(start.member) {
+            Some(node) if !start.joins => node,
+            _ => Node {
+                port: Port::reserve()?,
+                cluster_flag,
+                server: None,
+                is_expelled: false,
+            },
+        };
+        let mut command = self.command(start, &node)?;
+        let mut server = Server::spawn(start.member, &self.directory, &mut command)?;
+        let refusal = server.refusal(|| seen_at(&node.port).map(drop), refusal_in)?;
+        node.server = refusal.is_none().then_some(server);
+        self.nodes.insert(start.member.to_owned(), node);
+        Ok(refusal.map_or(Answer::NotRefused, Answer::Refused))
+    }
+
+    fn stop(&mut self, member: &str) -> Result<(), TargetError> {
+        let server = self.nodes.get_mut(member).and_then(|it| it.server.take());
+        server.map_or(Ok(()), Server::stop)
+    }
+
+    fn observe(&mut self) -> Result<Observation, TargetError> {
+        let mut seen = Observation::default();
+        for (name, node) in &mut self.nodes {
+            if node.server.as_mut().is_some_and(Server::is_alive) {
+                let sees = seen_at(&node.port).ok();
+                let process = sees
+                    .as_ref()
+                    .map_or(Process::Starting, |_| Process::Running);
+                let member = ObservedMember::new(name, process);
+                seen.members.push(ObservedMember { sees, ..member });
+            }
+        }
+        let status = until("a status", || self.status())?;
+        let read = |it: &skewgate_reference::Version| it.to_string().parse::<Version>();
+        seen.cluster_version = status.cluster_version.as_ref().map(read).transpose()?;
+        seen.pin = status.pin.as_ref().map(read).transpose()?;
+        for member in &status.members {
+            let record = Binary::new(read(&member.version)?, member.flagged);
+            seen.member(&member.name).record = Some(record);
+        }
+        Ok(seen)
+    }
+
+    fn shut_down(&mut self) -> Result<(), TargetError> {
+        self.nodes.clear();
+        Ok(())
+    }
+
+    fn expel(&mut self, member: &str) -> Result<Answer, TargetError> {
+        let answer = self.request("/expel", &json!({ "name": member }))?;
+        if let Some(node) = self.nodes.get_mut(member) {
+            node.is_expelled = answer == Answer::NotRefused;
+        }
+        Ok(answer)
+    }
+
+    fn pin(&mut self, version: &Version) -> Result<Answer, TargetError> {
+        self.request("/pin", &json!({ "version": version.to_string() }))
+    }
+
+    fn unpin(&mut self) -> Result<Answer, TargetError> {
+        self.request("/unpin", &json!({}))
+    }
+
+    /// The governor wakes at every change, so it has its pass once a leader has applied them all.
+    fn settle(&mut self) -> Result<(), TargetError> {
+        until("a leader, and every running member to catch up", || {
+            let status = Some(self.status()?).filter(|it| it.quorum);
+            let members = status.ok_or("there is no quorum")?.members;
+            let leader = members.iter().find(|it| it.leader).ok_or("nobody leads")?;
+            let may_all_vote = members.len() <= MOST_VOTERS;
+            let mut running = members.iter().filter(|it| it.reachable);
+            match running
+                .find(|it| it.applied_index != leader.log_index || (it.learner && may_all_vote))
+            {
+                Some(behind) => Err(format!("{} is behind", behind.name).into()),
+                None => Ok(()),
+            }
+        })
+    }
+}

@@ -1,0 +1,260 @@
+//! A cluster of the reference's real tasks, and the state machine under them.
+
+use std::time::Duration;
+
+use skewgate_reference::{
+    Binary, Command, Founding, Identity, LogError, Outcome, Record, Registry,
+};
+use tokio::sync::watch;
+
+use super::fault::{Entry, Fault};
+use super::held_log::{Held, HeldLog};
+use super::tasks::{History, StartUp, Status, Task};
+use super::versions::Versions;
+use crate::target::{self, Answer, Observation, ObservedMember, Process, TargetError};
+
+// The clock is virtual and moves only when every task is idle, so a sleep takes no real time and
+// ends exactly when the cluster has done all that it will do.
+const UNTIL_IDLE: Duration = Duration::from_millis(1);
+/// Longer than the reference's longest pause before a retry.
+const UNTIL_RETRIED: Duration = Duration::from_millis(1500);
+
+struct Member {
+    identity: Identity,
+    history: History,
+    process: Option<StartUp>,
+}
+
+pub(super) struct Cluster<'a> {
+    fault: Option<&'a dyn Fault>,
+    held: Held,
+    registry: watch::Sender<Registry>,
+    /// Always true. Only the governor asks, and a leader change replaces that task.
+    is_leader: watch::Sender<bool>,
+    /// Everyone that has been named, in order. Ids count from 1.
+    members: Vec<Member>,
+    governor: Option<Task>,
+}
+
+impl<'a> Cluster<'a> {
+    pub(super) fn new(fault: Option<&'a dyn Fault>) -> Self {
+        Self {
+            fault,
+            held: Held::default(),
+            registry: watch::Sender::default(),
+            is_leader: watch::Sender::new(true),
+            members: Vec::new(),
+            governor: None,
+        }
+    }
+
+    /// Begins again as a real cluster would: the first member bootstraps, and each starts.
+    pub(super) async fn boot(&mut self, names: &[String], binary: &Binary) {
+        *self = Self::new(self.fault);
+        self.change_leader().await;
+        let founding = Founding::new(self.identity(&names[0]), binary.clone());
+        self.operate(Command::Bootstrap(founding)).await;
+        for name in names {
+            self.start(name, binary.clone()).await;
+            let process = self.member(name).process.as_ref();
+            if let Some(request) = process.and_then(|it| it.task.log.waiting()) {
+                self.commit(request).await;
+            }
+        }
+    }
+
+    fn member(&mut self, name: &str) -> &mut Member {
+        let known = self.members.iter().rposition(|it| it.identity.name == name);
+        let index = known.unwrap_or(self.members.len());
+        if known.is_none() {
+            self.members.push(Member {
+                identity: Identity::new(index as u64 + 1, name),
+                history: History::default(),
+                process: None,
+            });
+        }
+        &mut self.members[index]
+    }
+
+    pub(super) fn identity(&mut self, name: &str) -> Identity {
+        self.member(name).identity.clone()
+    }
+
+    pub(super) async fn start(&mut self, name: &str, binary: Binary) {
+        let log = self.log();
+        let member = self.member(name);
+        let (history, identity) = (member.history.clone(), member.identity.clone());
+        member.process = Some(StartUp::spawn(log, history, identity, binary));
+        tokio::time::sleep(UNTIL_IDLE).await;
+    }
+
+    pub(super) async fn stop(&mut self, name: &str) {
+        self.member(name).process = None;
+        tokio::time::sleep(UNTIL_IDLE).await;
+    }
+
+    pub(super) async fn change_leader(&mut self) {
+        self.governor = Some(Task::governor(self.log()));
+        tokio::time::sleep(UNTIL_IDLE).await;
+    }
+
+    /// Applies a proposal. A live process's answer is the one that came out of its start-up.
+    pub(super) async fn commit(&mut self, id: u64) -> Answer {
+        let waits_for_it = |it: &&StartUp| it.task.log.waiting() == Some(id);
+        let mut processes = self.members.iter().filter_map(|it| it.process.as_ref());
+        let proposer = processes.find(waits_for_it);
+        let Some(proposal) = self.held.take(id) else {
+            return Answer::NotRefused;
+        };
+        let outcome = self.apply_and_echo(&proposal.command, proposal.proposed_on.as_ref(), id);
+        let answer = answer_in(&outcome);
+        // The proposer of a late request or an orphan is gone.
+        let _ = proposal.reply.send(Ok(outcome));
+        tokio::time::sleep(UNTIL_IDLE).await;
+        proposer.map_or(answer, StartUp::answer)
+    }
+
+    pub(super) async fn lose(&mut self, id: u64) {
+        let Some(proposal) = self.held.take(id) else {
+            return;
+        };
+        let error = match proposal.command {
+            Command::Advance => LogError::NotAppended,
+            _ => LogError::Unknown,
+        };
+        let error = self.fault.map_or(error, |fault| fault.reports_loss(error));
+        if proposal.reply.send(Err(error)).is_ok() {
+            tokio::time::sleep(UNTIL_RETRIED).await;
+        }
+    }
+
+    /// An operator's command, which the model applies in one step.
+    pub(super) async fn operate(&mut self, command: Command) -> Answer {
+        let outcome = self.apply_and_echo(&command, None, 0);
+        let answer = answer_in(&outcome);
+        tokio::time::sleep(UNTIL_IDLE).await;
+        answer
+    }
+
+    pub(super) fn observe(&self, versions: &Versions) -> Result<Observation, TargetError> {
+        let registry = self.registry.borrow();
+        let shown = |it: Option<&_>| it.map(|it| versions.shown(it)).transpose();
+        let mut members = Vec::new();
+        for member in &self.members {
+            let record = registry
+                .retained()
+                .find(|it| it.identity.id == member.identity.id);
+            let status = member.process.as_ref().map(StartUp::status);
+            let (process, sees) = match status {
+                None | Some(Status::Ended(_)) => (Process::Down, None),
+                Some(Status::Serving { sees }) => (Process::Running, Some(sees)),
+                Some(Status::Starting) => {
+                    let waiting = member.process.as_ref().and_then(|it| it.task.log.waiting());
+                    (waiting.map_or(Process::Starting, Process::Proposed), None)
+                }
+            };
+            if record.is_some() || process != Process::Down {
+                let binary = |it: &Record| {
+                    let version = versions.shown(it.binary.version());
+                    version.map(|version| target::Binary::new(version, it.binary.is_flagged()))
+                };
+                members.push(ObservedMember {
+                    record: record.map(binary).transpose()?,
+                    sees: shown(sees.as_ref())?,
+                    ..ObservedMember::new(&member.identity.name, process)
+                });
+            }
+        }
+        let is_unnamed = |it: &&Record| !(1..=self.members.len() as u64).contains(&it.identity.id);
+        members.extend(
+            registry
+                .retained()
+                .filter(is_unnamed)
+                .map(|it| ObservedMember {
+                    retained: true,
+                    ..ObservedMember::new(format!("id {}", it.identity.id), Process::Down)
+                }),
+        );
+        Ok(Observation {
+            cluster_version: shown(registry.cluster_version())?,
+            pin: shown(registry.pin())?,
+            members,
+            governor: self.governor.as_ref().and_then(|it| it.log.waiting()),
+        })
+    }
+
+    fn apply_and_echo(
+        &self,
+        command: &Command,
+        proposed_on: Option<&Registry>,
+        turn: u64,
+    ) -> Outcome {
+        match self.apply(command, proposed_on) {
+            Outcome::Changed if self.fault.is_none() => self.echo(command, turn),
+            outcome => outcome,
+        }
+    }
+
+    /// Follows an accepted command with what a real log may bring next, though the model has no step
+    /// for it, and returns what its proposer is then told. None of it may change anything.
+    ///
+    /// By `turn`, that is the same command again, as after a lost answer, or the same start made
+    /// from a copy of the member's data: by another process, or with another binary.
+    fn echo(&self, command: &Command, turn: u64) -> Outcome {
+        let (Command::Register(request), 1..) = (command, turn % 3) else {
+            return self.apply(command, None);
+        };
+        let mut copy = request.clone();
+        match turn % 3 {
+            1 => copy.nonce ^= 1,
+            _ => {
+                copy.binary = copy
+                    .binary
+                    .next_cluster_version_compatible(!request.binary.is_flagged())
+            }
+        }
+        self.apply(&Command::Register(copy), None);
+        Outcome::Changed
+    }
+
+    fn log(&self) -> HeldLog {
+        let (registry, is_leader) = (self.registry.subscribe(), self.is_leader.subscribe());
+        HeldLog::new(&self.held, registry, is_leader, self.fault.is_some())
+    }
+
+    fn apply(&self, command: &Command, proposed_on: Option<&Registry>) -> Outcome {
+        let mut outcome = Outcome::Unchanged;
+        self.registry.send_if_modified(|registry| {
+            outcome = match self.fault {
+                None => registry.apply(command),
+                Some(fault) => self.apply_faultily(fault, registry, command, proposed_on),
+            };
+            outcome == Outcome::Changed && self.fault.is_none_or(|it| it.announces(command))
+        });
+        outcome
+    }
+
+    fn apply_faultily(
+        &self,
+        fault: &dyn Fault,
+        registry: &mut Registry,
+        command: &Command,
+        proposed_on: Option<&Registry>,
+    ) -> Outcome {
+        let runs = |it: &&Member| it.process.as_ref().is_some_and(StartUp::is_serving);
+        let running = self.members.iter().filter(runs).map(|it| it.identity.id);
+        let entry = Entry {
+            command,
+            proposed_on: &proposed_on.unwrap_or(registry).clone(),
+            running: &running.collect::<Vec<_>>(),
+        };
+        fault.apply(registry, &entry)
+    }
+}
+
+fn answer_in(outcome: &Outcome) -> Answer {
+    match outcome {
+        Outcome::Refused(refusal) => Answer::Refused(refusal.reason().name().to_owned()),
+        _ => Answer::NotRefused,
+    }
+}

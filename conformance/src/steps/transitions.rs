@@ -1,0 +1,187 @@
+//! Every transition of a spec's symmetry-reduced graph that a target can take, numbered, with the
+//! probes as extra edges.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::sync::Mutex;
+
+use skewgate_model::{Budget, Graph, Limit, Protocol, Run, State, StateId, StateSpace, Step};
+use stateright::Model;
+
+use crate::support;
+use crate::target::{Declaration, Feature};
+
+/// An index into [`Transitions`]. A lower one never leaves from further from the start.
+pub(crate) type EdgeId = u32;
+
+/// The state space, less the steps that a target cannot take.
+struct Supported {
+    space: StateSpace,
+    declaration: Declaration,
+    lacking: Mutex<BTreeSet<Feature>>,
+}
+
+impl Supported {
+    fn allows(&self, step: (&State, Step, &State)) -> bool {
+        let lacking = support::lacking(&self.declaration, self.space.protocol(), step);
+        if let Some(feature) = lacking
+            && let Ok(mut all) = self.lacking.lock()
+        {
+            all.insert(feature);
+        }
+        lacking.is_none()
+    }
+}
+
+impl Model for Supported {
+    type State = State;
+    type Action = Step;
+
+    fn init_states(&self) -> Vec<State> {
+        self.space.init_states()
+    }
+
+    fn actions(&self, state: &State, actions: &mut Vec<Step>) {
+        self.space.actions(state, actions);
+    }
+
+    fn next_state(&self, state: &State, step: Step) -> Option<State> {
+        let after = self.space.protocol().step(state, step)?.state;
+        self.allows((state, step, &after))
+            .then(|| self.space.representative(after))
+    }
+}
+
+pub(crate) struct Transitions {
+    graph: Graph<Supported>,
+    /// State `s` has the edges from `first_edge[s]` up to `first_edge[s + 1]`.
+    first_edge: Vec<EdgeId>,
+    edges: Vec<(Step, StateId)>,
+    probes_skipped: usize,
+}
+
+impl Transitions {
+    pub(crate) fn explore(
+        protocol: &Protocol,
+        declaration: &Declaration,
+        budget: &Budget,
+    ) -> Result<Self, Limit> {
+        let supported = Supported {
+            space: StateSpace::new(protocol.clone(), true),
+            declaration: declaration.clone(),
+            lacking: Mutex::default(),
+        };
+        let graph = Graph::explore(supported, budget, |_, _, _, _| {});
+        graph.limit_hit().map_or(Ok(()), Err)?;
+
+        let (mut first_edge, mut probes_skipped) = (vec![0], 0);
+        let mut edges = Vec::with_capacity(graph.transitions());
+        for (from, state) in (0..).zip(graph.states()) {
+            budget.spent().map_or(Ok(()), Err)?;
+            for probe in protocol.enabled_probes(state) {
+                if graph.model().allows((state, probe, state)) {
+                    edges.push((probe, from));
+                } else {
+                    probes_skipped += 1;
+                }
+            }
+            let number = |(step, to)| (step, graph.id_of(&to).expect("the graph is complete"));
+            edges.extend(graph.successors(from).map(number));
+            first_edge.push(edges.len().try_into().map_err(|_| Limit::MaxStates)?);
+        }
+        Ok(Self {
+            graph,
+            first_edge,
+            edges,
+            probes_skipped,
+        })
+    }
+
+    pub(crate) fn probes_skipped(&self) -> usize {
+        self.probes_skipped
+    }
+
+    /// The features for want of which something was left out.
+    pub(crate) fn features_lacking(&self) -> Vec<Feature> {
+        let lacking = self.graph.model().lacking.lock();
+        lacking.iter().flat_map(|it| it.iter().copied()).collect()
+    }
+
+    pub(crate) fn state_count(&self) -> usize {
+        self.graph.states().len()
+    }
+
+    /// Transitions and probes together.
+    pub(crate) fn edge_count(&self) -> usize {
+        self.edges.len()
+    }
+
+    pub(crate) fn transition_count(&self) -> usize {
+        self.graph.transitions()
+    }
+
+    pub(crate) fn leaving(&self, state: StateId) -> Range<EdgeId> {
+        self.first_edge[state as usize]..self.first_edge[state as usize + 1]
+    }
+
+    pub(crate) fn destination(&self, edge: EdgeId) -> StateId {
+        self.edges[edge as usize].1
+    }
+
+    fn step(&self, edge: EdgeId) -> Step {
+        self.edges[edge as usize].0
+    }
+
+    /// The edges of a shortest path from the start to `state`.
+    pub(crate) fn path_to(&self, state: StateId) -> Vec<EdgeId> {
+        let mut at = 0;
+        let edge_for = |step| {
+            let edge = self.leaving(at).find(|&edge| self.step(edge) == step);
+            let edge = edge.expect("a path takes enabled steps");
+            at = self.destination(edge);
+            edge
+        };
+        self.graph
+            .path_to(state)
+            .into_iter()
+            .map(edge_for)
+            .collect()
+    }
+
+    /// The real run behind a path from the start.
+    pub(crate) fn run(&self, path: &[EdgeId]) -> Run {
+        let steps = path.iter().map(|&edge| self.step(edge));
+        self.graph.model().space.run(steps)
+    }
+
+    /// The steps of [`Self::run`].
+    pub(crate) fn script(&self, path: &[EdgeId]) -> Vec<Step> {
+        self.run(path).events().iter().map(|it| it.step).collect()
+    }
+
+    /// For each edge, nearest first, the shortest script that ends with it.
+    pub(crate) fn shortest_scripts(&self) -> impl Iterator<Item = Vec<Step>> {
+        (0..self.state_count() as StateId).flat_map(move |state| {
+            let stem = self.path_to(state);
+            self.leaving(state)
+                .map(move |edge| self.script(&[&stem[..], &[edge]].concat()))
+        })
+    }
+
+    /// How many distinct transitions, and how many distinct probes, `paths` take.
+    pub(crate) fn coverage<'a>(&self, paths: impl Iterator<Item = &'a [EdgeId]>) -> (usize, usize) {
+        let mut taken = vec![false; self.edge_count()];
+        let (mut transitions, mut probes) = (0, 0);
+        for &edge in paths.flatten() {
+            if std::mem::replace(&mut taken[edge as usize], true) {
+                continue;
+            }
+            if matches!(self.step(edge), Step::Probe(_)) {
+                probes += 1;
+            } else {
+                transitions += 1;
+            }
+        }
+        (transitions, probes)
+    }
+}

@@ -1,0 +1,165 @@
+//! What a target can do, what it can show, and how finely.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use skewgate_model::named_enum;
+
+named_enum! {
+    /// How finely the suite controls a system.
+    pub enum Level {
+        /// The system holds each proposal until the suite commits or loses it, so races are forced.
+        Steps = "steps",
+        /// The system is unmodified. The suite operates it, lets it settle, and observes.
+        Operations = "operations",
+    }
+}
+
+named_enum! {
+    /// Something that a target may be able to do. What needs one that it lacks is skipped, and
+    /// counted.
+    pub enum Feature {
+        /// Remove a member.
+        Expel = "expel",
+        /// Be asked to remove the only member.
+        ExpelLast = "expel-last",
+        /// Pin and unpin.
+        Pin = "pin",
+        /// Start a binary with `next-cluster-version-compatible`.
+        Flag = "flag",
+        /// Operations: force a pass of the governor.
+        Settle = "settle",
+        /// Steps: commit a request whose process has stopped.
+        LateRequest = "late-request",
+        /// Steps: replace the governor, and keep its proposal.
+        LeaderChange = "leader-change",
+        /// Steps: hold a process before its check. A spec with a `request` check needs it.
+        Check = "check",
+        /// Steps: hold back the cluster version from a process. A `local` check needs it.
+        Learn = "learn",
+        /// Steps: let the suite choose among the governor's targets, under `bump-target = "any"`.
+        Aim = "aim",
+    }
+}
+
+named_enum! {
+    /// Something that a target may be able to show. Every target shows the series of the cluster
+    /// version, who is running, and whether a request was refused.
+    pub enum Aspect {
+        /// The patch number of the cluster version, wherever that is shown, and of the pin.
+        Patch = "patch",
+        /// The pin.
+        Pin = "pin",
+        /// Who is retained.
+        Membership = "membership",
+        /// Who is retained, and the binary that each last registered.
+        Records = "records",
+        /// The cluster version that each running process sees.
+        Sees = "sees",
+        /// Why a request was refused.
+        Reasons = "reasons",
+    }
+}
+
+/// What a target can do and show. Only that is tried and compared, and the report names the rest.
+///
+/// ```
+/// use std::time::Duration;
+/// use skewgate::{Aspect, Declaration, Feature, Level};
+///
+/// let declaration = Declaration::new("my-store", Level::Operations)
+///     .supporting([Feature::Expel])
+///     .observing([Aspect::Membership])
+///     .quiet_for(Duration::from_millis(500));
+/// assert!(!declaration.supports(Feature::Pin));
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Declaration {
+    pub(crate) name: String,
+    pub(crate) level: Level,
+    features: BTreeSet<Feature>,
+    aspects: BTreeSet<Aspect>,
+    pub(crate) quiet: Duration,
+    patience: Option<Duration>,
+    pub(crate) is_parallel: bool,
+}
+
+impl Declaration {
+    /// A target with no optional feature or aspect, of which one runs at a time.
+    pub fn new(name: impl Into<String>, level: Level) -> Self {
+        Self {
+            name: name.into(),
+            level,
+            features: BTreeSet::new(),
+            aspects: BTreeSet::new(),
+            quiet: Duration::ZERO,
+            patience: None,
+            is_parallel: false,
+        }
+    }
+
+    /// Adds to what it can do.
+    #[must_use]
+    pub fn supporting(mut self, features: impl IntoIterator<Item = Feature>) -> Self {
+        self.features.extend(features);
+        self
+    }
+
+    /// Adds to what it can show.
+    #[must_use]
+    pub fn observing(mut self, aspects: impl IntoIterator<Item = Aspect>) -> Self {
+        self.aspects.extend(aspects);
+        if self.observes(Aspect::Records) {
+            self.aspects.insert(Aspect::Membership);
+        }
+        self
+    }
+
+    /// Operations: how long the cluster must stay as it is to count as settled. It must exceed the
+    /// longest that a bump can take, or a wrong one is missed. Without [`Feature::Settle`] it is
+    /// required.
+    #[must_use]
+    pub fn quiet_for(mut self, quiet: Duration) -> Self {
+        self.quiet = quiet;
+        self
+    }
+
+    /// Operations: how long to wait for a state that the model allows before calling it a
+    /// divergence. It is five quiet periods unless set.
+    #[must_use]
+    pub fn patient_for(mut self, patience: Duration) -> Self {
+        self.patience = Some(patience);
+        self
+    }
+
+    /// Several of these targets may run at once, one a thread, without meeting.
+    #[must_use]
+    pub fn in_parallel(mut self) -> Self {
+        self.is_parallel = true;
+        self
+    }
+
+    /// The name used in reports.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// How finely the suite controls it.
+    pub fn level(&self) -> Level {
+        self.level
+    }
+
+    /// Whether it can do this.
+    pub fn supports(&self, feature: Feature) -> bool {
+        self.features.contains(&feature)
+    }
+
+    /// Whether it shows this.
+    pub fn observes(&self, aspect: Aspect) -> bool {
+        self.aspects.contains(&aspect)
+    }
+
+    pub(crate) fn patience(&self) -> Duration {
+        self.patience.unwrap_or(self.quiet.saturating_mul(5))
+    }
+}

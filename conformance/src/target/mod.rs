@@ -1,0 +1,126 @@
+//! The interface between the suite and a system under test.
+
+mod boot;
+mod declaration;
+mod observation;
+
+#[cfg(feature = "cli")]
+pub(crate) use boot::end_of_log;
+pub use boot::{Boot, Log};
+pub use declaration::{Aspect, Declaration, Feature, Level};
+pub use observation::{Binary, Observation, ObservedMember, Process};
+use skewgate_model::Version;
+
+/// Why a [`Target`] could not do what it was asked. It ends the run with no verdict. A request
+/// that the system turns down is not one of these, but an [`Answer`].
+pub type TargetError = Box<dyn std::error::Error + Send + Sync>;
+
+/// What the system said to a request.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Answer {
+    /// It was accepted, or has not been judged yet.
+    NotRefused,
+    /// It was refused. With [`Aspect::Reasons`], this must be the protocol's name for the reason.
+    Refused(String),
+}
+
+/// One start of one member's process.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Start<'a> {
+    /// The member's name. An expelled member's is never given to another.
+    pub member: &'a str,
+    /// What to run.
+    pub binary: &'a Binary,
+    /// Whether it has never been admitted. If not, it starts on the data that it has.
+    pub joins: bool,
+}
+
+/// A system under test. It mirrors the adapter protocol in `docs/adapters.md`, a method a request.
+///
+/// The suite calls [`declare`](Self::declare) once. Then for each scenario it calls
+/// [`boot`](Self::boot), other methods with [`observe`](Self::observe) after each, and
+/// [`shut_down`](Self::shut_down). A method with a default is called only if the [`Declaration`]
+/// asks for it. Calls come from a thread of the suite's own, so they may block on a runtime.
+#[allow(unused_variables)]
+pub trait Target {
+    /// What this target can do and show.
+    fn declare(&mut self) -> Result<Declaration, TargetError>;
+
+    /// Starts a new cluster, and returns once every member serves.
+    fn boot(&mut self, boot: &Boot) -> Result<(), TargetError>;
+
+    /// Starts a process. At [`Level::Operations`] this returns once it serves or is refused; at
+    /// [`Level::Steps`], once it waits for the suite.
+    fn start(&mut self, start: Start) -> Result<Answer, TargetError>;
+
+    /// Ends a member's process, if it has not ended. Its data and its held proposal stay.
+    fn stop(&mut self, member: &str) -> Result<(), TargetError>;
+
+    /// The cluster as it is now.
+    fn observe(&mut self) -> Result<Observation, TargetError>;
+
+    /// Ends every process of the cluster.
+    fn shut_down(&mut self) -> Result<(), TargetError> {
+        Ok(())
+    }
+
+    /// Removes a member for good. For [`Feature::Expel`].
+    fn expel(&mut self, member: &str) -> Result<Answer, TargetError> {
+        missing("expel")
+    }
+
+    /// Sets a ceiling on the cluster version. For [`Feature::Pin`].
+    fn pin(&mut self, version: &Version) -> Result<Answer, TargetError> {
+        missing("pin")
+    }
+
+    /// Clears the pin. For [`Feature::Pin`].
+    fn unpin(&mut self) -> Result<Answer, TargetError> {
+        missing("unpin")
+    }
+
+    /// Makes the governor take a pass. For [`Feature::Settle`].
+    fn settle(&mut self) -> Result<(), TargetError> {
+        missing("settle")
+    }
+
+    /// Applies a held proposal, and tells its proposer if that still lives. For [`Level::Steps`].
+    fn commit(&mut self, proposal: u64) -> Result<Answer, TargetError> {
+        missing("commit")
+    }
+
+    /// Drops a held proposal, and returns once a proposer that still lives has had time to try
+    /// again. For [`Level::Steps`].
+    fn lose(&mut self, proposal: u64) -> Result<(), TargetError> {
+        missing("lose")
+    }
+
+    /// Replaces the governor with a new one. Its proposal stays held. For
+    /// [`Feature::LeaderChange`].
+    fn change_leader(&mut self) -> Result<(), TargetError> {
+        missing("change_leader")
+    }
+
+    /// Lets a starting process make the check that comes before its proposal. For
+    /// [`Feature::Check`].
+    fn check(&mut self, member: &str) -> Result<Answer, TargetError> {
+        missing("check")
+    }
+
+    /// Lets a running process hear the cluster version. For [`Feature::Learn`].
+    fn learn(&mut self, member: &str) -> Result<(), TargetError> {
+        missing("learn")
+    }
+
+    /// Makes the governor's held proposal go for `version`, one of several that it may choose.
+    /// For [`Feature::Aim`].
+    fn aim(&mut self, version: &Version) -> Result<(), TargetError> {
+        missing("aim")
+    }
+}
+
+fn missing<T>(method: &str) -> Result<T, TargetError> {
+    Err(format!("its declaration calls for `Target::{method}`, which it does not implement").into())
+}

@@ -1,0 +1,192 @@
+//! `--target etcd`. `.ci/install-etcd DIR` fetches the executables, and
+//! `SKEWGATE_ETCD=DIR cargo test --release --test targets -- --ignored` runs what needs them.
+
+use std::os::unix::fs::PermissionsExt;
+
+use serde_json::json;
+
+use crate::common::Sandbox;
+use crate::{assert_says, divergences};
+
+fn path_of(version: &str) -> String {
+    let dir =
+        std::env::var("SKEWGATE_ETCD").expect("SKEWGATE_ETCD must name .ci/install-etcd's DIR");
+    let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    root.join(dir)
+        .join(version)
+        .join("bin/etcd")
+        .display()
+        .to_string()
+}
+
+fn conform(versions: &[&str]) -> String {
+    let binary = |it: &&str| format!(" --binary '{it}={}'", path_of(it));
+    "conform --target etcd".to_owned() + &versions.iter().map(binary).collect::<String>()
+}
+
+const UP_TO_3_4: [&str; 3] = ["3.2.21", "3.3.15", "3.4.16"];
+
+fn with_script(sandbox: Sandbox, name: &str, text: &str) -> Sandbox {
+    let sandbox = sandbox.with(name, &format!("#!/bin/sh\n{text}\n"));
+    std::fs::set_permissions(sandbox.path().join(name), PermissionsExt::from_mode(0o755)).unwrap();
+    sandbox
+}
+
+#[test]
+#[ignore = "needs etcd"]
+fn releases_up_to_3_4_conform_to_their_profile() {
+    let sandbox = Sandbox::new();
+    let report = sandbox
+        .expect(
+            0,
+            &(conform(&UP_TO_3_4) + " --profile etcd-3.4 --format json"),
+        )
+        .json();
+    assert_eq!(
+        (&report["skipped"], &report["skipped_for"]),
+        (&json!(1), &json!(["expel-last"]))
+    );
+    assert_eq!(
+        report["transitions_covered"].as_u64().unwrap() + 1,
+        report["transitions_total"]
+    );
+    assert_eq!(sandbox.files_in("."), [""; 0]);
+}
+
+#[test]
+#[ignore = "needs etcd"]
+fn against_the_reference_design_it_is_found_to_admit_a_binary_two_series_ahead() {
+    let sandbox = Sandbox::new();
+    let report = sandbox
+        .expect(
+            1,
+            &(conform(&UP_TO_3_4) + " --profile reference --format json"),
+        )
+        .json();
+    let found = divergences(&report);
+    assert_eq!(
+        found[0],
+        ("wrongly-accepted", "start(i4, 3.4.16) commit(i4)".into())
+    );
+    // It polls, so it also holds the version for an upgraded member that is down.
+    assert_eq!((found.len(), found[1].0), (2, "governor-silent"));
+    let logs = report["divergences"][0]["logs"].as_str().unwrap();
+    assert_eq!(
+        sandbox.files_in(logs),
+        ["i1.log", "i2.log", "i3.log", "i4.log"]
+    );
+}
+
+#[test]
+#[ignore = "needs etcd"]
+fn releases_3_4_and_3_5_conform_in_all_that_needs_no_flag() {
+    let report = Sandbox::new()
+        .expect(0, &(conform(&["3.4.16", "3.5.16"]) + " --format json"))
+        .json();
+    assert_eq!(report["specs"][0]["spec"], "etcd-3.5");
+    assert_eq!(report["skipped_for"], json!(["expel-last", "flag"]));
+    let count = |key: &str| report[key].as_u64().unwrap();
+    assert_eq!(
+        count("transitions_covered") + count("skipped"),
+        count("transitions_total")
+    );
+}
+
+#[test]
+#[ignore = "needs etcd"]
+fn the_models_counterexamples_are_confirmed_unless_they_need_a_race() {
+    let sandbox = Sandbox::new();
+    sandbox.expect(1, "check --profile etcd-3.4 --trace-out out");
+    sandbox.expect(1, "check --profile etcd-3.5 --trace-out out");
+    let replay = |name| {
+        format!(
+            "{} --trace out/{name}.itf.json",
+            conform(&["3.2.21", "3.3.15", "3.4.16", "3.5.16"])
+        )
+    };
+    let output = sandbox.expect(0, &replay("etcd-3.4-inside-window"));
+    assert_says(
+        &output.stdout,
+        "confirmed etcd does all that this trace does, and so violates inside-window",
+    );
+    let output = sandbox.expect(0, &replay("etcd-3.4-bumps-despite-churn"));
+    assert_says(&output.stdout, "confirmed etcd reaches this trace's stall");
+    let output = sandbox.expect(2, &replay("etcd-3.5-no-unasked-downgrade"));
+    assert_says(
+        &output.stderr,
+        "needs a race, so it cannot be confirmed on etcd",
+    );
+}
+
+/// No packaged etcd has the flag, so one is made to offer it, and then takes no notice of it.
+#[test]
+#[ignore = "needs etcd"]
+fn the_flag_goes_to_an_executable_that_has_it() {
+    let script = format!(
+        "for word; do shift; case $word in\n\
+         --help) echo --next-cluster-version-compatible;;\n\
+         --next-cluster-version-compatible) echo 'given the flag';;\n\
+         *) set -- \"$@\" \"$word\";; esac; done\n\
+         [ $# = 0 ] || exec '{}' \"$@\"",
+        path_of("3.4.16")
+    );
+    let protocol = skewgate_model::Protocol::new(&skewgate_model::Profile::Etcd35.spec());
+    let mut run = skewgate_model::Run::new(&protocol);
+    let mut steps = protocol
+        .enabled_steps(&protocol.initial_state())
+        .collect::<Vec<_>>()
+        .into_iter();
+    let join = steps.find(|&it| protocol.label(it) == "start(i4, flagged 3.4.32)");
+    assert!(run.take(&protocol, join.unwrap()));
+    let sandbox = Sandbox::new().with(
+        "join.json",
+        &skewgate_model::Trace::encode(&protocol, &run, ""),
+    );
+    let sandbox = with_script(sandbox, "etcd", &script);
+
+    let line = conform(&["3.5.16"]) + " --binary 3.4=./etcd --trace join.json --trace-out out";
+    assert_says(&sandbox.expect(1, &line).stdout, "wrongly-refused");
+    let log = std::fs::read_to_string(
+        sandbox
+            .path()
+            .join("out/join.json-wrongly-refused-logs/i4.log"),
+    );
+    assert_says(&log.unwrap(), "given the flag");
+}
+
+#[test]
+fn executables_that_cannot_be_used_are_named() {
+    let pretends =
+        |version| format!("[ $1 = --version ] && echo 'etcd Version: {version}' || exit 1");
+    let mut sandbox = with_script(Sandbox::new(), "etcdctl", "echo 'etcdctl version: 3.4.16'");
+    for version in ["3.1.0", "3.3.15", "3.4.16"] {
+        sandbox = with_script(sandbox, version, &pretends(version));
+    }
+    for (code, arguments, phrase) in [
+        (2, "", "has no executables"),
+        (2, "--binary ./3.4.16", "write VERSION=PATH"),
+        (2, "--binary 3.4.16=./missing", "cannot run ./missing"),
+        (2, "--binary 3.4.16=./etcdctl", "./etcdctl is not etcd"),
+        (2, "--binary 3.4.23=./3.4.16", "is etcd 3.4.16, not 3.4.23"),
+        (2, "--binary 3.1=./3.1.0", "too old"),
+        (
+            2,
+            "--binary 3.4=./3.4.16 --binary v3.4.16=./3.4.16",
+            "given twice",
+        ),
+        (2, "--binary 3.4=./3.4.16", "no upgrade to test"),
+        // A crash is not taken for a refusal.
+        (
+            3,
+            "--binary 3.3=./3.3.15 --binary 3.4=./3.4.16",
+            "i1 ended (exit status: 1) without having been refused",
+        ),
+    ] {
+        let output = sandbox.expect(code, &format!("conform --target etcd {arguments}"));
+        assert_says(&output.stderr, phrase);
+    }
+    assert_says(
+        &sandbox.expect(2, "conform --binary 3.4=./3.4.16").stderr,
+        "add --target etcd",
+    );
+}

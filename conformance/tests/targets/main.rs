@@ -1,0 +1,59 @@
+//! `skewgate conform` against adapters, real nodes and real etcd.
+#![cfg(unix)]
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod broken_adapters;
+mod designs;
+mod etcd;
+mod leftovers;
+mod nodes;
+mod python;
+mod saved_traces;
+mod settling;
+mod splitting;
+mod template;
+
+use serde_json::Value;
+
+/// A divergence's steps, as the protocol's table writes them.
+fn steps_of(divergence: &Value) -> String {
+    let label = |step: &Value| {
+        let arguments = [&step["member"], &step["version"]].map(Value::as_str);
+        let arguments: Vec<_> = arguments.into_iter().flatten().collect();
+        format!(
+            "{}({})",
+            step["action"].as_str().unwrap(),
+            arguments.join(", ")
+        )
+    };
+    let steps = divergence["steps"].as_array().unwrap();
+    steps.iter().map(label).collect::<Vec<_>>().join(" ")
+}
+
+/// Each divergence in a report, as its kind and its steps.
+fn divergences(report: &Value) -> Vec<(&str, String)> {
+    let all = report["divergences"].as_array().unwrap().iter();
+    all.map(|it| (it["kind"].as_str().unwrap(), steps_of(it)))
+        .collect()
+}
+
+#[track_caller]
+fn assert_says(text: &str, phrase: &str) {
+    let unwrapped = |it: &str| it.split_whitespace().collect::<Vec<_>>().join(" ");
+    assert!(
+        unwrapped(text).contains(&unwrapped(phrase)),
+        "expected {phrase:?} in:\n{text}"
+    );
+}
+
+#[track_caller]
+fn assert_covers_all(report: &Value) {
+    assert_eq!(
+        [&report["conforms"], &report["complete"]],
+        [true, true],
+        "{report}"
+    );
+    assert_eq!(report["transitions_covered"], report["transitions_total"]);
+}

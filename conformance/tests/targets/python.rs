@@ -1,0 +1,36 @@
+//! The Python template, in a sandbox where a test can put bugs in it.
+
+use std::io::Write;
+use std::process::Command;
+
+use crate::common::{Sandbox, repository_file};
+
+pub const OPERATIONS: &str = "--adapter 'python3 adapter.py operations'";
+pub const STEPS: &str = "--adapter 'python3 adapter.py steps'";
+
+/// Three members and three releases, with no downgrades.
+const UPGRADES: &str = "[environment]\nleader-changes = false\nlate-requests = 0\n";
+const SMALL: &str = "[cluster]\nmembers = 1\nreleases = ['24.7.1', '24.8.1']\n\
+                     [environment]\nleader-changes = false\nlate-requests = 0\n";
+
+/// The template, with each pair's first text replaced by its second. `None` without Python.
+pub fn template(edits: &[(&str, &str)]) -> Option<Sandbox> {
+    if Command::new("python3").arg("--version").output().is_err() {
+        // Not `eprintln!`, which the test runner would hide.
+        let test = std::thread::current();
+        let note = format!("SKIPPED {}: it needs python3\n", test.name().unwrap());
+        std::io::stderr().write_all(note.as_bytes()).unwrap();
+        return None;
+    }
+    let names = ["adapter.py", "gate.py"];
+    let mut texts = names.map(|it| repository_file(&format!("conformance/adapters/python/{it}")));
+    for (old, new) in edits {
+        let text = texts.iter_mut().find(|it| it.matches(old).count() == 1);
+        let text = text.unwrap_or_else(|| panic!("{old:?} is not in the template once"));
+        *text = text.replace(old, new);
+    }
+    let sandbox = Sandbox::new()
+        .with("upgrades.toml", UPGRADES)
+        .with("small.toml", SMALL);
+    Some(sandbox.with(names[0], &texts[0]).with(names[1], &texts[1]))
+}
