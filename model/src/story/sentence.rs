@@ -1,12 +1,13 @@
 //! One plain sentence for each step.
 
 use super::Narrator;
+use crate::names::list;
 use crate::protocol::{Binary, Member, Plan, Probe, Process, Record, Refusal, Release, Step};
 use crate::run::Event;
 use crate::spec::switches::{BumpGuard, Check};
 
 impl Narrator<'_> {
-    pub(super) fn sentence(&self, event: &Event) -> String {
+    pub(crate) fn sentence(&self, event: &Event) -> String {
         let Event { before, after, .. } = event;
         let cluster = self.version(before.cluster_version);
         let refused = self.refused(event);
@@ -87,9 +88,7 @@ impl Narrator<'_> {
             (Check::Local, Some(learnt)) => format!(
                 "{starts}, checks itself against the {} on its own disk, and {}.",
                 self.version(learnt),
-                self.refused_against(event.refusal, learnt)
-                    .as_deref()
-                    .unwrap_or("serves")
+                self.refused(event).as_deref().unwrap_or("serves")
             ),
             _ => format!("{starts}."),
         }
@@ -139,8 +138,15 @@ impl Narrator<'_> {
         }
     }
 
-    fn refused(&self, event: &Event) -> Option<String> {
-        self.refused_against(event.refusal, event.before.cluster_version)
+    /// "is refused (too-old): ..."
+    pub(crate) fn refused(&self, event: &Event) -> Option<String> {
+        let Event { before, step, .. } = event;
+        let own_disk = match *step {
+            Step::Start(member, _) => before.learnt(member),
+            _ => None,
+        };
+        let version = own_disk.unwrap_or(before.cluster_version);
+        Some(self.refused_against(event, event.refusal?, version))
     }
 
     /// What this design lets in at `version`, which may be a stale one from a member's disk.
@@ -157,19 +163,28 @@ impl Narrator<'_> {
         )
     }
 
-    fn refused_against(&self, refusal: Option<Refusal>, version: Release) -> Option<String> {
-        let refusal = refusal?;
+    fn refused_against(&self, event: &Event, refusal: Refusal, version: Release) -> String {
         let why = match refusal {
             Refusal::Expelled => "it no longer belongs to the cluster".to_owned(),
             Refusal::Superseded => "a later start was admitted first".to_owned(),
             Refusal::TooOld | Refusal::TooNew => self.admitted_by(version),
-            Refusal::Skew => "the members' series would be too far apart".to_owned(),
+            Refusal::Skew => {
+                let others = event
+                    .before
+                    .retained()
+                    .filter(|it| Some(it.0) != event.step.member());
+                let others = others.map(|(member, it)| format!("{member} at {}", self.binary(it)));
+                format!(
+                    "with {}, the members' series would be too far apart",
+                    list(others)
+                )
+            }
             Refusal::LastMember => "nobody would be left".to_owned(),
             Refusal::PinOutOfRange => format!(
                 "a pin must be {} or of a series just before it",
                 self.version(version)
             ),
         };
-        Some(format!("is refused ({refusal}): {why}"))
+        format!("is refused ({refusal}): {why}")
     }
 }
