@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use skewgate::cli::{ConformArgs, TracesArgs, VerifyArgs};
-use skewgate_model::cli::{CheckArgs, InitArgs, print_error};
+use skewgate_model::cli::{CheckArgs, ExploreArgs, InitArgs, print_error};
 use skewgate_reference::cli::ClusterCommand;
 
 /// Can a rolling upgrade leave a member outside the version window, or never finish?
@@ -14,6 +14,7 @@ enum Skewgate {
     Verify(VerifyArgs),
     Check(CheckArgs),
     Init(InitArgs),
+    Explore(ExploreArgs),
     Conform(ConformArgs),
     Traces(TracesArgs),
     #[command(flatten)]
@@ -32,6 +33,7 @@ fn main() -> ExitCode {
         Skewgate::Verify(command) => command.run(),
         Skewgate::Check(command) => command.run(),
         Skewgate::Init(command) => command.run(),
+        Skewgate::Explore(command) => command.run(),
         Skewgate::Conform(command) => command.run(),
         Skewgate::Traces(command) => command.run(),
         Skewgate::Cluster(command) => return command.run(),

@@ -154,7 +154,9 @@ fn specs_with_one_name_do_not_overwrite_each_others_traces() {
     assert_eq!(
         sandbox.files_in("out"),
         [
+            "racy-inside-window-2.html",
             "racy-inside-window-2.itf.json",
+            "racy-inside-window.html",
             "racy-inside-window.itf.json"
         ]
     );

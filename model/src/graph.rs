@@ -1,6 +1,7 @@
 //! The reachable states of any stateright model, numbered breadth first.
 
 use std::hash::{BuildHasher, Hash};
+use std::ops::ControlFlow;
 
 use foldhash::fast::FixedState;
 use hashbrown::HashTable;
@@ -39,7 +40,19 @@ where
     pub fn explore(
         model: M,
         budget: &Budget,
-        visit: impl FnMut(StateId, &M::State, &M::Action, &M::State),
+        mut visit: impl FnMut(StateId, &M::State, &M::Action, &M::State),
+    ) -> Self {
+        Self::explore_until(model, budget, |id, from, action, to| {
+            visit(id, from, action, to);
+            ControlFlow::Continue(())
+        })
+    }
+
+    /// As [`Self::explore`], but `visit` may cancel the search.
+    pub(crate) fn explore_until(
+        model: M,
+        budget: &Budget,
+        visit: impl FnMut(StateId, &M::State, &M::Action, &M::State) -> ControlFlow<()>,
     ) -> Self {
         let mut graph = Self {
             model,
@@ -56,7 +69,7 @@ where
     fn search(
         &mut self,
         budget: &Budget,
-        mut visit: impl FnMut(StateId, &M::State, &M::Action, &M::State),
+        mut visit: impl FnMut(StateId, &M::State, &M::Action, &M::State) -> ControlFlow<()>,
     ) -> Result<(), Limit> {
         const STATES_BETWEEN_CLOCK_READS: usize = 1024;
         for state in self.model.init_states() {
@@ -73,7 +86,9 @@ where
             for action in actions.drain(..) {
                 if let Some(to) = self.model.next_state(&self.states[from], action.clone()) {
                     self.transitions += 1;
-                    visit(from as StateId, &self.states[from], &action, &to);
+                    if visit(from as StateId, &self.states[from], &action, &to).is_break() {
+                        return Err(Limit::Cancelled);
+                    }
                     self.insert(to, from as StateId, budget)?;
                 }
             }

@@ -9,6 +9,8 @@ mod check;
 #[doc(hidden)]
 pub mod cli;
 mod error;
+#[cfg(feature = "cli")]
+mod explorer;
 pub mod fair_cycle;
 mod graph;
 mod names;
@@ -37,5 +39,7 @@ pub use run::{Event, Run};
 pub use spec::{Profile, Spec};
 pub use state_space::StateSpace;
 pub use story::{Story, StoryStep};
+#[doc(hidden)]
+pub use trace::Observed;
 pub use trace::Trace;
 pub use version::Version;

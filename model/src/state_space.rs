@@ -15,12 +15,23 @@ use crate::run::Run;
 pub struct StateSpace {
     protocol: Protocol,
     symmetry: bool,
+    /// The steps that lead to where the search begins.
+    start: Run,
 }
 
 impl StateSpace {
     /// With `symmetry`, states that differ only in members' names are one state.
     pub fn new(protocol: Protocol, symmetry: bool) -> Self {
-        Self { protocol, symmetry }
+        Self::after(Run::new(&protocol), protocol, symmetry)
+    }
+
+    /// The states that can follow `start`. Every run through them begins with its steps.
+    pub(crate) fn after(start: Run, protocol: Protocol, symmetry: bool) -> Self {
+        Self {
+            protocol,
+            symmetry,
+            start,
+        }
     }
 
     /// The protocol that this searches.
@@ -44,7 +55,7 @@ impl StateSpace {
     /// # Panics
     /// If `path` is not a path from the initial state.
     pub fn run(&self, path: impl IntoIterator<Item = Step>) -> Run {
-        let mut run = Run::new(&self.protocol);
+        let mut run = self.start.clone();
         self.extend(&mut run, path);
         run
     }
@@ -83,7 +94,7 @@ impl Model for StateSpace {
     type Action = Step;
 
     fn init_states(&self) -> Vec<State> {
-        vec![self.representative(self.protocol.initial_state())]
+        vec![self.representative(*self.start.last_state())]
     }
 
     /// Every step is offered. `next_state` turns down those that are not enabled, so each guard

@@ -8,7 +8,6 @@ use crate::error::InputError;
 
 /// Reads UTF-8, or UTF-16 with a byte-order mark, up to `limit_mib` mebibytes.
 pub(crate) fn read(path: &Path, limit_mib: u64) -> Result<String, InputError> {
-    let fail = |message: String, help: &str| InputError::new(message, help).in_file(path.display());
     let limit = limit_mib << 20;
     let mut bytes = Vec::new();
     File::open(path)
@@ -17,14 +16,22 @@ pub(crate) fn read(path: &Path, limit_mib: u64) -> Result<String, InputError> {
             let message = format!("cannot read {}: {error}", path.display());
             InputError::new(message, "give the path of a readable file")
         })?;
-    if bytes.len() as u64 > limit {
+    decode(&bytes, limit_mib).map_err(|error| error.in_file(path.display()))
+}
+
+/// As [`read`], for a file's bytes.
+pub(crate) fn decode(bytes: &[u8], limit_mib: u64) -> Result<String, InputError> {
+    if bytes.len() as u64 > limit_mib << 20 {
         let message = format!("the file is larger than the limit of {limit_mib} MiB");
-        return Err(fail(message, "check that this is the file you meant"));
+        return Err(InputError::new(
+            message,
+            "check that this is the file you meant",
+        ));
     }
-    match encoding_rs::UTF_8.decode(&bytes) {
+    match encoding_rs::UTF_8.decode(bytes) {
         (text, _, false) => Ok(text.into_owned()),
-        _ => Err(fail(
-            "the file is not UTF-8 or UTF-16 text".into(),
+        _ => Err(InputError::new(
+            "the file is not UTF-8 or UTF-16 text",
             "save it as UTF-8",
         )),
     }

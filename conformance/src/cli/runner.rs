@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use skewgate_model::cli::{LimitArgs, TraceDir, print_error, print_note, with_progress};
-use skewgate_model::{InputError, Spec, Trace};
+use skewgate_model::{InputError, Observed, Spec, Trace};
 
 use super::results::{Saved, SpecResult};
 use super::selection::SelectionArgs;
 use super::targets::Chosen;
-use crate::{Divergence, Log, Options, Report, suite};
+use crate::{Comparison, Divergence, Log, Options, Report, suite};
 
 pub(super) struct Runner<'a> {
     target: &'a Chosen,
@@ -98,9 +98,12 @@ impl<'a> Runner<'a> {
         let kind = divergence.kind.name();
         let trace = match source {
             Some(source) => source.path.to_owned(),
-            None => self
-                .dir()?
-                .save(name, kind, &report.protocol, &divergence.run)?,
+            None => {
+                let run = (&report.protocol, &divergence.run);
+                let observed = observed(report, divergence);
+                self.dir()?
+                    .save_with_page(name, kind, run, Some(observed))?
+            }
         };
         let spec = source.iter().flat_map(|it| &it.spec_arguments);
         let arguments = spec.chain(&self.target.arguments).map(String::as_str);
@@ -133,6 +136,16 @@ impl<'a> Runner<'a> {
             Some(dir) => Ok(dir),
             none => Ok(none.insert(TraceDir::create(&temporary_dir()?)?)),
         }
+    }
+}
+
+fn observed(report: &Report, divergence: &Divergence) -> Observed {
+    let row = |it: &Comparison| [&it.subject, &it.expected, &it.actual].map(String::clone);
+    Observed {
+        target: report.target.name.clone(),
+        kind: divergence.kind.name().to_owned(),
+        meaning: divergence.kind.meaning().to_owned(),
+        comparisons: divergence.comparisons.iter().map(row).collect(),
     }
 }
 

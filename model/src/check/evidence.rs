@@ -21,7 +21,13 @@ named_enum! {
 }
 
 impl Witness {
-    fn is_shown_by(self, protocol: &Protocol, from: &State, step: Step, to: &State) -> bool {
+    pub(crate) fn is_shown_by(
+        self,
+        protocol: &Protocol,
+        from: &State,
+        step: Step,
+        to: &State,
+    ) -> bool {
         let (before, after) = (from.cluster_version, to.cluster_version);
         match self {
             Self::MixedVersions => {

@@ -31,7 +31,7 @@ pub struct CheckArgs {
     /// Tell apart states that differ only in members' names
     #[arg(long)]
     no_symmetry: bool,
-    /// Save each counterexample in this directory
+    /// Save each counterexample in this directory, as a trace and as a web page
     #[arg(long, value_name = "DIR")]
     trace_out: Option<PathBuf>,
     /// How to print the results
@@ -133,7 +133,8 @@ fn save_counterexamples(
 ) -> Result<(), InputError> {
     for result in &report.properties {
         if let Some(run) = &result.counterexample {
-            let path = dir.save(name, result.property.name(), &report.protocol, run)?;
+            let path =
+                dir.save_with_page(name, result.property.name(), (&report.protocol, run), None)?;
             saved.insert(result.property, path);
         }
     }

@@ -9,6 +9,7 @@ use crate::check::{CheckReport, PropertyReport};
 use crate::names::{counted, grouped, list};
 use crate::property::Verdict;
 use crate::protocol::liveness::FAIRNESS;
+use crate::run::Run;
 use crate::spec::Spec;
 use crate::story::Story;
 
@@ -127,22 +128,23 @@ fn witnesses(report: &CheckReport) -> String {
     described.collect::<Vec<_>>().join(", ")
 }
 
+/// A counterexample's length, and whether it ends in a loop or a stall.
+pub(crate) fn shape(run: &Run) -> String {
+    let steps = run.events().len();
+    match run.loop_start() {
+        None => format!("in {}", counted(steps, "step")),
+        Some(start) if start == steps => format!("a stall after {}", counted(steps, "step")),
+        Some(start) => format!(
+            "a loop of {} after {}",
+            steps - start,
+            counted(start, "step")
+        ),
+    }
+}
+
 fn verdict_row(report: &CheckReport, result: &PropertyReport) -> String {
     let detail = match (&result.counterexample, result.premise_states) {
-        (Some(run), _) => {
-            let steps = run.events().len();
-            match run.loop_start() {
-                None => format!("in {}", counted(steps, "step")),
-                Some(start) if start == steps => {
-                    format!("a stall after {}", counted(steps, "step"))
-                }
-                Some(start) => format!(
-                    "a loop of {} after {}",
-                    steps - start,
-                    counted(start, "step")
-                ),
-            }
-        }
+        (Some(run), _) => shape(run),
         (_, Some(0)) if report.why_never_reached(result.property).is_none() => {
             "premise never reached: this spec has no pins and no flag".to_owned()
         }

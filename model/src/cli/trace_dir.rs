@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use crate::error::InputError;
+use crate::explorer::{Link, Scene, export};
 use crate::protocol::Protocol;
 use crate::run::Run;
-use crate::trace::Trace;
+use crate::trace::{Observed, Trace};
 
 const SUFFIX: &str = ".itf.json";
 
@@ -22,6 +23,11 @@ fn cannot_write(path: &Path, error: &std::io::Error) -> InputError {
         format!("cannot write {}: {error}", path.display()),
         "choose a directory that you can write to, and that has room",
     )
+}
+
+fn write(path: PathBuf, text: &str) -> Result<PathBuf, InputError> {
+    std::fs::write(&path, text).map_err(|error| cannot_write(&path, &error))?;
+    Ok(path)
 }
 
 impl TraceDir {
@@ -54,9 +60,25 @@ impl TraceDir {
         protocol: &Protocol,
         run: &Run,
     ) -> Result<PathBuf, InputError> {
-        let path = self.new_path(spec, subject, SUFFIX);
-        let text = Trace::encode(protocol, run, &format!("{}: {subject}", file_name(spec)));
-        std::fs::write(&path, text).map_err(|error| cannot_write(&path, &error))?;
+        let text = Trace::encode(protocol, run, &description(spec, subject));
+        write(self.new_path(spec, subject, SUFFIX), &text)
+    }
+
+    /// As [`Self::save`] for a counterexample or a divergence, with `SPEC-SUBJECT.html` to show it.
+    pub fn save_with_page(
+        &mut self,
+        spec: &str,
+        subject: &str,
+        (protocol, run): (&Protocol, &Run),
+        observed: Option<Observed>,
+    ) -> Result<PathBuf, InputError> {
+        let title = description(spec, subject);
+        let text = Trace::encode_with(protocol, run, &title, observed.as_ref());
+        let path = write(self.new_path(spec, subject, SUFFIX), &text)?;
+        let mut link = Link::to_run(protocol, run);
+        link.observed = observed;
+        let page = export::page(&Scene::new(link), &title);
+        write(self.new_path(spec, subject, ".html"), &page)?;
         Ok(path)
     }
 
@@ -94,6 +116,10 @@ impl TraceDir {
         }
         path
     }
+}
+
+fn description(spec: &str, subject: &str) -> String {
+    format!("{}: {subject}", file_name(spec))
 }
 
 fn file_name(spec: &str) -> String {

@@ -56,25 +56,26 @@ impl Liveness<State, Step> for VersionMoves<'_> {
 impl Protocol {
     /// Whether `run`, repeated from step `start` on, is fair and breaks a liveness property.
     pub(crate) fn waits_for_ever(&self, run: &Run, start: usize) -> bool {
-        let (Some(cycle), end) = (run.events().get(start..), run.last_state()) else {
-            return false;
-        };
-        Property::ALL.iter().any(|&property| {
-            let wait = VersionMoves {
-                protocol: self,
-                property,
-            };
-            let is_fair = match cycle.first() {
-                None => !self.enabled_steps(end).any(|it| wait.is_fair(&it)),
-                Some(first) => {
-                    first.before == *end && cycle.iter().any(|it| wait.is_fair(&it.step))
-                }
-            };
-            let goes_on = |it: &Event| {
-                wait.is_waiting(&it.before) && wait.keeps_waiting(&it.before, &it.step, &it.after)
-            };
-            is_fair && wait.is_waiting(end) && cycle.iter().all(goes_on)
+        run.events().get(start..).is_some_and(|cycle| {
+            let mut properties = Property::ALL.iter();
+            properties.any(|&it| self.never_moves_on(run.last_state(), cycle, it))
         })
+    }
+
+    /// Whether repeating `cycle` from `end` is fair and breaks `property`. No cycle is a stall.
+    pub(crate) fn never_moves_on(&self, end: &State, cycle: &[Event], property: Property) -> bool {
+        let wait = VersionMoves {
+            protocol: self,
+            property,
+        };
+        let is_fair = || match cycle.first() {
+            None => !self.enabled_steps(end).any(|it| wait.is_fair(&it)),
+            Some(first) => first.before == *end && cycle.iter().any(|it| wait.is_fair(&it.step)),
+        };
+        let goes_on = |it: &Event| {
+            wait.is_waiting(&it.before) && wait.keeps_waiting(&it.before, &it.step, &it.after)
+        };
+        wait.is_waiting(end) && is_fair() && cycle.iter().all(goes_on)
     }
 }
 

@@ -47,7 +47,7 @@ impl Spec {
             .iter()
             .zip(Self::reference().settings())
             .filter(|(own, reference)| own.section == "protocol" && own.value != reference.value)
-            .map(|(own, _)| format!("{}={}", own.key, own.value.trim_matches('"')))
+            .map(|(own, _)| format!("{}={}", own.key, own.value.plain()))
             .collect();
         if departures.is_empty() {
             "the reference".to_owned()

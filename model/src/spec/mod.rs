@@ -2,8 +2,11 @@
 
 mod describe;
 mod for_replay;
+#[cfg(feature = "cli")]
+mod pairs;
 mod profile;
 mod read;
+pub(crate) mod settings;
 pub(crate) mod switches;
 mod toml_value;
 mod write;

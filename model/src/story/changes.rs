@@ -5,16 +5,26 @@ use crate::protocol::{Plan, Process, Record, Release, State};
 
 impl Narrator<'_> {
     pub(super) fn changes(&self, before: &State, after: &State) -> Vec<String> {
+        self.changed_parts(before, after)
+            .map(|(part, old, new)| format!("{part}: {old} -> {new}"))
+            .collect()
+    }
+
+    /// Each part that differs, with what it was and what it is.
+    pub(crate) fn changed_parts(
+        &self,
+        before: &State,
+        after: &State,
+    ) -> impl Iterator<Item = (String, String, String)> {
         self.parts(before)
             .into_iter()
             .zip(self.parts(after))
             .filter(|(old, new)| old != new)
-            .map(|((part, old), (_, new))| format!("{part}: {old} -> {new}"))
-            .collect()
+            .map(|((part, old), (_, new))| (part, old, new))
     }
 
     /// Every part of a state, named and in words, in a fixed order.
-    fn parts(&self, state: &State) -> Vec<(String, String)> {
+    pub(crate) fn parts(&self, state: &State) -> Vec<(String, String)> {
         let none = || "none".to_owned();
         let version = |it: Option<Release>| it.map_or_else(none, |it| self.version(it).to_string());
         let plan = |plan: Option<Plan>| {

@@ -4,13 +4,11 @@ use super::Narrator;
 use crate::names::list;
 use crate::property::Property;
 use crate::protocol::liveness::lowest_asked;
-use crate::protocol::{Binary, Member, Record, Release, State};
 use crate::run::Run;
-use crate::spec::switches::BumpTarget;
 
 impl Narrator<'_> {
     /// `None` if the run does not end as a counterexample to `property` does.
-    pub(super) fn conclusion(&self, run: &Run, property: Property) -> Option<String> {
+    pub(crate) fn conclusion(&self, run: &Run, property: Property) -> Option<String> {
         let state = run.last_state();
         if !property.is_liveness() && !self.protocol.violates(state, property) {
             return None;
@@ -72,7 +70,7 @@ impl Narrator<'_> {
         let state = run.last_state();
         let (first, last) = (run.loop_start()? + 1, run.events().len());
         let cause = if first > last {
-            self.why_no_plan(state)
+            self.why_no_target(state)
         } else {
             format!("steps {first} to {last} repeat")
         };
@@ -80,64 +78,5 @@ impl Narrator<'_> {
         Some(format!(
             "{premise}, but the cluster version stays {version} for ever: {cause}."
         ))
-    }
-
-    fn why_no_plan(&self, state: &State) -> String {
-        let mut readings = Vec::new();
-        for (member, reading) in self.protocol.counted(state) {
-            match reading {
-                Some(binary) => readings.push((member, binary)),
-                None => return format!("the governor polls {member}, which is not running"),
-            }
-        }
-        let Some(lowest) = readings.iter().map(|(_, binary)| binary.release).min() else {
-            return "the governor counts only running members, and there are none".to_owned();
-        };
-        let counted = readings
-            .iter()
-            .map(|&(member, it)| self.reading(state, member, it));
-        let candidate = state.pin.map_or(lowest, |pin| pin.min(lowest));
-        let obstacle = self.obstacle(state, &readings, candidate);
-        format!("the governor counts {}, and {obstacle}", list(counted))
-    }
-
-    /// "i1 as 24.7.1", with whatever makes that reading surprising.
-    fn reading(&self, state: &State, member: Member, binary: Binary) -> String {
-        let note = match (state.record(member), state.running(member)) {
-            (Record::Expelled(_), _) => " (expelled)".to_owned(),
-            (Record::Retained(recorded), _) if recorded != binary => {
-                format!(" (polled; its record is {})", self.binary(recorded))
-            }
-            (_, Some(running)) if running != binary => {
-                format!(" (it runs {})", self.binary(running))
-            }
-            _ => String::new(),
-        };
-        format!("{member} as {}{note}", self.binary(binary))
-    }
-
-    /// Which of the rules for a target keeps the cluster from moving to `candidate`.
-    fn obstacle(&self, state: &State, readings: &[(Member, Binary)], candidate: Release) -> String {
-        let (protocol, current) = (self.protocol, state.cluster_version);
-        let takes_any = protocol.spec.bump_target == BumpTarget::Any;
-        let must_pass = if takes_any { current } else { candidate };
-        let unmoved = readings
-            .iter()
-            .find(|(_, it)| !protocol.differ(it.release, current));
-        let misfit = readings
-            .iter()
-            .find(|(_, it)| !protocol.passes(*it, must_pass));
-        match (unmoved, misfit) {
-            _ if !protocol.spec.lowers && protocol.releases.lower_series(candidate, current) => {
-                "this design never lowers the version".to_owned()
-            }
-            (Some((member, _)), _) if takes_any || !protocol.differ(candidate, current) => {
-                format!("waits for {member} to differ from the cluster version")
-            }
-            (_, Some((member, _))) => {
-                format!("{member} does not pass against {}", self.version(must_pass))
-            }
-            _ => "has no target".to_owned(),
-        }
     }
 }

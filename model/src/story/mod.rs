@@ -2,6 +2,7 @@
 
 mod changes;
 mod conclusion;
+mod no_target;
 mod sentence;
 
 use std::fmt;
@@ -89,12 +90,12 @@ impl Protocol {
     }
 }
 
-struct Narrator<'a> {
-    protocol: &'a Protocol,
+pub(crate) struct Narrator<'a> {
+    pub(crate) protocol: &'a Protocol,
 }
 
 impl Narrator<'_> {
-    fn opening(&self) -> String {
+    pub(crate) fn opening(&self) -> String {
         let state = self.protocol.initial_state();
         let verb = if self.protocol.spec.members == 1 {
             "runs"
@@ -108,7 +109,7 @@ impl Narrator<'_> {
         )
     }
 
-    fn version(&self, release: Release) -> &Version {
+    pub(crate) fn version(&self, release: Release) -> &Version {
         self.protocol.version(release)
     }
 
@@ -116,13 +117,13 @@ impl Narrator<'_> {
         self.protocol.releases.series(release)
     }
 
-    fn binary(&self, binary: Binary) -> String {
+    pub(crate) fn binary(&self, binary: Binary) -> String {
         let flag = if binary.flagged { "flagged " } else { "" };
         format!("{flag}{}", self.version(binary.release))
     }
 
     /// "24.8 and 24.9"
-    fn window(&self, version: Release) -> String {
+    pub(crate) fn window(&self, version: Release) -> String {
         let spec = &self.protocol.spec;
         let own = self.series(version);
         let bridged = spec.bridges.iter().filter(|(from, _)| *from == own);

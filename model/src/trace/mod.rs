@@ -1,10 +1,12 @@
 //! Saved runs, in the Informal Trace Format of Quint and Apalache. See `docs/traces.md`.
 
 mod encode;
+mod observed;
 mod read;
 
 use std::path::Path;
 
+pub use observed::Observed;
 use serde_json::json;
 
 use crate::error::InputError;
@@ -17,7 +19,8 @@ use crate::text_file;
 const FORMAT_VERSION: u32 = 1;
 const FORMAT_KEY: &str = "skewgate-format";
 const SPEC_KEY: &str = "skewgate-spec";
-const MAX_FILE_MIB: u64 = 64;
+const DIVERGENCE_KEY: &str = "skewgate-divergence";
+pub(crate) const MAX_FILE_MIB: u64 = 64;
 
 /// A run, with the protocol that gives it meaning.
 #[derive(Clone, Debug)]
@@ -27,11 +30,23 @@ pub struct Trace {
     pub protocol: Protocol,
     /// The steps.
     pub run: Run,
+    /// For a divergence, what the implementation showed after the last step.
+    #[doc(hidden)]
+    pub observed: Option<Observed>,
 }
 
 impl Trace {
     /// A file's text for `run`. It carries the whole spec, so it needs nothing else to be replayed.
     pub fn encode(protocol: &Protocol, run: &Run, description: &str) -> String {
+        Self::encode_with(protocol, run, description, None)
+    }
+
+    pub(crate) fn encode_with(
+        protocol: &Protocol,
+        run: &Run,
+        description: &str,
+        observed: Option<&Observed>,
+    ) -> String {
         let mut head = json!({
             "#meta": {
                 "format": "ITF",
@@ -41,6 +56,9 @@ impl Trace {
             },
             "vars": encode::VARS,
         });
+        if let Some(observed) = observed {
+            head["#meta"][DIVERGENCE_KEY] = observed.encode().into();
+        }
         if let Some(start) = run.loop_start() {
             head["loop"] = start.into();
         }
@@ -72,6 +90,14 @@ impl Trace {
         let mut run = read::steps(&protocol, &states)?;
         let start = self.run.loop_start;
         run.loop_start = start.filter(|&it| protocol.waits_for_ever(&run, it));
-        Ok(Self { protocol, run })
+        let observed = self
+            .observed
+            .clone()
+            .filter(|_| spec == self.protocol.spec());
+        Ok(Self {
+            protocol,
+            run,
+            observed,
+        })
     }
 }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::encode::{self, ACTION, PICKS, VARS};
-use super::{FORMAT_KEY, FORMAT_VERSION, SPEC_KEY, Trace};
+use super::{DIVERGENCE_KEY, FORMAT_KEY, FORMAT_VERSION, Observed, SPEC_KEY, Trace};
 use crate::error::InputError;
 use crate::protocol::Protocol;
 use crate::run::Run;
@@ -36,7 +36,23 @@ pub(super) fn trace(text: &str) -> Result<Trace, InputError> {
         }
     }
     run.loop_start = loop_start(&file["loop"], &protocol, &run)?;
-    Ok(Trace { protocol, run })
+    let observed = match &file["#meta"][DIVERGENCE_KEY] {
+        Value::Null => None,
+        saved => {
+            let unreadable = || damaged(format!("`{DIVERGENCE_KEY}` is not a divergence"));
+            Some(
+                saved
+                    .as_str()
+                    .and_then(Observed::decode)
+                    .ok_or_else(unreadable)?,
+            )
+        }
+    };
+    Ok(Trace {
+        protocol,
+        run,
+        observed,
+    })
 }
 
 fn spec(meta: &Value) -> Result<Spec, InputError> {

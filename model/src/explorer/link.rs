@@ -1,0 +1,192 @@
+//! What the page's address holds after `#`. `docs/explorer.md` gives the format.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::str::FromStr;
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+
+use crate::error::InputError;
+use crate::names::{counted, grouped};
+use crate::protocol::{Protocol, Step};
+use crate::run::Run;
+use crate::spec::Spec;
+use crate::trace::{Observed, Trace};
+
+/// People keep links, so this is raised whenever an older reader would misread one.
+const FORMAT_VERSION: usize = 1;
+const OWN_KEYS: [&str; 5] = ["v", "divergence", "loop", "at", "steps"];
+const MAX_STEPS: usize = 5_000;
+
+/// Brackets and quotes end a link early in Markdown and in chat, so little is left as it is.
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'.')
+    .remove(b':')
+    .remove(b',')
+    .remove(b' ');
+
+/// A spec, a run through it, and a place in that run.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Link {
+    pub(crate) spec: Spec,
+    /// By name, so that they mean the same under any spec. Some may not fit this one.
+    pub(super) steps: Vec<String>,
+    /// How many of them have been taken.
+    pub(super) at: usize,
+    pub(super) loop_start: Option<usize>,
+    pub(crate) observed: Option<Observed>,
+}
+
+/// `start:i1:3.4.32:flagged`
+pub(super) fn step_name(protocol: &Protocol, step: Step) -> String {
+    let member = step.member().map(|it| it.to_string());
+    let version = step.release().map(|it| protocol.version(it).to_string());
+    let flag = step
+        .binary()
+        .filter(|it| it.flagged)
+        .map(|_| "flagged".into());
+    let parts = [Some(step.name().to_owned()), member, version, flag];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(":")
+}
+
+impl Link {
+    /// The initial state of `spec`.
+    pub(crate) fn new(spec: Spec) -> Self {
+        Self {
+            spec,
+            steps: Vec::new(),
+            at: 0,
+            loop_start: None,
+            observed: None,
+        }
+    }
+
+    /// The end of `run`.
+    pub(crate) fn to_run(protocol: &Protocol, run: &Run) -> Self {
+        let events = run.events().iter();
+        Self {
+            steps: events.map(|it| step_name(protocol, it.step)).collect(),
+            at: run.events().len(),
+            loop_start: run.loop_start(),
+            ..Self::new(protocol.spec.clone())
+        }
+    }
+
+    pub(crate) fn to_trace(trace: Trace) -> Result<Self, InputError> {
+        let link = Self {
+            observed: trace.observed,
+            ..Self::to_run(&trace.protocol, &trace.run)
+        };
+        link.within_limit()
+    }
+
+    /// The same steps under `spec`. A divergence was from the old spec, so it says nothing here.
+    pub(crate) fn under(self, spec: Spec) -> Self {
+        Self {
+            observed: self.observed.filter(|_| spec == self.spec),
+            spec,
+            ..self
+        }
+    }
+
+    pub(super) fn within_limit(self) -> Result<Self, InputError> {
+        if self.steps.len() > MAX_STEPS {
+            return Err(InputError::new(
+                format!("the run has {}", counted(self.steps.len(), "step")),
+                format!(
+                    "the explorer shows up to {}: use a shorter one",
+                    grouped(MAX_STEPS)
+                ),
+            ));
+        }
+        Ok(self)
+    }
+}
+
+impl fmt::Display for Link {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let has_steps = !self.steps.is_empty();
+        // `at` goes before the steps, so that it gives away a link that was cut short.
+        let run = [
+            ("divergence", self.observed.as_ref().map(Observed::encode)),
+            ("loop", self.loop_start.map(|it| it.to_string())),
+            ("at", has_steps.then(|| self.at.to_string())),
+            ("steps", has_steps.then(|| self.steps.join(","))),
+        ];
+        let run = run
+            .into_iter()
+            .filter_map(|(key, it)| Some((key.to_owned(), it?)));
+        write!(formatter, "v={FORMAT_VERSION}")?;
+        for (key, value) in self.spec.to_pairs().into_iter().chain(run) {
+            let value = utf8_percent_encode(&value, ESCAPED).to_string();
+            write!(formatter, "&{key}={}", value.replace(' ', "+"))?;
+        }
+        Ok(())
+    }
+}
+
+impl FromStr for Link {
+    type Err = InputError;
+
+    fn from_str(text: &str) -> Result<Self, InputError> {
+        let mut pairs = pairs(text)?;
+        let [version, divergence, loop_start, at, steps] = OWN_KEYS.map(|key| pairs.remove(key));
+        if let Some(version) = number("v", version)?.filter(|&it| it != FORMAT_VERSION) {
+            return Err(InputError::new(
+                format!(
+                    "the link is in format {version}, and this Skewgate reads {FORMAT_VERSION}"
+                ),
+                "upgrade Skewgate",
+            ));
+        }
+        let steps = steps.iter().flat_map(|it| it.split(','));
+        let steps: Vec<_> = steps
+            .filter(|it| !it.is_empty())
+            .map(str::to_owned)
+            .collect();
+        let at = number("at", at)?.unwrap_or(steps.len());
+        if at > steps.len() {
+            let has = counted(steps.len(), "step");
+            return Err(damaged(format!("the link is at step {at}, but has {has}")));
+        }
+        let unreadable = || damaged("the link's `divergence` cannot be read".to_owned());
+        let observed = divergence.map(|it| Observed::decode(&it).ok_or_else(unreadable));
+        let link = Self {
+            spec: Spec::from_pairs(&Vec::from_iter(pairs))?,
+            steps,
+            at,
+            loop_start: number("loop", loop_start)?,
+            observed: observed.transpose()?,
+        };
+        link.within_limit()
+    }
+}
+
+fn damaged(message: String) -> InputError {
+    InputError::new(message, "it may have been cut short: copy the whole link")
+}
+
+fn pairs(text: &str) -> Result<BTreeMap<String, String>, InputError> {
+    let mut pairs = BTreeMap::new();
+    for pair in text.split('&').filter(|it| !it.is_empty()) {
+        let pair = pair.replace('+', " ");
+        let pair = percent_decode_str(&pair).decode_utf8_lossy();
+        let Some((key, value)) = pair.split_once('=') else {
+            return Err(damaged(format!("`{pair}` in the link has no value")));
+        };
+        if pairs.insert(key.to_owned(), value.to_owned()).is_some() {
+            let message = format!("the link sets `{key}` twice");
+            return Err(InputError::new(message, "keep one of them"));
+        }
+    }
+    Ok(pairs)
+}
+
+fn number(key: &str, text: Option<String>) -> Result<Option<usize>, InputError> {
+    let parse = |text: String| {
+        let message = format!("`{key}` in the link takes a number, not `{text}`");
+        text.parse().map_err(|_| damaged(message))
+    };
+    text.map(parse).transpose()
+}

@@ -1,0 +1,138 @@
+//! Where the diagram's rows and lanes are.
+
+use std::fmt;
+
+use crate::explorer::Scene;
+use crate::protocol::{Binary, Member, Protocol, Release};
+
+pub(super) const MARGIN: i32 = 8;
+pub(super) const LINE_HEIGHT: i32 = 15;
+pub(super) const TEXT_LEFT: i32 = 34;
+const TEXT_WIDTH: i32 = 216;
+/// SVG cannot wrap text or say how wide it is. This is a generous mean for the diagram's font.
+const LETTER_WIDTH: i32 = 6;
+const NAMED_LANE_WIDTH: i32 = 64;
+const REMARK_WIDTH: i32 = 84;
+const LOOP_TITLE_HEIGHT: i32 = 24;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Lane {
+    Member(Member),
+    Governor,
+    Registry,
+}
+
+impl fmt::Display for Lane {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Member(member) => member.fmt(formatter),
+            Self::Governor => formatter.write_str("governor"),
+            Self::Registry => formatter.write_str("registry"),
+        }
+    }
+}
+
+pub(super) struct Row {
+    pub(super) top: i32,
+    pub(super) height: i32,
+    /// The step's sentence.
+    pub(super) lines: Vec<String>,
+}
+
+pub(super) struct Layout {
+    /// The initial state, then one for each step.
+    pub(super) rows: Vec<Row>,
+    pub(super) width: i32,
+    /// Where the lanes end.
+    pub(super) bottom: i32,
+    slots: i32,
+    member_width: i32,
+}
+
+impl Layout {
+    pub(super) fn new(scene: &Scene) -> Self {
+        let (protocol, narrator) = (&scene.protocol, scene.narrator());
+        let steps = scene.run.events().iter().map(|it| narrator.sentence(it));
+        let mut rows = Vec::new();
+        let mut top = 0;
+        for sentence in [narrator.opening()].into_iter().chain(steps) {
+            if scene
+                .loop_start()
+                .is_some_and(|start| rows.len() == start + 1)
+            {
+                top += LOOP_TITLE_HEIGHT;
+            }
+            let lines = wrap(&sentence, TEXT_WIDTH);
+            let height = (lines.len() as i32 * LINE_HEIGHT + 10).max(36);
+            rows.push(Row { top, height, lines });
+            top += height;
+        }
+        let tags = protocol
+            .releases
+            .binaries()
+            .iter()
+            .map(|&it| tag_width(&binary(protocol, it)));
+        let mut layout = Self {
+            rows,
+            width: 0,
+            bottom: top + 3 * MARGIN,
+            slots: scene.run.last_state().members().count() as i32,
+            member_width: tags.max().unwrap_or_default().max(48) + 6,
+        };
+        layout.width = layout.x(Lane::Registry) + REMARK_WIDTH.max(layout.member_width + 30);
+        layout
+    }
+
+    /// Where the lanes begin.
+    pub(super) fn left(&self) -> i32 {
+        TEXT_LEFT + TEXT_WIDTH
+    }
+
+    pub(super) fn x(&self, lane: Lane) -> i32 {
+        let governor = self.slots * self.member_width + NAMED_LANE_WIDTH / 2;
+        self.left()
+            + match lane {
+                Lane::Member(it) => it.index() as i32 * self.member_width + self.member_width / 2,
+                Lane::Governor => governor,
+                Lane::Registry => governor + NAMED_LANE_WIDTH,
+            }
+    }
+
+    /// The middle of a row, or past the last, the end of the lanes.
+    pub(super) fn y(&self, row: usize) -> i32 {
+        self.rows
+            .get(row)
+            .map_or(self.bottom, |it| it.top + it.height / 2)
+    }
+}
+
+/// Control characters go, because XML has no way to write them.
+pub(super) fn wrap(text: &str, width: i32) -> Vec<String> {
+    let options = textwrap::Options::new((width / LETTER_WIDTH) as usize)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation);
+    let text = text.replace(
+        |it: char| it.is_control() || matches!(it, '\u{fffe}' | '\u{ffff}'),
+        " ",
+    );
+    textwrap::wrap(&text, options)
+        .into_iter()
+        .map(String::from)
+        .collect()
+}
+
+pub(super) fn tag_width(text: &str) -> i32 {
+    text.chars().count() as i32 * LETTER_WIDTH + 10
+}
+
+/// Without its tail, which would not fit a lane. The sentence beside it has that.
+pub(super) fn version(protocol: &Protocol, release: Release) -> String {
+    protocol
+        .version(release)
+        .number()
+        .map(|it| it.to_string())
+        .join(".")
+}
+
+pub(super) fn binary(protocol: &Protocol, binary: Binary) -> String {
+    version(protocol, binary.release) + if binary.flagged { " ⚑" } else { "" }
+}

@@ -1,0 +1,172 @@
+//! What is drawn on the lanes: each process's life, and a mark for each step.
+
+use maud::{Markup, html};
+
+use super::layout::{Lane, Layout, binary, tag_width, version};
+use crate::explorer::Scene;
+use crate::protocol::{Member, Probe, Protocol, State, Step};
+use crate::run::Event;
+
+type Point = (i32, i32);
+
+pub(super) fn arrow(from: Point, to: Point) -> Markup {
+    let angle = f64::from(to.1 - from.1).atan2(f64::from(to.0 - from.0));
+    let place = format!(
+        "translate({} {}) rotate({:.0})",
+        to.0,
+        to.1,
+        angle.to_degrees()
+    );
+    html! {
+        line x1=(from.0) y1=(from.1) x2=(to.0) y2=(to.1) {}
+        path.arrowhead d="M0 0L-9 -4V4Z" transform=(place) {}
+    }
+}
+
+pub(super) fn cross((x, y): Point) -> Markup {
+    html! { path.cross d={ "M" (x - 5) " " (y - 5) "l10 10m0 -10l-10 10" } {} }
+}
+
+fn tag(class: &str, text: &str, (x, y): Point) -> Markup {
+    let width = tag_width(text);
+    html! {
+        g.tag.(class) {
+            rect x=(x - width / 2) y=(y - 9) width=(width) height="18" rx="4" {}
+            text x=(x) y=(y + 4) { (text) }
+        }
+    }
+}
+
+/// How `member`'s process is drawn, unless it is down.
+fn life(protocol: &Protocol, state: &State, member: Member) -> Option<&'static str> {
+    Some(match state.running(member) {
+        None if state.is_down(member) => return None,
+        None => "waiting",
+        Some(_) if state.is_expelled(member) => "expelled",
+        Some(it) if protocol.releases.in_window(it, state.cluster_version) => "running",
+        Some(_) => "outside",
+    })
+}
+
+pub(super) fn lives(scene: &Scene, layout: &Layout) -> Markup {
+    html! {
+        @for member in scene.run.last_state().members() {
+            @let life = |row| (row, life(&scene.protocol, &scene.state_after(row), member));
+            @let rows: Vec<_> = (0..=scene.last()).map(life).collect();
+            @for span in rows.chunk_by(|a, b| a.1 == b.1) {
+                @if let (first, Some(class)) = span[0] {
+                    @let (x, top) = (layout.x(Lane::Member(member)), layout.y(first));
+                    rect.life.(class) x=(x - 4) y=(top) width="8"
+                        height=(layout.y(first + span.len()) - top) {}
+                    @if class == "outside" { (tag("breach", "outside", (x, top + 21))) }
+                }
+            }
+        }
+    }
+}
+
+pub(super) fn steps(scene: &Scene, layout: &Layout) -> Markup {
+    let protocol = &scene.protocol;
+    let (initial, first) = (
+        protocol.initial_state(),
+        Marks {
+            protocol,
+            layout,
+            y: layout.y(0),
+        },
+    );
+    html! {
+        @for (member, it) in initial.serving() {
+            (first.on(Lane::Member(member), "binary", &binary(protocol, it)))
+        }
+        (first.cluster_version(&initial, ""))
+        @for (row, event) in (1..).zip(scene.run.events()) {
+            (Marks { y: layout.y(row), ..first }.step(event))
+        }
+    }
+}
+
+/// Draws in one row.
+#[derive(Clone, Copy)]
+struct Marks<'a> {
+    protocol: &'a Protocol,
+    layout: &'a Layout,
+    y: i32,
+}
+
+impl Marks<'_> {
+    fn on(self, lane: Lane, class: &str, text: &str) -> Markup {
+        tag(class, text, (self.layout.x(lane), self.y))
+    }
+
+    fn cluster_version(self, state: &State, direction: &str) -> Markup {
+        let text = direction.to_owned() + &version(self.protocol, state.cluster_version);
+        let x = self.layout.x(Lane::Registry) + tag_width(&text) / 2 + 3;
+        tag("version", &text, (x, self.y))
+    }
+
+    /// A few words beside the registry's lane: `otherwise`, unless the step was refused.
+    fn remark(self, event: &Event, otherwise: &str) -> Markup {
+        let x = self.layout.x(Lane::Registry);
+        html! {
+            circle.applied cx=(x) cy=(self.y) r="3" {}
+            @if let Some(reason) = event.refusal {
+                text.remark.refused x=(x + 10) y=(self.y - 2) { "refused" }
+                text.remark x=(x + 10) y=(self.y + 11) { (reason) }
+            } @else {
+                text.remark x=(x + 10) y=(self.y + 4) { (otherwise) }
+            }
+        }
+    }
+
+    fn reply(self, member: Member) -> Markup {
+        let (from, to) = (
+            self.layout.x(Lane::Registry),
+            self.layout.x(Lane::Member(member)),
+        );
+        html! { g.reply { (arrow((from, self.y), (to + 5, self.y))) } }
+    }
+
+    fn step(self, event: &Event) -> Markup {
+        let (before, after) = (event.before.cluster_version, event.after.cluster_version);
+        let remark = |otherwise: &str| self.remark(event, otherwise);
+        let version = |release| version(self.protocol, release);
+        html! {
+            @match event.step {
+                Step::Start(member, it) | Step::Probe(Probe::StartExpelled(member, it)) => {
+                    @let class = if event.refusal.is_some() { "refused" } else { "binary" };
+                    (self.on(Lane::Member(member), class, &binary(self.protocol, it)))
+                    @if event.after.running(member).is_some() || event.refusal.is_some() {
+                        (remark("recorded"))
+                    }
+                },
+                Step::Check(member) => { (self.reply(member)) (remark("checked")) },
+                Step::Commit(member) => { (self.reply(member)) (remark("admitted")) },
+                Step::Learn(member) => { (self.reply(member)) (remark("learnt")) },
+                Step::CommitLate(_) => (remark("recorded")),
+                Step::Stop(member) => (self.on(Lane::Member(member), "quiet", "stop")),
+                Step::Forget(member) => (self.on(Lane::Member(member), "quiet", "freed")),
+                Step::Expel(member) | Step::Probe(Probe::ExpelLast(member)) => {
+                    (remark(&format!("expel {member}")))
+                },
+                Step::Plan(target) => (self.on(Lane::Governor, "binary", &version(target))),
+                Step::LeaderChange => (self.on(Lane::Governor, "quiet", "deposed")),
+                Step::CommitPlan | Step::CommitOrphan => {
+                    @if before == after {
+                        (remark("no change"))
+                    } @else {
+                        (self.cluster_version(&event.after, if after > before { "▲ " } else { "▼ " }))
+                    }
+                },
+                Step::Pin(it) | Step::Probe(Probe::PinOutOfRange(it)) => {
+                    (remark(&format!("pin {}", version(it))))
+                },
+                Step::Unpin => (remark("unpin")),
+                // The end of the proposal's line shows these.
+                Step::LoseLate(_)
+                | Step::LoseOrphan
+                | Step::Probe(Probe::LoseRequest(_) | Probe::LoseProposal) => {},
+            }
+        }
+    }
+}

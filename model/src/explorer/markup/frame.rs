@@ -1,0 +1,115 @@
+//! One moment of a run: the step that led to it, its picture, and what is wrong with it.
+
+use maud::{Markup, html};
+
+use super::changes;
+use super::picture::picture;
+use crate::explorer::Scene;
+use crate::names::counted;
+use crate::protocol::Step;
+use crate::trace::Observed;
+
+/// The run after `steps` steps.
+pub(in crate::explorer) fn frame(scene: &Scene, steps: usize) -> Markup {
+    let (narrator, event) = (scene.narrator(), scene.event(steps));
+    let state = scene.state_after(steps);
+    html! {
+        .story {
+            @if let Some(event) = event {
+                p.sentence { b { (steps) ". " } (narrator.sentence(event)) }
+                ul.changes aria-label="What changed" {
+                    @for (part, change) in changes(&narrator, &event.before, &event.after) {
+                        li { (part) ": " (change) }
+                    }
+                    @if scene.loop_start().is_some_and(|start| steps > start) {
+                        li.in-loop { "↻ in the loop" }
+                    }
+                }
+            } @else {
+                p.sentence { (narrator.opening()) }
+            }
+        }
+        (picture(&scene.protocol, &state, event.map(|it| &it.before)))
+        @for (property, how) in scene.broken_after(steps) {
+            // A run may well go on from a stall. The point is that it need not.
+            @let condition = if property.is_liveness() { " if this goes on" } else { "" };
+            p.alarm { b { "✕ " (property) " is violated" (condition) ". " } (how) }
+        }
+        @if let Some(observed) = scene.observed().filter(|_| steps == scene.last()) {
+            (divergence(observed))
+        }
+    }
+}
+
+fn divergence(observed: &Observed) -> Markup {
+    html! {
+        .alarm.divergence {
+            p {
+                b { "≠ A divergence (" (observed.kind) ") was recorded for " (observed.target) ": " }
+                (observed.meaning) ". The picture shows what the model expects."
+            }
+            table {
+                thead { tr { td {} th { "Expected" } th { "Actual" } } }
+                tbody {
+                    @for [subject, expected, actual] in &observed.comparisons {
+                        @let differs = expected != actual;
+                        tr.differs[differs] {
+                            th { (subject) }
+                            td { (expected) }
+                            td { @if differs { "≠ " } (actual) }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// Which step of the link the spec cannot take, if there is one.
+pub(in crate::explorer) fn misfit(scene: &Scene) -> Markup {
+    let Some(name) = scene.misfit() else {
+        return html! {};
+    };
+    let (taken, all) = (scene.last(), scene.link.steps.len());
+    html! {
+        .caution role="alert" {
+            p {
+                b { "Step " (taken + 1) " of " (all) ", " }
+                @if let Some(step) = scene.step_named(name) {
+                    b { code { (scene.protocol.label(step)) } ", is not enabled under this spec. " }
+                    "At that point " (circumstances(scene, step)) ". "
+                } @else {
+                    b { code { (name) } ", is not a step of this spec. " }
+                }
+                "The run stops before it, and the link keeps the other " (counted(all - taken, "step")) "."
+            }
+            button data-do="fit" { "Leave out the steps that do not fit" }
+        }
+    }
+}
+
+/// The parts of the last state that bear on `step`.
+fn circumstances(scene: &Scene, step: Step) -> String {
+    let (narrator, state) = (scene.narrator(), scene.run.last_state());
+    let facts = match step {
+        Step::Plan(_) => vec![super::moves::governor(&narrator, state)],
+        _ => {
+            let about = match (step, step.member()) {
+                (_, Some(member)) => member.to_string(),
+                (Step::Pin(_) | Step::Unpin, _) => "pin".to_owned(),
+                _ => "plan".to_owned(),
+            };
+            let is_about = |part: &str| part.split([' ', '\'']).any(|word| word == about);
+            let parts = narrator
+                .parts(state)
+                .into_iter()
+                .filter(|it| is_about(&it.0));
+            let telling = parts.filter(|(part, value)| *part == about || value != "none");
+            telling
+                .map(|(part, value)| format!("{part} is {value}"))
+                .collect()
+        }
+    };
+    let quorum = (!state.has_quorum()).then(|| "there is no quorum".to_owned());
+    crate::names::list(facts.into_iter().chain(quorum))
+}

@@ -1,0 +1,164 @@
+//! The steps that can be taken next, each with what it would do.
+
+use maud::{Markup, html};
+
+use super::changes;
+use crate::explorer::Scene;
+use crate::explorer::link::step_name;
+use crate::names::list;
+use crate::property::Property;
+use crate::protocol::{Protocol, Record, State, Step};
+use crate::run::Event;
+use crate::story::Narrator;
+
+const GOVERNOR: &str = "governor";
+const OPERATOR: &str = "operator";
+
+pub(in crate::explorer) fn moves(scene: &Scene) -> Markup {
+    let (protocol, state) = (&scene.protocol, &scene.state_after(scene.at()));
+    let enabled = protocol.enabled_steps(state);
+    let events: Vec<_> = enabled
+        .filter_map(|it| attempt(protocol, state, it))
+        .collect();
+    let members = state.members().map(|it| it.to_string());
+    let operator = protocol.spec.pins.then(|| OPERATOR.to_owned());
+    html! {
+        @if !state.has_quorum() {
+            p.caution {
+                b { "No quorum. " }
+                "Nothing commits until more than half of the retained members are up."
+            }
+        }
+        @for name in [GOVERNOR.to_owned()].into_iter().chain(members).chain(operator) {
+            @let own: Vec<_> = events.iter().filter(|it| actor(it.step) == name).collect();
+            .actor role="group" aria-label=(name) {
+                h3 { (name) }
+                .options {
+                    @if name == GOVERNOR {
+                        p.reason { (sentence_case(&governor(&scene.narrator(), state))) "." }
+                    } @else if own.is_empty() {
+                        p.reason { "No step is enabled." }
+                    }
+                    @for event in own { (option(scene, &name, event)) }
+                }
+            }
+        }
+    }
+}
+
+/// What the governor can do, or why it can do nothing.
+pub(super) fn governor(narrator: &Narrator, state: &State) -> String {
+    let targets = narrator.protocol.targets(state);
+    if targets.is_empty() {
+        return format!("there is no target: {}", narrator.why_no_target(state));
+    }
+    let noun = if targets.iter().count() == 1 {
+        "target is"
+    } else {
+        "targets are"
+    };
+    let waits = match (state.plan, state.has_quorum()) {
+        (Some(_), _) => ", and a plan is in flight",
+        (None, false) => ", but it cannot plan without a quorum",
+        (None, true) => "",
+    };
+    let versions = list(targets.iter().map(|it| narrator.version(it)));
+    format!("the governor's {noun} {versions}{waits}")
+}
+
+fn sentence_case(text: &str) -> String {
+    let mut letters = text.chars();
+    let first = letters.next().map(|it| it.to_ascii_uppercase());
+    first.into_iter().chain(letters).collect()
+}
+
+fn attempt(protocol: &Protocol, &before: &State, step: Step) -> Option<Event> {
+    let effect = protocol.step(&before, step)?;
+    Some(Event {
+        before,
+        step,
+        after: effect.state,
+        refusal: effect.refusal,
+    })
+}
+
+fn actor(step: Step) -> String {
+    match (step, step.member()) {
+        (_, Some(member)) => member.to_string(),
+        (Step::Pin(_) | Step::Unpin, _) => OPERATOR.to_owned(),
+        _ => GOVERNOR.to_owned(),
+    }
+}
+
+fn option(scene: &Scene, actor: &str, event: &Event) -> Markup {
+    let (protocol, narrator) = (&scene.protocol, scene.narrator());
+    let is_next = scene
+        .event(scene.at() + 1)
+        .is_some_and(|it| it.step == event.step);
+    let is_new = |it: &&Property| {
+        protocol.violates(&event.after, **it) && !protocol.violates(&event.before, **it)
+    };
+    let breaks = list(Property::ALL.iter().filter(is_new));
+    let own = format!("{actor}'s ");
+    html! {
+        button.move.next[is_next] data-do="take" data-with=(step_name(protocol, event.step)) {
+            b { (label(&narrator, event)) }
+            @if is_next { em { "next in this run" } }
+            @for (part, change) in changes(&narrator, &event.before, &event.after) {
+                small {
+                    @if part != actor { (part.strip_prefix(&own).unwrap_or(&part)) ": " }
+                    (change)
+                }
+            }
+            @if let Some(refusal) = refusal(&narrator, event) { small.refused { "⊘ " (refusal) } }
+            @if !breaks.is_empty() { small.breaks { "✕ Violates " (breaks) } }
+        }
+    }
+}
+
+/// Why this step is refused or, for a start, why its request would be if it were judged at once.
+fn refusal(narrator: &Narrator, event: &Event) -> Option<String> {
+    if let Some(refused) = narrator.refused(event) {
+        return Some(format!("It {refused}"));
+    }
+    let Step::Start(member, _) = event.step else {
+        return None;
+    };
+    let judged = |step| attempt(narrator.protocol, &event.after, step);
+    let judgement = judged(Step::Check(member)).or_else(|| judged(Step::Commit(member)))?;
+    Some(format!(
+        "If judged now, it {}",
+        narrator.refused(&judgement)?
+    ))
+}
+
+fn label(narrator: &Narrator, event: &Event) -> String {
+    let plain = match event.step {
+        Step::Start(member, binary) => {
+            let verb = match event.before.record(member) {
+                Record::Retained(last) if last.release < binary.release => "Upgrade to",
+                Record::Retained(last) if last.release > binary.release => "Roll back to",
+                Record::Retained(_) => "Restart as",
+                _ => "Join as",
+            };
+            return format!("{verb} {}", narrator.binary(binary));
+        }
+        Step::Plan(target) => return format!("Plan a move to {}", narrator.version(target)),
+        Step::Pin(version) => return format!("Pin {}", narrator.version(version)),
+        Step::Probe(_) => return narrator.protocol.label(event.step),
+        Step::Check(_) => "Check its request",
+        Step::Commit(_) => "Commit its request",
+        Step::Stop(_) => "Stop",
+        Step::CommitLate(_) => "Commit its late request",
+        Step::LoseLate(_) => "Lose its late request",
+        Step::Expel(_) => "Expel",
+        Step::Forget(_) => "Forget it, and free the slot",
+        Step::Learn(_) => "Learn the cluster version",
+        Step::CommitPlan => "Commit the plan",
+        Step::LeaderChange => "Change the leader",
+        Step::CommitOrphan => "Commit the old leader's plan",
+        Step::LoseOrphan => "Lose the old leader's plan",
+        Step::Unpin => "Remove the pin",
+    };
+    plain.to_owned()
+}

@@ -1,0 +1,208 @@
+//! A state, drawn along the axis of releases. It is a table, so that it can be read aloud too.
+
+use maud::{Markup, html};
+
+use crate::protocol::{Binary, Member, Plan, Process, Protocol, Record, Release, State};
+
+/// One thing that stands at a release.
+#[derive(Clone, Copy)]
+struct Chip {
+    /// Its classes. The first is its place in a cell, which other chips may take in their turn.
+    kind: &'static str,
+    label: &'static str,
+    binary: Binary,
+    standing: Standing,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Standing {
+    Inside,
+    /// Outside the window, as a request or an expelled member may be.
+    Outside,
+    /// Outside the window, as no retained member may be.
+    Breach,
+}
+
+#[derive(Clone, Copy)]
+enum Row {
+    Registry,
+    Governor,
+    Member(Member),
+}
+
+/// `before` is the state that the last step left, whose differences are marked.
+pub(super) fn picture(protocol: &Protocol, state: &State, before: Option<&State>) -> Markup {
+    let before = before.unwrap_or(state);
+    let zones: Vec<_> = protocol
+        .releases()
+        .map(|it| zone(protocol, state, it))
+        .collect();
+    let members = state.members().map(Row::Member);
+    html! {
+        .picture { table {
+            colgroup { col; col.release span=(zones.len()); }
+            thead {
+                tr.bands {
+                    td {}
+                    @for band in zones.chunk_by(PartialEq::eq) {
+                        th class=(band[0].0) colspan=(band.len()) { (band[0].1) }
+                    }
+                }
+                tr.axis {
+                    td {}
+                    @for (release, zone) in protocol.releases().zip(&zones) {
+                        th class=(zone.0) scope="col" { (protocol.version(release)) }
+                    }
+                }
+            }
+            tbody {
+                @for row in [Row::Registry, Row::Governor].into_iter().chain(members) {
+                    @let (name, status) = row.heading(state);
+                    @let (old, new) = (row.chips(protocol, before), row.chips(protocol, state));
+                    tr.member[matches!(row, Row::Member(_))].expelled[status == "expelled"] data-row=(name) {
+                        th scope="row" {
+                            (name) " " small.changed[status != row.heading(before).1] { (status) }
+                        }
+                        @for (release, zone) in protocol.releases().zip(&zones) {
+                            td class=(zone.0) { (cell(release, &old, &new)) }
+                        }
+                    }
+                }
+            }
+        } }
+    }
+}
+
+/// A column's style and caption.
+fn zone(protocol: &Protocol, state: &State, release: Release) -> (&'static str, &'static str) {
+    let releases = &protocol.releases;
+    let binaries = releases
+        .binaries()
+        .iter()
+        .filter(|it| it.release == release);
+    let inside = binaries.filter(|&&it| releases.in_window(it, state.cluster_version));
+    match inside.map(|it| it.flagged).min() {
+        Some(false) => ("window", "window"),
+        Some(true) => ("flagged-only", "only if flagged"),
+        None => ("beyond", "outside"),
+    }
+}
+
+fn cell(release: Release, old: &[Chip], new: &[Chip]) -> Markup {
+    let is_here = |chip: &&Chip| chip.binary.release == release;
+    let place = |chip: &Chip| chip.kind.split(' ').next();
+    let is_replaced = |chip: &Chip| {
+        new.iter()
+            .filter(is_here)
+            .any(|it| place(it) == place(chip))
+    };
+    html! {
+        @for chip in old.iter().filter(is_here).filter(|it| !is_replaced(it)) {
+            del class={ "chip gone " (chip.kind) } { (chip.label) } " "
+        }
+        @for chip in new.iter().filter(is_here) {
+            span.chip.(chip.kind)
+                .changed[!old.iter().any(|it| (it.label, it.binary) == (chip.label, chip.binary))]
+                .outside[chip.standing != Standing::Inside]
+                .breach[chip.standing == Standing::Breach]
+            {
+                @if chip.standing != Standing::Inside { "⚠\u{fe0e} " }
+                (chip.label)
+                @if chip.binary.flagged { ", flagged" }
+                @if chip.standing != Standing::Inside { span.spoken { ", outside the window" } }
+            } " "
+        }
+    }
+}
+
+impl Row {
+    fn heading(self, state: &State) -> (String, &'static str) {
+        let member = match self {
+            Self::Registry if state.has_quorum() => return ("registry".into(), ""),
+            Self::Registry => return ("registry".into(), "no quorum"),
+            Self::Governor => return ("governor".into(), ""),
+            Self::Member(member) => member,
+        };
+        let status = match (state.record(member), state.is_down(member)) {
+            (Record::None, true) => "spare",
+            (Record::None, false) => "joining",
+            (Record::Retained(_), true) => "down",
+            (Record::Retained(_), false) => "",
+            (Record::Expelled(_), _) => "expelled",
+        };
+        (member.to_string(), status)
+    }
+
+    fn chips(self, protocol: &Protocol, state: &State) -> Vec<Chip> {
+        let plan = |kind, [live, void]: [&'static str; 2], plan: Option<Plan>| {
+            plan.map(|it| marker(kind, if it.stale { void } else { live }, it.target))
+        };
+        let chips = match self {
+            Self::Registry => vec![
+                Some(marker("version", "cluster version", state.cluster_version)),
+                state.pin.map(|it| marker("pin", "pin", it)),
+            ],
+            Self::Governor => vec![
+                plan("plan in-flight", ["plan", "void plan"], state.plan),
+                plan(
+                    "orphan in-flight",
+                    ["old leader's plan", "old leader's void plan"],
+                    state.orphan,
+                ),
+            ],
+            Self::Member(member) => member_chips(protocol, state, member),
+        };
+        chips.into_iter().flatten().collect()
+    }
+}
+
+/// A chip for a version, which no window applies to.
+fn marker(kind: &'static str, label: &'static str, release: Release) -> Chip {
+    let flagged = false;
+    Chip {
+        kind,
+        label,
+        binary: Binary { release, flagged },
+        standing: Standing::Inside,
+    }
+}
+
+fn member_chips(protocol: &Protocol, state: &State, member: Member) -> Vec<Option<Chip>> {
+    let chip = |kind, label, binary, must_fit: bool| {
+        let standing = match protocol.releases.in_window(binary, state.cluster_version) {
+            true => Standing::Inside,
+            false if must_fit && state.is_retained(member) => Standing::Breach,
+            false => Standing::Outside,
+        };
+        Chip {
+            kind,
+            label,
+            binary,
+            standing,
+        }
+    };
+    vec![
+        match state.process(member) {
+            Process::Down => None,
+            Process::Asking(it) => Some(chip("process in-flight", "asking", it, false)),
+            Process::Proposed(it) => Some(chip("process in-flight", "proposed", it.binary, false)),
+            Process::Running(it) => Some(chip("process", "running", it, true)),
+        },
+        match state.record(member) {
+            Record::None => None,
+            Record::Retained(it) => Some(chip("record", "record", it, true)),
+            Record::Expelled(it) => Some(chip("record", "expelled", it, false)),
+        },
+        state.late(member).map(|it| {
+            let label = if it.superseded {
+                "superseded request"
+            } else {
+                "late request"
+            };
+            chip("late in-flight", label, it.request.binary, false)
+        }),
+        state
+            .learnt(member)
+            .map(|it| marker("learnt", "learnt", it)),
+    ]
+}

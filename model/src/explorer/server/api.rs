@@ -1,0 +1,168 @@
+//! What the page asks for. Each request but `open` is `{"link", "action", "value"}`.
+
+use std::sync::Arc;
+
+use axum::body::{Body, Bytes};
+use axum::extract::State;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::{IntoResponse, Response};
+use serde_json::{Value, json};
+
+use super::Explorer;
+use crate::error::InputError;
+use crate::explorer::action::Outcome;
+use crate::explorer::markup::{self, Diagram};
+use crate::explorer::nearest::Goal;
+use crate::explorer::{Link, Scene, export};
+use crate::names::pick;
+use crate::text_file;
+use crate::trace::{MAX_FILE_MIB, Trace};
+
+type Shared = State<Arc<Explorer>>;
+
+/// One line of JSON, or several from work in the background.
+pub(super) struct Lines(Body);
+
+impl From<Value> for Lines {
+    fn from(line: Value) -> Self {
+        Self(format!("{line}\n").into())
+    }
+}
+
+impl From<InputError> for Lines {
+    /// Bad input is an answer like any other: the page shows it, and nothing has gone wrong.
+    fn from(error: InputError) -> Self {
+        problem(&error).into()
+    }
+}
+
+impl IntoResponse for Lines {
+    fn into_response(self) -> Response {
+        ([(CONTENT_TYPE, "application/x-ndjson")], self.0).into_response()
+    }
+}
+
+fn problem(error: &InputError) -> Value {
+    json!({ "error": error.message(), "help": error.help() })
+}
+
+struct Request {
+    scene: Scene,
+    action: String,
+    value: String,
+}
+
+async fn bytes(body: Body) -> Result<Bytes, InputError> {
+    let read = axum::body::to_bytes(body, (MAX_FILE_MIB << 20) as usize).await;
+    read.map_err(|_| {
+        let message = format!("this is larger than the limit of {MAX_FILE_MIB} MiB");
+        InputError::new(message, "check that this is the file you meant")
+    })
+}
+
+impl Explorer {
+    async fn read(&self, body: Body) -> Result<Request, InputError> {
+        let unreadable = || InputError::new("the request cannot be read", "reload the page");
+        let request: Value =
+            serde_json::from_slice(&bytes(body).await?).map_err(|_| unreadable())?;
+        let field = |key| {
+            request
+                .get(key)
+                .and_then(Value::as_str)
+                .ok_or_else(unreadable)
+        };
+        let link = match field("link")? {
+            "" => self.start.clone(),
+            link => link.parse()?,
+        };
+        Ok(Request {
+            scene: Scene::new(link),
+            action: field("action")?.to_owned(),
+            value: field("value")?.to_owned(),
+        })
+    }
+}
+
+/// Acts, and answers with the markup for each region of the page, by its id.
+pub(super) async fn view(State(explorer): Shared, body: Body) -> Result<Lines, Lines> {
+    let request = explorer.read(body).await?;
+    let Outcome { link, note } = request.scene.act(&request.action, &request.value)?;
+    let scene = &Scene::new(link);
+    let spec = &scene.link.spec;
+    let mut regions = json!({
+        "frame": markup::frame(scene, scene.at()).0,
+        "moves": markup::moves(scene).0,
+    });
+    // A long run's diagram is large, and a move along it changes nothing else.
+    if request.action != "go" {
+        regions["diagram"] = Diagram::new(scene).in_page().0.into();
+        regions["misfit"] = markup::misfit(scene).0.into();
+        for (id, markup) in markup::switches(spec) {
+            regions[id] = markup.0.into();
+        }
+    }
+    let view = json!({
+        "link": scene.link.to_string(),
+        "note": note,
+        "position": { "at": scene.at(), "last": scene.last(), "loopStart": scene.loop_start() },
+        "spec": Link::new(spec.clone()).to_string(),
+        "origin": spec.describe_origin(),
+        "noVerdicts": markup::verdicts::under_way(None).0,
+        "regions": regions,
+    });
+    Ok(view.into())
+}
+
+pub(super) async fn verdicts(State(explorer): Shared, body: Body) -> Result<Lines, Lines> {
+    let spec = explorer.read(body).await?.scene.link.spec;
+    let finished = |panel: String| json!({ "verdicts": panel, "done": true });
+    if let Some(panel) = explorer.verdicts.remembered(&spec) {
+        return Ok(finished(panel).into());
+    }
+    Ok(Lines(explorer.checks.clone().stream(
+        move |options, send| {
+            let so_far = |panel| send(json!({ "verdicts": panel }));
+            finished(explorer.verdicts.check(&spec, options, so_far))
+        },
+    )))
+}
+
+pub(super) async fn nearest(State(explorer): Shared, body: Body) -> Result<Lines, Lines> {
+    let Request { scene, value, .. } = explorer.read(body).await?;
+    let goal = pick(&value, "goal", Goal::ALL)?;
+    Ok(Lines(explorer.searches.stream(
+        move |options, _| match scene.nearest(goal, &options.budget) {
+            Ok(it) => json!({ "link": it.link.to_string(), "note": it.note, "done": true }),
+            Err(error) => problem(&error),
+        },
+    )))
+}
+
+/// Takes the bytes of a trace or a spec file, and answers with its link.
+pub(super) async fn open(body: Body) -> Result<Lines, Lines> {
+    let text = text_file::decode(&bytes(body).await?, MAX_FILE_MIB)?;
+    let link = match text.trim_start().chars().next() {
+        None => Err(InputError::new(
+            "the file is empty",
+            "choose a trace or a spec file",
+        )),
+        Some('{') => Link::to_trace(Trace::decode(&text)?),
+        Some(_) => text.parse().map(Link::new),
+    };
+    Ok(json!({ "link": link?.to_string() }).into())
+}
+
+pub(super) async fn download(State(explorer): Shared, body: Body) -> Result<Lines, Lines> {
+    let Request { scene, value, .. } = explorer.read(body).await?;
+    let spec = &scene.link.spec;
+    let (suffix, text) = match pick(&value, "file", &["spec", "trace", "diagram", "page"])? {
+        "spec" => (".toml", spec.to_commented_toml()),
+        "trace" => ("-run.itf.json", export::trace(&scene)),
+        "diagram" => ("-run.svg", export::diagram(&scene)),
+        _ => (
+            "-run.html",
+            export::page(&scene, &format!("A run of {}", spec.describe_origin())),
+        ),
+    };
+    Ok(json!({ "name": format!("{}{suffix}", spec.profile), "text": text }).into())
+}

@@ -1,0 +1,99 @@
+use super::{EARLY_JOIN, broken, scene};
+use crate::explorer::{Scene, markup};
+use crate::{Observed, Refusal};
+
+#[track_caller]
+fn after(scene: &Scene, action: &str, value: &str) -> Scene {
+    Scene::new(scene.act(action, value).unwrap().link)
+}
+
+#[test]
+fn taking_the_next_step_keeps_the_run_and_any_other_branches() {
+    let early = after(&scene(EARLY_JOIN), "go", "2");
+    let onwards = early.act("take", "stop:i1").unwrap();
+    assert_eq!(
+        (onwards.link.at, onwards.link.steps.len(), onwards.note),
+        (3, 9, None)
+    );
+
+    let branch = early.act("take", "commit:i3").unwrap();
+    assert_eq!(
+        branch.link.steps,
+        ["start:i3:24.7.1", "check:i3", "commit:i3"]
+    );
+    assert!(branch.note.unwrap().contains("7 later steps"));
+    assert!(early.act("take", "commit-plan").is_err());
+}
+
+#[test]
+fn the_same_race_can_be_tried_under_a_mended_design_and_back() {
+    let racy = scene(EARLY_JOIN);
+    assert_eq!(broken(&racy), ["inside-window", "nobody-stranded"]);
+    let mended = after(&racy, "set", "join-check=commit");
+    assert_eq!(mended.misfit(), Some("check:i3"));
+    assert_eq!(after(&mended, "set", "join-check=request").link, racy.link);
+
+    let fitted = after(&mended, "fit", "");
+    assert_eq!(fitted.event(8).unwrap().refusal, Some(Refusal::TooOld));
+    assert_eq!(broken(&fitted), [""; 0]);
+}
+
+#[test]
+fn new_releases_drop_only_what_named_the_old() {
+    let etcd = scene("profile=etcd-3.5&members=2&steps=stop:i1");
+    let more = after(&etcd, "set", "releases=3.4.32 3.5.16, v3.6").link;
+    assert_eq!(
+        (more.spec.bootstrap.to_string(), more.steps.len()),
+        ("3.5.16".into(), 1)
+    );
+    let others = after(&Scene::new(more), "set", "releases=1.0, 1.1").link;
+    assert_eq!(
+        others.to_string(),
+        "v=1&profile=etcd-3.5&members=2&releases=1.0.0,+1.1.0"
+    );
+}
+
+#[test]
+fn a_divergence_goes_with_its_spec_and_its_steps() {
+    let mut link = scene(EARLY_JOIN).link;
+    link.observed = Observed::decode(r#"{"target":"t","kind":"k","meaning":"m","comparisons":[]}"#);
+    let diverged = after(&Scene::new(link), "go", "1");
+    assert!(after(&diverged, "take", "check:i3").observed().is_some());
+    assert!(after(&diverged, "take", "stop:i2").observed().is_none());
+    assert!(after(&diverged, "set", "pins=true").observed().is_none());
+}
+
+#[test]
+fn the_steps_on_offer_say_what_would_happen_and_why() {
+    for (link, says) in [
+        ("", "waits for i1 to differ"),
+        (
+            "",
+            "If judged now, it is refused (too-new): version 24.7.1 allows 24.7 and 24.8",
+        ),
+        (
+            "pins=true&steps=pin:24.7.1",
+            "the pin holds the version at 24.7.1",
+        ),
+        (
+            "profile=etcd-3.5&steps=stop:i1",
+            "It is refused (too-old): version 3.5.16 allows",
+        ),
+        (
+            "profile=etcd-3.5&steps=stop:i1",
+            "polls i1, which is not running",
+        ),
+        ("steps=stop:i1,stop:i2", "No quorum"),
+        (
+            &format!("at=7&{EARLY_JOIN}"),
+            "target is 24.8.1, and a plan is in flight",
+        ),
+        (
+            &format!("at=8&{EARLY_JOIN}"),
+            "Violates inside-window and nobody-stranded",
+        ),
+    ] {
+        let moves = markup::moves(&scene(link)).0;
+        assert!(moves.contains(says), "{says}\n{moves}");
+    }
+}

@@ -1,0 +1,133 @@
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+
+use super::{EARLY_JOIN, STARVED_BUMP, scene, seeded};
+use crate::explorer::{Link, Scene, export, markup};
+use crate::{Observed, Property, Protocol, Run, Step};
+
+/// The text of each element that has `class`, in the downloaded diagram. That must be XML.
+fn drawn(scene: &Scene, class: &str) -> Vec<String> {
+    let svg = export::diagram(scene);
+    let document = roxmltree::Document::parse(&svg).unwrap();
+    let elements = document.descendants().filter(|node| {
+        let classes = node.attribute("class").unwrap_or_default();
+        classes.split(' ').any(|it| it == class)
+    });
+    let text = |node: roxmltree::Node| {
+        let texts = node.descendants().filter(|it| it.is_text());
+        texts.filter_map(|it| it.text()).collect()
+    };
+    elements.map(text).collect()
+}
+
+#[test]
+fn only_a_proposal_that_races_a_bump_is_marked() {
+    let swapped = EARLY_JOIN.replace("commit-plan,commit:i3", "commit:i3,commit-plan");
+    assert_eq!(drawn(&scene(EARLY_JOIN), "racing"), ["crosses the bump"]);
+    assert_eq!(
+        drawn(&scene(&format!("bump-guard=none&{swapped}")), "racing"),
+        ["overtakes the bump"]
+    );
+    // Here the guard stops the bump, so nothing races one.
+    assert_eq!(drawn(&scene(&swapped), "racing"), [""; 0]);
+}
+
+#[test]
+fn the_diagram_has_its_lanes_and_shows_a_loop_or_a_stall() {
+    let looping = scene(STARVED_BUMP);
+    assert_eq!(
+        drawn(&looping, "lane-name"),
+        ["i1", "i2", "governor", "registry"]
+    );
+    assert_eq!(drawn(&looping, "loop"), ["↻ Steps 4 to 10 repeat for ever"]);
+    assert!(!export::diagram(&looping).contains("var("));
+
+    let stalled =
+        scene("members=2&bump-counts=all&steps=expel:i2,stop:i1,start:i1:24.8.1,commit:i1");
+    assert_eq!(drawn(&stalled, "loop"), [""; 0]);
+    assert!(drawn(&stalled, "ending")[0].starts_with("Stall"));
+}
+
+#[test]
+fn text_from_outside_stays_text() {
+    let text = || "</style></script><img src=x>&\"\u{1b}\u{ffff}".to_owned();
+    let mut link = scene(EARLY_JOIN).link;
+    link.observed = Some(Observed {
+        target: text(),
+        kind: text(),
+        meaning: text(),
+        comparisons: vec![[text(), text(), text() + "!"]],
+    });
+    let diverged = Scene::new(link.clone());
+    assert!(drawn(&diverged, "ending")[0].contains("<img src=x>&"));
+    link.steps.push(text());
+    for page in [
+        export::page(&diverged, &text()),
+        markup::misfit(&Scene::new(link)).0,
+    ] {
+        assert!(page.contains("&lt;img src=x&gt;") && !page.contains("<img"));
+    }
+}
+
+fn any_walk() -> impl Strategy<Value = Scene> {
+    let specs = &[
+        "members=2&pins=true&late-requests=2",
+        "members=2&join-check=none&restart-check=none&bump-guard=none&bump-counts=running",
+        "members=1&bump-guard=revision",
+        "profile=etcd-3.5&members=2&leader-changes=true",
+    ][..];
+    (select(specs), prop::collection::vec(any::<Index>(), 0..60)).prop_map(|(spec, choices)| {
+        let protocol = Protocol::new(&scene(spec).link.spec);
+        let mut run = Run::new(&protocol);
+        for choice in choices {
+            let state = *run.last_state();
+            let steps = protocol
+                .enabled_steps(&state)
+                .chain(protocol.enabled_probes(&state));
+            assert!(run.take(&protocol, *choice.get(&steps.collect::<Vec<_>>())));
+        }
+        Scene::new(Link::to_run(&protocol, &run))
+    })
+}
+
+/// proptest prints the input that fails.
+impl std::fmt::Debug for Scene {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "{}", self.link)
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(150))]
+
+    #[test]
+    fn the_picture_shows_a_breach_exactly_when_the_model_has_one(scene in any_walk()) {
+        for steps in 0..=scene.last() {
+            let state = scene.state_after(steps);
+            let mut properties = [Property::InsideWindow, Property::NobodyStranded].into_iter();
+            let is_breached = properties.any(|it| scene.protocol.violates(&state, it));
+            prop_assert_eq!(markup::frame(&scene, steps).0.contains("breach"), is_breached);
+        }
+    }
+
+    #[test]
+    fn every_enabled_step_is_on_offer_once(scene in any_walk()) {
+        let offered = markup::moves(&scene).0.matches("data-do=\"take\"").count();
+        prop_assert_eq!(offered, scene.protocol.enabled_steps(scene.run.last_state()).count());
+    }
+
+    #[test]
+    fn each_proposal_is_drawn_as_applied_lost_or_in_flight(scene in any_walk()) {
+        let state = scene.run.last_state();
+        let requests = state.members().flat_map(|it| [state.is_proposed(it), state.has_late_request(it)]);
+        let in_flight = requests.chain([state.plan.is_some(), state.orphan.is_some()]);
+        let pending = drawn(&scene, "pending").len();
+        prop_assert_eq!(pending, in_flight.filter(|&it| it).count());
+
+        let commits = scene.run.events().iter().filter(|it| {
+            matches!(it.step, Step::Commit(_) | Step::CommitLate(_) | Step::CommitPlan | Step::CommitOrphan)
+        });
+        let applied = drawn(&scene, "flight").len() - pending - drawn(&scene, "cross").len();
+        prop_assert_eq!(applied, commits.count());
+    }
+}

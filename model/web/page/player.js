@@ -1,0 +1,102 @@
+// Moves along a run: the buttons, their keys, and the diagram's rows.
+
+import { byId, onKeys, within } from "./dom.js";
+
+/**
+ * @typedef {object} Position
+ * @property {number} at How many steps come before the state on show.
+ * @property {number} last How many steps the run has.
+ * @property {number | null} loopStart Where the run goes on from after its last step.
+ */
+
+/** @typedef {(position: Position) => number} Move */
+
+const MILLISECONDS_A_STEP = 1100;
+
+/** @type {Move} */
+function forward({ at, last, loopStart }) {
+  if (at < last) return at + 1;
+  return loopStart === null ? last : loopStart + 1;
+}
+
+export class Player {
+  /** @type {Position} */
+  position = { at: 0, last: 0, loopStart: null };
+  /** @type {number | undefined} */
+  #timer;
+  #go;
+
+  /** @param {(move: Move) => void} go Makes a move, then calls `show`. */
+  constructor(go) {
+    this.#go = go;
+    const byHand = (/** @type {Move} */ move) => () => {
+      this.pause();
+      go(move);
+    };
+    const buttons = {
+      first: byHand(() => 0),
+      back: byHand(({ at }) => Math.max(at - 1, 0)),
+      play: () => (this.#timer === undefined ? this.#play() : this.pause()),
+      forward: byHand(forward),
+      last: byHand(({ last }) => last),
+    };
+    for (const [id, press] of Object.entries(buttons)) byId(id).addEventListener("click", press);
+    const { first, back, play, last } = buttons;
+    onKeys({ home: first, arrowleft: back, p: play, arrowright: buttons.forward, end: last });
+    byId("diagram").addEventListener("click", (event) => {
+      const row = within(event, "[data-step]");
+      if (row) byHand(() => Number(row.dataset.step))();
+    });
+  }
+
+  #isAtEnd() {
+    return this.position.at === this.position.last && this.position.loopStart === null;
+  }
+
+  #play() {
+    if (this.position.last === 0) return;
+    this.#timer = setInterval(() => {
+      if (this.#isAtEnd()) this.pause();
+      else this.#go(forward);
+    }, MILLISECONDS_A_STEP);
+    byId("play").textContent = "Pause";
+    this.#go(this.#isAtEnd() ? () => 0 : forward);
+  }
+
+  pause() {
+    clearInterval(this.#timer);
+    this.#timer = undefined;
+    byId("play").textContent = "Play";
+  }
+
+  /**
+   * @param {Position} position
+   * @param {Element} frame What shows that position.
+   */
+  show(position, frame) {
+    this.position = position;
+    const { at, last } = position;
+    byId("position").textContent = last === 0 ? "No steps yet" : `Step ${at} of ${last}`;
+    const told = [...frame.querySelectorAll(".sentence, p.alarm")];
+    byId("announcer").textContent = told.map((line) => line.textContent).join(" ");
+    const [isStart, isEnd] = [at === 0, this.#isAtEnd()];
+    const idle = { first: isStart, back: isStart, play: last === 0, forward: isEnd, last: at === last };
+    // A disabled button would lose the keyboard's place.
+    for (const [id, isIdle] of Object.entries(idle)) byId(id).ariaDisabled = String(isIdle);
+    markRow(at);
+  }
+}
+
+/** @param {number} at */
+function markRow(at) {
+  const diagram = byId("diagram");
+  diagram.querySelector(".current")?.classList.remove("current");
+  const row = diagram.querySelector(`[data-step="${at}"]`);
+  if (!row) return;
+  row.classList.add("current");
+  // Only the diagram scrolls. Where it is below the picture, the picture must stay in view.
+  const MARGIN = 80;
+  const [pane, box] = [diagram.getBoundingClientRect(), row.getBoundingClientRect()];
+  const above = Math.min(box.top - MARGIN - pane.top, 0);
+  diagram.scrollTop += above || Math.max(box.bottom + MARGIN - pane.bottom, 0);
+}

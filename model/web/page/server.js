@@ -1,0 +1,71 @@
+// Talks to the server, which answers everything with lines of JSON.
+
+/** @typedef {{ link: string, action?: string, value?: string }} Question */
+
+/**
+ * @typedef {object} View
+ * @property {string} link
+ * @property {string | null} note
+ * @property {import("./player.js").Position} position
+ * @property {string} spec The link without its run.
+ * @property {string} origin The spec in a few words.
+ * @property {string} noVerdicts The panel of verdicts before any is known.
+ * @property {Record<string, string>} regions Markup by the id of its region.
+ */
+
+/** Something to tell the user, with what to do about it. */
+export class Problem extends Error {
+  /**
+   * @param {string} cause
+   * @param {string} help
+   */
+  constructor(cause, help) {
+    super(cause);
+    this.help = help;
+  }
+}
+
+export function unreachable() {
+  const help = "start `skewgate explore` again, then reload: the address holds your run";
+  return new Problem("the explorer's server does not answer", help);
+}
+
+/**
+ * @param {string} route
+ * @param {Question | File} question
+ * @param {AbortSignal} [signal]
+ * @returns {AsyncGenerator<any>}
+ */
+export async function* lines(route, question, signal) {
+  const body =
+    question instanceof File ? question : JSON.stringify({ action: "show", value: "", ...question });
+  try {
+    const response = await fetch(`api/${route}`, { method: "POST", body, signal });
+    if (!response.ok || !response.body) throw unreachable();
+    const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+    let rest = "";
+    for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+      const texts = chunk.value.split("\n");
+      texts[0] = rest + texts[0];
+      rest = texts.pop() ?? "";
+      for (const line of texts.map((text) => JSON.parse(text))) {
+        if (line.error) throw new Problem(line.error, line.help);
+        yield line;
+      }
+    }
+  } catch (error) {
+    throw error instanceof Problem ? error : unreachable();
+  }
+}
+
+/**
+ * @param {string} route
+ * @param {Question | File} question
+ * @returns {Promise<any>} The only line.
+ */
+export async function ask(route, question) {
+  let answer;
+  for await (const line of lines(route, question)) answer = line;
+  if (!answer) throw unreachable();
+  return answer;
+}
