@@ -1,0 +1,99 @@
+import assert from "node:assert/strict";
+import { cpSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+
+import { EARLY_JOIN, story } from "./harness.js";
+
+story("a link survives a reload, and a server that restarts with another spec", async (user) => {
+  await user.explore("", "--profile", "etcd-3.5");
+  await user.page.getByLabel("pins").check();
+  await user.takes("operator", "Pin 3.4.32");
+  await user.takes("i2", "Stop");
+  await user.takes("i2", "Roll back to flagged 3.4.32");
+  await user.clicks("Back");
+  await user.page.waitForURL(/at=2&/);
+  await user.sees(".extent", "Searched all");
+  const frame = await user.page.innerHTML("#frame");
+
+  await user.stopServer();
+  await user.clicks("Forward");
+  await user.sees("#problem", "does not answer");
+  assert.match(user.complaints.pop(), /ERR_CONNECTION_REFUSED/);
+
+  await user.serve("--profile", "picodata-24");
+  await user.page.reload();
+  await user.isAt(2, 3);
+  assert.equal(await user.page.innerHTML("#frame"), frame);
+  assert(await user.page.getByLabel("pins").isChecked());
+});
+
+story("a link that no longer fits says which step fails", async (user) => {
+  await user.explore(EARLY_JOIN.replace("request", "commit"));
+  await user.sees("#misfit", "Step 2 of 9, check(i3), is not enabled");
+  await user.clicks("Leave out the steps that do not fit");
+  await user.sees(".sentence", "is refused (too-old)");
+
+  await user.page.goto(`${user.url}#steps=<img src=x onerror=alert(1)>`);
+  await user.sees("#misfit", "<img src=x onerror=alert(1)>, is not a step of this spec");
+  await user.page.goto(`${user.url}#profile=<b>etcd`);
+  await user.sees("#problem", "unknown profile value `<b>etcd`");
+  assert(await user.page.isHidden("#explorer"));
+  await user.clicks("Start afresh");
+  await user.sees(".sentence", "At first");
+});
+
+story("the trace, the diagram and the run download, and open again", async (user) => {
+  await user.explore(EARLY_JOIN);
+  const trace = await user.downloads("Trace");
+  const diagram = await user.downloads("SVG");
+  const run = await user.downloads("HTML");
+  await user.clicks("Start over");
+  await user.sees("#position", "No steps yet");
+  await user.page.setInputFiles("#file", trace.path);
+  await user.isAt(9, 9);
+
+  await user.openBrowser();
+  await user.stopServer();
+  await user.page.goto(pathToFileURL(diagram.path).href);
+  await user.sees(".racing", "crosses the bump");
+  await user.page.goto(pathToFileURL(run.path).href);
+  await user.sees(".alarm", "inside-window is violated");
+  await user.page.keyboard.press("ArrowLeft");
+  await user.isAt(8, 9);
+  assert.equal((await user.row("i3"))[0], "⚠\u{fe0e} proposed, outside the window");
+});
+
+story("check --trace-out writes a page that needs no server, nor even scripts", async (user) => {
+  const spec = "[cluster]\nmembers = 1\n[protocol]\nbump-guard = 'revision'";
+  writeFileSync(join(user.dir, "<i>&.toml"), spec);
+  user.run(1, "check", "<i>&.toml", "--trace-out", "out");
+  const saved = pathToFileURL(join(user.dir, "out/<i>&-bumps-despite-churn.html")).href;
+  await user.page.goto(saved);
+  await user.sees("h1", "<i>&.toml: bumps-despite-churn");
+  await user.clicks("Forward");
+  await user.isAt(4, 10);
+
+  await user.openBrowser({ javaScriptEnabled: false });
+  await user.page.goto(saved);
+  await user.sees(".alarm", "bumps-despite-churn is violated");
+  await user.sees("#diagram .loop", "Steps 4 to 10");
+});
+
+story("a divergence opens with expected beside actual, and its link keeps them", async (user) => {
+  cpSync("../../conformance/adapters/python", user.dir, { recursive: true });
+  const gate = join(user.dir, "gate.py");
+  const windowRule = "own == cluster or self.follows(own, cluster)";
+  writeFileSync(gate, readFileSync(gate, "utf8").replace(windowRule, "True").replace('return "skew"', "pass"));
+  writeFileSync(join(user.dir, "calm.toml"), "[environment]\nleader-changes = false\nlate-requests = 0");
+  user.run(1, "conform", "calm.toml", "--adapter", "python3 adapter.py", "--trace-out", "out");
+
+  await user.explore("", "--trace", "out/calm-wrongly-accepted.itf.json");
+  await user.page.waitForURL(/divergence=/);
+  await user.page.reload();
+  await user.sees(".divergence", "(wrongly-accepted) was recorded for gate.py");
+  const cells = await user.page.locator(".divergence .differs").first().locator("td").allTextContents();
+  assert.deepEqual(cells, ["refused (too-new)", "≠ not refused"]);
+  await user.page.goto(pathToFileURL(join(user.dir, "out/calm-wrongly-accepted.html")).href);
+  await user.sees(".divergence", "too-new");
+});

@@ -1,0 +1,91 @@
+import assert from "node:assert/strict";
+
+import { story } from "./harness.js";
+
+story("one click loads the picodata-24 counterexample, or a witness", async (user) => {
+  await user.explore("", "--profile", "picodata-24");
+  await user.page.click("[data-property=inside-window] button");
+  await user.isAt(11, 11);
+  await user.sees(".alarm", "i4 runs 24.7.1, but cluster version 24.8.1 allows 24.8 and 24.9");
+  const outside = (what) => `⚠\u{fe0e} ${what}, outside the window`;
+  assert.deepEqual(await user.row("i4"), [`${outside("running")}; ${outside("record")}`, "", ""]);
+  await user.sees("#diagram .racing", "overtakes the bump");
+  await user.hasVerdict("eventually-bumps", "holds");
+
+  await user.page.locator(".witnesses").getByText("refusal").click();
+  await user.sees(".sentence", "is refused (too-new)");
+});
+
+story("a flipped switch changes the verdict, and the downloaded spec has it", async (user) => {
+  await user.explore("members=2");
+  await user.hasVerdict("inside-window", "holds");
+  await user.page.getByLabel("upper-bound").uncheck();
+  await user.page.getByLabel("skew-check").uncheck();
+  await user.sees("#origin", "upper-bound=false and skew-check=false");
+  await user.hasVerdict("inside-window", "violated");
+  const { path } = await user.downloads("Spec");
+  user.run(1, "check", path, "--members", "1", "--property", "inside-window");
+
+  await user.page.goBack();
+  await user.page.goBack();
+  await user.hasVerdict("inside-window", "holds");
+  assert(await user.page.getByLabel("upper-bound").isChecked());
+  await user.page.getByLabel("profile").selectOption("etcd-3.5");
+  await user.hasVerdict("no-unasked-downgrade", "violated");
+});
+
+story("a loop is shown and goes round, and a stall is shown", async (user) => {
+  await user.explore("members=1&bump-guard=revision");
+  await user.clicks("a loop of 7 after 3 steps");
+  await user.sees("#diagram .loop", "Steps 4 to 10 repeat for ever");
+  await user.sees(".alarm", "bumps-despite-churn is violated");
+  await user.clicks("Forward");
+  await user.isAt(4, 10);
+  await user.sees(".changes", "in the loop");
+
+  await user.page.goto(`${user.url}#members=2&spares=0&version-source=polled`);
+  await user.page.getByLabel("spares").fill("1");
+  await user.page.keyboard.press("Enter");
+  await user.sees("#origin", "members=2 and version-source");
+  await user.page.getByRole("button", { name: "a stall after" }).click();
+  await user.sees("#diagram .ending", "Stall");
+  await user.sees(".alarm", "which is not running");
+});
+
+story("the page works during a check, and an abandoned check is cancelled", async (user) => {
+  await user.explore("members=1", "--max-states", "4000000000");
+  await user.hasVerdict("inside-window", "holds");
+  await user.page.goto(`${user.url}#members=9`);
+  await user.sees("#origin", "members=9");
+  assert.equal(await user.page.locator("#verdicts .holds").count(), 0);
+  await user.sees("#checking", "states so far");
+  await user.takes("i9", "Stop");
+  await user.clicks("Nearest violation");
+  await user.sees("#searching", "states so far");
+  await user.clicks("Cancel");
+
+  // Checks take turns, as do searches, so these end only if those have.
+  await user.page.goto(`${user.url}#members=1&spares=0`);
+  await user.sees(".extent", "1 member and 0 spares");
+  await user.clicks("Nearest bump");
+  await user.isAt(5, 5);
+});
+
+story("a spec that is too large ends as incomplete", async (user) => {
+  await user.explore("members=9", "--max-states", "150000");
+  await user.sees(".extent", "Incomplete after 150,000 states");
+  assert.equal(await user.page.locator("#verdicts .incomplete").count(), 7);
+});
+
+story("a bad value is explained, and changes nothing", async (user) => {
+  await user.explore("members=1");
+  const releases = user.page.getByLabel("releases");
+  await releases.fill("1.0, <img src=x>");
+  await releases.press("Enter");
+  await user.sees("#problem", "`<img` is not a version");
+  assert.match(user.page.url(), /members=1$/);
+  await releases.fill("1.0, 1.1");
+  await releases.press("Enter");
+  await user.sees(".axis", "1.1.0");
+  assert(await user.page.isHidden("#problem"));
+});
