@@ -54,7 +54,7 @@ impl Narrator<'_> {
             ),
             Property::BumpsDespiteChurn => self.stuck(
                 run,
-                format!("There is a quorum and every member's record follows {series}"),
+                format!("There is a quorum and every member's record is upgraded from {series}"),
             ),
             Property::EventuallyLowers => {
                 let asked = self.series(lowest_asked(state)?);

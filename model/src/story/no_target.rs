@@ -3,7 +3,7 @@
 use super::Narrator;
 use crate::names::list;
 use crate::protocol::{Binary, Member, Record, Release, State};
-use crate::spec::switches::BumpTarget;
+use crate::spec::switches::{BumpTarget, Granularity};
 
 impl Narrator<'_> {
     /// For a state in which [`crate::Protocol::targets`] is empty.
@@ -59,7 +59,15 @@ impl Narrator<'_> {
             }
             _ if is_pinned => format!("the pin holds the version at {}", self.version(current)),
             (Some((member, _)), _) if takes_any || !protocol.differ(candidate, current) => {
-                format!("waits for {member} to differ from the cluster version")
+                match protocol.spec.granularity {
+                    Granularity::Patch => {
+                        format!("waits for {member} to differ from the cluster version")
+                    }
+                    Granularity::Series => format!(
+                        "waits for {member} to leave series {}",
+                        self.series(current)
+                    ),
+                }
             }
             (_, Some((member, _))) => {
                 format!("{member} does not pass against {}", self.version(must_pass))
