@@ -170,7 +170,8 @@ fn a_file_that_cannot_be_opened_says_why() {
     for (text, says) in [
         ("", "empty"),
         ("{\"states\": [", "not valid JSON"),
-        ("<html>", "not valid TOML"),
+        ("<html>", "a page or a picture"),
+        ("some notes", "not valid TOML"),
         ("[protocol]\nlowers = 3", "takes a boolean"),
     ] {
         let answer = explorer.post("open", text);

@@ -53,15 +53,15 @@ impl Scene {
             let message = format!("`{name}` cannot be taken here");
             return Err(InputError::new(message, "choose one of the steps shown"));
         }
-        if self.link.steps.get(self.at()).is_some_and(|it| it == name) {
-            return Ok(self.go(self.at() + 1));
-        }
-        self.branch(&run)
+        self.follow(&run)
     }
 
     /// Goes on as `run` does, which begins with the steps taken so far.
-    pub(super) fn branch(&self, run: &Run) -> Result<Outcome, InputError> {
+    pub(super) fn follow(&self, run: &Run) -> Result<Outcome, InputError> {
         let link = Link::to_run(&self.protocol, run).within_limit()?;
+        if self.link.steps.starts_with(&link.steps) && link.loop_start.is_none() {
+            return Ok(self.go(link.at));
+        }
         let later = self.link.steps.len() - self.at();
         let note = (!link.steps.starts_with(&self.link.steps)).then(|| {
             format!(

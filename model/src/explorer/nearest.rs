@@ -39,7 +39,7 @@ impl Scene {
         };
         let note = match self.search(goal, &sought, budget) {
             Ok(run) => {
-                let mut outcome = self.branch(&run)?;
+                let mut outcome = self.follow(&run)?;
                 let away = counted(run.events().len() - self.at(), "step");
                 let found = format!("Took {away} to the nearest {what}.");
                 outcome.note = Some([found, outcome.note.unwrap_or_default()].join(" "));

@@ -2,7 +2,7 @@
 //!
 //! Pairs are read by writing them out as a file, so that one reader decides what is valid.
 
-use super::settings::Value;
+use super::settings::{Setting, Value};
 use super::{Profile, Spec};
 use crate::error::InputError;
 use crate::names::{list, pick};
@@ -54,7 +54,7 @@ impl Spec {
         for (key, value) in pairs {
             let key = pick(key, "key", &keys)?;
             lines.push(match settings.iter().find(|it| it.key == key) {
-                Some(it) => format!("{}.{key} = {}", it.section, as_toml(value, &it.value)?),
+                Some(it) => format!("{}.{key} = {}", it.section, as_toml(value, it)?),
                 None if key == PROFILE => format!("{key} = {}", quoted(value)),
                 None => format!("expect.{key} = {}", quoted(value)),
             });
@@ -62,10 +62,13 @@ impl Spec {
         lines.join("\n").parse()
     }
 
-    /// This spec with one key set. A profile takes the place of every key.
+    /// This spec with one key set. Another profile keeps only the size, and the same one nothing.
     pub(crate) fn with(&self, key: &str, value: &str) -> Result<Self, InputError> {
         if key == PROFILE {
-            return value.parse().map(Profile::spec);
+            return match value.parse::<Profile>()? {
+                same if same == self.profile => Ok(same.spec()),
+                other => other.spec().resized(self.members, self.spares),
+            };
         }
         let without = |dropped: &[&str]| {
             let mut pairs = self.to_pairs();
@@ -93,8 +96,8 @@ fn quoted(text: &str) -> String {
     serde_json::Value::from(text.trim()).to_string()
 }
 
-/// `text` as a value of the same type as `example`.
-fn as_toml(text: &str, example: &Value) -> Result<String, InputError> {
+/// `text` as a value for `setting`.
+fn as_toml(text: &str, setting: &Setting) -> Result<String, InputError> {
     let items = |separators: &'static [char]| {
         let items = text.split(separators).map(str::trim);
         items.filter(|item| !item.is_empty())
@@ -110,8 +113,15 @@ fn as_toml(text: &str, example: &Value) -> Result<String, InputError> {
             "write two series, such as 25.5 to 26.0",
         )),
     };
-    let items: Vec<String> = match (example, text.trim().parse::<u64>()) {
+    let items: Vec<String> = match (&setting.value, text.trim().parse::<u64>()) {
         (Value::Count(_), Ok(count)) => return Ok(count.to_string()),
+        (Value::Count(_), Err(_)) => {
+            let message = format!("`{}` takes a count", setting.key);
+            return Err(InputError::new(
+                message,
+                "write a small whole number, 0 or more",
+            ));
+        }
         (Value::Switch(_), _) if matches!(text, "true" | "false") => return Ok(text.to_owned()),
         (Value::List(_), _) => items(&[',', ' ']).map(quoted).collect(),
         (Value::Bridges(_), _) => items(&[',']).map(bridge).collect::<Result<_, _>>()?,

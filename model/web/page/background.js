@@ -10,8 +10,11 @@ import { lines, unreachable } from "./server.js";
  * @property {string} [verdicts]
  * @property {string} [link]
  * @property {string} [note]
+ * @property {boolean} [busy] The server has no room for the work yet.
  * @property {boolean} [done]
  */
+
+const MILLISECONDS_BETWEEN_TRIES = 200;
 
 export class Background {
   #route;
@@ -35,20 +38,33 @@ export class Background {
   async start(question, hear) {
     this.cancel();
     const { signal } = (this.#current = new AbortController());
-    let isDone = false;
     try {
-      for await (const line of lines(this.#route, question, signal)) {
-        if (signal.aborted) return;
-        isDone = line.done === true;
-        if (line.progress) this.#show(line);
-        else hear(line);
+      while (!signal.aborted && (await this.#listen(question, signal, hear)).busy) {
+        await new Promise((resume) => setTimeout(resume, MILLISECONDS_BETWEEN_TRIES));
       }
-      if (!isDone) throw unreachable();
     } catch (error) {
       if (!signal.aborted) throw error;
     } finally {
       if (!signal.aborted) this.#meter.hidden = true;
     }
+  }
+
+  /**
+   * @param {import("./server.js").Question} question
+   * @param {AbortSignal} signal
+   * @param {(line: Line) => void} hear
+   * @returns {Promise<Line>} The last line.
+   */
+  async #listen(question, signal, hear) {
+    /** @type {Line} */
+    let last = {};
+    for await (last of lines(this.#route, question, signal)) {
+      signal.throwIfAborted();
+      if (last.progress) this.#show(last);
+      else hear(last);
+    }
+    if (!last.done && !last.busy) throw unreachable();
+    return last;
   }
 
   cancel() {

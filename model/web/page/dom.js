@@ -23,7 +23,9 @@ export function within(event, selector) {
  */
 export function onKeys(handlers) {
   document.addEventListener("keydown", (event) => {
-    const isTyped = within(event, "select, input:not([type=checkbox])");
+    // In a list these would choose another value, when the user means to see the run under this one.
+    const isAlongRun = ["ArrowLeft", "ArrowRight", "Home", "End"].includes(event.key);
+    const isTyped = within(event, `input:not([type=checkbox])${isAlongRun ? "" : ", select"}`);
     if (isTyped || event.altKey || event.ctrlKey || event.metaKey) return;
     const handler = handlers[event.key.toLowerCase()];
     if (!handler) return;
@@ -52,11 +54,13 @@ export function fill(id, markup) {
 }
 
 /**
- * Makes the next `fill` replace a region, since the user has edited it.
+ * Undoes what the user has typed into a region.
  * @param {string} id
  */
-export function forget(id) {
+export function restore(id) {
+  const markup = filled.get(id) ?? "";
   filled.delete(id);
+  fill(id, markup);
 }
 
 /**

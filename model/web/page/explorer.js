@@ -2,7 +2,7 @@
 
 import * as address from "./address.js";
 import { Background } from "./background.js";
-import { byId, fill, forget, onKeys, within } from "./dom.js";
+import { byId, fill, onKeys, within } from "./dom.js";
 import { download, onFile } from "./files.js";
 import { complain, dismiss, note } from "./notices.js";
 import { Player } from "./player.js";
@@ -19,11 +19,14 @@ const search = new Background("nearest", "searching");
 const player = new Player((move) => inTurn(() => act("go", String(move(player.position)))));
 
 /**
- * Each task starts from the link that the last one left, however fast the keys are pressed.
+ * Each task starts from the link that the last one left, however fast the keys are pressed. It is
+ * dropped if the user goes to another address first.
  * @param {() => Promise<void>} task
  */
 function inTurn(task) {
-  queue = queue.then(task).catch(complain).catch(reportError);
+  const visit = address.visits;
+  const unlessLeft = () => (visit === address.visits ? task() : undefined);
+  queue = queue.then(unlessLeft).catch(complain).catch(reportError);
 }
 
 /**
@@ -55,6 +58,7 @@ function startCheck({ spec, noVerdicts }) {
   const showVerdicts = check.start({ link: spec }, (line) => fill("verdicts", line.verdicts ?? ""));
   showVerdicts.catch((error) => {
     checkedSpec = "";
+    fill("verdicts", "");
     complain(error);
   });
 }
@@ -63,8 +67,9 @@ function startCheck({ spec, noVerdicts }) {
  * @param {string} action
  * @param {string} value
  */
-function act(action, value) {
-  return show({ link, action, value }, action === "go" ? address.replace : address.push);
+async function act(action, value) {
+  if (byId("explorer").hidden) return;
+  await show({ link, action, value }, action === "go" ? address.replace : address.push);
 }
 
 /** @param {string} typed The link in the address bar. */
@@ -116,8 +121,13 @@ const commands = {
  * @param {string} value
  */
 function press(action, value) {
+  const spec = checkedSpec;
   player.pause();
-  inTurn(() => (commands[action] ? commands[action](value) : act(action, value)));
+  inTurn(async () => {
+    // The click may have ended an edit, which the old spec's counterexample must not undo.
+    if (action === "load" && spec !== checkedSpec) return;
+    await (commands[action] ? commands[action](value) : act(action, value));
+  });
 }
 
 /** @param {number} offset */
@@ -136,13 +146,11 @@ byId("switches").addEventListener("change", (event) => {
   const field = /** @type {HTMLInputElement} */ (event.target);
   const value = field.type === "checkbox" ? field.checked : field.value;
   player.pause();
-  inTurn(async () => {
-    forget(`setting-${field.name}`);
-    await act("set", `${field.name}=${value}`).catch((error) => {
-      field.ariaInvalid = "true";
-      throw error;
-    });
-  });
+  const markNotApplied = (/** @type {unknown} */ error) => {
+    byId(field.id).ariaInvalid = "true";
+    throw error;
+  };
+  inTurn(() => act("set", `${field.name}=${value}`).catch(markNotApplied));
 });
 
 onKeys({

@@ -84,6 +84,7 @@ export class Player {
     // A disabled button would lose the keyboard's place.
     for (const [id, isIdle] of Object.entries(idle)) byId(id).ariaDisabled = String(isIdle);
     markRow(at);
+    revealChange(frame);
   }
 }
 
@@ -99,4 +100,16 @@ function markRow(at) {
   const [pane, box] = [diagram.getBoundingClientRect(), row.getBoundingClientRect()];
   const above = Math.min(box.top - MARGIN - pane.top, 0);
   diagram.scrollTop += above || Math.max(box.bottom + MARGIN - pane.bottom, 0);
+}
+
+/**
+ * With many releases the picture scrolls, and what matters must not be out of view.
+ * @param {Element} frame
+ */
+function revealChange(frame) {
+  const picture = frame.querySelector(".picture");
+  const chip = frame.querySelector(".chip.breach") ?? frame.querySelector(".chip.changed");
+  if (!picture || !chip) return;
+  const overhang = chip.getBoundingClientRect().right + 24 - picture.getBoundingClientRect().right;
+  picture.scrollLeft += overhang;
 }

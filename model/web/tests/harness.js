@@ -98,7 +98,7 @@ class User {
   }
 
   hasVerdict(property, verdict) {
-    return this.sees(`[data-property=${property}]`, verdict);
+    return this.sees(`[data-property=${property}].${verdict}`, verdict);
   }
 
   /** The text of each cell in one row of the picture. */

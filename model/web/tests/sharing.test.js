@@ -19,7 +19,7 @@ story("a link survives a reload, and a server that restarts with another spec", 
   await user.stopServer();
   await user.clicks("Forward");
   await user.sees("#problem", "does not answer");
-  assert.match(user.complaints.pop(), /ERR_CONNECTION_REFUSED/);
+  assert.match(user.complaints.pop(), /net::ERR_/);
 
   await user.serve("--profile", "picodata-24");
   await user.page.reload();
@@ -28,16 +28,35 @@ story("a link survives a reload, and a server that restarts with another spec", 
   assert(await user.page.getByLabel("pins").isChecked());
 });
 
+story("a dropped spec opens, and Copy link copies its address", async (user) => {
+  await user.openBrowser({ permissions: ["clipboard-read", "clipboard-write"] });
+  await user.explore("members=1");
+  await user.sees("#origin", "members=1");
+  const dataTransfer = await user.page.evaluateHandle(() => {
+    const dropped = new DataTransfer();
+    dropped.items.add(new File(["profile = 'etcd-3.5'"], "mine.toml"));
+    return dropped;
+  });
+  await user.page.dispatchEvent("#frame", "drop", { dataTransfer });
+  await user.sees("#origin", "etcd-3.5");
+  await user.clicks("Copy link");
+  await user.sees("#note", "is copied");
+  const copied = await user.page.evaluate(() => navigator.clipboard.readText());
+  assert.equal(copied, `${user.url}#v=1&profile=etcd-3.5`);
+});
+
 story("a link that no longer fits says which step fails", async (user) => {
   await user.explore(EARLY_JOIN.replace("request", "commit"));
   await user.sees("#misfit", "Step 2 of 9, check(i3), is not enabled");
+  await user.clicks("HTML");
+  await user.sees("#problem", "only part of the run");
   await user.clicks("Leave out the steps that do not fit");
   await user.sees(".sentence", "is refused (too-old)");
 
   await user.page.goto(`${user.url}#steps=<img src=x onerror=alert(1)>`);
   await user.sees("#misfit", "<img src=x onerror=alert(1)>, is not a step of this spec");
   await user.page.goto(`${user.url}#profile=<b>etcd`);
-  await user.sees("#problem", "unknown profile value `<b>etcd`");
+  await user.sees("#problem", "unknown profile value <b>etcd");
   assert(await user.page.isHidden("#explorer"));
   await user.clicks("Start afresh");
   await user.sees(".sentence", "At first");
@@ -48,6 +67,7 @@ story("the trace, the diagram and the run download, and open again", async (user
   const trace = await user.downloads("Trace");
   const diagram = await user.downloads("SVG");
   const run = await user.downloads("HTML");
+  assert.match(run.path, /reference-modified-run.html$/);
   await user.clicks("Start over");
   await user.sees("#position", "No steps yet");
   await user.page.setInputFiles("#file", trace.path);
@@ -93,7 +113,7 @@ story("a divergence opens with expected beside actual, and its link keeps them",
   await user.page.reload();
   await user.sees(".divergence", "(wrongly-accepted) was recorded for gate.py");
   const cells = await user.page.locator(".divergence .differs").first().locator("td").allTextContents();
-  assert.deepEqual(cells, ["refused (too-new)", "≠ not refused"]);
+  assert.deepEqual(cells, ["refused (too-new)", "not refused"]);
   await user.page.goto(pathToFileURL(join(user.dir, "out/calm-wrongly-accepted.html")).href);
   await user.sees(".divergence", "too-new");
 });

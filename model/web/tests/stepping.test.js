@@ -30,7 +30,9 @@ story("the keyboard steps, branches and plays, and Back undoes a branch", async 
   await user.explore(EARLY_JOIN);
   await user.isAt(9, 9);
   await user.sees("#diagram .racing", "crosses the bump");
-  await press("Home", "ArrowRight", "ArrowRight", "ArrowRight", "ArrowLeft");
+  await press("Home", "ArrowRight", "ArrowRight", "ArrowRight");
+  await user.isAt(3, 9);
+  await press("ArrowLeft");
   await user.isAt(2, 9);
   await page.waitForURL(/at=2&/);
 
@@ -56,6 +58,16 @@ story("the nearest bump and the nearest violation are found from the state on sh
   await user.sees("#diagram text", "i2 stops.");
   await user.page.keyboard.press("v");
   await user.sees("#frame .alarm", "is violated");
+});
+
+story("among many releases, what is outside the window is brought into view", async (user) => {
+  const releases = Array.from({ length: 16 }, (_, minor) => `1.${minor}`);
+  const spec = `members=1&join-check=none&releases=${releases}`;
+  await user.explore(`${spec}&steps=start:i2:1.15.0,commit:i2`, "--max-states", "1000");
+  await user.isAt(2, 2);
+  const picture = await user.page.locator(".picture").boundingBox();
+  const chip = await user.page.locator(".chip.breach").first().boundingBox();
+  assert(chip.x > picture.x && chip.x + chip.width < picture.x + picture.width);
 });
 
 story("nothing overflows the window, and the theme follows the system", async (user) => {

@@ -9,7 +9,7 @@ story("one click loads the picodata-24 counterexample, or a witness", async (use
   await user.sees(".alarm", "i4 runs 24.7.1, but cluster version 24.8.1 allows 24.8 and 24.9");
   const outside = (what) => `⚠\u{fe0e} ${what}, outside the window`;
   assert.deepEqual(await user.row("i4"), [`${outside("running")}; ${outside("record")}`, "", ""]);
-  await user.sees("#diagram .racing", "overtakes the bump");
+  await user.sees("#diagram .racing", "overtakes the plan");
   await user.hasVerdict("eventually-bumps", "holds");
 
   await user.page.locator(".witnesses").getByText("refusal").click();
@@ -44,6 +44,7 @@ story("a loop is shown and goes round, and a stall is shown", async (user) => {
   await user.sees(".changes", "in the loop");
 
   await user.page.goto(`${user.url}#members=2&spares=0&version-source=polled`);
+  await user.sees("#origin", "spares=0");
   await user.page.getByLabel("spares").fill("1");
   await user.page.keyboard.press("Enter");
   await user.sees("#origin", "members=2 and version-source");
@@ -63,6 +64,7 @@ story("the page works during a check, and an abandoned check is cancelled", asyn
   await user.clicks("Nearest violation");
   await user.sees("#searching", "states so far");
   await user.clicks("Cancel");
+  await user.page.locator("#searching").waitFor({ state: "hidden" });
 
   // Checks take turns, as do searches, so these end only if those have.
   await user.page.goto(`${user.url}#members=1&spares=0`);
@@ -77,15 +79,42 @@ story("a spec that is too large ends as incomplete", async (user) => {
   assert.equal(await user.page.locator("#verdicts .incomplete").count(), 7);
 });
 
-story("a bad value is explained, and changes nothing", async (user) => {
-  await user.explore("members=1");
+story("tabs that wait for their checks can still step", async (user) => {
+  await user.explore("members=9", "--max-states", "4000000000");
+  await user.sees("#checking", "states so far");
+  for (let tabs = 0; tabs < 6; tabs += 1) {
+    user.page = await user.page.context().newPage();
+    await user.page.goto(`${user.url}#members=8`);
+    await user.sees("#checking", "Waiting");
+  }
+  await user.takes("i1", "Stop");
+  await user.sees("#checking", "Waiting");
+});
+
+story("no verdict stands beside an edit that was not applied", async (user) => {
+  await user.explore("members=1&steps=stop:i1");
+  await user.hasVerdict("inside-window", "holds");
   const releases = user.page.getByLabel("releases");
   await releases.fill("1.0, <img src=x>");
   await releases.press("Enter");
-  await user.sees("#problem", "`<img` is not a version");
-  assert.match(user.page.url(), /members=1$/);
+  await user.sees("#problem", "Not applied: <img is not a version");
+  assert(await user.page.isHidden("#verdicts"));
+
+  await user.clicks("Back");
+  await user.hasVerdict("inside-window", "holds");
+  assert.equal(await releases.inputValue(), "24.7.1, 24.8.1, 24.9.1");
   await releases.fill("1.0, 1.1");
   await releases.press("Enter");
   await user.sees(".axis", "1.1.0");
-  assert(await user.page.isHidden("#problem"));
+});
+
+story("after a choice in a list, the arrow keys move along the run", async (user) => {
+  await user.explore("members=1&steps=stop:i1");
+  const guard = user.page.getByLabel("bump-guard");
+  await guard.focus();
+  await guard.selectOption("revision");
+  await user.sees("#origin", "bump-guard=revision");
+  await user.page.keyboard.press("ArrowLeft");
+  await user.isAt(0, 1);
+  assert.equal(await guard.inputValue(), "revision");
 });

@@ -5,7 +5,7 @@ use maud::{Markup, html};
 use super::changes;
 use super::picture::picture;
 use crate::explorer::Scene;
-use crate::names::counted;
+use crate::names::list;
 use crate::protocol::Step;
 use crate::trace::Observed;
 
@@ -13,6 +13,7 @@ use crate::trace::Observed;
 pub(in crate::explorer) fn frame(scene: &Scene, steps: usize) -> Markup {
     let (narrator, event) = (scene.narrator(), scene.event(steps));
     let state = scene.state_after(steps);
+    let observed = scene.observed().filter(|_| steps == scene.last());
     html! {
         .story {
             @if let Some(event) = event {
@@ -30,13 +31,12 @@ pub(in crate::explorer) fn frame(scene: &Scene, steps: usize) -> Markup {
             }
         }
         (picture(&scene.protocol, &state, event.map(|it| &it.before)))
+        @if let Some(observed) = observed { (divergence(observed)) }
         @for (property, how) in scene.broken_after(steps) {
+            @let whose = if observed.is_some() { "In the model, " } else { "" };
             // A run may well go on from a stall. The point is that it need not.
             @let condition = if property.is_liveness() { " if this goes on" } else { "" };
-            p.alarm { b { "✕ " (property) " is violated" (condition) ". " } (how) }
-        }
-        @if let Some(observed) = scene.observed().filter(|_| steps == scene.last()) {
-            (divergence(observed))
+            p.alarm { b { "✕ " (whose) (property) " is violated" (condition) ". " } (how) }
         }
     }
 }
@@ -54,9 +54,9 @@ fn divergence(observed: &Observed) -> Markup {
                     @for [subject, expected, actual] in &observed.comparisons {
                         @let differs = expected != actual;
                         tr.differs[differs] {
-                            th { (subject) }
+                            th { @if differs { "▸ " } (subject) }
                             td { (expected) }
-                            td { @if differs { "≠ " } (actual) }
+                            td { (actual) }
                         }
                     }
                 }
@@ -81,7 +81,7 @@ pub(in crate::explorer) fn misfit(scene: &Scene) -> Markup {
                 } @else {
                     b { code { (name) } ", is not a step of this spec. " }
                 }
-                "The run stops before it, and the link keeps the other " (counted(all - taken, "step")) "."
+                "The run stops before it, but the link keeps every step."
             }
             button data-do="fit" { "Leave out the steps that do not fit" }
         }
@@ -111,5 +111,5 @@ fn circumstances(scene: &Scene, step: Step) -> String {
         }
     };
     let quorum = (!state.has_quorum()).then(|| "there is no quorum".to_owned());
-    crate::names::list(facts.into_iter().chain(quorum))
+    list(facts.into_iter().chain(quorum))
 }

@@ -4,6 +4,9 @@ use maud::{Markup, html};
 
 use crate::protocol::{Binary, Member, Plan, Process, Protocol, Record, Release, State};
 
+/// With more, the empty columns give way to the rest.
+const MOST_EQUAL_COLUMNS: usize = 4;
+
 /// One thing that stands at a release.
 #[derive(Clone, Copy)]
 struct Chip {
@@ -39,8 +42,7 @@ pub(super) fn picture(protocol: &Protocol, state: &State, before: Option<&State>
         .collect();
     let members = state.members().map(Row::Member);
     html! {
-        .picture { table {
-            colgroup { col; col.release span=(zones.len()); }
+        .picture { table.crowded[zones.len() > MOST_EQUAL_COLUMNS] {
             thead {
                 tr.bands {
                     td {}

@@ -38,7 +38,7 @@ pub(in crate::explorer) fn switches(spec: &Spec) -> Vec<(String, Markup)> {
         }
     };
     let overrides = html! {
-        @if settings().any(|(own, inherited)| own.value != inherited.value) {
+        @if settings().any(|(own, inherited)| own.value.plain() != inherited.value.plain()) {
             "● differs from the profile. "
             button.link data-do="set" data-with={ "profile=" (spec.profile) } { "Reset" }
         } @else {
@@ -50,7 +50,8 @@ pub(in crate::explorer) fn switches(spec: &Spec) -> Vec<(String, Markup)> {
         ("overrides".into(), overrides),
     ];
     regions.extend(settings().map(|(own, inherited)| {
-        let name = html! { span.overridden[own.value != inherited.value] { (own.key) } };
+        let name =
+            html! { span.overridden[own.value.plain() != inherited.value.plain()] { (own.key) } };
         (region(own), html! { (name) (control(own)) })
     }));
     regions

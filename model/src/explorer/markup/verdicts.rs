@@ -71,7 +71,8 @@ fn result(report: &CheckReport, result: &PropertyReport) -> Markup {
     let detail = html! {
         b { (result.verdict) }
         @if let Some(run) = &result.counterexample {
-            " " (load(report, run, &text::shape(run)))
+            @if run.loop_start().is_some() { " by " } @else { " " }
+            (load(report, run, &text::shape(run)))
         }
         @if result.is_vacuous() { ", but its premise is never reached" }
         @if result.expected == Verdict::Violated && result.verdict != Verdict::Incomplete {

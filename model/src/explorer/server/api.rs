@@ -147,6 +147,10 @@ pub(super) async fn open(body: Body) -> Result<Lines, Lines> {
             "choose a trace or a spec file",
         )),
         Some('{') => Link::to_trace(Trace::decode(&text)?),
+        Some('<') => Err(InputError::new(
+            "this is a page or a picture, not a trace or a spec",
+            "open it in the browser itself",
+        )),
         Some(_) => text.parse().map(Link::new),
     };
     Ok(json!({ "link": link?.to_string() }).into())
@@ -155,7 +159,21 @@ pub(super) async fn open(body: Body) -> Result<Lines, Lines> {
 pub(super) async fn download(State(explorer): Shared, body: Body) -> Result<Lines, Lines> {
     let Request { scene, value, .. } = explorer.read(body).await?;
     let spec = &scene.link.spec;
-    let (suffix, text) = match pick(&value, "file", &["spec", "trace", "diagram", "page"])? {
+    let kind = pick(&value, "file", &["spec", "trace", "diagram", "page"])?;
+    if kind != "spec" && scene.misfit().is_some() {
+        let message = format!(
+            "step {} does not fit the spec, so the file would have only part of the run",
+            scene.last() + 1
+        );
+        return Err(InputError::new(message, "first leave out the steps that do not fit").into());
+    }
+    // A changed design must not pass for its profile.
+    let modified = if *spec == spec.profile.spec() {
+        ""
+    } else {
+        "-modified"
+    };
+    let (suffix, text) = match kind {
         "spec" => (".toml", spec.to_commented_toml()),
         "trace" => ("-run.itf.json", export::trace(&scene)),
         "diagram" => ("-run.svg", export::diagram(&scene)),
@@ -164,5 +182,5 @@ pub(super) async fn download(State(explorer): Shared, body: Body) -> Result<Line
             export::page(&scene, &format!("A run of {}", spec.describe_origin())),
         ),
     };
-    Ok(json!({ "name": format!("{}{suffix}", spec.profile), "text": text }).into())
+    Ok(json!({ "name": format!("{}{modified}{suffix}", spec.profile), "text": text }).into())
 }

@@ -7,9 +7,11 @@ use std::time::Duration;
 use axum::body::Body;
 use serde_json::{Value, json};
 use tokio::sync::{Semaphore, mpsc};
+use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
 use super::Limits;
+use crate::budget::Budget;
 use crate::check::CheckOptions;
 use crate::names::counted;
 
@@ -31,28 +33,21 @@ impl Lane {
         Self { turn, limits }
     }
 
-    /// Lines of progress, then `work`'s answer.
+    /// Lines of progress, then `work`'s answer. Or at once, one line that says to ask again: a
+    /// browser has few connections, and tabs that waited on them would leave none for stepping.
     pub(super) fn stream(
         &self,
         work: impl FnOnce(&CheckOptions, Interim) -> Value + Send + 'static,
     ) -> Body {
-        let (sender, mut receiver) = mpsc::unbounded_channel();
-        tokio::spawn(self.clone().run(work, sender));
-        let lines = futures_util::stream::poll_fn(move |context| {
-            let line = receiver.poll_recv(context);
-            line.map(|line| line.map(|it| Ok::<_, Infallible>(format!("{it}\n"))))
-        });
-        Body::from_stream(lines)
-    }
-
-    async fn run(
-        self,
-        work: impl FnOnce(&CheckOptions, Interim) -> Value + Send + 'static,
-        page: mpsc::UnboundedSender<Value>,
-    ) -> Option<()> {
-        let waiting = || json!({ "progress": "Waiting for an earlier search", "share": 0 });
-        let turn = reporting(self.turn.acquire_owned(), &page, waiting).await?;
-
+        let Ok(turn) = self.turn.clone().try_acquire_owned() else {
+            let progress = "Waiting for a search in this tab or another to end";
+            return format!(
+                "{}\n",
+                json!({ "progress": progress, "share": 0, "busy": true })
+            )
+            .into();
+        };
+        let (page, mut lines) = mpsc::unbounded_channel();
         let options = (self.limits)();
         let (budget, interim) = (options.budget.clone(), page.clone());
         let answer = tokio::task::spawn_blocking(move || {
@@ -60,28 +55,31 @@ impl Lane {
             let _turn = turn;
             work(&options, &|line| drop(interim.send(line)))
         });
-        let progress = || {
-            let (done, known) = budget.progress();
-            let progress = format!("{} so far", counted(known, "state"));
-            json!({ "progress": progress, "share": done as f64 / known.max(1) as f64 })
-        };
-        let answer = reporting(answer, &page, progress).await;
-        budget.cancel();
-        page.send(answer?.ok()?).ok()
+        tokio::spawn(async move {
+            report(answer, &budget, &page).await;
+            budget.cancel();
+        });
+        Body::from_stream(futures_util::stream::poll_fn(move |context| {
+            let line = lines.poll_recv(context);
+            line.map(|line| line.map(|it| Ok::<_, Infallible>(format!("{it}\n"))))
+        }))
     }
 }
 
-/// Waits for `future`, or returns `None` once the page has gone.
-async fn reporting<T>(
-    future: impl Future<Output = T>,
+/// Sends progress and then the answer, or stops with `None` once the page has gone.
+async fn report(
+    mut answer: JoinHandle<Value>,
+    budget: &Budget,
     page: &mpsc::UnboundedSender<Value>,
-    report: impl Fn() -> Value,
-) -> Option<T> {
-    let mut future = std::pin::pin!(future);
+) -> Option<()> {
     loop {
-        match timeout(BETWEEN_REPORTS, &mut future).await {
-            Ok(output) => return Some(output),
-            Err(_) => page.send(report()).ok()?,
+        if let Ok(answer) = timeout(BETWEEN_REPORTS, &mut answer).await {
+            return page.send(answer.ok()?).ok();
         }
+        let (done, known) = budget.progress();
+        let progress = format!("{} so far", counted(known, "state"));
+        let share = done as f64 / known.max(1) as f64;
+        page.send(json!({ "progress": progress, "share": share }))
+            .ok()?;
     }
 }

@@ -39,6 +39,17 @@ fn the_same_race_can_be_tried_under_a_mended_design_and_back() {
 }
 
 #[test]
+fn another_profile_keeps_the_size_and_so_the_run() {
+    let picodata = after(&scene(EARLY_JOIN), "set", "profile=picodata-24");
+    assert_eq!(
+        picodata.link.spec.describe_origin(),
+        "picodata-24, with members=2"
+    );
+    let reset = after(&picodata, "set", "profile=picodata-24");
+    assert_eq!(reset.link.spec.describe_origin(), "picodata-24");
+}
+
+#[test]
 fn new_releases_drop_only_what_named_the_old() {
     let etcd = scene("profile=etcd-3.5&members=2&steps=stop:i1");
     let more = after(&etcd, "set", "releases=3.4.32 3.5.16, v3.6").link;
@@ -67,6 +78,7 @@ fn a_divergence_goes_with_its_spec_and_its_steps() {
 fn the_steps_on_offer_say_what_would_happen_and_why() {
     for (link, says) in [
         ("", "waits for i1 to differ"),
+        ("granularity=series", "waits for i1 to leave series 24.7"),
         (
             "",
             "If judged now, it is refused (too-new): version 24.7.1 allows 24.7 and 24.8",

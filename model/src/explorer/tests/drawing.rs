@@ -21,15 +21,21 @@ fn drawn(scene: &Scene, class: &str) -> Vec<String> {
 }
 
 #[test]
-fn only_a_proposal_that_races_a_bump_is_marked() {
+fn only_a_proposal_that_races_a_bump_or_a_plan_is_marked() {
+    let races = |link: &str| drawn(&scene(link), "racing");
     let swapped = EARLY_JOIN.replace("commit-plan,commit:i3", "commit:i3,commit-plan");
-    assert_eq!(drawn(&scene(EARLY_JOIN), "racing"), ["crosses the bump"]);
+    assert_eq!(races(EARLY_JOIN), ["crosses the bump"]);
+    for link in [
+        &swapped,
+        &format!("bump-guard=none&{swapped}"),
+        STARVED_BUMP,
+    ] {
+        assert_eq!(races(link), ["overtakes the plan:"]);
+    }
     assert_eq!(
-        drawn(&scene(&format!("bump-guard=none&{swapped}")), "racing"),
-        ["overtakes the bump"]
+        races(&EARLY_JOIN.replace("plan:24.8.1,commit-plan,", "")),
+        [""; 0]
     );
-    // Here the guard stops the bump, so nothing races one.
-    assert_eq!(drawn(&scene(&swapped), "racing"), [""; 0]);
 }
 
 #[test]
@@ -40,6 +46,7 @@ fn the_diagram_has_its_lanes_and_shows_a_loop_or_a_stall() {
         ["i1", "i2", "governor", "registry"]
     );
     assert_eq!(drawn(&looping, "loop"), ["↻ Steps 4 to 10 repeat for ever"]);
+    assert!(drawn(&looping, "caption")[0].contains("bump-guard=revision"));
     assert!(!export::diagram(&looping).contains("var("));
 
     let stalled =

@@ -41,6 +41,12 @@ fn a_search_goes_on_from_the_state_on_show_and_keeps_the_members_names() {
 }
 
 #[test]
+fn a_goal_further_along_the_run_keeps_the_rest_of_it() {
+    let (found, _) = nearest(&format!("at=7&{EARLY_JOIN}"), Goal::Bump);
+    assert_eq!((found.at(), found.last()), (8, 9));
+}
+
+#[test]
 fn a_loop_is_found_where_no_one_state_is_wrong() {
     let (found, _) = nearest(&format!("at=1&{STARVED_BUMP}"), Goal::Violation);
     assert_eq!(broken(&found), ["bumps-despite-churn"]);

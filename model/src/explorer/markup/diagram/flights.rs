@@ -104,7 +104,7 @@ fn flights(scene: &Scene) -> Vec<Flight> {
     ended
 }
 
-/// Also a line across the lanes at each change of version, and a ring where a proposal races one.
+/// Also a line across the lanes at each change of version, and a ring at each race.
 pub(super) fn draw(scene: &Scene, layout: &Layout) -> Markup {
     let flights = flights(scene);
     let is_bump = |it: &&Flight| {
@@ -113,15 +113,27 @@ pub(super) fn draw(scene: &Scene, layout: &Layout) -> Markup {
             .filter(|_| it.fate == Fate::Applied);
         event.is_some_and(|it| it.before.cluster_version != it.after.cluster_version)
     };
-    let bumps: Vec<&Flight> = flights.iter().filter(is_bump).collect();
-    // Those that race go on top, with their captions.
-    let mut ordered: Vec<&Flight> = flights.iter().collect();
-    ordered.sort_by_key(|flight| bumps.iter().any(|it| flight.race(it).is_some()));
+    let bumps: Vec<usize> = flights
+        .iter()
+        .filter(is_bump)
+        .map(|it| it.last_row)
+        .collect();
+    let is_plan = |it: &&Flight| it.lane == Lane::Governor && it.fate == Fate::Applied;
+    let plans: Vec<&Flight> = flights.iter().filter(is_plan).collect();
+    let overtakes = |request: &Flight| {
+        let is_admitted = scene
+            .event(request.last_row)
+            .is_some_and(|it| it.refusal.is_none());
+        request.lane != Lane::Governor
+            && request.fate == Fate::Applied
+            && is_admitted
+            && plans.iter().any(|plan| plan.spans(request.last_row))
+    };
     html! {
-        @for y in bumps.iter().map(|it| layout.y(it.last_row)) {
+        @for y in bumps.iter().map(|&row| layout.y(row)) {
             line.bump x1=(layout.left()) y1=(y) x2=(layout.x(Lane::Registry)) y2=(y) {}
         }
-        @for flight in ordered { (flight.draw(layout, &bumps)) }
+        @for flight in &flights { (flight.draw(layout, &bumps, overtakes(flight))) }
     }
 }
 
@@ -130,18 +142,7 @@ impl Flight {
         self.first_row < row && row < self.last_row
     }
 
-    /// The row in which this races `bump`, if it does, and how.
-    fn race(&self, bump: &Self) -> Option<(usize, &'static str)> {
-        let is_applied_request = self.fate == Fate::Applied && self.lane != Lane::Governor;
-        if self.spans(bump.last_row) {
-            Some((bump.last_row, "crosses the bump"))
-        } else {
-            (is_applied_request && bump.spans(self.last_row))
-                .then_some((self.last_row, "overtakes the bump"))
-        }
-    }
-
-    fn draw(&self, layout: &Layout, bumps: &[&Self]) -> Markup {
+    fn draw(&self, layout: &Layout, bumps: &[usize], overtakes: bool) -> Markup {
         let from = (layout.x(self.lane), layout.y(self.first_row));
         let registry = layout.x(Lane::Registry);
         let short = if self.fate == Fate::Applied {
@@ -150,20 +151,26 @@ impl Flight {
             (registry - from.0) / 3
         };
         let to = (registry - short, layout.y(self.last_row));
-        let races: Vec<_> = bumps.iter().filter_map(|it| self.race(it)).collect();
+        let crossed = bumps.iter().filter(|&&row| self.spans(row));
+        let crossed: Vec<i32> = crossed.map(|&row| layout.y(row)).collect();
+        let is_pending = matches!(self.fate, Fate::InFlight(_));
         html! {
-            g.flight.racing[!races.is_empty()].pending[matches!(self.fate, Fate::InFlight(_))] {
+            g.flight.racing[overtakes || !crossed.is_empty()].pending[is_pending] {
                 @if self.fate == Fate::Lost {
                     line x1=(from.0) y1=(from.1) x2=(to.0) y2=(to.1) {}
                     (cross(to))
                 } @else {
                     (arrow(from, to))
                 }
-                @for (row, how) in races {
-                    @let y = layout.y(row);
+                @for y in crossed {
                     @let x = from.0 + (to.0 - from.0) * (y - from.1) / (to.1 - from.1);
                     circle cx=(x) cy=(y) r="6" {}
-                    text x=(x - 8) y=(y + 16) { (how) }
+                    text x=(x - 8) y=(y + 16) text-anchor="end" { "crosses the bump" }
+                }
+                @if overtakes {
+                    circle cx=(to.0) cy=(to.1) r="6" {}
+                    text x=(to.0 + 10) y=(to.1 - 20) { "overtakes " }
+                    text x=(to.0 + 10) y=(to.1 - 9) { "the plan:" }
                 }
             }
         }

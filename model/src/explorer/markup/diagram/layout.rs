@@ -63,7 +63,7 @@ impl Layout {
                 top += LOOP_TITLE_HEIGHT;
             }
             let lines = wrap(&sentence, TEXT_WIDTH);
-            let height = (lines.len() as i32 * LINE_HEIGHT + 10).max(36);
+            let height = (lines.len() as i32 * LINE_HEIGHT + 10).max(40);
             rows.push(Row { top, height, lines });
             top += height;
         }

@@ -23,23 +23,7 @@ pub(in crate::explorer) struct Diagram<'a> {
 impl<'a> Diagram<'a> {
     pub(in crate::explorer) fn new(scene: &'a Scene) -> Self {
         let layout = Layout::new(scene);
-        let is_stall = scene.run.loop_start() == Some(scene.last());
-        let stall = is_stall.then(|| "Stall: from here, nothing has to happen.".to_owned());
-        let broken = scene.broken_after(scene.last()).into_iter();
-        let broken = broken.map(|(property, how)| format!("✕ {property} is violated. {how}"));
-        let diverged = scene.observed().into_iter().flat_map(|it| {
-            let differing = it.comparisons.iter().filter(|it| it[1] != it[2]);
-            let rows = differing.map(|[what, expected, actual]| {
-                format!("{what}: expected {expected}, but was {actual}.")
-            });
-            [format!("≠ {} diverges here: {}.", it.target, it.meaning)]
-                .into_iter()
-                .chain(rows)
-        });
-        let sentences = stall.into_iter().chain(broken).chain(diverged);
-        let ending = sentences
-            .flat_map(|it| wrap(&it, layout.width - 4 * MARGIN))
-            .collect();
+        let ending = wrap_across(&layout, ending(scene));
         Self {
             scene,
             layout,
@@ -65,16 +49,23 @@ impl<'a> Diagram<'a> {
     }
 
     pub(in crate::explorer) fn file(&self, style: Markup) -> Markup {
-        let (width, height) = (self.layout.width, HEAD_HEIGHT + self.height());
+        let origin = format!("A run of {}", self.scene.link.spec.describe_origin());
+        let caption = wrap_across(&self.layout, vec![format!("{origin}.")]);
+        let bottom = HEAD_HEIGHT + self.height();
+        let (width, height) = (
+            self.layout.width,
+            bottom + caption.len() as i32 * LINE_HEIGHT + MARGIN,
+        );
         html! {
             svg.diagram xmlns="http://www.w3.org/2000/svg" width=(width) height=(height)
                 viewBox={ "0 0 " (width) " " (height) }
             {
-                title { "A run of " (self.scene.link.spec.describe_origin()) }
+                title { (origin) }
                 (style)
                 rect.paper width=(width) height=(height) {}
                 (self.head())
                 g transform={ "translate(0 " (HEAD_HEIGHT) ")" } { (self.body()) }
+                g.caption { (paragraph(&caption, 2 * MARGIN, bottom)) }
             }
         }
     }
@@ -141,6 +132,29 @@ impl<'a> Diagram<'a> {
             }
         }
     }
+}
+
+/// How the run ends: in a divergence, or else in whatever it violates.
+fn ending(scene: &Scene) -> Vec<String> {
+    if let Some(it) = scene.observed() {
+        let differing = it.comparisons.iter().filter(|it| it[1] != it[2]);
+        let rows = differing.map(|[what, expected, actual]| {
+            format!("▸ {what}. Expected: {expected}. Actual: {actual}.")
+        });
+        let title = format!("≠ Here {} diverges: {}.", it.target, it.meaning);
+        return [title].into_iter().chain(rows).collect();
+    }
+    let is_stall = scene.run.loop_start() == Some(scene.last());
+    let stall = is_stall.then(|| "Stall: from here, nothing has to happen.".to_owned());
+    let broken = scene.broken_after(scene.last()).into_iter();
+    let broken = broken.map(|(property, how)| format!("✕ {property} is violated. {how}"));
+    stall.into_iter().chain(broken).collect()
+}
+
+/// A long line strays less from the font's mean width than a short one, so it is allowed more.
+fn wrap_across(layout: &Layout, sentences: Vec<String>) -> Vec<String> {
+    let width = (layout.width - 4 * MARGIN) * 11 / 10;
+    sentences.iter().flat_map(|it| wrap(it, width)).collect()
 }
 
 fn paragraph(lines: &[String], left: i32, top: i32) -> Markup {
