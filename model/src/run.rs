@@ -16,6 +16,19 @@ pub struct Event {
     pub refusal: Option<Refusal>,
 }
 
+impl Event {
+    /// `None` if `step` is not enabled in `before`.
+    pub(crate) fn new(protocol: &Protocol, &before: &State, step: Step) -> Option<Self> {
+        let effect = protocol.step(&before, step)?;
+        Some(Self {
+            before,
+            step,
+            after: effect.state,
+            refusal: effect.refusal,
+        })
+    }
+}
+
 /// Steps from the initial state, each enabled when it was taken.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Run {
@@ -37,17 +50,11 @@ impl Run {
     /// Takes `step` if it is enabled, and says whether it was.
     #[must_use]
     pub fn take(&mut self, protocol: &Protocol, step: Step) -> bool {
-        let before = *self.last_state();
-        let Some(effect) = protocol.step(&before, step) else {
+        let Some(event) = Event::new(protocol, self.last_state(), step) else {
             return false;
         };
         self.loop_start = None;
-        self.events.push(Event {
-            before,
-            step,
-            after: effect.state,
-            refusal: effect.refusal,
-        });
+        self.events.push(event);
         true
     }
 

@@ -22,11 +22,7 @@ pub(crate) fn read(path: &Path, limit_mib: u64) -> Result<String, InputError> {
 /// As [`read`], for a file's bytes.
 pub(crate) fn decode(bytes: &[u8], limit_mib: u64) -> Result<String, InputError> {
     if bytes.len() as u64 > limit_mib << 20 {
-        let message = format!("the file is larger than the limit of {limit_mib} MiB");
-        return Err(InputError::new(
-            message,
-            "check that this is the file you meant",
-        ));
+        return Err(too_large(limit_mib));
     }
     match encoding_rs::UTF_8.decode(bytes) {
         (text, _, false) => Ok(text.into_owned()),
@@ -35,4 +31,9 @@ pub(crate) fn decode(bytes: &[u8], limit_mib: u64) -> Result<String, InputError>
             "save it as UTF-8",
         )),
     }
+}
+
+pub(crate) fn too_large(limit_mib: u64) -> InputError {
+    let message = format!("the file is larger than the limit of {limit_mib} MiB");
+    InputError::new(message, "check that this is the file you meant")
 }

@@ -14,17 +14,18 @@ impl Spec {
     /// The profile, then each key that differs from it.
     pub(crate) fn to_pairs(&self) -> Vec<(String, String)> {
         let mut base = self.profile.spec();
-        let (own, inherited) = (self.settings(), base.settings());
+        let spelt = |spec: &Self| list(&spec.releases);
+        let has_own_releases = spelt(self) != spelt(&base);
+        if has_own_releases {
+            // They change what the other keys inherit.
+            base.set_releases(self.releases.clone());
+        }
         let mut pairs = vec![(PROFILE.to_owned(), self.profile.to_string())];
-        for (index, setting) in own.iter().enumerate() {
-            let value = setting.value.plain();
-            if setting.key == "releases" && setting.value != inherited[index].value {
-                // They change what the keys after them inherit.
-                base.set_releases(self.releases.clone());
-            } else if value == base.settings()[index].value.plain() {
-                continue;
+        for (own, inherited) in self.settings().iter().zip(base.settings()) {
+            let value = own.value.plain();
+            if value != inherited.value.plain() || (own.key == "releases" && has_own_releases) {
+                pairs.push((own.key.to_owned(), value));
             }
-            pairs.push((setting.key.to_owned(), value));
         }
         let expected = self.expect.iter();
         pairs.extend(expected.map(|(name, verdict)| (name.to_string(), verdict.to_string())));

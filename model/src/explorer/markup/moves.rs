@@ -7,7 +7,7 @@ use crate::explorer::Scene;
 use crate::explorer::link::step_name;
 use crate::names::list;
 use crate::property::Property;
-use crate::protocol::{Protocol, Record, State, Step};
+use crate::protocol::{Record, State, Step};
 use crate::run::Event;
 use crate::story::Narrator;
 
@@ -16,9 +16,9 @@ const OPERATOR: &str = "operator";
 
 pub(in crate::explorer) fn moves(scene: &Scene) -> Markup {
     let (protocol, state) = (&scene.protocol, &scene.state_after(scene.at()));
-    let enabled = protocol.enabled_steps(state);
-    let events: Vec<_> = enabled
-        .filter_map(|it| attempt(protocol, state, it))
+    let steps = protocol.steps.iter();
+    let events: Vec<_> = steps
+        .filter_map(|&it| Event::new(protocol, state, it))
         .collect();
     let members = state.members().map(|it| it.to_string());
     let operator = protocol.spec.pins.then(|| OPERATOR.to_owned());
@@ -72,16 +72,6 @@ fn sentence_case(text: &str) -> String {
     first.into_iter().chain(letters).collect()
 }
 
-fn attempt(protocol: &Protocol, &before: &State, step: Step) -> Option<Event> {
-    let effect = protocol.step(&before, step)?;
-    Some(Event {
-        before,
-        step,
-        after: effect.state,
-        refusal: effect.refusal,
-    })
-}
-
 fn actor(step: Step) -> String {
     match (step, step.member()) {
         (_, Some(member)) => member.to_string(),
@@ -124,7 +114,7 @@ fn refusal(narrator: &Narrator, event: &Event) -> Option<String> {
     let Step::Start(member, _) = event.step else {
         return None;
     };
-    let judged = |step| attempt(narrator.protocol, &event.after, step);
+    let judged = |step| Event::new(narrator.protocol, &event.after, step);
     let judgement = judged(Step::Check(member)).or_else(|| judged(Step::Commit(member)))?;
     Some(format!(
         "If judged now, it {}",

@@ -54,10 +54,7 @@ struct Request {
 
 async fn bytes(body: Body) -> Result<Bytes, InputError> {
     let read = axum::body::to_bytes(body, (MAX_FILE_MIB << 20) as usize).await;
-    read.map_err(|_| {
-        let message = format!("this is larger than the limit of {MAX_FILE_MIB} MiB");
-        InputError::new(message, "check that this is the file you meant")
-    })
+    read.map_err(|_| text_file::too_large(MAX_FILE_MIB))
 }
 
 impl Explorer {
