@@ -30,6 +30,10 @@ pub struct Report {
     /// How many of those the target could be asked to take.
     #[cfg_attr(not(feature = "cli"), allow(dead_code))]
     pub(crate) transitions_supported: usize,
+    /// How many distinct variants passed: transitions taken again with another value that the model
+    /// never reads, such as a plan's target.
+    pub variants: usize,
+    pub(crate) variants_supported: usize,
     /// How many distinct probes passed.
     pub probes: usize,
     /// How many transitions and probes could not be tried, for want of a feature.
@@ -98,6 +102,8 @@ impl Report {
             transitions_covered: 0,
             transitions_total: None,
             transitions_supported: 0,
+            variants: 0,
+            variants_supported: 0,
             probes: 0,
             skipped: 0,
             skipped_for: Vec::new(),
@@ -112,9 +118,11 @@ impl Report {
         }
     }
 
-    /// Whether every transition was taken, with none skipped and no divergence.
+    /// Whether every transition and variant was taken, with none skipped and no divergence.
     pub fn covers_all(&self) -> bool {
-        self.transitions_total == Some(self.transitions_covered) && self.skipped == 0
+        self.transitions_total == Some(self.transitions_covered)
+            && self.variants == self.variants_supported
+            && self.skipped == 0
     }
 
     /// Whether something ran, nothing was cut short, and nothing diverged. That speaks only for

@@ -15,7 +15,7 @@ named_enum! {
         Timeout = "timeout",
         /// [`Budget::cancel`] was called.
         Cancelled = "cancelled",
-        /// Stateright and the graph both finished, and did not agree.
+        /// Stateright and the exact set of states both finished, and did not agree.
         Disagreement = "disagreement",
     }
 }
@@ -72,6 +72,12 @@ impl Budget {
     #[doc(hidden)]
     pub fn report(&self, done: usize, known: usize) {
         self.shared.done.store(done, Ordering::Relaxed);
+        self.shared.known.store(known, Ordering::Relaxed);
+    }
+
+    /// As [`Self::report`], for one of several threads that has done `more`.
+    pub(crate) fn advance(&self, more: usize, known: usize) {
+        self.shared.done.fetch_add(more, Ordering::Relaxed);
         self.shared.known.store(known, Ordering::Relaxed);
     }
 

@@ -1,7 +1,6 @@
 //! The reachable states of any stateright model, numbered breadth first.
 
 use std::hash::{BuildHasher, Hash};
-use std::ops::ControlFlow;
 
 use foldhash::fast::FixedState;
 use hashbrown::HashTable;
@@ -22,6 +21,8 @@ pub struct Graph<M: Model> {
     /// Where each state was first reached from. An initial state names itself.
     parents: Vec<StateId>,
     ids: HashTable<StateId>,
+    /// The states below this have had their transitions taken.
+    expanded: usize,
     transitions: usize,
     limit_hit: Option<Limit>,
 }
@@ -40,61 +41,74 @@ where
     pub fn explore(
         model: M,
         budget: &Budget,
-        mut visit: impl FnMut(StateId, &M::State, &M::Action, &M::State),
+        visit: impl FnMut(StateId, &M::State, &M::Action, &M::State),
     ) -> Self {
-        Self::explore_until(model, budget, |id, from, action, to| {
-            visit(id, from, action, to);
-            ControlFlow::Continue(())
-        })
+        let mut graph = Self::begin(model, budget);
+        graph.finish(budget, visit);
+        graph
     }
 
-    /// As [`Self::explore`], but `visit` may cancel the search.
-    pub(crate) fn explore_until(
-        model: M,
-        budget: &Budget,
-        visit: impl FnMut(StateId, &M::State, &M::Action, &M::State) -> ControlFlow<()>,
-    ) -> Self {
+    /// Only the initial states, for a search that may not need the rest.
+    pub(crate) fn begin(model: M, budget: &Budget) -> Self {
         let mut graph = Self {
             model,
             states: Vec::new(),
             parents: Vec::new(),
             ids: HashTable::new(),
+            expanded: 0,
             transitions: 0,
             limit_hit: None,
         };
-        graph.limit_hit = graph.search(budget, visit).err();
+        let mut initial = graph.model.init_states().into_iter();
+        let added =
+            initial.try_for_each(|it| graph.insert(it, graph.states.len() as StateId, budget));
+        graph.limit_hit = added.err();
         graph
     }
 
-    fn search(
+    /// Searches on, as far as `budget` allows.
+    pub(crate) fn finish(
         &mut self,
         budget: &Budget,
-        mut visit: impl FnMut(StateId, &M::State, &M::Action, &M::State) -> ControlFlow<()>,
-    ) -> Result<(), Limit> {
-        const STATES_BETWEEN_CLOCK_READS: usize = 1024;
-        for state in self.model.init_states() {
-            self.insert(state, self.states.len() as StateId, budget)?;
+        mut visit: impl FnMut(StateId, &M::State, &M::Action, &M::State),
+    ) {
+        while self.grow(budget, &mut visit) {
+            budget.report(self.expanded, self.states.len());
         }
+    }
+
+    /// Searches a little further. Returns `false`, having done nothing, once the search is over.
+    pub(crate) fn grow(
+        &mut self,
+        budget: &Budget,
+        visit: impl FnMut(StateId, &M::State, &M::Action, &M::State),
+    ) -> bool {
+        let goes_on = self.limit_hit.is_none() && self.expanded < self.states.len();
+        if goes_on {
+            self.limit_hit = self.expand_some(budget, visit).err();
+        }
+        goes_on
+    }
+
+    fn expand_some(
+        &mut self,
+        budget: &Budget,
+        mut visit: impl FnMut(StateId, &M::State, &M::Action, &M::State),
+    ) -> Result<(), Limit> {
+        const STATES_BETWEEN_CLOCK_READS: usize = 256;
+        budget.spent().map_or(Ok(()), Err)?;
         let mut actions = Vec::new();
-        let mut from = 0;
-        while from < self.states.len() {
-            if from % STATES_BETWEEN_CLOCK_READS == 0 {
-                budget.report(from, self.states.len());
-                budget.spent().map_or(Ok(()), Err)?;
-            }
+        for from in (self.expanded..self.states.len()).take(STATES_BETWEEN_CLOCK_READS) {
             self.model.actions(&self.states[from], &mut actions);
             for action in actions.drain(..) {
                 if let Some(to) = self.model.next_state(&self.states[from], action.clone()) {
                     self.transitions += 1;
-                    if visit(from as StateId, &self.states[from], &action, &to).is_break() {
-                        return Err(Limit::Cancelled);
-                    }
+                    visit(from as StateId, &self.states[from], &action, &to);
                     self.insert(to, from as StateId, budget)?;
                 }
             }
-            from += 1;
+            self.expanded += 1;
         }
-        budget.report(from, from);
         Ok(())
     }
 
@@ -131,7 +145,8 @@ where
 
     /// Why the search stopped early, or `None` if every reachable state is here.
     pub fn limit_hit(&self) -> Option<Limit> {
-        self.limit_hit
+        let is_unfinished = self.expanded < self.states.len();
+        self.limit_hit.or(is_unfinished.then_some(Limit::Cancelled))
     }
 
     /// The number of `state`, if it was found.

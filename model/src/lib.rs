@@ -24,6 +24,13 @@ mod text_file;
 mod trace;
 mod version;
 
+// Unit tests share the integration tests' generators, which name this crate.
+#[cfg(test)]
+extern crate self as skewgate_model;
+#[cfg(test)]
+#[path = "../tests/common/mod.rs"]
+mod common;
+
 pub use budget::{Budget, Limit};
 pub use check::{CheckOptions, CheckReport, PropertyReport, Witness, check};
 pub use error::InputError;

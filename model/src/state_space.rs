@@ -3,7 +3,7 @@
 use stateright::Model;
 
 use crate::fair_cycle::Lasso;
-use crate::protocol::{Protocol, State, Step};
+use crate::protocol::{Blanking, Protocol, State, Step};
 use crate::run::Run;
 
 /// A [`Protocol`] as a [`stateright::Model`].
@@ -15,6 +15,7 @@ use crate::run::Run;
 pub struct StateSpace {
     protocol: Protocol,
     symmetry: bool,
+    blanking: Blanking,
     /// The steps that lead to where the search begins.
     start: Run,
 }
@@ -22,14 +23,24 @@ pub struct StateSpace {
 impl StateSpace {
     /// With `symmetry`, states that differ only in members' names are one state.
     pub fn new(protocol: Protocol, symmetry: bool) -> Self {
-        Self::after(Run::new(&protocol), protocol, symmetry)
+        Self::smallest(Run::new(&protocol), protocol, symmetry).for_replay()
     }
 
-    /// The states that can follow `start`. Every run through them begins with its steps.
-    pub(crate) fn after(start: Run, protocol: Protocol, symmetry: bool) -> Self {
+    /// The same, but keeping the dead values that an implementation might read.
+    pub(crate) fn for_replay(&self) -> Self {
+        Self {
+            blanking: Blanking::ForReplay,
+            ..self.clone()
+        }
+    }
+
+    /// The states that can follow `start`, with every dead value blanked. Every run through them
+    /// begins with its steps.
+    pub(crate) fn smallest(start: Run, protocol: Protocol, symmetry: bool) -> Self {
         Self {
             protocol,
             symmetry,
+            blanking: Blanking::All,
             start,
         }
     }
@@ -42,7 +53,7 @@ impl StateSpace {
     /// The state of this space that stands for `state`.
     #[inline]
     pub fn representative(&self, state: State) -> State {
-        let state = self.protocol.without_dead_values(state);
+        let state = self.protocol.without_dead_values(state, self.blanking);
         if self.symmetry {
             state.canonical()
         } else {
@@ -65,7 +76,9 @@ impl StateSpace {
             if self.symmetry
                 && let Some(member) = step.member_mut()
             {
-                let unsorted = self.protocol.without_dead_values(*run.last_state());
+                let unsorted = self
+                    .protocol
+                    .without_dead_values(*run.last_state(), self.blanking);
                 *member = unsorted.member_behind(*member);
             }
             let taken = run.take(&self.protocol, step);
@@ -97,10 +110,9 @@ impl Model for StateSpace {
         vec![self.representative(*self.start.last_state())]
     }
 
-    /// Every step is offered. `next_state` turns down those that are not enabled, so each guard
-    /// is written, and evaluated, once.
-    fn actions(&self, _: &State, actions: &mut Vec<Step>) {
-        actions.extend_from_slice(&self.protocol.steps);
+    fn actions(&self, state: &State, actions: &mut Vec<Step>) {
+        self.protocol
+            .for_each_effect(state, |step, _| actions.push(step));
     }
 
     #[inline]

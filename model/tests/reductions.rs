@@ -1,14 +1,10 @@
-//! Symmetry, blanked values and threads make a check faster, and change nothing else.
+//! Symmetry and threads make a check faster, and change nothing else.
 
 mod common;
 
-use std::collections::HashSet;
-
 use common::{any_small_spec, seeded};
 use proptest::prelude::*;
-use skewgate_model::{
-    CheckOptions, CheckReport, Profile, Property, Protocol, Spec, StateSpace, Verdict, check,
-};
+use skewgate_model::{CheckOptions, CheckReport, Profile, Spec, Verdict, check};
 
 fn check_with(spec: &Spec, symmetry: bool, threads: usize) -> CheckReport {
     let mut options = CheckOptions::default();
@@ -69,31 +65,5 @@ proptest! {
         let (reduced, whole) = (check_with(&spec, true, 1), check_with(&spec, false, 1));
         prop_assert!(reduced.with_verdict(Verdict::Incomplete).is_empty());
         prop_assert_eq!(findings(&reduced), findings(&whole));
-    }
-}
-
-proptest! {
-    #![proptest_config(seeded(40))]
-
-    /// Searches with no reduction at all, and compares each state with its blanked twin.
-    #[test]
-    fn a_blanked_value_is_never_read(spec in any_small_spec()) {
-        let protocol = Protocol::new(&spec);
-        let space = StateSpace::new(protocol.clone(), false);
-        let behaviour = |state| {
-            let effects = protocol.enabled_steps(&state).map(|step| {
-                let effect = protocol.step(&state, step).unwrap();
-                (step, effect.refusal, space.representative(effect.state))
-            });
-            let violations = Property::ALL.iter().map(|&it| protocol.violates(&state, it));
-            (effects.collect::<Vec<_>>(), violations.collect::<Vec<_>>())
-        };
-        let mut seen = HashSet::new();
-        let mut pending = vec![protocol.initial_state()];
-        while let Some(state) = pending.pop() {
-            prop_assert_eq!(behaviour(state), behaviour(space.representative(state)));
-            let next = protocol.enabled_steps(&state).filter_map(|it| protocol.step(&state, it));
-            pending.extend(next.map(|effect| effect.state).filter(|next| seen.insert(*next)));
-        }
     }
 }

@@ -53,6 +53,7 @@ fn figures(results: &[SpecResult]) -> Value {
         "complete": reports().all(Report::covers_all),
         "traces": sum(|it| it.traces),
         "steps": sum(|it| it.steps),
+        "variants": sum(|it| it.variants),
         "probes": sum(|it| it.probes),
         "transitions_covered": covered,
         "transitions_total": total,

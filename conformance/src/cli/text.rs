@@ -10,11 +10,12 @@ use crate::{Level, Report, words};
 /// The whole report on one spec, or on one saved trace.
 pub(super) fn spec(result: &SpecResult) -> String {
     let report = &result.report;
-    let replayed = [
+    let mut replayed = vec![
         counted(report.traces, trace_noun(report)),
         counted(report.steps, report.target.level.step_noun()),
         counted(report.probes, "probe"),
     ];
+    replayed.extend((report.variants > 0).then(|| counted(report.variants, "variant")));
     let mut lines = spec_header(&result.name, report.protocol.spec());
     if report.target.level == Level::Operations {
         lines.retain(|line| !line.trim_start().starts_with("faults"));

@@ -122,8 +122,10 @@ fn select_steps(protocol: &Protocol, options: &Options) -> Result<Selected, Limi
         .select(Cover::new(&transitions, budget))
         .map(|path| budget.spent().map_or(Ok(path), Err))
         .collect::<Result<_, _>>()?;
-    let (covered, _) = transitions.coverage(paths.iter().map(|(_, path)| &path[..]));
-    let total = counted(transitions.transition_count(), "transition");
+    let covered = transitions
+        .coverage(paths.iter().map(|(_, path)| &path[..]))
+        .transitions;
+    let total = counted(transitions.counts().transitions, "transition");
     Ok(Selected {
         traces: paths
             .iter()

@@ -96,7 +96,7 @@ impl Iterator for Cover<'_> {
 mod tests {
     use std::collections::HashSet;
 
-    use skewgate_model::{Profile, Protocol, StateSpace, Step};
+    use skewgate_model::{CheckOptions, Profile, Protocol, StateSpace, Step, check};
 
     use super::*;
 
@@ -130,10 +130,12 @@ mod tests {
             }
 
             assert!(events().any(|event| matches!(event.step, Step::Probe(_))));
-            let (covered, _) = transitions.coverage(paths.iter().map(|path| &path[..]));
-            assert_eq!(covered, transitions.transition_count());
-            let (fewer, _) = transitions.coverage(paths[1..].iter().map(|path| &path[..]));
-            assert!(fewer < covered);
+            let covered = transitions.coverage(paths.iter().map(|path| &path[..]));
+            assert_eq!(covered, transitions.counts());
+            let checked = check(protocol.spec(), &CheckOptions::default());
+            assert_eq!(covered.transitions, checked.transitions, "{profile}");
+            let fewer = transitions.coverage(paths[1..].iter().map(|path| &path[..]));
+            assert!(fewer.transitions < covered.transitions);
         }
     }
 }

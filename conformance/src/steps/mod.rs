@@ -29,8 +29,10 @@ pub(crate) fn cover<'a>(
 ) -> Result<(), Halt> {
     let transitions = Transitions::explore(rig.protocol, rig.declaration, rig.budget)?;
     report.transitions_total = Some(total);
-    report.transitions_supported = transitions.transition_count();
-    report.skipped = total - transitions.transition_count() + transitions.probes_skipped();
+    let supported = transitions.counts();
+    report.transitions_supported = supported.transitions;
+    report.variants_supported = supported.variants;
+    report.skipped = total - supported.transitions + transitions.probes_skipped();
     report.skipped_for = transitions.features_lacking();
 
     let paths = options.select(Cover::new(&transitions, rig.budget));
@@ -40,7 +42,9 @@ pub(crate) fn cover<'a>(
         .finished
         .iter()
         .map(|it| &it.path[..it.scenario.passed()]);
-    (report.transitions_covered, report.probes) = transitions.coverage(passed);
+    let covered = transitions.coverage(passed);
+    report.transitions_covered = covered.transitions;
+    (report.variants, report.probes) = (covered.variants, covered.probes);
 
     let tries = match rig.declaration.name() {
         reference::NAME => SHORT_RUNS_TRIED_ON_THE_REFERENCE,

@@ -1,7 +1,11 @@
 //! Every transition of a spec's symmetry-reduced graph that a target can take, numbered, with the
-//! probes as extra edges.
+//! probes and variants as extra edges.
+//!
+//! A check blanks some values that the model never reads, but a faulty target might. So this graph
+//! may have several states for one of the check's. The nearest has that state's transitions, and
+//! the edges from the others are variants of them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 use std::sync::Mutex;
 
@@ -52,11 +56,37 @@ impl Model for Supported {
     }
 }
 
+#[derive(Clone, Copy)]
+enum Kind {
+    Transition,
+    Variant,
+    Probe,
+}
+
+/// A number of edges, by kind.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Counts {
+    pub(crate) transitions: usize,
+    pub(crate) variants: usize,
+    pub(crate) probes: usize,
+}
+
+impl Counts {
+    fn count(&mut self, kind: Kind) {
+        *match kind {
+            Kind::Transition => &mut self.transitions,
+            Kind::Variant => &mut self.variants,
+            Kind::Probe => &mut self.probes,
+        } += 1;
+    }
+}
+
 pub(crate) struct Transitions {
     graph: Graph<Supported>,
     /// State `s` has the edges from `first_edge[s]` up to `first_edge[s + 1]`.
     first_edge: Vec<EdgeId>,
     edges: Vec<(Step, StateId)>,
+    kinds: Vec<Kind>,
     probes_skipped: usize,
 }
 
@@ -76,6 +106,7 @@ impl Transitions {
 
         let (mut first_edge, mut probes_skipped) = (vec![0], 0);
         let mut edges = Vec::with_capacity(graph.transitions());
+        let (mut kinds, mut checked) = (Vec::new(), HashSet::new());
         for (from, state) in (0..).zip(graph.states()) {
             budget.spent().map_or(Ok(()), Err)?;
             for probe in protocol.enabled_probes(state) {
@@ -85,14 +116,25 @@ impl Transitions {
                     probes_skipped += 1;
                 }
             }
+            kinds.resize(edges.len(), Kind::Probe);
             let number = |(step, to)| (step, graph.id_of(&to).expect("the graph is complete"));
             edges.extend(graph.successors(from).map(number));
+            let is_nearest = checked.insert(protocol.as_checked(*state));
+            kinds.resize(
+                edges.len(),
+                if is_nearest {
+                    Kind::Transition
+                } else {
+                    Kind::Variant
+                },
+            );
             first_edge.push(edges.len().try_into().map_err(|_| Limit::MaxStates)?);
         }
         Ok(Self {
             graph,
             first_edge,
             edges,
+            kinds,
             probes_skipped,
         })
     }
@@ -111,13 +153,15 @@ impl Transitions {
         self.graph.states().len()
     }
 
-    /// Transitions and probes together.
+    /// Of every kind together.
     pub(crate) fn edge_count(&self) -> usize {
         self.edges.len()
     }
 
-    pub(crate) fn transition_count(&self) -> usize {
-        self.graph.transitions()
+    pub(crate) fn counts(&self) -> Counts {
+        let mut counts = Counts::default();
+        self.kinds.iter().for_each(|&kind| counts.count(kind));
+        counts
     }
 
     pub(crate) fn leaving(&self, state: StateId) -> Range<EdgeId> {
@@ -168,20 +212,15 @@ impl Transitions {
         })
     }
 
-    /// How many distinct transitions, and how many distinct probes, `paths` take.
-    pub(crate) fn coverage<'a>(&self, paths: impl Iterator<Item = &'a [EdgeId]>) -> (usize, usize) {
+    /// How many distinct edges `paths` take.
+    pub(crate) fn coverage<'a>(&self, paths: impl Iterator<Item = &'a [EdgeId]>) -> Counts {
         let mut taken = vec![false; self.edge_count()];
-        let (mut transitions, mut probes) = (0, 0);
+        let mut counts = Counts::default();
         for &edge in paths.flatten() {
-            if std::mem::replace(&mut taken[edge as usize], true) {
-                continue;
-            }
-            if matches!(self.step(edge), Step::Probe(_)) {
-                probes += 1;
-            } else {
-                transitions += 1;
+            if !std::mem::replace(&mut taken[edge as usize], true) {
+                counts.count(self.kinds[edge as usize]);
             }
         }
-        (transitions, probes)
+        counts
     }
 }

@@ -1,10 +1,7 @@
 //! Evidence that a pass is not empty: which steps fired, and what the cluster was seen to do.
 
-use crate::graph::{Graph, StateId};
 use crate::names::named_enum;
-use crate::protocol::{Protocol, State, Step};
-use crate::run::Run;
-use crate::state_space::StateSpace;
+use crate::protocol::{Effect, Protocol, State, Step};
 
 named_enum! {
     /// Something that should happen at least sometimes.
@@ -21,70 +18,48 @@ named_enum! {
 }
 
 impl Witness {
-    pub(crate) fn is_shown_by(
-        self,
-        protocol: &Protocol,
-        from: &State,
-        step: Step,
-        to: &State,
-    ) -> bool {
+    /// Whether a step from `from` that had `effect` shows this.
+    #[inline(always)]
+    pub(crate) fn is_shown_by(self, protocol: &Protocol, from: &State, effect: &Effect) -> bool {
+        let to = &effect.state;
         let (before, after) = (from.cluster_version, to.cluster_version);
         match self {
-            Self::MixedVersions => {
-                let running = to.serving().map(|(_, binary)| binary.release);
-                running.clone().min() != running.max()
-            }
-            Self::Refusal => protocol
-                .step(from, step)
-                .is_some_and(|it| it.refusal.is_some()),
+            Self::MixedVersions => runs_mixed_versions(to),
+            Self::Refusal => effect.refusal.is_some(),
             Self::Bump => after > before,
             Self::Downgrade => after < before && protocol.releases.lower_series(after, before),
         }
     }
 }
 
-/// Gathers the evidence from each transition, as a graph is explored.
-#[derive(Default)]
-pub(super) struct Evidence {
-    fired: [usize; Step::NAMES.len()],
-    first_seen: [Option<(StateId, Step)>; Witness::ALL.len()],
+fn runs_mixed_versions(state: &State) -> bool {
+    let running = state.serving().map(|(_, binary)| binary.release);
+    running.clone().min() != running.max()
 }
 
-impl Evidence {
+/// How many transitions each kind of step made.
+#[derive(Clone, Default)]
+pub(super) struct StepCounts([usize; Step::NAMES.len()]);
+
+impl StepCounts {
     #[inline]
-    pub(super) fn note(
-        &mut self,
-        protocol: &Protocol,
-        id: StateId,
-        from: &State,
-        step: Step,
-        to: &State,
-    ) {
+    pub(super) fn count(&mut self, step: Step) {
         if let Ok(row) = step.row() {
-            self.fired[row] += 1;
-        }
-        for (witness, first) in Witness::ALL.iter().zip(&mut self.first_seen) {
-            if first.is_none() && witness.is_shown_by(protocol, from, step, to) {
-                *first = Some((id, step));
-            }
+            self.0[row] += 1;
         }
     }
 
-    pub(super) fn steps_fired(&self) -> Vec<(&'static str, usize)> {
-        Step::NAMES.into_iter().zip(self.fired).collect()
+    pub(super) fn add(&mut self, other: &Self) {
+        for (own, other) in self.0.iter_mut().zip(other.0) {
+            *own += other;
+        }
     }
 
-    /// A downgrade is left out if nobody can ask for one and none happens.
-    pub(super) fn witnesses(&self, graph: &Graph<StateSpace>) -> Vec<(Witness, Option<Run>)> {
-        let space = graph.model();
-        let offers_downgrade = space.protocol().spec.offers_downgrade();
-        let run = |(id, step)| space.run(graph.path_to(id).into_iter().chain([step]));
-        Witness::ALL
-            .iter()
-            .copied()
-            .zip(self.first_seen)
-            .filter(|(it, first)| *it != Witness::Downgrade || offers_downgrade || first.is_some())
-            .map(|(witness, first)| (witness, first.map(run)))
-            .collect()
+    pub(super) fn total(&self) -> usize {
+        self.0.iter().sum()
+    }
+
+    pub(super) fn by_name(&self) -> Vec<(&'static str, usize)> {
+        Step::NAMES.into_iter().zip(self.0).collect()
     }
 }

@@ -45,6 +45,16 @@ pub struct PropertyReport {
 }
 
 impl PropertyReport {
+    pub(crate) fn unanswered(property: Property, expected: Verdict) -> Self {
+        Self {
+            property,
+            verdict: Verdict::Incomplete,
+            expected,
+            counterexample: None,
+            premise_states: None,
+        }
+    }
+
     /// Whether there is an answer, and it is not the one that the spec expects.
     pub fn is_unexpected(&self) -> bool {
         self.verdict != Verdict::Incomplete && self.verdict != self.expected

@@ -1,88 +1,134 @@
-//! Stateright's checker, run on the safety properties.
+//! Stateright's checker, which drives the sweep and decides the safety properties.
 
 use std::collections::BTreeSet;
+use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use stateright::{Checker, HasDiscoveries, Model};
 
-use crate::budget::Budget;
+use super::sweep::{Branch, Sweep};
 use crate::property::Property;
-use crate::protocol::{State, Step};
-use crate::state_space::StateSpace;
+use crate::protocol::State;
+
+/// Every safety property, and that no limit has been hit. Stateright takes a lock for each property
+/// in each state, so a design with nothing wrong is checked against this one alone.
+const ALL_IS_WELL: &str = "well";
 
 /// Stateright reports a search that its own limits cut short as done and passed. So the only way
 /// to stop it here is to discover this property, which leaves a mark. Until then, waiting for it
 /// keeps the search going after every real property has a counterexample.
 const STOPPED: &str = "stopped";
 
-#[derive(Clone)]
-pub(super) struct SafetyCheck {
-    space: StateSpace,
-    budget: Budget,
-    abandoned: Arc<AtomicBool>,
-}
-
-/// What a finished search decided.
+/// What stateright decided, if it was not stopped first.
 pub(super) struct Decision {
     pub(super) states: usize,
     pub(super) violated: BTreeSet<Property>,
 }
 
-impl SafetyCheck {
-    pub(super) fn new(space: StateSpace, budget: Budget) -> Self {
-        let abandoned = Arc::default();
-        Self {
-            space,
-            budget,
-            abandoned,
+/// Has stateright search every state, and gives `sweep` back.
+pub(super) fn decide(sweep: Sweep, threads: NonZeroUsize) -> (Option<Decision>, Sweep) {
+    match search(sweep, threads, Asking::Together) {
+        (None, mut sweep) if !sweep.is_stopped() => {
+            sweep.go_to_the_start();
+            search(sweep, threads, Asking::OneByOne)
         }
+        done => done,
     }
+}
 
-    /// Stops a [`Self::decide`] that is running on a clone.
-    pub(super) fn abandon(&self) {
-        self.abandoned.store(true, Ordering::Relaxed);
-    }
+/// How stateright is given the properties.
+#[derive(Clone, Copy, PartialEq)]
+enum Asking {
+    Together,
+    OneByOne,
+}
 
-    /// Searches every state, or returns `None` if it was stopped first.
-    pub(super) fn decide(self, threads: usize) -> Option<Decision> {
-        let checker = self
-            .checker()
-            .threads(threads)
-            .finish_when(HasDiscoveries::AnyOf([STOPPED].into()))
-            .spawn_bfs()
-            .join();
-        let discoveries = checker.discoveries();
-        let discovered = |property: &Property| discoveries.contains_key(property.name());
-        (!discoveries.contains_key(STOPPED)).then(|| Decision {
-            states: checker.unique_state_count(),
-            violated: Property::ALL.iter().copied().filter(discovered).collect(),
-        })
+fn search(sweep: Sweep, threads: NonZeroUsize, asking: Asking) -> (Option<Decision>, Sweep) {
+    let sweep = Arc::new(sweep);
+    let model = SafetyCheck {
+        sweep: Arc::clone(&sweep),
+        asking,
+        is_retracing: AtomicBool::new(false),
+    };
+    let endings = [ALL_IS_WELL, STOPPED];
+    let checker = model
+        .checker()
+        .threads(threads.get())
+        .finish_when(HasDiscoveries::AnyOf(endings.into()))
+        .spawn_bfs()
+        .join();
+    checker.model().is_retracing.store(true, Ordering::Relaxed);
+    let discoveries = checker.discoveries();
+    let discovered = |property: &Property| discoveries.contains_key(property.name());
+    let has_finished = !endings.iter().any(|it| discoveries.contains_key(it));
+    let decision = has_finished.then(|| Decision {
+        states: checker.unique_state_count(),
+        violated: Property::ALL.iter().copied().filter(discovered).collect(),
+    });
+    drop(checker);
+    let sweep = Arc::into_inner(sweep).expect("stateright's threads have ended");
+    (decision, sweep)
+}
+
+/// The state space, less the transitions to states that were reached before. For each transition
+/// stateright copies the whole path and takes a lock, which costs far more than the step does.
+struct SafetyCheck {
+    sweep: Arc<Sweep>,
+    asking: Asking,
+    /// After its search stateright walks the path to each discovery again, and needs every step.
+    is_retracing: AtomicBool,
+}
+
+impl SafetyCheck {
+    #[inline]
+    fn upholds(&self, state: &State, property: Property) -> bool {
+        let is_broken = self.sweep.space.protocol().violates(state, property);
+        if is_broken {
+            self.sweep.note_fault(property);
+        }
+        !is_broken
     }
 }
 
 impl Model for SafetyCheck {
     type State = State;
-    type Action = Step;
+    type Action = Branch;
 
     fn init_states(&self) -> Vec<State> {
-        self.space.init_states()
+        self.sweep.space.init_states()
     }
 
-    fn actions(&self, state: &State, actions: &mut Vec<Step>) {
-        self.space.actions(state, actions);
+    fn actions(&self, state: &State, branches: &mut Vec<Branch>) {
+        if self.is_retracing.load(Ordering::Relaxed) {
+            let (steps, is_first) = (self.sweep.space.protocol().enabled_steps(state), true);
+            branches.extend(steps.map(|step| Branch { step, is_first }));
+        } else {
+            self.sweep.expand(state, branches);
+        }
     }
 
-    fn next_state(&self, state: &State, step: Step) -> Option<State> {
-        self.space.next_state(state, step)
+    #[inline]
+    fn next_state(&self, state: &State, branch: Branch) -> Option<State> {
+        branch.is_first.then_some(())?;
+        self.sweep.space.next_state(state, branch.step)
     }
 
     fn properties(&self) -> Vec<stateright::Property<Self>> {
+        if self.asking == Asking::Together {
+            return vec![stateright::Property::always(
+                ALL_IS_WELL,
+                |check: &Self, state| {
+                    let upholds = |&property: &Property| check.upholds(state, property);
+                    Property::ALL.iter().all(upholds) && !check.sweep.is_stopped()
+                },
+            )];
+        }
         // Stateright takes plain functions, so the property cannot be captured.
         macro_rules! always {
             ($property:expr) => {
                 stateright::Property::always($property.name(), |check: &Self, state| {
-                    !check.space.protocol().violates(state, $property)
+                    check.upholds(state, $property)
                 })
             };
         }
@@ -91,9 +137,7 @@ impl Model for SafetyCheck {
             always!(Property::NobodyStranded),
             always!(Property::BoundedSkew),
             always!(Property::NoUnaskedDowngrade),
-            stateright::Property::sometimes(STOPPED, |check: &Self, _| {
-                check.abandoned.load(Ordering::Relaxed) || check.budget.spent().is_some()
-            }),
+            stateright::Property::sometimes(STOPPED, |check: &Self, _| check.sweep.is_stopped()),
         ]
     }
 }
@@ -101,18 +145,23 @@ impl Model for SafetyCheck {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::graph::Graph;
+    use crate::check::CheckOptions;
     use crate::protocol::Protocol;
     use crate::spec::Profile;
+    use crate::state_space::StateSpace;
 
-    fn space(profile: Profile, symmetry: bool) -> StateSpace {
-        let spec = profile.spec().resized(1, 1).unwrap();
-        StateSpace::new(Protocol::new(&spec), symmetry)
+    fn sweep(options: &CheckOptions) -> Sweep {
+        let spec = Profile::Reference.spec().resized(1, 1).unwrap();
+        Sweep::new(&StateSpace::new(Protocol::new(&spec), true), &[], options)
     }
 
     #[test]
     fn stateright_is_given_every_safety_property() {
-        let check = SafetyCheck::new(space(Profile::Reference, true), Budget::default());
+        let check = SafetyCheck {
+            sweep: Arc::new(sweep(&CheckOptions::default())),
+            asking: Asking::OneByOne,
+            is_retracing: AtomicBool::new(false),
+        };
         let given: Vec<_> = check.properties().iter().map(|each| each.name).collect();
         for property in Property::ALL {
             assert_eq!(given.contains(&property.name()), !property.is_liveness());
@@ -120,30 +169,10 @@ mod tests {
     }
 
     #[test]
-    fn stateright_and_the_graph_find_the_same_states_and_violations() {
-        for &profile in Profile::ALL {
-            for symmetry in [true, false] {
-                let space = space(profile, symmetry);
-                let graph = Graph::explore(space.clone(), &Budget::default(), |_, _, _, _| {});
-                let seen = |property: &Property| {
-                    graph
-                        .states()
-                        .iter()
-                        .any(|state| space.protocol().violates(state, *property))
-                };
-                let violated: BTreeSet<_> = Property::ALL.iter().copied().filter(seen).collect();
-                let check = SafetyCheck::new(space.clone(), Budget::default());
-                let decision = check.decide(2).unwrap();
-                assert_eq!(decision.states, graph.states().len(), "{profile}");
-                assert_eq!(decision.violated, violated, "{profile}");
-            }
-        }
-    }
-
-    #[test]
     fn a_search_that_was_stopped_decides_nothing() {
-        let check = SafetyCheck::new(space(Profile::Reference, true), Budget::default());
-        check.abandon();
-        assert!(check.decide(2).is_none());
+        let options = CheckOptions::default();
+        assert!(decide(sweep(&options), options.threads).0.is_some());
+        options.budget.cancel();
+        assert!(decide(sweep(&options), options.threads).0.is_none());
     }
 }

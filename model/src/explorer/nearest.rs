@@ -1,7 +1,5 @@
 //! "Take me to the nearest violation, or bump."
 
-use std::ops::ControlFlow;
-
 use super::action::Outcome;
 use super::scene::Scene;
 use crate::budget::Budget;
@@ -11,8 +9,8 @@ use crate::fair_cycle::{self, Finding};
 use crate::graph::Graph;
 use crate::names::{counted, list, named_enum};
 use crate::property::Property;
+use crate::protocol::State;
 use crate::protocol::liveness::VersionMoves;
-use crate::protocol::{State, Step};
 use crate::run::Run;
 use crate::state_space::StateSpace;
 
@@ -68,21 +66,19 @@ impl Scene {
         budget: &Budget,
     ) -> Result<Run, (usize, bool)> {
         let protocol = &self.protocol;
-        let is_goal = |from: &State, step: Step, to: &State| match goal {
-            Goal::Bump => Witness::Bump.is_shown_by(protocol, from, step, to),
+        let is_goal = |from: &State, to: &State| match goal {
+            Goal::Bump => Witness::Bump.is_shown_by(protocol, from, &(*to).into()),
             Goal::Violation => sought
                 .iter()
                 .any(|&it| protocol.violates(to, it) || protocol.never_moves_on(to, &[], it)),
         };
-        let space = StateSpace::after(self.run_up_to(self.at()), protocol.clone(), true);
-        let mut found = None;
-        let graph = Graph::explore_until(space, budget, |id, from, &step, to| {
-            if !is_goal(from, step, to) {
-                return ControlFlow::Continue(());
-            }
-            found = Some((id, step));
-            ControlFlow::Break(())
-        });
+        let space = StateSpace::smallest(self.run_up_to(self.at()), protocol.clone(), true);
+        let (mut graph, mut found) = (Graph::begin(space, budget), None);
+        while found.is_none()
+            && graph.grow(budget, |id, from, &step, to| {
+                found = found.or_else(|| is_goal(from, to).then_some((id, step)));
+            })
+        {}
         if let Some((id, step)) = found {
             return Ok(graph
                 .model()

@@ -19,6 +19,7 @@ impl Protocol {
         self.fails_against(binary, version).is_none()
     }
 
+    #[inline]
     pub(super) fn fails_against(&self, binary: Binary, version: Release) -> Option<Refusal> {
         if self.releases.in_window(binary, version) {
             None

@@ -1,8 +1,9 @@
 //! Where the cluster version may go, and what a plan does when it is applied.
 
 use super::Protocol;
-use super::releases::{Binary, Release, ReleaseSet};
+use super::releases::{Binary, BinarySet, Release, ReleaseSet};
 use super::state::{Member, Plan, Record, State};
+use super::step::Step;
 use crate::spec::switches::{BumpCounts, BumpGuard, BumpTarget, Granularity, VersionSource};
 
 impl Protocol {
@@ -33,10 +34,11 @@ impl Protocol {
 
     /// The versions that the governor could move the cluster to now, quorum aside.
     pub fn targets(&self, state: &State) -> ReleaseSet {
-        if self.counted(state).any(|(_, reading)| reading.is_none()) {
+        let readings = self.counted(state).map(|(_, reading)| reading);
+        let Some(binaries) = readings.collect::<Option<BinarySet>>() else {
             return ReleaseSet::default();
-        }
-        let counted = || self.counted(state).filter_map(|(_, reading)| reading);
+        };
+        let counted = || binaries.iter();
         let current = state.cluster_version;
         let capped = |binary: Binary| state.pin.map_or(binary.release, |p| p.min(binary.release));
         let is_a_move = |&target: &Release| {
@@ -94,6 +96,12 @@ impl Protocol {
             .map(|(_, binary)| binary.release)
             .chain(state.pin)
             .any(|asked| !self.releases.lower_series(to, asked))
+    }
+
+    /// A member's step reaches beyond that member only through [`Self::revise`].
+    #[inline(always)]
+    pub(super) fn may_change_shared_state(&self, step: Step) -> bool {
+        step.member().is_none() || self.spec.bump_guard == BumpGuard::Revision
     }
 
     /// Notes that the registry accepted a change, which voids plans under the `revision` guard.

@@ -13,6 +13,7 @@ pub const FAIRNESS: &str = "leader changes eventually end, and the governor is w
     plan or commit-plan stays enabled, one is taken)";
 
 /// "The cluster version cannot stay put for ever while this property's premise holds."
+#[derive(Clone, Copy)]
 pub(crate) struct VersionMoves<'a> {
     pub(crate) protocol: &'a Protocol,
     pub(crate) property: Property,
@@ -50,6 +51,20 @@ impl Liveness<State, Step> for VersionMoves<'_> {
 
     fn is_fair(&self, step: &Step) -> bool {
         matches!(step, Step::Plan(_) | Step::CommitPlan)
+    }
+}
+
+impl VersionMoves<'_> {
+    /// Whether the wait outlasts a commit-plan taken from `state`.
+    ///
+    /// Every fair loop passes such a state. It takes plan or commit-plan, and once leader changes
+    /// have ended, only commit-plan undoes a plan.
+    pub(crate) fn outlasts_commit(&self, state: &State) -> bool {
+        let step = Step::CommitPlan;
+        let effect = self.protocol.step(state, step);
+        effect.is_some_and(|it| {
+            self.is_waiting(&it.state) && self.keeps_waiting(state, &step, &it.state)
+        })
     }
 }
 

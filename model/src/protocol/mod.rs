@@ -4,6 +4,10 @@ mod admission;
 mod dead_values;
 mod governor;
 pub(crate) mod liveness;
+mod numbering;
+mod offer;
+mod packing;
+mod partial;
 mod probes;
 mod releases;
 mod safety;
@@ -12,8 +16,12 @@ mod state;
 mod step;
 mod steps;
 
+pub(crate) use dead_values::Blanking;
+pub(crate) use packing::{Packing, Successor};
+pub(crate) use partial::Partial;
 use releases::Releases;
 pub use releases::{Binary, Release, ReleaseSet};
+pub(crate) use slot::Slot;
 pub use state::{Member, Record, State};
 pub(crate) use state::{Plan, Process};
 pub use step::{Effect, Probe, Refusal, Step};
@@ -33,6 +41,8 @@ pub struct Protocol {
     /// Every step that could ever be enabled, in the order that breaks ties between runs.
     pub(crate) steps: Vec<Step>,
     pub(crate) probes: Vec<Step>,
+    /// Whether its states show only some of a cluster's members. See [`Partial`].
+    is_partial: bool,
 }
 
 impl Protocol {
@@ -47,9 +57,10 @@ impl Protocol {
         let mut protocol = Self {
             spec: spec.clone(),
             initial: empty,
-            steps: all_steps(&empty, &releases),
+            steps: Vec::new(),
             probes: all_probes(&empty, &releases),
             releases,
+            is_partial: false,
         };
         let mut initial = empty;
         let binary = Binary {
@@ -60,6 +71,11 @@ impl Protocol {
             protocol.admit(&mut initial, member, binary);
         }
         protocol.initial = initial;
+        let mut steps = Vec::new();
+        protocol.offer_steps(&initial, protocol.releases().collect(), |step| {
+            steps.push(step)
+        });
+        protocol.steps = steps;
         protocol
     }
 
@@ -111,31 +127,6 @@ impl Protocol {
             .iter()
             .any(|target| self.step(state, Step::Plan(target)).is_some())
     }
-}
-
-fn all_steps(state: &State, releases: &Releases) -> Vec<Step> {
-    let mut steps = Vec::new();
-    // Finishing what is under way comes first, so the shortest run also reads in a natural order.
-    for step in [Step::Commit, Step::Check, Step::Learn, Step::CommitLate] {
-        steps.extend(state.members().map(step));
-    }
-    for member in state.members() {
-        steps.extend(
-            releases
-                .binaries()
-                .iter()
-                .map(|&binary| Step::Start(member, binary)),
-        );
-    }
-    for step in [Step::Stop, Step::LoseLate, Step::Expel, Step::Forget] {
-        steps.extend(state.members().map(step));
-    }
-    steps.extend(releases.all().map(Step::Plan));
-    steps.extend([Step::CommitPlan, Step::LeaderChange]);
-    steps.extend([Step::CommitOrphan, Step::LoseOrphan]);
-    steps.extend(releases.all().map(Step::Pin));
-    steps.push(Step::Unpin);
-    steps
 }
 
 fn all_probes(state: &State, releases: &Releases) -> Vec<Step> {

@@ -64,12 +64,38 @@ impl FromIterator<Release> for ReleaseSet {
     }
 }
 
+/// A set of binaries. However many members there are, they run only a few.
+#[derive(Clone, Copy)]
+pub(super) struct BinarySet(u32);
+
+impl BinarySet {
+    pub(super) fn iter(mut self) -> impl Iterator<Item = Binary> + Clone {
+        std::iter::from_fn(move || {
+            let lowest = (self.0 != 0).then_some(self.0.trailing_zeros() as u8)?;
+            self.0 &= self.0 - 1;
+            Some(Binary {
+                release: Release(lowest >> 1),
+                flagged: lowest & 1 == 1,
+            })
+        })
+    }
+}
+
+impl FromIterator<Binary> for BinarySet {
+    fn from_iter<I: IntoIterator<Item = Binary>>(binaries: I) -> Self {
+        let bit = |it: Binary| 1 << (it.release.0 << 1 | u8::from(it.flagged));
+        Self(binaries.into_iter().fold(0, |set, each| set | bit(each)))
+    }
+}
+
 /// How a spec's releases relate, worked out once.
 #[derive(Clone, Debug)]
 pub(crate) struct Releases {
     series: Vec<Series>,
+    /// For each release, those of its own series.
+    siblings: [ReleaseSet; MAX_RELEASES],
     /// For each release, those whose series follows its own.
-    followers: Vec<ReleaseSet>,
+    followers: [ReleaseSet; MAX_RELEASES],
     binaries: Vec<Binary>,
 }
 
@@ -77,19 +103,24 @@ impl Releases {
     pub(super) fn new(spec: &Spec) -> Self {
         let series: Vec<Series> = spec.releases.iter().map(|each| each.series()).collect();
         let all = || (0..series.len() as u8).map(Release);
-        let followers = series
-            .iter()
-            .map(|&earlier| {
-                let follows = |later: &Release| spec.follows(series[later.index()], earlier);
-                all().filter(follows).collect()
-            })
-            .collect();
+        let related = |relation: &dyn Fn(Series, Series) -> bool| {
+            let mut sets = [ReleaseSet::default(); MAX_RELEASES];
+            for (set, &own) in sets.iter_mut().zip(&series) {
+                *set = all()
+                    .filter(|it| relation(series[it.index()], own))
+                    .collect();
+            }
+            sets
+        };
+        let siblings = related(&|other, own| other == own);
+        let followers = related(&|other, own| spec.follows(other, own));
         let binaries = all()
             .flat_map(|release| [false, true].map(|flagged| Binary { release, flagged }))
             .filter(|b| !b.flagged || spec.flag_series.contains(&series[b.release.index()]))
             .collect();
         Self {
             series,
+            siblings,
             followers,
             binaries,
         }
@@ -108,19 +139,23 @@ impl Releases {
         self.series[release.index()]
     }
 
+    #[inline]
     pub(crate) fn same_series(&self, one: Release, other: Release) -> bool {
-        self.series(one) == self.series(other)
+        self.siblings[one.index()].contains(other)
     }
 
+    #[inline]
     pub(crate) fn lower_series(&self, one: Release, than: Release) -> bool {
-        self.series(one) < self.series(than)
+        one < than && !self.same_series(one, than)
     }
 
     /// Whether `later`'s series follows `earlier`'s.
+    #[inline]
     pub(crate) fn follows(&self, later: Release, earlier: Release) -> bool {
         self.followers[earlier.index()].contains(later)
     }
 
+    #[inline]
     pub(crate) fn in_window(&self, binary: Binary, cluster_version: Release) -> bool {
         self.same_series(binary.release, cluster_version)
             || self.follows(binary.release, cluster_version)
@@ -128,14 +163,16 @@ impl Releases {
     }
 
     /// Whether they span at most two series, one following the other.
+    #[inline]
     pub(crate) fn skew_is_bounded(&self, releases: ReleaseSet) -> bool {
-        let (Some(lowest), Some(highest)) = (releases.iter().next(), releases.iter().last()) else {
+        let beyond_lowest_series = |set: ReleaseSet| {
+            let lowest = set.iter().next()?;
+            Some((lowest, ReleaseSet(set.0 & !self.siblings[lowest.index()].0)))
+        };
+        let Some((first, rest)) = beyond_lowest_series(releases) else {
             return true;
         };
-        self.same_series(lowest, highest)
-            || (self.follows(highest, lowest)
-                && releases
-                    .iter()
-                    .all(|each| self.same_series(each, lowest) || self.same_series(each, highest)))
+        beyond_lowest_series(rest)
+            .is_none_or(|(second, rest)| self.follows(second, first) && rest.is_empty())
     }
 }

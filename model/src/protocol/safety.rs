@@ -7,6 +7,7 @@ use crate::property::Property;
 
 impl Protocol {
     /// Whether `state` breaks `property`. No single state breaks a liveness property.
+    #[inline]
     pub fn violates(&self, state: &State, property: Property) -> bool {
         match property {
             Property::InsideWindow => self.outsider(state, state.serving()).is_some(),

@@ -7,7 +7,7 @@ use super::releases::{Binary, Release};
 use super::state::{LateRequest, Process, Record, Request};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Slot(u32);
+pub(crate) struct Slot(u32);
 
 const RECORD: u32 = 24;
 const PROCESS: u32 = 16;
@@ -33,6 +33,22 @@ impl Slot {
     fn set(&mut self, part: u32, (tag, binary): (u8, Binary)) {
         let byte = tag << 5 | binary.release.0 << 1 | u8::from(binary.flagged);
         self.0 = self.0 & !(0xff << part) | u32::from(byte) << part;
+    }
+
+    pub(super) fn is_retained(self) -> bool {
+        self.get(RECORD).0 > 1
+    }
+
+    pub(super) fn is_expelled(self) -> bool {
+        self.get(RECORD).0 == 1
+    }
+
+    pub(super) fn is_down(self) -> bool {
+        self.get(PROCESS).0 == 0
+    }
+
+    pub(super) fn has_late_request(self) -> bool {
+        self.get(LATE).0 != 0
     }
 
     pub(super) fn record(self) -> Record {
@@ -145,6 +161,14 @@ mod tests {
                             slot.set_record(record);
                             slot.set_process(process);
                             slot.set_late(late);
+                            assert_eq!(
+                                (slot.is_retained(), slot.is_down(), slot.has_late_request()),
+                                (
+                                    record == records[0],
+                                    process == Process::Down,
+                                    late.is_some()
+                                )
+                            );
                             assert_eq!(
                                 (slot.record(), slot.process(), slot.late(), slot.learnt()),
                                 (record, process, late, Some(release))

@@ -110,7 +110,7 @@ impl State {
 
     /// Whether a request of `member`'s has outlived its process.
     pub fn has_late_request(&self, member: Member) -> bool {
-        self.late(member).is_some()
+        self.slots[member.index()].has_late_request()
     }
 
     /// What the registry holds about `member`.
@@ -147,17 +147,17 @@ impl State {
 
     #[doc(hidden)]
     pub fn is_down(&self, member: Member) -> bool {
-        self.process(member) == Process::Down
+        self.slots[member.index()].is_down()
     }
 
     #[doc(hidden)]
     pub fn is_retained(&self, member: Member) -> bool {
-        matches!(self.record(member), Record::Retained(_))
+        self.slots[member.index()].is_retained()
     }
 
     #[doc(hidden)]
     pub fn is_expelled(&self, member: Member) -> bool {
-        matches!(self.record(member), Record::Expelled(_))
+        self.slots[member.index()].is_expelled()
     }
 
     /// The retained members, each with its recorded binary.
@@ -177,9 +177,35 @@ impl State {
 
     /// Whether more than half of the retained members are not down.
     #[doc(hidden)]
+    #[inline]
     pub fn has_quorum(&self) -> bool {
-        let vote = |(member, _)| if self.is_down(member) { -1 } else { 1 };
-        self.retained().map(vote).sum::<i32>() > 0
+        let is_up = |slot: Slot| slot.is_retained() & !slot.is_down();
+        2 * self.count(is_up) > self.retained_count()
+    }
+
+    #[inline]
+    pub(super) fn retained_count(&self) -> usize {
+        self.count(Slot::is_retained)
+    }
+
+    #[inline]
+    pub(super) fn late_request_count(&self) -> usize {
+        self.count(Slot::has_late_request)
+    }
+
+    /// A free slot must not be `counted`. Then the loop has a fixed length, and no branch.
+    #[inline]
+    fn count(&self, counted: impl Fn(Slot) -> bool) -> usize {
+        let ones = self.slots.iter().map(|&slot| u32::from(counted(slot)));
+        ones.sum::<u32>() as usize
+    }
+
+    pub(super) fn slot(&self, member: Member) -> Slot {
+        self.slots[member.index()]
+    }
+
+    pub(super) fn set_slot(&mut self, member: Member, slot: Slot) {
+        self.slots[member.index()] = slot;
     }
 
     pub(super) fn set_record(&mut self, member: Member, record: Record) {
@@ -200,6 +226,27 @@ impl State {
 
     pub(super) fn free(&mut self, member: Member) {
         self.slots[member.index()] = Slot::FREE;
+    }
+
+    pub(super) fn shares_all_but_members_with(&self, other: &Self) -> bool {
+        let slots = self.slots;
+        *self == Self { slots, ..*other }
+    }
+
+    /// This state with one slot fewer, and what was in it. Later members move up.
+    pub(crate) fn without(mut self, member: Member) -> (Self, Slot) {
+        let slot = self.slots[member.index()];
+        self.slots.copy_within(member.index() + 1.., member.index());
+        self.slots[MAX_SLOTS - 1] = Slot::FREE;
+        self.slot_count -= 1;
+        (self, slot)
+    }
+
+    /// This state with `slot` as one more member.
+    pub(crate) fn with(mut self, slot: Slot) -> Self {
+        self.slots[usize::from(self.slot_count)] = slot;
+        self.slot_count += 1;
+        self
     }
 
     /// The one state that stands for all that differ from this only in members' names.

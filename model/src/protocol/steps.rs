@@ -1,6 +1,7 @@
 //! The step function: one function for each row of the table in `docs/protocol.md`.
 //!
-//! Each starts with its row's "When", and returns `None` if that does not hold.
+//! Each starts with its row's "When", and returns `None` if that does not hold. It changes no
+//! member but its own. A search tries each some fifty times a state, so all are inlined.
 
 use super::Protocol;
 use super::releases::{Binary, Release};
@@ -8,44 +9,56 @@ use super::state::{LateRequest, Member, Plan, Process, Record, Request, State};
 use super::step::{Effect, Step};
 use crate::spec::switches::{BumpCounts, Check};
 
+#[inline]
 pub(super) fn when(condition: bool) -> Option<()> {
     condition.then_some(())
 }
 
+/// The state for a step to change, once it is known to be enabled.
+#[inline(always)]
+pub(super) fn next(before: &State) -> State {
+    let mut state = *before;
+    state.lowered_unasked = false;
+    state
+}
+
 impl Protocol {
     /// What `step` leads to from `before`, or `None` if it is not enabled there.
-    #[inline]
     pub fn step(&self, before: &State, step: Step) -> Option<Effect> {
-        let mut state = *before;
-        state.lowered_unasked = false;
+        self.step_inlined(before, step)
+    }
+
+    #[inline(always)]
+    pub(super) fn step_inlined(&self, before: &State, step: Step) -> Option<Effect> {
         match step {
-            Step::Start(member, binary) => self.start(state, member, binary),
-            Step::Check(member) => self.check(state, member),
-            Step::Commit(member) => self.commit(state, member),
-            Step::Stop(member) => self.stop(state, member),
-            Step::CommitLate(member) => self.commit_late(state, member),
-            Step::LoseLate(member) => self.lose_late(state, member),
-            Step::Expel(member) => self.expel(state, member),
-            Step::Forget(member) => self.forget(state, member),
-            Step::Learn(member) => self.learn(state, member),
-            Step::Plan(target) => self.plan(state, target),
-            Step::CommitPlan => self.commit_plan(state),
-            Step::LeaderChange => self.leader_change(state),
-            Step::CommitOrphan => self.commit_orphan(state),
-            Step::LoseOrphan => self.lose_orphan(state),
-            Step::Pin(version) => self.pin(state, version),
-            Step::Unpin => self.unpin(state),
+            Step::Start(member, binary) => self.start(before, member, binary),
+            Step::Check(member) => self.check(before, member),
+            Step::Commit(member) => self.commit(before, member),
+            Step::Stop(member) => self.stop(before, member),
+            Step::CommitLate(member) => self.commit_late(before, member),
+            Step::LoseLate(member) => self.lose_late(before, member),
+            Step::Expel(member) => self.expel(before, member),
+            Step::Forget(member) => self.forget(before, member),
+            Step::Learn(member) => self.learn(before, member),
+            Step::Plan(target) => self.plan(before, target),
+            Step::CommitPlan => self.commit_plan(before),
+            Step::LeaderChange => self.leader_change(before),
+            Step::CommitOrphan => self.commit_orphan(before),
+            Step::LoseOrphan => self.lose_orphan(before),
+            Step::Pin(version) => self.pin(before, version),
+            Step::Unpin => self.unpin(before),
             Step::Probe(probe) => self.probe(*before, probe),
         }
     }
 
-    fn start(&self, mut state: State, member: Member, binary: Binary) -> Option<Effect> {
-        when(state.is_down(member) && !state.is_expelled(member))?;
-        let mut refusal = None;
-        match self.check_for(&state, member) {
+    #[inline(always)]
+    fn start(&self, before: &State, member: Member, binary: Binary) -> Option<Effect> {
+        when(before.is_down(member) && !before.is_expelled(member))?;
+        let (mut state, mut refusal) = (next(before), None);
+        match self.check_for(before, member) {
             Check::Request => state.set_process(member, Process::Asking(binary)),
             Check::Local => {
-                refusal = self.fails_against(binary, state.learnt(member)?);
+                refusal = self.fails_against(binary, before.learnt(member)?);
                 if refusal.is_none() {
                     self.admit(&mut state, member, binary);
                 }
@@ -61,11 +74,13 @@ impl Protocol {
         Some(Effect { state, refusal })
     }
 
-    fn check(&self, mut state: State, member: Member) -> Option<Effect> {
-        let Process::Asking(binary) = state.process(member) else {
+    #[inline(always)]
+    fn check(&self, before: &State, member: Member) -> Option<Effect> {
+        let Process::Asking(binary) = before.process(member) else {
             return None;
         };
-        let refusal = self.inadmissible(&state, member, binary);
+        let mut state = next(before);
+        let refusal = self.inadmissible(before, member, binary);
         let process = match refusal {
             Some(_) => Process::Down,
             None => Process::Proposed(Request {
@@ -77,12 +92,14 @@ impl Protocol {
         Some(Effect { state, refusal })
     }
 
-    fn commit(&self, mut state: State, member: Member) -> Option<Effect> {
-        let Process::Proposed(request) = state.process(member) else {
+    #[inline(always)]
+    fn commit(&self, before: &State, member: Member) -> Option<Effect> {
+        let Process::Proposed(request) = before.process(member) else {
             return None;
         };
-        when(state.has_quorum())?;
-        let refusal = self.judge(&state, member, request, false);
+        when(self.has_quorum(before))?;
+        let mut state = next(before);
+        let refusal = self.judge(before, member, request, false);
         match refusal {
             Some(_) => state.set_process(member, Process::Down),
             None => self.admit(&mut state, member, request.binary),
@@ -90,61 +107,73 @@ impl Protocol {
         Some(Effect { state, refusal })
     }
 
-    fn stop(&self, mut state: State, member: Member) -> Option<Effect> {
-        when(!state.is_down(member))?;
-        if let Process::Proposed(request) = state.process(member) {
-            let in_flight = state.members().filter(|&any| state.has_late_request(any));
-            if !state.has_late_request(member) && in_flight.count() < self.spec.late_requests {
-                let late = LateRequest {
-                    request,
-                    superseded: false,
-                };
-                state.set_late(member, Some(late));
-            }
+    #[inline(always)]
+    fn stop(&self, before: &State, member: Member) -> Option<Effect> {
+        when(!before.is_down(member))?;
+        let mut state = next(before);
+        if let Process::Proposed(request) = before.process(member)
+            && !before.has_late_request(member)
+            && before.late_request_count() < self.spec.late_requests
+        {
+            let late = LateRequest {
+                request,
+                superseded: false,
+            };
+            state.set_late(member, Some(late));
         }
         state.set_process(member, Process::Down);
         Some(state.into())
     }
 
-    fn commit_late(&self, mut state: State, member: Member) -> Option<Effect> {
-        let late = state.late(member)?;
-        when(state.has_quorum())?;
+    #[inline(always)]
+    fn commit_late(&self, before: &State, member: Member) -> Option<Effect> {
+        let late = before.late(member)?;
+        when(self.has_quorum(before))?;
+        let mut state = next(before);
         state.set_late(member, None);
-        let refusal = self.judge(&state, member, late.request, late.superseded);
+        let refusal = self.judge(before, member, late.request, late.superseded);
         if refusal.is_none() {
             self.record(&mut state, member, late.request.binary);
         }
         Some(Effect { state, refusal })
     }
 
-    fn lose_late(&self, mut state: State, member: Member) -> Option<Effect> {
-        when(state.has_late_request(member))?;
+    #[inline(always)]
+    fn lose_late(&self, before: &State, member: Member) -> Option<Effect> {
+        when(before.has_late_request(member))?;
+        let mut state = next(before);
         state.set_late(member, None);
         Some(state.into())
     }
 
-    fn expel(&self, mut state: State, member: Member) -> Option<Effect> {
-        let Record::Retained(binary) = state.record(member) else {
+    #[inline(always)]
+    fn expel(&self, before: &State, member: Member) -> Option<Effect> {
+        let Record::Retained(binary) = before.record(member) else {
             return None;
         };
-        when(self.spec.expels && state.retained().count() > 1 && state.has_quorum())?;
+        when(self.spec.expels && self.has_several_members(before) && self.has_quorum(before))?;
+        let mut state = next(before);
         state.set_record(member, Record::Expelled(binary));
         self.revise(&mut state);
         Some(state.into())
     }
 
-    fn forget(&self, mut state: State, member: Member) -> Option<Effect> {
-        when(state.is_expelled(member) && state.is_down(member))?;
-        when(!state.has_late_request(member) && self.spec.bump_counts != BumpCounts::All)?;
+    #[inline(always)]
+    fn forget(&self, before: &State, member: Member) -> Option<Effect> {
+        when(before.is_expelled(member) && before.is_down(member))?;
+        when(!before.has_late_request(member) && self.spec.bump_counts != BumpCounts::All)?;
+        let mut state = next(before);
         state.free(member);
         Some(state.into())
     }
 
-    fn learn(&self, mut state: State, member: Member) -> Option<Effect> {
-        when(self.spec.restart_check == Check::Local && state.is_retained(member))?;
-        let binary = state.running(member)?;
-        let version = state.cluster_version;
-        when(state.learnt(member) != Some(version))?;
+    #[inline(always)]
+    fn learn(&self, before: &State, member: Member) -> Option<Effect> {
+        when(self.spec.restart_check == Check::Local && before.is_retained(member))?;
+        let binary = before.running(member)?;
+        let version = before.cluster_version;
+        when(before.learnt(member) != Some(version))?;
+        let mut state = next(before);
         state.set_learnt(member, version);
         if !self.passes(binary, version) {
             state.set_process(member, Process::Down);
@@ -152,48 +181,66 @@ impl Protocol {
         Some(state.into())
     }
 
-    fn plan(&self, mut state: State, target: Release) -> Option<Effect> {
-        when(state.plan.is_none() && self.targets(&state).contains(target) && state.has_quorum())?;
+    #[inline(always)]
+    fn plan(&self, before: &State, target: Release) -> Option<Effect> {
+        when(before.plan.is_none() && self.has_quorum(before))?;
+        when(self.targets(before).contains(target))?;
+        let mut state = next(before);
         let stale = false;
         state.plan = Some(Plan { target, stale });
         Some(state.into())
     }
 
-    fn commit_plan(&self, mut state: State) -> Option<Effect> {
-        let plan = state.plan.take()?;
-        when(state.has_quorum())?;
+    #[inline(always)]
+    fn commit_plan(&self, before: &State) -> Option<Effect> {
+        let plan = before.plan?;
+        when(self.has_quorum(before))?;
+        let mut state = next(before);
+        state.plan = None;
         self.apply_plan(&mut state, plan);
         Some(state.into())
     }
 
-    fn leader_change(&self, mut state: State) -> Option<Effect> {
-        when(self.spec.leader_changes)?;
-        state.orphan = Some(state.plan.take()?);
+    #[inline(always)]
+    fn leader_change(&self, before: &State) -> Option<Effect> {
+        when(self.spec.leader_changes && before.plan.is_some())?;
+        let mut state = next(before);
+        state.orphan = state.plan.take();
         Some(state.into())
     }
 
-    fn commit_orphan(&self, mut state: State) -> Option<Effect> {
-        let orphan = state.orphan.take()?;
-        when(state.has_quorum())?;
+    #[inline(always)]
+    fn commit_orphan(&self, before: &State) -> Option<Effect> {
+        let orphan = before.orphan?;
+        when(self.has_quorum(before))?;
+        let mut state = next(before);
+        state.orphan = None;
         self.apply_plan(&mut state, orphan);
         Some(state.into())
     }
 
-    fn lose_orphan(&self, mut state: State) -> Option<Effect> {
-        state.orphan.take()?;
+    #[inline(always)]
+    fn lose_orphan(&self, before: &State) -> Option<Effect> {
+        when(before.orphan.is_some())?;
+        let mut state = next(before);
+        state.orphan = None;
         Some(state.into())
     }
 
-    fn pin(&self, mut state: State, version: Release) -> Option<Effect> {
-        when(self.spec.pins && state.pin.is_none() && state.has_quorum())?;
-        when(self.pin_is_in_range(&state, version))?;
+    #[inline(always)]
+    fn pin(&self, before: &State, version: Release) -> Option<Effect> {
+        when(self.spec.pins && before.pin.is_none() && self.has_quorum(before))?;
+        when(self.pin_is_in_range(before, version))?;
+        let mut state = next(before);
         state.pin = Some(version);
         self.revise(&mut state);
         Some(state.into())
     }
 
-    fn unpin(&self, mut state: State) -> Option<Effect> {
-        when(self.spec.pins && state.pin.is_some() && state.has_quorum())?;
+    #[inline(always)]
+    fn unpin(&self, before: &State) -> Option<Effect> {
+        when(self.spec.pins && before.pin.is_some() && self.has_quorum(before))?;
+        let mut state = next(before);
         state.pin = None;
         self.revise(&mut state);
         Some(state.into())
