@@ -87,7 +87,7 @@ fn the_page_opens_on_the_spec_the_profile_or_the_trace() {
     );
     assert_eq!(
         first_link("--trace out/racy-inside-window.itf.json --profile picodata-24"),
-        format!("v=1&profile=picodata-24{run}")
+        format!("v=1&profile=picodata-24&members=2{run}")
     );
 }
 

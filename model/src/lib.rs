@@ -9,6 +9,7 @@ mod check;
 #[doc(hidden)]
 pub mod cli;
 mod error;
+mod every_size;
 #[cfg(feature = "cli")]
 mod explorer;
 pub mod fair_cycle;
@@ -34,6 +35,7 @@ mod common;
 pub use budget::{Budget, Limit};
 pub use check::{CheckOptions, CheckReport, PropertyReport, Witness, check};
 pub use error::InputError;
+pub use every_size::{EverySizeReport, ViewSearch, check_every_size};
 pub use graph::{Graph, StateId};
 #[doc(hidden)]
 pub use names::{counted, grouped, list, pick};

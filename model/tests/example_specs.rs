@@ -1,16 +1,12 @@
 //! Every file in `specs/` gives the verdicts, and the shortest lengths, that it states.
 
-use std::path::{Path, PathBuf};
+mod common;
 
+use common::example_specs;
 use skewgate_model::{
     CheckOptions, Property, Protocol, Run, Spec, Step, Story, Trace, Verdict, check,
+    check_every_size,
 };
-
-fn example_specs() -> Vec<PathBuf> {
-    let dir = Path::new(env!("CARGO_MANIFEST_DIR")).join("specs");
-    let entries = std::fs::read_dir(dir).unwrap();
-    entries.map(|entry| entry.unwrap().path()).collect()
-}
 
 /// Reads `inside-window = "violated"  # shortest: 8 steps`.
 fn stated_length(text: &str, property: Property) -> Option<usize> {
@@ -49,9 +45,7 @@ fn assert_is_endless_and_fair(protocol: &Protocol, run: &Run) {
 
 #[test]
 fn each_gives_its_verdicts_and_shortest_lengths() {
-    let paths = example_specs();
-    assert!(paths.len() >= 26);
-    for path in paths {
+    for path in example_specs() {
         let text = std::fs::read_to_string(&path).unwrap();
         let report = check(&Spec::load(&path, None).unwrap(), &CheckOptions::default());
         assert_eq!(report.limit_hit, None);
@@ -88,6 +82,35 @@ fn each_gives_its_verdicts_and_shortest_lengths() {
             }
             if text.contains("The counterexample is a true cycle") {
                 assert!(run.loop_start() < Some(run.events().len()), "{place}");
+            }
+        }
+    }
+}
+
+/// Each spec states its verdicts at its own size, and the test above holds it to them.
+#[test]
+fn nothing_violated_is_proved_for_every_size_and_all_else_that_is_safety_is() {
+    for path in example_specs() {
+        let spec = Spec::load(&path, None).unwrap();
+        let mut options = CheckOptions::default();
+        // Liveness that holds would only have the same sizes searched again.
+        let is_worth_asking =
+            |it: &Property| !it.is_liveness() || spec.expected(*it) == Verdict::Violated;
+        options.properties.retain(is_worth_asking);
+        let report = check_every_size(&spec, &options);
+        assert_eq!(report.limit_hit, None);
+        for result in &report.properties {
+            let property = result.property;
+            assert_eq!(
+                result.verdict,
+                result.expected,
+                "{property} in {}",
+                path.display()
+            );
+            if let Some(run) = &result.counterexample {
+                let protocol = &report.violated_in(property).unwrap().protocol;
+                assert_is_real(protocol, run);
+                assert!(property.is_liveness() || protocol.violates(run.last_state(), property));
             }
         }
     }

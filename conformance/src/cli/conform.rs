@@ -101,11 +101,7 @@ impl ConformArgs {
             return Ok(trace);
         }
         let own = trace.protocol.spec();
-        let other = match (&self.file, self.spec.profile) {
-            (Some(file), _) => self.spec.resolve(Some(file)).1?,
-            (None, Some(profile)) => profile.spec().resized(own.members(), own.spares())?,
-            (None, None) => own.clone(),
-        };
-        trace.under(&self.spec.resize(other)?)
+        let other = self.spec.for_trace(self.file.as_deref(), own)?;
+        trace.under(&other)
     }
 }

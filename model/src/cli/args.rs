@@ -1,5 +1,6 @@
 //! Flags that several subcommands take.
 
+use std::fmt;
 use std::num::NonZeroUsize;
 use std::path::Path;
 use std::str::FromStr;
@@ -23,6 +24,36 @@ pub enum Format {
     Junit,
 }
 
+/// The value of `--members`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Members {
+    Exactly(usize),
+    Any,
+}
+
+impl FromStr for Members {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text.trim() {
+            any if any.eq_ignore_ascii_case("any") => Ok(Self::Any),
+            count => count
+                .parse()
+                .map(Self::Exactly)
+                .map_err(|_| "write a number such as 3, or for `check`, `any`"),
+        }
+    }
+}
+
+impl fmt::Display for Members {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Exactly(count) => count.fmt(formatter),
+            Self::Any => formatter.write_str("any"),
+        }
+    }
+}
+
 /// Flags that override a spec's keys.
 #[derive(Debug, clap::Args)]
 pub struct SpecArgs {
@@ -31,7 +62,7 @@ pub struct SpecArgs {
     pub profile: Option<Profile>,
     /// How many members run at the start
     #[arg(long, value_name = "N")]
-    pub members: Option<usize>,
+    members: Option<Members>,
     /// How many free slots there are for joiners
     #[arg(long, value_name = "N")]
     pub spares: Option<usize>,
@@ -72,9 +103,38 @@ impl SpecArgs {
         given.into_iter().flatten().collect()
     }
 
+    /// Whether `--members any` was given. If so, one member stands in for it from here on.
+    pub(super) fn take_any_size(&mut self) -> bool {
+        let is_any = self.members == Some(Members::Any);
+        if is_any {
+            self.members = Some(Members::Exactly(1));
+        }
+        is_any
+    }
+
+    /// The spec to take a trace under: that of `file`, or a profile at the size of the trace's
+    /// `own` spec, or else `own`. Each with these flags applied.
+    pub fn for_trace(&self, file: Option<&Path>, own: &Spec) -> Result<Spec, InputError> {
+        match (file, self.profile) {
+            (Some(_), _) => self.resolve(file).1,
+            (None, Some(profile)) => self.resize(profile.spec().resized(own.members, own.spares)?),
+            (None, None) => self.resize(own.clone()),
+        }
+    }
+
     /// Applies `--members` and `--spares`.
     pub fn resize(&self, spec: Spec) -> Result<Spec, InputError> {
-        let members = self.members.unwrap_or(spec.members);
+        let members = match self.members {
+            None => spec.members,
+            Some(Members::Exactly(count)) => count,
+            Some(Members::Any) => {
+                let message = "only `check` takes --members any";
+                return Err(InputError::new(
+                    message,
+                    "give a number, such as --members 3",
+                ));
+            }
+        };
         let spares = self.spares.unwrap_or(spec.spares);
         spec.resized(members, spares)
     }

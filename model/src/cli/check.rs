@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::args::{Format, LimitArgs, SpecArgs, parse_name};
+use super::results::Results;
 use super::terminal::{Exit, print, print_error, print_note};
 use super::{TraceDir, json, junit, text, with_progress};
 use crate::check::{CheckOptions, CheckReport, check};
 use crate::error::InputError;
+use crate::every_size::check_every_size;
 use crate::property::{Property, Verdict};
 use crate::spec::Spec;
 
@@ -16,7 +18,11 @@ use crate::spec::Spec;
 #[command(after_help = "Examples:
   skewgate check --profile picodata-24
   skewgate check mine.toml --trace-out traces
+  skewgate check mine.toml --members any
   skewgate check specs/*.toml --format junit > report.xml")]
+#[command(mut_arg("members", |it| it.value_name("N|any").help(
+    "How many members run at the start, or `any` to prove safety for every size"
+)))]
 pub struct CheckArgs {
     /// Spec files [default: the profile]
     #[arg(value_name = "SPEC")]
@@ -55,13 +61,27 @@ pub fn exit_for(report: &CheckReport) -> Exit {
 
 /// Checks the spec called `name`, with a progress bar on a terminal.
 pub fn check_with_progress(name: &str, spec: &Spec, options: &CheckOptions) -> CheckReport {
-    let label = format!("checking {name}");
-    with_progress(&label, &options.budget, || check(spec, options))
+    while_checking(name, options, || check(spec, options))
+}
+
+fn while_checking<R>(name: &str, options: &CheckOptions, work: impl FnOnce() -> R) -> R {
+    with_progress(&format!("checking {name}"), &options.budget, work)
 }
 
 impl CheckArgs {
     /// Runs the subcommand. A bad spec is reported, and the others are still checked.
-    pub fn run(self) -> Result<Exit, InputError> {
+    pub fn run(mut self) -> Result<Exit, InputError> {
+        if self.spec.take_any_size() {
+            self.run_with(check_every_size)
+        } else {
+            self.run_with(check)
+        }
+    }
+
+    fn run_with<R: Results>(
+        &self,
+        check: fn(&Spec, &CheckOptions) -> R,
+    ) -> Result<Exit, InputError> {
         let specs = match &self.files[..] {
             [] => vec![self.spec.resolve(None)],
             files => files.iter().map(|it| self.spec.resolve(Some(it))).collect(),
@@ -75,7 +95,10 @@ impl CheckArgs {
         let mut exits = Vec::new();
         for (name, spec) in specs {
             let report = match spec {
-                Ok(spec) => self.check(&name, &spec),
+                Ok(spec) => {
+                    let options = self.options();
+                    while_checking(&name, &options, || check(&spec, &options))
+                }
                 Err(error) => {
                     exits.push(print_error(&error));
                     match self.format {
@@ -86,7 +109,7 @@ impl CheckArgs {
                     continue;
                 }
             };
-            exits.push(exit_for(&report));
+            exits.push(report.exit());
             let mut saved = SavedTraces::new();
             if let Some(dir) = &mut trace_dir {
                 // A full disk must not cost the verdicts too.
@@ -96,10 +119,10 @@ impl CheckArgs {
             match self.format {
                 Format::Text => {
                     let gap = if self.files.len() > 1 { "\n" } else { "" };
-                    print(text::check(&name, &report, &saved) + gap)?;
+                    print(report.text(&name, &saved) + gap)?;
                 }
-                Format::Json => print(json::check(&name, &report, &saved))?,
-                Format::Junit => suites.push(junit::check(&name, &report)),
+                Format::Json => print(report.json(&name, &saved))?,
+                Format::Junit => suites.push(report.junit(&name)),
             }
             if self.format != Format::Text {
                 for warning in report.warnings() {
@@ -115,26 +138,25 @@ impl CheckArgs {
         Ok(exits.into_iter().max().unwrap_or(Exit::NoAnswer))
     }
 
-    fn check(&self, name: &str, spec: &Spec) -> CheckReport {
+    fn options(&self) -> CheckOptions {
         let mut options = self.limits.options();
         options.symmetry = !self.no_symmetry;
         if !self.properties.is_empty() {
             options.properties.clone_from(&self.properties);
         }
-        check_with_progress(name, spec, &options)
+        options
     }
 }
 
 fn save_counterexamples(
     dir: &mut TraceDir,
     name: &str,
-    report: &CheckReport,
+    report: &impl Results,
     saved: &mut SavedTraces,
 ) -> Result<(), InputError> {
-    for result in &report.properties {
-        if let Some(run) = &result.counterexample {
-            let path =
-                dir.save_with_page(name, result.property.name(), (&report.protocol, run), None)?;
+    for result in report.verdicts() {
+        if let Some(run) = report.counterexample(result) {
+            let path = dir.save_with_page(name, result.property.name(), run, None)?;
             saved.insert(result.property, path);
         }
     }

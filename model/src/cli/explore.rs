@@ -52,7 +52,6 @@ impl ExploreArgs {
     }
 
     fn start(&self) -> Result<Link, InputError> {
-        let given = || self.spec.resolve(self.file.as_deref()).1;
         let Some(path) = &self.trace else {
             if let Some(file) = &self.file
                 && file.extension().is_some_and(|it| it == "json")
@@ -60,14 +59,11 @@ impl ExploreArgs {
                 let message = format!("{} looks like a trace, not a spec", file.display());
                 return Err(InputError::new(message, "put --trace before it"));
             }
-            return given().map(Link::new);
+            return self.spec.resolve(self.file.as_deref()).1.map(Link::new);
         };
         let link = Link::to_trace(Trace::load(path)?)?;
-        let spec = match (&self.file, self.spec.profile) {
-            (None, None) => self.spec.resize(link.spec.clone()),
-            _ => given(),
-        };
-        Ok(link.under(spec?))
+        let spec = self.spec.for_trace(self.file.as_deref(), &link.spec)?;
+        Ok(link.under(spec))
     }
 }
 

@@ -3,23 +3,19 @@
 use serde_json::{Map, Value, json};
 
 use super::check::SavedTraces;
+use super::results::Results;
 use crate::check::{CheckReport, PropertyReport};
 use crate::error::InputError;
 use crate::property::Property;
 use crate::protocol::Protocol;
 use crate::protocol::liveness::FAIRNESS;
 use crate::run::Run;
+use crate::spec::Spec;
 use crate::story::Story;
 
 /// The report on one spec.
 pub fn check(name: &str, report: &CheckReport, saved: &SavedTraces) -> Value {
     let spec = report.protocol.spec();
-    let releases: Vec<_> = spec.releases.iter().map(ToString::to_string).collect();
-    let properties: Vec<_> = report
-        .properties
-        .iter()
-        .map(|result| property(&report.protocol, result, saved))
-        .collect();
     let fired: Map<_, _> = report
         .steps_fired
         .iter()
@@ -40,17 +36,22 @@ pub fn check(name: &str, report: &CheckReport, saved: &SavedTraces) -> Value {
         "complete": report.limit_hit.is_none(),
         "limit": report.limit_hit.map(|limit| limit.name()),
         "symmetry": report.symmetry,
-        "bounds": {
-            "members": spec.members,
-            "spares": spec.spares,
-            "releases": releases,
-            "faults": spec.describe_faults(),
-        },
+        "bounds": bounds(spec),
         "fairness": FAIRNESS,
-        "properties": properties,
+        "properties": properties(report, saved),
         "steps_fired": fired,
         "witnesses": witnesses,
         "warnings": report.warnings(),
+    })
+}
+
+pub(super) fn bounds(spec: &Spec) -> Value {
+    let releases: Vec<_> = spec.releases.iter().map(ToString::to_string).collect();
+    json!({
+        "members": spec.members,
+        "spares": spec.spares,
+        "releases": releases,
+        "faults": spec.describe_faults(),
     })
 }
 
@@ -66,17 +67,20 @@ pub(super) fn bad_spec(name: &str, error: &InputError) -> Value {
     })
 }
 
-fn property(protocol: &Protocol, result: &PropertyReport, saved: &SavedTraces) -> Value {
-    let counterexample = result.counterexample.as_ref();
-    json!({
-        "name": result.property.name(),
-        "kind": if result.property.is_liveness() { "liveness" } else { "safety" },
-        "verdict": result.verdict.name(),
-        "expected": result.expected.name(),
-        "premise_states": result.premise_states,
-        "counterexample": counterexample.map(|it| run(protocol, it, Some(result.property))),
-        "trace": saved.get(&result.property).map(|path| path.display().to_string()),
-    })
+pub(super) fn properties(report: &impl Results, saved: &SavedTraces) -> Vec<Value> {
+    let property = |result: &PropertyReport| {
+        let counterexample = report.counterexample(result);
+        json!({
+            "name": result.property.name(),
+            "kind": if result.property.is_liveness() { "liveness" } else { "safety" },
+            "verdict": result.verdict.name(),
+            "expected": result.expected.name(),
+            "premise_states": result.premise_states,
+            "counterexample": counterexample.map(|(protocol, it)| run(protocol, it, Some(result.property))),
+            "trace": saved.get(&result.property).map(|path| path.display().to_string()),
+        })
+    };
+    report.verdicts().iter().map(property).collect()
 }
 
 /// A run's steps, with its loop and conclusion if it is a counterexample.

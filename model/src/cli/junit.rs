@@ -3,6 +3,7 @@
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::check::SavedTraces;
+use super::results::Results;
 use super::text;
 use crate::check::{CheckReport, PropertyReport};
 use crate::error::InputError;
@@ -45,12 +46,17 @@ pub fn suite<'a>(
 
 /// The suite for one spec.
 pub fn check(name: &str, report: &CheckReport) -> TestSuite {
-    let cases = report
-        .properties
-        .iter()
-        .map(|it| (it.property.name(), status(report, it)));
-    let mut suite = suite(name, cases);
-    suite.set_system_out(text::check(name, report, &SavedTraces::new()));
+    suite_of(name, report, |it| status(report, it, &text::extent(report)))
+}
+
+pub(super) fn suite_of(
+    name: &str,
+    report: &impl Results,
+    status: impl Fn(&PropertyReport) -> TestCaseStatus,
+) -> TestSuite {
+    let cases = report.verdicts().iter();
+    let mut suite = suite(name, cases.map(|it| (it.property.name(), status(it))));
+    suite.set_system_out(report.text(name, &SavedTraces::new()));
     suite
 }
 
@@ -59,19 +65,20 @@ pub(super) fn bad_spec(name: &str, error: &InputError) -> TestSuite {
     suite(name, [("read the spec", status)])
 }
 
-fn status(report: &CheckReport, result: &PropertyReport) -> TestCaseStatus {
-    match (&result.counterexample, result.verdict) {
-        (_, Verdict::Incomplete) => not_passed(false, "incomplete", &text::extent(report)),
+/// `extent` says how far the search went.
+pub(super) fn status(
+    report: &impl Results,
+    result: &PropertyReport,
+    extent: &str,
+) -> TestCaseStatus {
+    match (report.counterexample(result), result.verdict) {
+        (_, Verdict::Incomplete) => not_passed(false, "incomplete", extent),
         _ if !result.is_unexpected() => TestCaseStatus::success(),
-        (Some(run), _) => {
-            let story = Story::new(&report.protocol, run, Some(result.property));
+        (Some((protocol, run)), _) => {
+            let story = Story::new(protocol, run, Some(result.property));
             let conclusion = story.conclusion.as_deref().unwrap_or_default();
             not_passed(true, &format!("violated: {conclusion}"), &story.to_string())
         }
-        (None, _) => not_passed(
-            true,
-            "holds, but expected to be violated",
-            &text::extent(report),
-        ),
+        (None, _) => not_passed(true, "holds, but expected to be violated", extent),
     }
 }

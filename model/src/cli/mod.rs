@@ -4,11 +4,13 @@
 
 mod args;
 mod check;
+mod every_size;
 mod explore;
 mod init;
 pub mod json;
 pub mod junit;
 mod progress;
+mod results;
 mod terminal;
 pub mod text;
 mod trace_dir;

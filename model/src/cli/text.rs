@@ -2,7 +2,8 @@
 
 use anstyle::{AnsiColor, Style};
 
-use super::check::{SavedTraces, exit_for};
+use super::check::SavedTraces;
+use super::results::Results;
 use super::terminal::Exit;
 use crate::budget::Limit;
 use crate::check::{CheckReport, PropertyReport};
@@ -52,8 +53,8 @@ pub fn limit_advice(limit: Limit) -> String {
     let advice = "lower --members, --spares or the number of releases";
     match limit {
         Limit::Cancelled => "cancelled".to_owned(),
-        Limit::Disagreement => "the two searches disagree, by a collision of fingerprints or a \
-            fault in Skewgate: try --no-symmetry, and report the spec"
+        Limit::Disagreement => "two counts of the states disagree, by a collision of fingerprints \
+            or a fault in Skewgate: try --no-symmetry, and report the spec"
             .to_owned(),
         flag => format!("stopped by --{flag}: raise it, or {advice}"),
     }
@@ -79,9 +80,20 @@ pub fn check(name: &str, report: &CheckReport, saved: &SavedTraces) -> String {
         field("searched", &extent(report)),
         field("steps", &steps_fired(report)),
         field("sometimes", &witnesses(report)),
-        String::new(),
     ]);
-    lines.extend(report.properties.iter().map(|it| verdict_row(report, it)));
+    lines.extend(findings(name, report, saved));
+    lines.join("\n")
+}
+
+/// All that follows the header: the verdicts, warnings, counterexamples and the last word.
+pub(super) fn findings(name: &str, report: &impl Results, saved: &SavedTraces) -> Vec<String> {
+    let mut lines = vec![String::new()];
+    lines.extend(
+        report
+            .verdicts()
+            .iter()
+            .map(|it| verdict_row(it, &report.detail(it))),
+    );
     for warning in report.warnings() {
         lines.push(format!(
             "\n{} {warning}",
@@ -90,7 +102,7 @@ pub fn check(name: &str, report: &CheckReport, saved: &SavedTraces) -> String {
     }
     lines.extend(counterexamples(report, saved));
     lines.push(format!("\n{name}: {}", summary(report)));
-    lines.join("\n")
+    lines
 }
 
 /// How much was searched, and whether that was everything.
@@ -142,8 +154,9 @@ pub(crate) fn shape(run: &Run) -> String {
     }
 }
 
-fn verdict_row(report: &CheckReport, result: &PropertyReport) -> String {
-    let detail = match (&result.counterexample, result.premise_states) {
+/// What stands beside a verdict.
+pub(super) fn detail(report: &CheckReport, result: &PropertyReport) -> String {
+    match (&result.counterexample, result.premise_states) {
         (Some(run), _) => shape(run),
         (_, Some(0)) if report.why_never_reached(result.property).is_none() => {
             "premise never reached: this spec has no pins and no flag".to_owned()
@@ -151,7 +164,10 @@ fn verdict_row(report: &CheckReport, result: &PropertyReport) -> String {
         (_, Some(0)) => "premise never reached".to_owned(),
         (_, Some(states)) => format!("premise reached in {}", counted(states, "state")),
         _ => String::new(),
-    };
+    }
+}
+
+fn verdict_row(result: &PropertyReport, detail: &str) -> String {
     let (exit, expectation) = match (result.verdict, result.expected) {
         (Verdict::Incomplete, _) => (Exit::NoAnswer, ""),
         (Verdict::Holds, Verdict::Holds) => (Exit::AsExpected, ""),
@@ -159,7 +175,7 @@ fn verdict_row(report: &CheckReport, result: &PropertyReport) -> String {
         (_, Verdict::Holds) => (Exit::Unexpected, ""),
         _ => (Exit::AsExpected, "as expected"),
     };
-    let notes: Vec<&str> = [&detail, expectation]
+    let notes: Vec<&str> = [detail, expectation]
         .into_iter()
         .filter(|it| !it.is_empty())
         .collect();
@@ -169,15 +185,15 @@ fn verdict_row(report: &CheckReport, result: &PropertyReport) -> String {
 }
 
 /// Each counterexample, after a blank line. One run that breaks two properties is told once.
-fn counterexamples(report: &CheckReport, saved: &SavedTraces) -> Vec<String> {
+fn counterexamples(report: &impl Results, saved: &SavedTraces) -> Vec<String> {
     let mut blocks = Vec::new();
-    for result in &report.properties {
-        let Some(run) = &result.counterexample else {
+    for result in report.verdicts() {
+        let Some((protocol, run)) = report.counterexample(result) else {
             continue;
         };
-        let story = Story::new(&report.protocol, run, Some(result.property));
+        let story = Story::new(protocol, run, Some(result.property));
         let earlier = report
-            .properties
+            .verdicts()
             .iter()
             .take_while(|it| it.property != result.property)
             .find(|it| it.counterexample.as_ref() == Some(run));
@@ -195,18 +211,23 @@ fn counterexamples(report: &CheckReport, saved: &SavedTraces) -> Vec<String> {
 }
 
 /// "4 hold, 3 violated: not as expected"
-fn summary(report: &CheckReport) -> String {
+fn summary(report: &impl Results) -> String {
+    let count = |verdict| {
+        report
+            .verdicts()
+            .iter()
+            .filter(|it| it.verdict == verdict)
+            .count()
+    };
     let counts: Vec<String> = Verdict::ALL
         .iter()
-        .filter_map(
-            |&verdict| match (report.with_verdict(verdict).len(), verdict) {
-                (0, _) => None,
-                (count @ 2.., Verdict::Holds) => Some(format!("{count} hold")),
-                (count, _) => Some(format!("{count} {verdict}")),
-            },
-        )
+        .filter_map(|&verdict| match (count(verdict), verdict) {
+            (0, _) => None,
+            (count @ 2.., Verdict::Holds) => Some(format!("{count} hold")),
+            (count, _) => Some(format!("{count} {verdict}")),
+        })
         .collect();
-    let exit = exit_for(report);
+    let exit = report.exit();
     let verdicts = format!("{}: {}", counts.join(", "), coloured(exit, meaning(exit)));
     match report.warnings().len() {
         0 => verdicts,

@@ -6,12 +6,16 @@ use crate::names::{counted, list};
 impl Spec {
     /// The cluster's size and releases.
     pub fn describe_cluster(&self) -> String {
+        format!("{}; {}", self.describe_size(), self.describe_releases())
+    }
+
+    pub(crate) fn describe_size(&self) -> String {
+        let members = counted(self.members, "member");
+        format!("{members} and {}", counted(self.spares, "spare"))
+    }
+
+    pub(crate) fn describe_releases(&self) -> String {
         let mut parts = vec![
-            format!(
-                "{} and {}",
-                counted(self.members, "member"),
-                counted(self.spares, "spare")
-            ),
             format!("releases {}", list(&self.releases)),
             format!("bootstrap {}", self.bootstrap),
         ];
