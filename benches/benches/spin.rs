@@ -1,0 +1,179 @@
+//! `skewgate check` against Spin on the reference profile, and how it grows with the cluster.
+//!
+//! Each is timed as a whole process, one at a time. Spin's compile is not counted.
+
+#[path = "../spin/mod.rs"]
+mod spin;
+
+use std::io::read_to_string;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use comfy_table::{CellAlignment, Table, presets};
+use skewgate_model::grouped;
+use spin::{Findings, Order, Verifier};
+use wait4::Wait4;
+
+/// A short run is repeated for this long in all, and its median is taken.
+const SECONDS_TO_FILL: f64 = 10.0;
+
+struct Measure {
+    states: usize,
+    transitions: usize,
+    seconds: f64,
+    bytes: f64,
+}
+
+/// `read` gives the states and transitions in the command's output.
+fn measure(command: &mut Command, read: fn(&str) -> (usize, usize)) -> Measure {
+    eprintln!("running {command:?}");
+    let mut runs: Vec<Measure> = Vec::new();
+    while runs.iter().map(|it| it.seconds).sum::<f64>() < SECONDS_TO_FILL {
+        let start = Instant::now();
+        let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
+        let output = read_to_string(child.stdout.take().unwrap()).unwrap();
+        let ended = child.wait4().unwrap();
+        let seconds = start.elapsed().as_secs_f64();
+        assert!(ended.status.success(), "{output}");
+        let (states, transitions) = read(&output);
+        runs.push(Measure {
+            states,
+            transitions,
+            seconds,
+            bytes: ended.rusage.maxrss as f64,
+        });
+    }
+    runs.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
+    runs.swap_remove(runs.len() / 2)
+}
+
+fn spin(order: Order) -> Measure {
+    let verifier = Verifier::build(&[], order);
+    measure(&mut verifier.command(), |output| {
+        let findings = Findings::read(output);
+        assert!(findings.is_safe, "{output}");
+        (findings.states, findings.transitions)
+    })
+}
+
+/// A check exits 0 only if it finished and every property holds.
+fn check(skewgate: &Path, arguments: &[&str]) -> Measure {
+    let mut command = Command::new(skewgate);
+    command.args(["check", "--format", "json"]).args(arguments);
+    measure(&mut command, |output| {
+        let report: serde_json::Value = serde_json::from_str(output).unwrap();
+        let count = |field: &str| report[field].as_u64().unwrap() as usize;
+        (count("states"), count("transitions"))
+    })
+}
+
+/// The binary as users build it.
+fn build_skewgate() -> PathBuf {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args(["build", "--release", "--package", "skewgate"]);
+    let output = cargo
+        .arg("--message-format=json")
+        .stderr(Stdio::inherit())
+        .output()
+        .unwrap();
+    assert!(output.status.success());
+    let messages =
+        serde_json::Deserializer::from_slice(&output.stdout).into_iter::<serde_json::Value>();
+    let mut executables = messages.filter_map(|it| Some(it.ok()?["executable"].as_str()?.into()));
+    executables.next().expect("cargo names the binary")
+}
+
+/// `ratios` gives the last two columns.
+fn print_table(
+    headings: [&str; 3],
+    rows: &[(&str, &Measure)],
+    ratios: impl Fn(&Measure) -> [String; 2],
+) {
+    let mut table = Table::new();
+    let [name, first, second] = headings;
+    table.load_style(presets::ASCII_MARKDOWN);
+    table.set_header([
+        name,
+        "States",
+        "Transitions",
+        "Time",
+        "Memory",
+        first,
+        second,
+    ]);
+    for (name, row) in rows {
+        let figures = [
+            name.to_string(),
+            grouped(row.states),
+            grouped(row.transitions),
+            format!("{:.2} s", row.seconds),
+            format!("{:.0} MB", row.bytes / 1e6),
+        ];
+        table.add_row(figures.into_iter().chain(ratios(row)));
+    }
+    for column in table.column_iter_mut().skip(1) {
+        column.set_cell_alignment(CellAlignment::Right);
+    }
+    println!("\n{table}\n");
+}
+
+fn compare(skewgate: &Path) {
+    let depth_first = spin(Order::DepthFirst);
+    let ours = check(skewgate, &[]);
+    let breadth_first = spin(Order::BreadthFirst);
+    let unreduced = check(skewgate, &["--no-symmetry"]);
+    let on_one_core = check(skewgate, &["--threads", "1"]);
+    let unreduced_on_one_core = check(skewgate, &["--no-symmetry", "--threads", "1"]);
+    assert_eq!(
+        [depth_first.states, breadth_first.states],
+        [unreduced.states; 2]
+    );
+
+    let cores = std::thread::available_parallelism().unwrap();
+    println!("\nSpin uses one core, and `check` all {cores} unless told otherwise.");
+    let best_seconds = depth_first.seconds.min(breadth_first.seconds);
+    let best_bytes = depth_first.bytes.min(breadth_first.bytes);
+    print_table(
+        ["3 members and 1 spare", "Speed", "Memory share"],
+        &[
+            ("Spin, depth first", &depth_first),
+            ("Spin, breadth first", &breadth_first),
+            ("`check --no-symmetry --threads 1`", &unreduced_on_one_core),
+            ("`check --no-symmetry`", &unreduced),
+            ("`check --threads 1`", &on_one_core),
+            ("`check`", &ours),
+        ],
+        |it| {
+            [
+                format!("{:.1}×", best_seconds / it.seconds),
+                format!("{:.3}", it.bytes / best_bytes),
+            ]
+        },
+    );
+}
+
+fn show_growth(skewgate: &Path) {
+    let sizes = ["2", "3", "4", "5"];
+    let measures = sizes.map(|members| check(skewgate, &["--members", members]));
+    let rows: Vec<_> = sizes.into_iter().zip(&measures).collect();
+    print_table(
+        ["Members, with 1 spare", "A transition", "A state"],
+        &rows,
+        |it| {
+            [
+                format!("{:.0} ns", it.seconds * 1e9 / it.transitions as f64),
+                format!("{:.0} bytes", it.bytes / it.states as f64),
+            ]
+        },
+    );
+}
+
+fn main() {
+    // `cargo test --all-targets` runs this too, and does not mean to wait minutes.
+    if std::env::args().any(|it| it == "--bench") {
+        let skewgate = build_skewgate();
+        compare(&skewgate);
+        show_growth(&skewgate);
+    }
+}
