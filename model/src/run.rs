@@ -58,6 +58,12 @@ impl Run {
         true
     }
 
+    /// Makes room for this many more steps.
+    #[doc(hidden)]
+    pub fn reserve(&mut self, steps: usize) {
+        self.events.reserve(steps);
+    }
+
     /// Keeps only the first `steps` steps.
     pub fn truncate(&mut self, steps: usize) {
         self.events.truncate(steps);

@@ -72,6 +72,8 @@ impl StateSpace {
     }
 
     fn extend(&self, run: &mut Run, path: impl IntoIterator<Item = Step>) {
+        let path = path.into_iter();
+        run.reserve(path.size_hint().0);
         for mut step in path {
             if self.symmetry
                 && let Some(member) = step.member_mut()

@@ -9,13 +9,11 @@ use tokio::sync::watch;
 
 use super::fault::{Entry, Fault};
 use super::held_log::{Held, HeldLog};
+use super::scheduler::Scheduler;
 use super::tasks::{History, StartUp, Status, Task};
 use super::versions::Versions;
 use crate::target::{self, Answer, Observation, ObservedMember, Process, TargetError};
 
-// The clock is virtual and moves only when every task is idle, so a sleep takes no real time and
-// ends exactly when the cluster has done all that it will do.
-const UNTIL_IDLE: Duration = Duration::from_millis(1);
 /// Longer than the reference's longest pause before a retry.
 const UNTIL_RETRIED: Duration = Duration::from_millis(1500);
 
@@ -34,6 +32,7 @@ pub(super) struct Cluster<'a> {
     /// Everyone that has been named, in order. Ids count from 1.
     members: Vec<Member>,
     governor: Option<Task>,
+    scheduler: Scheduler,
 }
 
 impl<'a> Cluster<'a> {
@@ -45,20 +44,24 @@ impl<'a> Cluster<'a> {
             is_leader: watch::Sender::new(true),
             members: Vec::new(),
             governor: None,
+            scheduler: Scheduler::new(),
         }
     }
 
     /// Begins again as a real cluster would: the first member bootstraps, and each starts.
-    pub(super) async fn boot(&mut self, names: &[String], binary: &Binary) {
-        *self = Self::new(self.fault);
-        self.change_leader().await;
+    pub(super) fn boot(&mut self, names: &[String], binary: &Binary) {
+        self.members.clear();
+        self.governor = None;
+        self.held = Held::default();
+        self.registry = watch::Sender::default();
+        self.change_leader();
         let founding = Founding::new(self.identity(&names[0]), binary.clone());
-        self.operate(Command::Bootstrap(founding)).await;
+        self.operate(Command::Bootstrap(founding));
         for name in names {
-            self.start(name, binary.clone()).await;
+            self.start(name, binary.clone());
             let process = self.member(name).process.as_ref();
             if let Some(request) = process.and_then(|it| it.task.log.waiting()) {
-                self.commit(request).await;
+                self.commit(request);
             }
         }
     }
@@ -80,26 +83,27 @@ impl<'a> Cluster<'a> {
         self.member(name).identity.clone()
     }
 
-    pub(super) async fn start(&mut self, name: &str, binary: Binary) {
+    pub(super) fn start(&mut self, name: &str, binary: Binary) {
         let log = self.log();
         let member = self.member(name);
         let (history, identity) = (member.history.clone(), member.identity.clone());
-        member.process = Some(StartUp::spawn(log, history, identity, binary));
-        tokio::time::sleep(UNTIL_IDLE).await;
+        let process = StartUp::spawn(&self.scheduler, log, history, identity, binary);
+        self.member(name).process = Some(process);
+        self.scheduler.settle();
     }
 
-    pub(super) async fn stop(&mut self, name: &str) {
+    pub(super) fn stop(&mut self, name: &str) {
         self.member(name).process = None;
-        tokio::time::sleep(UNTIL_IDLE).await;
+        self.scheduler.settle();
     }
 
-    pub(super) async fn change_leader(&mut self) {
-        self.governor = Some(Task::governor(self.log()));
-        tokio::time::sleep(UNTIL_IDLE).await;
+    pub(super) fn change_leader(&mut self) {
+        self.governor = Some(Task::governor(&self.scheduler, self.log()));
+        self.scheduler.settle();
     }
 
     /// Applies a proposal. A live process's answer is the one that came out of its start-up.
-    pub(super) async fn commit(&mut self, id: u64) -> Answer {
+    pub(super) fn commit(&mut self, id: u64) -> Answer {
         let waits_for_it = |it: &&StartUp| it.task.log.waiting() == Some(id);
         let mut processes = self.members.iter().filter_map(|it| it.process.as_ref());
         let proposer = processes.find(waits_for_it);
@@ -110,11 +114,11 @@ impl<'a> Cluster<'a> {
         let answer = answer_in(&outcome);
         // The proposer of a late request or an orphan is gone.
         let _ = proposal.reply.send(Ok(outcome));
-        tokio::time::sleep(UNTIL_IDLE).await;
+        self.scheduler.settle();
         proposer.map_or(answer, StartUp::answer)
     }
 
-    pub(super) async fn lose(&mut self, id: u64) {
+    pub(super) fn lose(&mut self, id: u64) {
         let Some(proposal) = self.held.take(id) else {
             return;
         };
@@ -124,26 +128,26 @@ impl<'a> Cluster<'a> {
         };
         let error = self.fault.map_or(error, |fault| fault.reports_loss(error));
         if proposal.reply.send(Err(error)).is_ok() {
-            tokio::time::sleep(UNTIL_RETRIED).await;
+            self.scheduler.settle_after(UNTIL_RETRIED);
         }
     }
 
     /// An operator's command, which the model applies in one step.
-    pub(super) async fn operate(&mut self, command: Command) -> Answer {
+    pub(super) fn operate(&mut self, command: Command) -> Answer {
         let outcome = self.apply_and_echo(&command, None, 0);
         let answer = answer_in(&outcome);
-        tokio::time::sleep(UNTIL_IDLE).await;
+        self.scheduler.settle();
         answer
     }
 
     pub(super) fn observe(&self, versions: &Versions) -> Result<Observation, TargetError> {
         let registry = self.registry.borrow();
         let shown = |it: Option<&_>| it.map(|it| versions.shown(it)).transpose();
-        let mut members = Vec::new();
+        let mut members = Vec::with_capacity(self.members.len());
         for member in &self.members {
             let record = registry
-                .retained()
-                .find(|it| it.identity.id == member.identity.id);
+                .record(member.identity.id)
+                .filter(|it| !it.expelled);
             let status = member.process.as_ref().map(StartUp::status);
             let (process, sees) = match status {
                 None | Some(Status::Ended(_)) => (Process::Down, None),

@@ -3,6 +3,7 @@
 mod cluster;
 pub(crate) mod fault;
 mod held_log;
+mod scheduler;
 mod tasks;
 mod versions;
 
@@ -10,7 +11,6 @@ use cluster::Cluster;
 use fault::Fault;
 use skewgate_model::Version;
 use skewgate_reference::Command;
-use tokio::runtime::{Builder, Runtime};
 use versions::Versions;
 
 use crate::target::{
@@ -22,26 +22,19 @@ pub(crate) const NAME: &str = "the reference";
 pub(crate) struct Reference<'a> {
     cluster: Cluster<'a>,
     versions: Versions,
-    runtime: Runtime,
 }
 
 impl<'a> Reference<'a> {
     /// With `fault`, that applies the log in place of the reference's state machine.
     pub(crate) fn new(fault: Option<&'a dyn Fault>) -> Self {
-        let runtime = Builder::new_current_thread()
-            .enable_time()
-            .start_paused(true)
-            .build()
-            .expect("a runtime with no I/O needs nothing from the system");
         Self {
             cluster: Cluster::new(fault),
             versions: Versions::default(),
-            runtime,
         }
     }
 
     fn operate(&mut self, command: Command) -> Result<Answer, TargetError> {
-        Ok(self.runtime.block_on(self.cluster.operate(command)))
+        Ok(self.cluster.operate(command))
     }
 }
 
@@ -57,21 +50,19 @@ impl Target for Reference<'_> {
     fn boot(&mut self, boot: &Boot) -> Result<(), TargetError> {
         self.versions.use_bridges(&boot.bridges);
         let binary = self.versions.binary(&boot.version)?;
-        self.runtime
-            .block_on(self.cluster.boot(&boot.members, &binary));
+        self.cluster.boot(&boot.members, &binary);
         Ok(())
     }
 
     fn start(&mut self, start: Start) -> Result<Answer, TargetError> {
         let binary = self.versions.binary(&start.binary.version)?;
         let binary = binary.next_cluster_version_compatible(start.binary.flagged);
-        self.runtime
-            .block_on(self.cluster.start(start.member, binary));
+        self.cluster.start(start.member, binary);
         Ok(Answer::NotRefused)
     }
 
     fn stop(&mut self, member: &str) -> Result<(), TargetError> {
-        self.runtime.block_on(self.cluster.stop(member));
+        self.cluster.stop(member);
         Ok(())
     }
 
@@ -94,16 +85,16 @@ impl Target for Reference<'_> {
     }
 
     fn commit(&mut self, proposal: u64) -> Result<Answer, TargetError> {
-        Ok(self.runtime.block_on(self.cluster.commit(proposal)))
+        Ok(self.cluster.commit(proposal))
     }
 
     fn lose(&mut self, proposal: u64) -> Result<(), TargetError> {
-        self.runtime.block_on(self.cluster.lose(proposal));
+        self.cluster.lose(proposal);
         Ok(())
     }
 
     fn change_leader(&mut self) -> Result<(), TargetError> {
-        self.runtime.block_on(self.cluster.change_leader());
+        self.cluster.change_leader();
         Ok(())
     }
 }

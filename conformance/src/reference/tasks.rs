@@ -6,26 +6,20 @@ use std::task::{Context, Waker};
 
 use skewgate_reference::{Binary, Error, Gate, Identity, MemoryStartCounter, Version, govern};
 use tokio::sync::watch;
-use tokio::task::JoinHandle;
 
 use super::held_log::HeldLog;
+use super::scheduler::{Handle, Scheduler};
 use crate::target::Answer;
 
 pub(super) struct Task {
     pub(super) log: HeldLog,
-    handle: JoinHandle<()>,
+    _handle: Handle,
 }
 
 impl Task {
-    pub(super) fn governor(log: HeldLog) -> Self {
-        let handle = tokio::spawn(govern(log.clone()));
-        Self { log, handle }
-    }
-}
-
-impl Drop for Task {
-    fn drop(&mut self) {
-        self.handle.abort();
+    pub(super) fn governor(scheduler: &Scheduler, log: HeldLog) -> Self {
+        let _handle = scheduler.spawn(govern(log.clone()));
+        Self { log, _handle }
     }
 }
 
@@ -67,6 +61,7 @@ pub(super) struct StartUp {
 
 impl StartUp {
     pub(super) fn spawn(
+        scheduler: &Scheduler,
         log: HeldLog,
         history: History,
         identity: Identity,
@@ -74,7 +69,7 @@ impl StartUp {
     ) -> Self {
         let (report, status) = watch::channel(Status::Starting);
         let own_log = log.clone();
-        let handle = tokio::spawn(async move {
+        let _handle = scheduler.spawn(async move {
             let ending = match Gate::start(&own_log, &history.starts, identity, binary).await {
                 Ok(gate) if history.is_succeeded_by(&gate) => serve(gate, &report).await,
                 Ok(_) => "its earlier process would go on serving",
@@ -83,16 +78,15 @@ impl StartUp {
             report.send_replace(Status::Ended(ending));
         });
         Self {
-            task: Task { log, handle },
+            task: Task { log, _handle },
             status,
         }
     }
 
     pub(super) fn status(&self) -> Status {
+        let has_ended = self.status.has_changed().is_err();
         match &*self.status.borrow() {
-            Status::Starting | Status::Serving { .. } if self.task.handle.is_finished() => {
-                Status::Ended("panicked")
-            }
+            Status::Starting | Status::Serving { .. } if has_ended => Status::Ended("panicked"),
             status => status.clone(),
         }
     }

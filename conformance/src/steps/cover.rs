@@ -44,7 +44,8 @@ impl<'a> Cover<'a> {
     fn detour(&mut self, start: StateId) -> Option<Vec<EdgeId>> {
         self.searches += 1;
         // Each entry is a state, with the entry and the edge that led to it.
-        let mut queue: Vec<(StateId, Option<(usize, EdgeId)>)> = vec![(start, None)];
+        let mut queue: Vec<(StateId, Option<(usize, EdgeId)>)> = Vec::with_capacity(DETOUR_STATES);
+        queue.push((start, None));
         for index in 0..DETOUR_STATES {
             for edge in self.transitions.leaving(queue.get(index)?.0) {
                 let to = self.transitions.destination(edge);
@@ -55,7 +56,7 @@ impl<'a> Cover<'a> {
                     path.reverse();
                     return Some(path);
                 }
-                if self.reached_in[to as usize] != self.searches {
+                if queue.len() < DETOUR_STATES && self.reached_in[to as usize] != self.searches {
                     self.reached_in[to as usize] = self.searches;
                     queue.push((to, Some((index, edge))));
                 }

@@ -18,7 +18,9 @@ pub(crate) fn next_state(rig: &Rig, state: &State, step: Step) -> Option<State> 
 }
 
 pub(crate) fn replay(subject: &mut Subject, script: &[Step]) -> Result<Run, Stop> {
-    let run = Run::new(subject.rig.protocol);
+    let mut run = Run::new(subject.rig.protocol);
+    run.reserve(script.len());
+    subject.script.reserve(script.len());
     let mut replay = Replay {
         slots: vec![Slot::default(); run.last_state().members().count()],
         subject,
@@ -69,14 +71,14 @@ impl Replay<'_, '_> {
         let answer = self.subject.answer(&event.before, step, answer);
 
         // A plan stands for a proposal made just now, so one made for other targets is turned away.
-        let targets = protocol.targets(&event.after);
-        if self.parked.is_some_and(|(_, then)| then != targets) {
+        let targets = || protocol.targets(&event.after);
+        if self.parked.is_some_and(|(_, then)| then != targets()) {
             self.lose_parked()?;
         }
         self.compare(answer.clone(), None)?;
 
         // Effects are compared, not proposals: one that the model would not make must do nothing.
-        if let Some((parked, _)) = self.parked.take_if(|_| targets.is_empty()) {
+        if let Some((parked, _)) = self.parked.take_if(|(_, now)| now.is_empty()) {
             self.commit_plan(Some(parked))?;
             self.compare(answer, Some(DivergenceKind::UnplannedMove))?;
         }

@@ -87,6 +87,8 @@ pub(crate) struct Transitions {
     first_edge: Vec<EdgeId>,
     edges: Vec<(Step, StateId)>,
     kinds: Vec<Kind>,
+    /// For each state but the first, the state and the edge that first reach it.
+    arrivals: Vec<(StateId, EdgeId)>,
     probes_skipped: usize,
 }
 
@@ -107,6 +109,7 @@ impl Transitions {
         let (mut first_edge, mut probes_skipped) = (vec![0], 0);
         let mut edges = Vec::with_capacity(graph.transitions());
         let (mut kinds, mut checked) = (Vec::new(), HashSet::new());
+        let mut arrivals = Vec::new();
         for (from, state) in (0..).zip(graph.states()) {
             budget.spent().map_or(Ok(()), Err)?;
             for probe in protocol.enabled_probes(state) {
@@ -117,8 +120,14 @@ impl Transitions {
                 }
             }
             kinds.resize(edges.len(), Kind::Probe);
-            let number = |(step, to)| (step, graph.id_of(&to).expect("the graph is complete"));
-            edges.extend(graph.successors(from).map(number));
+            for (step, to) in graph.successors(from) {
+                let to = graph.id_of(&to).expect("the graph is complete");
+                // States are numbered in the order that these edges reach them.
+                if to as usize > arrivals.len() {
+                    arrivals.push((from, edges.len() as EdgeId));
+                }
+                edges.push((step, to));
+            }
             let is_nearest = checked.insert(protocol.as_checked(*state));
             kinds.resize(
                 edges.len(),
@@ -135,6 +144,7 @@ impl Transitions {
             first_edge,
             edges,
             kinds,
+            arrivals,
             probes_skipped,
         })
     }
@@ -178,18 +188,11 @@ impl Transitions {
 
     /// The edges of a shortest path from the start to `state`.
     pub(crate) fn path_to(&self, state: StateId) -> Vec<EdgeId> {
-        let mut at = 0;
-        let edge_for = |step| {
-            let edge = self.leaving(at).find(|&edge| self.step(edge) == step);
-            let edge = edge.expect("a path takes enabled steps");
-            at = self.destination(edge);
-            edge
-        };
-        self.graph
-            .path_to(state)
-            .into_iter()
-            .map(edge_for)
-            .collect()
+        let arrival = |state: StateId| self.arrivals.get(state.checked_sub(1)? as usize);
+        let way_back = std::iter::successors(arrival(state), |(from, _)| arrival(*from));
+        let mut path: Vec<EdgeId> = way_back.map(|&(_, edge)| edge).collect();
+        path.reverse();
+        path
     }
 
     /// The real run behind a path from the start.

@@ -123,7 +123,7 @@ impl Protocol {
 
     /// Whether some [`Step::Plan`] is enabled.
     pub fn can_plan(&self, state: &State) -> bool {
-        self.targets(state)
+        self.worth_planning(state)
             .iter()
             .any(|target| self.step(state, Step::Plan(target)).is_some())
     }
