@@ -62,7 +62,7 @@ impl Verifier {
     pub fn command(&self) -> Command {
         let mut command = Command::new(self.directory.path().join("pan"));
         command
-            .args(["-n", "-w24", "-m3000000"])
+            .args(["-n", "-w24", "-m3700000"])
             .current_dir(&self.directory);
         command
     }
