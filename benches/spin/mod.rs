@@ -82,7 +82,7 @@ impl Findings {
         };
         Self {
             states: figure("states, stored"),
-            // It counts the initial state as one.
+            // It counts the initial state as one, and rounds to 8 digits.
             transitions: figure("transitions (= stored+matched)") - 1,
             is_safe,
         }

@@ -6,6 +6,7 @@ mod nearest;
 mod report;
 mod safety;
 mod seen;
+mod spare_work;
 mod sweep;
 #[cfg(test)]
 mod tests;

@@ -1,13 +1,18 @@
 //! Stateright's checker, which drives the sweep and decides the safety properties.
+//!
+//! Its own threads fight over its locks and free each other's memory. So each thread here runs
+//! checkers of its own, and every state goes to exactly one of them.
 
 use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
-use std::sync::Arc;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 
 use stateright::{Checker, HasDiscoveries, Model};
 
-use super::sweep::{Branch, Sweep};
+use super::spare_work::SpareWork;
+use super::sweep::{Branch, Sweep, Worker, lock};
 use crate::property::Property;
 use crate::protocol::State;
 
@@ -45,47 +50,95 @@ enum Asking {
 }
 
 fn search(sweep: Sweep, threads: NonZeroUsize, asking: Asking) -> (Option<Decision>, Sweep) {
-    let sweep = Arc::new(sweep);
-    let model = SafetyCheck {
-        sweep: Arc::clone(&sweep),
+    let spare = SpareWork::new(sweep.space.init_states(), threads.get());
+    let shared = Arc::new(Shared {
+        sweep,
+        spare,
         asking,
-        is_retracing: AtomicBool::new(false),
+    });
+    let work = || {
+        let mut decisions = Vec::new();
+        while let Some(starts) = shared.spare.take() {
+            let ended = catch_unwind(AssertUnwindSafe(|| run_checker(&shared, starts)));
+            if !matches!(ended, Ok(Some(_))) {
+                shared.spare.abandon();
+            }
+            decisions.push(ended.unwrap_or_else(|panic| resume_unwind(panic)));
+        }
+        decisions
     };
+    let decisions: Option<Vec<Decision>> = std::thread::scope(|scope| {
+        let threads: Vec<_> = (0..threads.get()).map(|_| scope.spawn(work)).collect();
+        let ended = threads.into_iter().map(|it| it.join());
+        ended
+            .flat_map(|it| it.unwrap_or_else(|panic| resume_unwind(panic)))
+            .collect()
+    });
+    let decision = decisions.map(|all| Decision {
+        states: all.iter().map(|it| it.states).sum(),
+        violated: all.into_iter().flat_map(|it| it.violated).collect(),
+    });
+    let shared = Arc::into_inner(shared).expect("stateright's threads have ended");
+    (decision, shared.sweep)
+}
+
+/// What one checker decides about `starts` and the states that it is first to reach from them.
+fn run_checker(shared: &Arc<Shared>, starts: Vec<State>) -> Option<Decision> {
     let endings = [ALL_IS_WELL, STOPPED];
-    let checker = model
+    let checker = SafetyCheck::new(shared, starts)
         .checker()
-        .threads(threads.get())
         .finish_when(HasDiscoveries::AnyOf(endings.into()))
         .spawn_bfs()
         .join();
+    shared.sweep.collect(&mut lock(&checker.model().worker));
     checker.model().is_retracing.store(true, Ordering::Relaxed);
     let discoveries = checker.discoveries();
     let discovered = |property: &Property| discoveries.contains_key(property.name());
     let has_finished = !endings.iter().any(|it| discoveries.contains_key(it));
-    let decision = has_finished.then(|| Decision {
+    has_finished.then(|| Decision {
         states: checker.unique_state_count(),
         violated: Property::ALL.iter().copied().filter(discovered).collect(),
-    });
-    drop(checker);
-    let sweep = Arc::into_inner(sweep).expect("stateright's threads have ended");
-    (decision, sweep)
+    })
+}
+
+struct Shared {
+    sweep: Sweep,
+    spare: SpareWork,
+    asking: Asking,
 }
 
 /// The state space, less the transitions to states that were reached before. For each transition
 /// stateright copies the whole path and takes a lock, which costs far more than the step does.
 struct SafetyCheck {
-    sweep: Arc<Sweep>,
-    asking: Asking,
+    shared: Arc<Shared>,
+    starts: Vec<State>,
+    worker: Mutex<Worker>,
+    /// While others are short of work, every second state's successors go to them.
+    shares_next: AtomicBool,
     /// After its search stateright walks the path to each discovery again, and needs every step.
     is_retracing: AtomicBool,
 }
 
 impl SafetyCheck {
+    fn new(shared: &Arc<Shared>, starts: Vec<State>) -> Self {
+        Self {
+            shared: Arc::clone(shared),
+            starts,
+            worker: Mutex::default(),
+            shares_next: AtomicBool::new(false),
+            is_retracing: AtomicBool::new(false),
+        }
+    }
+
+    fn is_stopped(&self) -> bool {
+        self.shared.sweep.is_stopped() || self.shared.spare.is_abandoned()
+    }
+
     #[inline]
     fn upholds(&self, state: &State, property: Property) -> bool {
-        let is_broken = self.sweep.space.protocol().violates(state, property);
+        let is_broken = self.shared.sweep.space.protocol().violates(state, property);
         if is_broken {
-            self.sweep.note_fault(property);
+            self.shared.sweep.note_fault(property);
         }
         !is_broken
     }
@@ -96,31 +149,42 @@ impl Model for SafetyCheck {
     type Action = Branch;
 
     fn init_states(&self) -> Vec<State> {
-        self.sweep.space.init_states()
+        self.starts.clone()
     }
 
     fn actions(&self, state: &State, branches: &mut Vec<Branch>) {
         if self.is_retracing.load(Ordering::Relaxed) {
-            let (steps, is_first) = (self.sweep.space.protocol().enabled_steps(state), true);
+            let (steps, is_first) = (
+                self.shared.sweep.space.protocol().enabled_steps(state),
+                true,
+            );
             branches.extend(steps.map(|step| Branch { step, is_first }));
         } else {
-            self.sweep.expand(state, branches);
+            self.shared
+                .sweep
+                .expand(state, branches, &mut lock(&self.worker));
+            if self.shared.spare.is_short() && self.shares_next.fetch_not(Ordering::Relaxed) {
+                let successors = branches
+                    .drain(..)
+                    .filter_map(|it| self.next_state(state, it));
+                self.shared.spare.add(successors);
+            }
         }
     }
 
     #[inline]
     fn next_state(&self, state: &State, branch: Branch) -> Option<State> {
         branch.is_first.then_some(())?;
-        self.sweep.space.next_state(state, branch.step)
+        self.shared.sweep.space.next_state(state, branch.step)
     }
 
     fn properties(&self) -> Vec<stateright::Property<Self>> {
-        if self.asking == Asking::Together {
+        if self.shared.asking == Asking::Together {
             return vec![stateright::Property::always(
                 ALL_IS_WELL,
                 |check: &Self, state| {
                     let upholds = |&property: &Property| check.upholds(state, property);
-                    Property::ALL.iter().all(upholds) && !check.sweep.is_stopped()
+                    Property::ALL.iter().all(upholds) && !check.is_stopped()
                 },
             )];
         }
@@ -137,7 +201,7 @@ impl Model for SafetyCheck {
             always!(Property::NobodyStranded),
             always!(Property::BoundedSkew),
             always!(Property::NoUnaskedDowngrade),
-            stateright::Property::sometimes(STOPPED, |check: &Self, _| check.sweep.is_stopped()),
+            stateright::Property::sometimes(STOPPED, |check: &Self, _| check.is_stopped()),
         ]
     }
 }
@@ -157,11 +221,12 @@ mod tests {
 
     #[test]
     fn stateright_is_given_every_safety_property() {
-        let check = SafetyCheck {
-            sweep: Arc::new(sweep(&CheckOptions::default())),
+        let shared = Shared {
+            sweep: sweep(&CheckOptions::default()),
+            spare: SpareWork::new(Vec::new(), 1),
             asking: Asking::OneByOne,
-            is_retracing: AtomicBool::new(false),
         };
+        let check = SafetyCheck::new(&Arc::new(shared), Vec::new());
         let given: Vec<_> = check.properties().iter().map(|each| each.name).collect();
         for property in Property::ALL {
             assert_eq!(given.contains(&property.name()), !property.is_liveness());

@@ -17,7 +17,8 @@ const EMPTY: u64 = 0;
 const BEING_FILLED: u64 = 1;
 const FILLED: u64 = Packing::CEILING;
 
-const FIRST_ENTRIES: usize = 1 << 10;
+/// Counting each key at once would have the cores fight over the count.
+const COUNTED_TOGETHER: usize = 64;
 
 /// A set of keys that are all the same number of words, each below [`Packing::CEILING`].
 pub(super) struct Seen {
@@ -27,10 +28,10 @@ pub(super) struct Seen {
 }
 
 impl Seen {
-    /// `in_flight` is the most keys that threads may be inserting at any one time.
-    pub(super) fn new(words: usize, in_flight: usize) -> Self {
-        // A table grows once it is five eighths full, so the rest must hold those.
-        let entries = FIRST_ENTRIES.max(8 * in_flight).next_power_of_two();
+    /// Each of `threads` may insert up to `batch` keys at a time.
+    pub(super) fn new(words: usize, threads: usize, batch: usize) -> Self {
+        // A table grows once it is five eighths full, so the rest must hold the uncounted.
+        let entries = (8 * threads * (batch + COUNTED_TOGETHER)).next_power_of_two();
         Self {
             table: ShardedLock::new(Table::new(words, entries)),
             len: CachePadded::default(),
@@ -48,18 +49,30 @@ impl Seen {
     }
 
     /// Inserts `keys`, which lie end to end, and tells `on_new` the place of each that was new.
+    /// Those are added to this thread's `uncounted`, and now and then from there to [`Self::len`].
     #[inline]
-    pub(super) fn insert_all(&self, keys: &[u64], on_new: impl FnMut(usize)) {
+    pub(super) fn insert_all(
+        &self,
+        keys: &[u64],
+        uncounted: &mut usize,
+        on_new: impl FnMut(usize),
+    ) {
         let table = self.table.read().unwrap_or_else(PoisonError::into_inner);
         // With the usual width a constant, the loops over words fall away.
-        let added = match table.words {
+        *uncounted += match table.words {
             1 => table.insert_all(keys.chunks_exact(1), on_new),
             words => table.insert_all(keys.chunks_exact(words), on_new),
         };
-        if added > 0 && table.is_crowded(self.len.fetch_add(added, Ordering::Relaxed) + added) {
+        if *uncounted >= COUNTED_TOGETHER && table.is_crowded(self.count(uncounted)) {
             drop(table);
             self.grow();
         }
+    }
+
+    /// Moves `uncounted` into [`Self::len`], and returns that.
+    pub(super) fn count(&self, uncounted: &mut usize) -> usize {
+        let more = std::mem::take(uncounted);
+        self.len.fetch_add(more, Ordering::Relaxed) + more
     }
 
     #[cold]
@@ -190,12 +203,15 @@ mod tests {
         for (words, differing) in [(1, 0), (2, 0), (2, 1), (3, 2)] {
             let key = |n| (0..words).map(move |word| if word == differing { n } else { 0 });
             let keys: Vec<u64> = (0..KEYS).flat_map(key).collect();
-            let seen = Seen::new(words, 4 * BATCH);
+            let seen = Seen::new(words, 4, BATCH);
             let insert_each = || {
-                let mut new = Vec::new();
+                let (mut new, mut uncounted) = (Vec::new(), 0);
                 for batch in keys.chunks(BATCH * words) {
-                    seen.insert_all(batch, |place| new.push(batch[place * words + differing]));
+                    seen.insert_all(batch, &mut uncounted, |place| {
+                        new.push(batch[place * words + differing])
+                    });
                 }
+                seen.count(&mut uncounted);
                 new
             };
             let mut new: Vec<u64> = std::thread::scope(|scope| {

@@ -5,9 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
-use crossbeam_utils::CachePadded;
 use stateright::Model;
-use thread_local::ThreadLocal;
 
 use super::CheckOptions;
 use super::evidence::{StepCounts, Witness};
@@ -39,6 +37,7 @@ pub(super) struct Wait {
 }
 
 /// What a sweep saw. Unless it hit a limit, none of this depends on the order that it went in.
+#[derive(Default)]
 pub(super) struct Found {
     pub(super) states: usize,
     /// In how many of them the steps were taken.
@@ -48,10 +47,14 @@ pub(super) struct Found {
     pub(super) limit_hit: Option<Limit>,
 }
 
-/// One thread's share of [`Found`], and its room to work in.
+/// One checker's share of [`Found`], and its room to work in.
 #[derive(Default)]
-struct Worker {
+pub(super) struct Worker {
+    /// States that it has added to [`Sweep::seen`], and not yet to that one's length.
+    uncounted: usize,
     expanded: usize,
+    /// How many of those the budget has been told of.
+    reported: usize,
     steps: StepCounts,
     /// In the order of [`Sweep::liveness`].
     waits: [Wait; Property::ALL.len()],
@@ -65,7 +68,7 @@ pub(super) struct Sweep {
     budget: Budget,
     packing: Packing,
     seen: Seen,
-    workers: ThreadLocal<CachePadded<Mutex<Worker>>>,
+    found: Mutex<Found>,
     /// Asked as soon as something is sighted, so that a timeout later on does not lose the run.
     nearest: Mutex<Nearest>,
     /// For each property, whether a fault is still news.
@@ -87,10 +90,11 @@ impl Sweep {
             budget: options.budget.clone(),
             seen: Seen::new(
                 packing.words(),
-                options.threads.get() * space.protocol().steps.len(),
+                options.threads.get(),
+                space.protocol().steps.len(),
             ),
             packing,
-            workers: ThreadLocal::new(),
+            found: Mutex::default(),
             nearest: Mutex::new(Nearest::new(space, &options.budget)),
             faults_sought: std::array::from_fn(|it| asked.contains(&Property::ALL[it]).into()),
             witnesses_sought: std::array::from_fn(|_| true.into()),
@@ -102,14 +106,15 @@ impl Sweep {
 
     /// Forgets where it has been, but not the shortest runs that it has found.
     pub(super) fn go_to_the_start(&mut self) {
-        self.workers.clear();
+        self.found = Mutex::default();
         self.seen.clear();
         let mut keys = Vec::new();
         for state in self.space.init_states() {
             self.packing.pack(&state, &mut keys);
         }
-        self.seen.insert_all(&keys, drop);
-        self.budget.report(0, self.seen.len());
+        let mut uncounted = 0;
+        self.seen.insert_all(&keys, &mut uncounted, drop);
+        self.budget.report(0, self.seen.count(&mut uncounted));
     }
 
     pub(super) fn is_stopped(&self) -> bool {
@@ -117,8 +122,7 @@ impl Sweep {
     }
 
     /// Takes every step from `state`, and fills `branches` with them. Call it once a state.
-    pub(super) fn expand(&self, state: &State, branches: &mut Vec<Branch>) {
-        let worker = &mut *lock(self.workers.get_or_default());
+    pub(super) fn expand(&self, state: &State, branches: &mut Vec<Branch>, worker: &mut Worker) {
         let protocol = self.space.protocol();
         let sought = self
             .witnesses_sought
@@ -146,13 +150,15 @@ impl Sweep {
         self.packing
             .pack_successors(state, &worker.successors, &mut worker.keys);
         self.seen
-            .insert_all(&worker.keys, |place| branches[place].is_first = true);
+            .insert_all(&worker.keys, &mut worker.uncounted, |place| {
+                branches[place].is_first = true
+            });
 
         for (&property, wait) in self.liveness.iter().zip(&mut worker.waits) {
             self.note_wait(VersionMoves { protocol, property }, state, branches, wait);
         }
         if worker.expanded.is_multiple_of(STATES_BETWEEN_CLOCK_READS) {
-            self.keep_to_budget(worker.expanded);
+            self.keep_to_budget(worker);
         }
         worker.expanded += 1;
     }
@@ -185,11 +191,8 @@ impl Sweep {
         }
     }
 
-    fn keep_to_budget(&self, expanded_here: usize) {
-        if expanded_here > 0 {
-            self.budget
-                .advance(STATES_BETWEEN_CLOCK_READS, self.seen.len());
-        }
+    fn keep_to_budget(&self, worker: &mut Worker) {
+        self.report_progress(worker);
         if let Some(limit) = self.too_many_states().or_else(|| self.budget.spent()) {
             self.limit_hit.get_or_init(|| limit);
         }
@@ -199,33 +202,39 @@ impl Sweep {
         (self.seen.len() > self.budget.max_states()).then_some(Limit::MaxStates)
     }
 
-    /// Adds up the threads' shares, and frees the set of states.
-    pub(super) fn finish(self) -> (Found, Nearest) {
-        let mut found = Found {
-            states: self.seen.len(),
-            expanded: 0,
-            steps: StepCounts::default(),
-            waits: BTreeMap::new(),
-            limit_hit: self.limit_hit.get().copied().or(self.too_many_states()),
-        };
-        for worker in &self.workers {
-            let worker = &mut *lock(worker);
-            found.expanded += worker.expanded;
-            found.steps.add(&worker.steps);
-            for (&property, share) in self.liveness.iter().zip(&mut worker.waits) {
-                let wait = found.waits.entry(property).or_default();
-                wait.states += share.states;
-                wait.has_stall |= share.has_stall;
-                wait.idle_commits.append(&mut share.idle_commits);
-            }
+    fn report_progress(&self, worker: &mut Worker) {
+        let more = worker.expanded - std::mem::replace(&mut worker.reported, worker.expanded);
+        self.budget
+            .advance(more, self.seen.count(&mut worker.uncounted));
+    }
+
+    /// Adds the share of a worker that has ended.
+    pub(super) fn collect(&self, worker: &mut Worker) {
+        self.report_progress(worker);
+        let mut found = lock(&self.found);
+        found.expanded += worker.expanded;
+        found.steps.add(&worker.steps);
+        for (&property, share) in self.liveness.iter().zip(&mut worker.waits) {
+            let wait = found.waits.entry(property).or_default();
+            wait.states += share.states;
+            wait.has_stall |= share.has_stall;
+            wait.idle_commits.append(&mut share.idle_commits);
         }
-        self.budget.report(found.expanded, found.states);
+    }
+
+    /// Frees the set of states.
+    pub(super) fn finish(self) -> (Found, Nearest) {
+        let found = Found {
+            states: self.seen.len(),
+            limit_hit: self.limit_hit.get().copied().or(self.too_many_states()),
+            ..std::mem::take(&mut lock(&self.found))
+        };
         let nearest = self.nearest.into_inner();
         (found, nearest.unwrap_or_else(PoisonError::into_inner))
     }
 }
 
 /// A panic on one thread ends the whole check, so what it left behind is never believed.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -38,7 +38,8 @@ fn plain_verdict(graph: &Graph<StateSpace>, property: Property) -> (Verdict, Opt
 }
 
 fn assert_agrees_with_the_whole_graph(spec: &Spec, symmetry: bool) {
-    let threads = NonZeroUsize::new(3).unwrap();
+    // More than two, so that several wait for work at once.
+    let threads = NonZeroUsize::new(5).unwrap();
     let report = check(
         spec,
         &CheckOptions {
