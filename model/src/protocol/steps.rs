@@ -1,7 +1,7 @@
 //! The step function: one function for each row of the table in `docs/protocol.md`.
 //!
 //! Each starts with its row's "When", and returns `None` if that does not hold. It changes no
-//! member but its own. A search tries each some fifty times a state, so all are inlined.
+//! member but its own. A search tries some fifty steps a state, so all are inlined.
 
 use super::Protocol;
 use super::releases::{Binary, Release};
