@@ -63,16 +63,22 @@ impl Seen {
             1 => table.insert_all(keys.chunks_exact(1), on_new),
             words => table.insert_all(keys.chunks_exact(words), on_new),
         };
-        if *uncounted >= COUNTED_TOGETHER && table.is_crowded(self.count(uncounted)) {
-            drop(table);
-            self.grow();
+        drop(table);
+        if *uncounted >= COUNTED_TOGETHER {
+            self.count(uncounted);
         }
     }
 
-    /// Moves `uncounted` into [`Self::len`], and returns that.
+    /// Moves `uncounted` into [`Self::len`], makes room if need be, and returns that length.
     pub(super) fn count(&self, uncounted: &mut usize) -> usize {
         let more = std::mem::take(uncounted);
-        self.len.fetch_add(more, Ordering::Relaxed) + more
+        let len = self.len.fetch_add(more, Ordering::Relaxed) + more;
+        let table = self.table.read().unwrap_or_else(PoisonError::into_inner);
+        if table.is_crowded(len) {
+            drop(table);
+            self.grow();
+        }
+        len
     }
 
     #[cold]
@@ -224,6 +230,17 @@ mod tests {
             new.sort_unstable();
             assert!(new.into_iter().eq(0..KEYS));
             assert_eq!(seen.len(), KEYS as usize);
+        }
+    }
+
+    #[test]
+    fn the_table_grows_though_keys_are_counted_one_at_a_time() {
+        let seen = Seen::new(1, 1, 1);
+        let mut uncounted = 0;
+        for key in 0..5_000 {
+            seen.insert_all(&[key], &mut uncounted, drop);
+            let len = seen.count(&mut uncounted);
+            assert!(!seen.table.read().unwrap().is_crowded(len));
         }
     }
 }
