@@ -1,7 +1,7 @@
 //! An exact set of packed states, which threads share.
 //!
-//! Eleven transitions in twelve lead to a state that was seen before, so finding one writes
-//! nothing, and a whole batch is fetched from memory at once. No library's set offers both.
+//! Eleven transitions in twelve lead to a state that was seen before, so it is built for that:
+//! finding one writes nothing to the table, and a whole batch is fetched from memory at once.
 
 use std::slice::ChunksExact;
 use std::sync::PoisonError;
