@@ -7,7 +7,7 @@ use std::str::FromStr;
 
 use skewgate_model::{Budget, CheckOptions, InputError};
 
-/// How to run the suite. The default is every trace, on every core, with no limit.
+/// How to run the suite. The default is every trace, on every core, with no limit but memory.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Options {
@@ -49,7 +49,9 @@ impl Options {
         let ordered: Box<dyn Iterator<Item = (usize, T)> + Send> = match self.seed {
             None => Box::new(numbered),
             Some(seed) => {
-                let mut shuffled: Vec<_> = numbered.collect();
+                // A budget stays spent, so whoever takes one of these will find that it is.
+                let is_allowed = |(number, _): &_| *number == 1 || self.budget.spent().is_none();
+                let mut shuffled: Vec<_> = numbered.take_while(is_allowed).collect();
                 fastrand::Rng::with_seed(seed).shuffle(&mut shuffled);
                 Box::new(shuffled.into_iter())
             }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
+use crate::memory::MemoryGuard;
 use crate::names::named_enum;
 
 named_enum! {
@@ -11,6 +12,8 @@ named_enum! {
     pub enum Limit {
         /// It found as many states as it was allowed.
         MaxStates = "max-states",
+        /// It might have run out of memory had it gone on.
+        MaxMemory = "max-memory",
         /// It ran out of time.
         Timeout = "timeout",
         /// [`Budget::cancel`] was called.
@@ -21,10 +24,23 @@ named_enum! {
 }
 
 /// Limits on a search. Clones share one cancellation and one measure of progress.
+///
+/// By default the only limit is the memory that the machine, or the container, has free.
+///
+/// ```
+/// use skewgate_model::{Budget, CheckOptions, Limit, Profile, Verdict, check};
+///
+/// let mut options = CheckOptions::default();
+/// options.budget = Budget::default().with_max_states(100);
+/// let report = check(&Profile::Reference.spec(), &options);
+/// assert_eq!(report.limit_hit, Some(Limit::MaxStates));
+/// assert!(report.with_verdict(Verdict::Holds).is_empty());
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct Budget {
     max_states: Option<usize>,
     deadline: Option<Instant>,
+    memory: Arc<MemoryGuard>,
     shared: Arc<Shared>,
 }
 
@@ -40,6 +56,20 @@ impl Budget {
     pub fn with_max_states(mut self, count: usize) -> Self {
         self.max_states = Some(count);
         self
+    }
+
+    /// Stops a search before the whole process could need more than `bytes`, whatever is free.
+    pub fn with_max_memory(mut self, bytes: u64) -> Self {
+        self.memory = Arc::new(MemoryGuard::new(Some(bytes)));
+        self
+    }
+
+    /// The same limits, for a search that does not answer for the memory of those before it.
+    pub(crate) fn for_another_search(&self) -> Self {
+        Self {
+            memory: Arc::new(MemoryGuard::new(self.memory.ceiling())),
+            ..self.clone()
+        }
     }
 
     /// Stops once `timeout` has passed, counted from this call.
@@ -58,8 +88,11 @@ impl Budget {
         if self.shared.cancelled.load(Ordering::Relaxed) {
             return Some(Limit::Cancelled);
         }
-        let deadline = self.deadline?;
-        (Instant::now() >= deadline).then_some(Limit::Timeout)
+        let now = Instant::now();
+        if self.deadline.is_some_and(|it| now >= it) {
+            return Some(Limit::Timeout);
+        }
+        self.memory.has_tripped(now).then_some(Limit::MaxMemory)
     }
 
     /// How much is done, and how much is known of so far.

@@ -14,6 +14,7 @@ mod every_size;
 mod explorer;
 pub mod fair_cycle;
 mod graph;
+mod memory;
 mod names;
 mod property;
 mod protocol;

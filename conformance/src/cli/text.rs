@@ -69,7 +69,10 @@ fn covers_all_it_can(report: &Report) -> bool {
 pub(super) fn verdict(result: &SpecResult) -> String {
     let outcome = outcome(std::slice::from_ref(result));
     match (result.report.limit_hit, &result.report.failure) {
-        (Some(limit), _) => format!("{outcome}; {}", limit_advice(limit)),
+        (Some(limit), _) => {
+            let advice = limit_advice(limit, result.report.protocol.spec());
+            format!("{outcome}; {advice}")
+        }
         (_, Some(_)) => format!("{outcome}; stopped by an error"),
         _ if result.is_idle() => format!("{outcome}; there was nothing to replay"),
         _ => outcome,

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use skewgate_model::cli::text::limit_advice;
 use skewgate_model::cli::{Exit, LimitArgs, SpecArgs, TraceDir, print, print_note, with_progress};
-use skewgate_model::{InputError, Limit, Protocol, Run, Trace, counted, grouped};
+use skewgate_model::{InputError, Limit, Protocol, Run, Spec, Trace, counted, grouped};
 
 use super::defaults;
 use super::selection::SelectionArgs;
@@ -82,7 +82,7 @@ impl TracesArgs {
         let label = format!("covering {name}");
         let selected = match with_progress(&label, budget, || select(&protocol, &options)) {
             Ok(selected) => selected,
-            Err(limit) => return Ok(cut_short(&name, 0, limit)),
+            Err(limit) => return Ok(cut_short((&name, &spec), 0, limit)),
         };
         let count = selected.traces.len();
         let steps: usize = selected.traces.iter().map(|(_, steps)| steps).sum();
@@ -100,7 +100,7 @@ impl TracesArgs {
             Ok(())
         })?;
         if let Some(limit) = budget.spent().filter(|_| written < count) {
-            return Ok(cut_short(&name, written, limit));
+            return Ok(cut_short((&name, &spec), written, limit));
         }
 
         print(format_args!(
@@ -158,11 +158,11 @@ fn select_operations(protocol: &Protocol, options: &Options) -> Result<Selected,
     })
 }
 
-fn cut_short(name: &str, written: usize, limit: Limit) -> Exit {
+fn cut_short((name, spec): (&str, &Spec), written: usize, limit: Limit) -> Exit {
     let written = counted(written, "trace");
     print_note(format_args!(
         "{name}: {written} written; {}",
-        limit_advice(limit)
+        limit_advice(limit, spec)
     ));
     Exit::NoAnswer
 }

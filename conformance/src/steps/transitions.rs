@@ -107,9 +107,8 @@ impl Transitions {
         graph.limit_hit().map_or(Ok(()), Err)?;
 
         let (mut first_edge, mut probes_skipped) = (vec![0], 0);
-        let mut edges = Vec::with_capacity(graph.transitions());
         let (mut kinds, mut checked) = (Vec::new(), HashSet::new());
-        let mut arrivals = Vec::new();
+        let (mut edges, mut arrivals) = (Vec::new(), Vec::new());
         for (from, state) in (0..).zip(graph.states()) {
             budget.spent().map_or(Ok(()), Err)?;
             for probe in protocol.enabled_probes(state) {

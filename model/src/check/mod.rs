@@ -26,7 +26,8 @@ use crate::run::Run;
 use crate::spec::Spec;
 use crate::state_space::StateSpace;
 
-/// How to check. The default is every property, on every core, with symmetry and no limit.
+/// How to check. The default is every property, on every core, with symmetry, and with no limit
+/// but memory.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct CheckOptions {
@@ -64,6 +65,10 @@ impl Default for CheckOptions {
 pub fn check(spec: &Spec, options: &CheckOptions) -> CheckReport {
     let protocol = Protocol::new(spec);
     let space = StateSpace::smallest(Run::new(&protocol), protocol, options.symmetry);
+    let options = &CheckOptions {
+        budget: options.budget.for_another_search(),
+        ..options.clone()
+    };
     let budget = &options.budget;
     let mut asked = Property::ALL.to_vec();
     asked.retain(|it| options.properties.contains(it));

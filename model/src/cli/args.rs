@@ -152,6 +152,10 @@ pub struct LimitArgs {
     /// Give up on a spec that has more states than this
     #[arg(long, value_name = "N")]
     max_states: Option<NonZeroUsize>,
+    /// Give up on a spec before it could need more memory than this, such as 4GB [default: what
+    /// is free]
+    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
+    max_memory: Option<u64>,
 }
 
 impl LimitArgs {
@@ -169,6 +173,9 @@ impl LimitArgs {
         if let Some(count) = self.max_states {
             budget = budget.with_max_states(count.get());
         }
+        if let Some(bytes) = self.max_memory {
+            budget = budget.with_max_memory(bytes);
+        }
         let defaults = CheckOptions::default();
         let threads = self.threads.and_then(|it| NonZeroUsize::new(it.into()));
         CheckOptions {
@@ -182,6 +189,15 @@ impl LimitArgs {
 pub(super) fn parse_name<T: FromStr<Err = InputError>>(text: &str) -> Result<T, String> {
     text.parse()
         .map_err(|error: InputError| error.help().to_owned())
+}
+
+/// A bare number is refused, since tools do not agree on its unit.
+fn parse_size(text: &str) -> Result<u64, &'static str> {
+    let text = text.trim();
+    let size = text.parse::<bytesize::ByteSize>().ok();
+    size.filter(|it| it.0 > 0 && text.ends_with(char::is_alphabetic))
+        .map(|it| it.0)
+        .ok_or("write a size with its unit, such as 500MB or 4GiB")
 }
 
 /// A bare number is seconds, as it is for `timeout` and `sleep`.

@@ -16,6 +16,7 @@ use crate::property::Verdict;
 use crate::protocol::Protocol;
 use crate::protocol::liveness::FAIRNESS;
 use crate::run::Run;
+use crate::spec::Spec;
 
 impl EverySizeReport {
     /// Whether this is liveness that got all that it can: as expected, it holds at each size searched.
@@ -98,13 +99,14 @@ fn describe(search: &ViewSearch) -> String {
     )
 }
 
-fn limit_advice(limit: Limit) -> String {
-    match limit {
-        Limit::MaxStates | Limit::Timeout => {
-            format!("by --{limit}: raise it, or lower the number of releases")
-        }
-        other => text::limit_advice(other),
-    }
+/// The sizes searched are not the user's to choose, so the advice is for the smallest.
+fn limit_advice(limit: Limit, spec: &Spec) -> String {
+    let smallest = Spec {
+        members: 1,
+        spares: 0,
+        ..spec.clone()
+    };
+    text::limit_advice(limit, &smallest)
 }
 
 impl Results for EverySizeReport {
@@ -176,7 +178,10 @@ impl Results for EverySizeReport {
                 &format!("{all} {} of {size}", counted(it.states, "state")),
             )
         }));
-        lines.extend(self.limit_hit.map(|it| field("stopped", &limit_advice(it))));
+        lines.extend(
+            self.limit_hit
+                .map(|it| field("limit", &limit_advice(it, &self.spec))),
+        );
         lines.extend(text::findings(name, self, saved));
         lines.join("\n")
     }

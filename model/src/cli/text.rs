@@ -48,14 +48,15 @@ pub fn fairness() -> String {
     field("assuming", &format!("for liveness, only that {FAIRNESS}"))
 }
 
-/// What stopped a search, and what to do about it.
-pub fn limit_advice(limit: Limit) -> String {
-    let advice = "lower --members, --spares or the number of releases";
+/// What stopped a search of `spec`, and what to do about it.
+pub fn limit_advice(limit: Limit, spec: &Spec) -> String {
+    let advice = format!("lower {}", spec.describe_costly_bounds());
     match limit {
         Limit::Cancelled => "cancelled".to_owned(),
         Limit::Disagreement => "two counts of the states disagree, by a collision of fingerprints \
             or a fault in Skewgate: try --no-symmetry, and report the spec"
             .to_owned(),
+        Limit::MaxMemory => format!("stopped before it could run out of memory: {advice}"),
         flag => format!("stopped by --{flag}: raise it, or {advice}"),
     }
 }
@@ -115,7 +116,7 @@ pub fn extent(report: &CheckReport) -> String {
     );
     match report.limit_hit {
         None => format!("all {size}"),
-        Some(limit) => format!("{size}; {}", limit_advice(limit)),
+        Some(limit) => format!("{size}; {}", limit_advice(limit, report.protocol.spec())),
     }
 }
 

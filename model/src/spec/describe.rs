@@ -29,6 +29,33 @@ impl Spec {
         parts.join("; ")
     }
 
+    /// The bounds to lower for a smaller search: those above the reference's, or failing that
+    /// all that can go lower.
+    #[cfg(feature = "cli")]
+    pub(crate) fn describe_costly_bounds(&self) -> String {
+        let bounds = |spec: &Self| {
+            [
+                ("members", spec.members, 1),
+                ("spares", spec.spares, 0),
+                ("releases", spec.releases.len(), 1),
+                ("late-requests", spec.late_requests, 0),
+            ]
+        };
+        let (mut above_reference, mut above_least) = (Vec::new(), Vec::new());
+        for ((key, now, least), (_, usual, _)) in
+            bounds(self).into_iter().zip(bounds(&Self::reference()))
+        {
+            let words = format!("{key} (now {now})");
+            above_reference.extend((now > usual).then(|| words.clone()));
+            above_least.extend((now > least).then_some(words));
+        }
+        let mut choices = [above_reference, above_least].into_iter();
+        let first = choices.find(|it| !it.is_empty());
+        first.map_or("the faults under [environment]".to_owned(), |it| {
+            it.join(" or ")
+        })
+    }
+
     /// What the environment may do.
     pub fn describe_faults(&self) -> String {
         let late = format!("{} at a time", counted(self.late_requests, "late request"));

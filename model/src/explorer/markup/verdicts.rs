@@ -45,7 +45,7 @@ pub(in crate::explorer) fn finished(report: &CheckReport) -> Markup {
                 "Use fewer members, spares or releases, or start the explorer with a higher "
                 code { "--" (flag) } "."
             },
-            Some(limit) => p.extent.caution { b { "Incomplete: " } (text::limit_advice(limit)) "." },
+            Some(limit) => p.extent.caution { b { "Incomplete: " } (text::limit_advice(limit, spec)) "." },
         }
         @for warning in report.warnings() { p.caution { b { "Warning: " } (warning) "." } }
     }
