@@ -171,7 +171,7 @@ fn down_members_ignored() {
 fn expelled_members_counted() {
     let report = with(UPGRADE, |registry, entry| {
         advancing(entry)?;
-        let lowest = versions(registry.records().iter()).min()?;
+        let lowest = versions(registry.records()).min()?;
         (registry.target()? > &lowest).then_some(Outcome::Unchanged)
     });
     assert_caught(

@@ -27,8 +27,11 @@
 //! # Ok(())
 //! # }
 //! ```
+//!
+//! [`Log`] hands out tokio's `watch` channels, so tokio 1 is part of this crate's interface.
 
 #[cfg(feature = "cli")]
+#[doc(hidden)]
 pub mod cli;
 mod core;
 #[cfg(feature = "raft")]

@@ -102,6 +102,8 @@ fn versions_are_read_as_builds_write_them() {
         "3",
         "3.5.",
         "3.5.x",
+        "24.1O.3",
+        &format!("1.0.0-{}", "a".repeat(64)),
         "1.2.3.4",
         "1.2.3 4",
         "-1.2",

@@ -99,7 +99,7 @@ async fn a_directory_of_format_1_opens_whole() {
     }
     assert_eq!(gate.cluster_version().to_string(), "25.5.9");
     let registry = log.registry().borrow().clone();
-    let expelled = registry.records().iter().find(|it| it.expelled).unwrap();
+    let expelled = registry.records().find(|it| it.expelled).unwrap();
     assert_eq!(expelled.binary.version().to_string(), "26.0.0-rc1");
     log.shut_down().await;
 }

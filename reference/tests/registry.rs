@@ -194,7 +194,6 @@ async fn a_refused_start_names_the_binary_the_version_the_window_and_what_to_do(
         (Identity::new(4, "i1"), 1, "3.6.0", "Choose another"),
     ] {
         let refusal = refusal(cluster.submit(register(identity, incarnation, text)).await);
-        assert_eq!(refusal.binary(), Some(&binary(text)));
         assert_eq!(refusal.window(), cluster.registry().window().as_ref());
         let message = refusal.to_string();
         for part in [text, "Cluster version 3.5.16 allows 3.5 or 3.6", remedy] {
@@ -279,7 +278,7 @@ fn the_registry_lists_the_expelled_and_names_only_who_is_a_series_behind() {
         assert_eq!(registry.apply(&command), Outcome::Changed);
     }
     let held_by: Vec<_> = registry.held_by().iter().map(|it| it.identity.id).collect();
-    assert_eq!((held_by, registry.records().len()), (vec![1], 4));
+    assert_eq!((held_by, registry.records().count()), (vec![1], 4));
 
     let Outcome::Refused(refusal) = registry.apply(&pin("7.0")) else {
         panic!("a pin out of range was accepted");

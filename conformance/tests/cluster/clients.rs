@@ -132,6 +132,8 @@ fn routes_answer_in_json_and_bad_calls_do_no_harm() {
     for (head, body, status, error) in [
         ("GET /kv/missing", &b""[..], 404, "not-found"),
         ("GET /kv/%ff", b"", 400, "invalid"),
+        ("PUT /kv/a?b", b"", 400, "invalid"),
+        ("POST /expel", br#"{"name": "i\u202e1"}"#, 400, "invalid"),
         ("DELETE /kv/key", b"", 404, "invalid"),
         ("POST /kv", b"[1]", 400, "invalid"),
         ("POST /pin", br#"{"version": "soon"}"#, 400, "invalid"),

@@ -8,6 +8,7 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use super::secret::SecretArgs;
+use crate::core::advice::MUST_DECLARE;
 use crate::core::binary::Binary;
 use crate::core::refusal::Reason;
 use crate::core::version::{Series, Version};
@@ -141,7 +142,7 @@ fn in_terms_of_flags(error: Error) -> Error {
     let text = error.to_string().replace(FLAG, &format!("--{FLAG}"));
     let hint = match refusal.reason() {
         Reason::NameTaken => " If this is that member, --data-dir does not name its directory.",
-        _ if text.contains("must declare") => " Declare it with --upgrade-from.",
+        _ if text.contains(MUST_DECLARE) => " Declare it with --upgrade-from.",
         _ => "",
     };
     error.kind().error(text + hint)

@@ -1,12 +1,13 @@
 //! The subcommands that ask something of a running cluster.
 
 use std::ffi::OsString;
+use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use super::secret::SecretArgs;
 use super::status_text::render;
-use super::terminal::{print, read_up_to};
+use super::terminal::{print, print_bytes, read_up_to};
 use crate::core::version::Version;
 use crate::raft::limits::VALUE_BYTES;
 use crate::raft::{Address, Client, Error, ErrorKind};
@@ -41,6 +42,9 @@ enum Format {
 
 /// Show the cluster version, who is holding it back, and every member
 #[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  skewgate status\n  skewgate status --endpoint 7471,7472 --format json"
+)]
 pub struct StatusArgs {
     /// How to print it
     #[arg(long, value_enum, default_value = "text")]
@@ -66,6 +70,7 @@ impl StatusArgs {
 
 /// Remove a member for good, unless that would lose the quorum
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  skewgate expel i3 --endpoint 7471")]
 pub struct ExpelArgs {
     /// The member's name
     name: String,
@@ -82,6 +87,7 @@ impl ExpelArgs {
 
 /// Set a ceiling on the cluster version
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  skewgate pin 24.7.1 --endpoint 7471")]
 pub struct PinArgs {
     /// The cluster version, to keep rollback open, or one of the series before, to downgrade
     version: Version,
@@ -98,6 +104,7 @@ impl PinArgs {
 
 /// Clear the pin, so that the cluster version may rise
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  skewgate unpin --endpoint 7471")]
 pub struct UnpinArgs {
     #[command(flatten)]
     cluster: ClientArgs,
@@ -112,6 +119,9 @@ impl UnpinArgs {
 
 /// Set a key in the replicated table
 #[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  skewgate put greeting hello\n  skewgate put logo --from-file logo.png"
+)]
 pub struct PutArgs {
     /// Up to 1,024 bytes of text
     key: String,
@@ -137,10 +147,11 @@ impl PutArgs {
 
 /// Print a key's latest value
 #[derive(clap::Args)]
+#[command(after_help = "Examples:\n  skewgate get greeting\n  skewgate get logo --raw > logo.png")]
 pub struct GetArgs {
     /// The key
     key: String,
-    /// Print the value's bytes alone, with no newline after them
+    /// Print the value's bytes alone, even on a terminal, with no newline after them
     #[arg(long)]
     raw: bool,
     #[command(flatten)]
@@ -152,9 +163,14 @@ impl GetArgs {
         let value = self.cluster.client()?.get(&self.key).await?;
         let mut value = value
             .ok_or_else(|| ErrorKind::Refused.error(format!("{:?} has no value.", self.key)))?;
-        if !self.raw {
-            value.push(b'\n');
+        if self.raw {
+            return print_bytes(value);
         }
-        print(value)
+        value.push(b'\n');
+        if std::io::stdout().is_terminal() {
+            print(String::from_utf8_lossy(&value))
+        } else {
+            print_bytes(value)
+        }
     }
 }

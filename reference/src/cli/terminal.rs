@@ -4,10 +4,16 @@ use std::io::{self, Read, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
+use crate::raft::plain_text::plain;
 use crate::raft::{Error, ErrorKind};
 
+/// Much of it comes from the cluster, so it is kept as text.
+pub(super) fn print(text: impl AsRef<str>) -> Result<(), Error> {
+    print_bytes(plain(text.as_ref()))
+}
+
 /// A reader that has gone away is no error.
-pub(super) fn print(bytes: impl AsRef<[u8]>) -> Result<(), Error> {
+pub(super) fn print_bytes(bytes: impl AsRef<[u8]>) -> Result<(), Error> {
     let mut output = io::stdout().lock();
     match output
         .write_all(bytes.as_ref())
@@ -37,7 +43,7 @@ pub(super) fn conclude(work: impl Future<Output = Result<(), Error>>, is_node: b
         return ExitCode::SUCCESS;
     };
     // There is nowhere left to report a failure to.
-    let _ = writeln!(io::stderr(), "error: {error}");
+    let _ = writeln!(io::stderr(), "error: {}", plain(&error.to_string()));
     ExitCode::from(match error.kind() {
         ErrorKind::Refused if is_node => 4,
         ErrorKind::Unauthorised if is_node => 2,

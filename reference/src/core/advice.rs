@@ -5,6 +5,9 @@ use std::fmt;
 use super::refusal::{Objection, Refusal, Refused, RefusedStart};
 use super::window::any_of;
 
+/// Ends the advice on a bridge, so that a command line can add which flag declares one.
+pub(crate) const MUST_DECLARE: &str = "this binary must declare that.";
+
 impl fmt::Display for Refusal {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let explanation = match &*self.0 {
@@ -89,7 +92,7 @@ impl RefusedStart {
                 if own.shares_major_with(cluster) {
                     String::new()
                 } else {
-                    format!(" If {own} directly follows {cluster}, this binary must declare that.")
+                    format!(" If {own} directly follows {cluster}, {MUST_DECLARE}")
                 }
             ),
             (Objection::Skew { others }, _) => format!(

@@ -42,6 +42,7 @@ pub struct Registration {
     /// Its count of its own starts, from 1, made durable before this is proposed.
     pub incarnation: u64,
     /// Random for each process, to tell its own retry from the same start of a copy of its data.
+    #[doc(hidden)]
     pub nonce: u32,
     /// What it is starting.
     pub binary: Binary,
@@ -49,6 +50,7 @@ pub struct Registration {
 
 impl Registration {
     /// Start number `incarnation` of `identity`, as `binary`, with a nonce of 0.
+    #[doc(hidden)]
     pub fn new(identity: Identity, incarnation: u64, binary: Binary) -> Self {
         Self {
             identity,
@@ -64,6 +66,21 @@ impl Registration {
 /// Each founder is recorded with the binary given here, but still goes through
 /// [`Gate::start`](crate::Gate::start) to serve. If all are past the cluster version, **it moves at
 /// once**, before any of them starts, unless the founding is [pinned](Self::pinned).
+///
+/// ```
+/// use skewgate_reference::{Command, Founding, Identity, Registry};
+///
+/// let takeover = Founding::new(Identity::new(1, "i1"), "24.8.1".parse()?)
+///     .with_member(Identity::new(2, "i2"), "24.8.1".parse()?)
+///     .at_cluster_version("24.7.1".parse()?)
+///     .pinned();
+/// let mut registry = Registry::new();
+/// registry.apply(&Command::Bootstrap(takeover));
+/// assert_eq!(registry.target(), None);
+/// registry.apply(&Command::Unpin);
+/// assert_eq!(registry.target(), Some(&"24.8.1".parse()?));
+/// # Ok::<(), skewgate_reference::ParseError>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Founding {

@@ -1,6 +1,6 @@
 //! The pure core: no I/O, no clock and no async.
 
-mod advice;
+pub(crate) mod advice;
 pub(crate) mod binary;
 mod cluster;
 pub(crate) mod codec;

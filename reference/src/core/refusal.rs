@@ -5,7 +5,6 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::binary::Binary;
 use super::command::Registration;
 use super::member::Identity;
 use super::version::{Series, Version};
@@ -69,6 +68,22 @@ impl fmt::Display for Reason {
 
 /// A refused command. Match on [`Self::reason`]; show the whole to an operator, since it says what
 /// to do.
+///
+/// ```
+/// use skewgate_reference::*;
+///
+/// # #[tokio::main(flavor = "current_thread")]
+/// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let (log, me) = (MemoryLog::new(), Identity::new(1, "i1"));
+/// submit(&log, Command::Bootstrap(Founding::new(me.clone(), "24.7.1".parse()?))).await?;
+///
+/// match Gate::start(&log, &MemoryStartCounter::new(), me, "24.9.1".parse()?).await {
+///     Err(Error::Refused(refusal)) => assert_eq!(refusal.reason(), Reason::TooNew),
+///     _ => panic!("24.9 is two series ahead"),
+/// }
+/// # Ok(())
+/// # }
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Refusal(pub(super) Box<Refused>);
@@ -131,14 +146,6 @@ impl Refusal {
             Refused::LastMember(_) => Reason::LastMember,
             Refused::PinOutOfRange(..) => Reason::PinOutOfRange,
             Refused::AlreadyPinned(_) => Reason::AlreadyPinned,
-        }
-    }
-
-    /// The binary that was turned away, if this refuses a start.
-    pub fn binary(&self) -> Option<&Binary> {
-        match &*self.0 {
-            Refused::Start(start) | Refused::Founder(start) => Some(&start.request.binary),
-            _ => None,
         }
     }
 

@@ -90,10 +90,8 @@ impl Registry {
     }
 
     /// Every member that there has ever been, by id.
-    pub fn records(&self) -> &[Record] {
-        self.cluster
-            .as_ref()
-            .map_or(&[], |cluster| &cluster.records)
+    pub fn records(&self) -> impl Iterator<Item = &Record> {
+        self.cluster.iter().flat_map(|cluster| &cluster.records)
     }
 
     /// The record of the member with this id, retained or expelled.

@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 /// major.minor.patch.
 ///
 /// Parsing takes what build systems produce: `v3.5.12`, `3.5`, `22.07.0`, `26.2.1rc1`,
-/// `24.7.0-1156-g52dbd9f96`. The tail is kept for display and ignored in comparisons.
+/// `24.7.0-1156-g52dbd9f96`. The tail, of up to 64 characters, is kept for display and ignored
+/// in comparisons.
 ///
 /// ```
 /// use skewgate_reference::Version;
@@ -42,6 +43,13 @@ pub struct Series {
 pub struct ParseError {
     text: String,
     expected: &'static str,
+}
+
+impl ParseError {
+    fn new(text: &str, expected: &'static str) -> Self {
+        let text = text.chars().take(2 * MAX_TAIL_BYTES).collect();
+        Self { text, expected }
+    }
 }
 
 impl Version {
@@ -83,6 +91,8 @@ impl Series {
     }
 }
 
+const MAX_TAIL_BYTES: usize = 64;
+
 /// Takes the digits off the front of `text`.
 fn take_number(text: &str) -> Option<(u64, &str)> {
     let digits = text.bytes().take_while(u8::is_ascii_digit).count();
@@ -98,11 +108,16 @@ fn take_series(text: &str) -> Option<(Series, &str)> {
 
 fn parse_version(text: &str) -> Option<Version> {
     let (series, rest) = take_series(text)?;
-    let (patch, tail) = rest
-        .strip_prefix('.')
-        .map_or(Some((0, rest)), take_number)?;
+    let (patch, tail) = match rest.strip_prefix('.') {
+        Some(rest) => take_number(rest)?,
+        // `24.1O.3` is a slip of the finger, and not 24.1 with a tail.
+        None if rest.starts_with(char::is_alphabetic) && rest.contains('.') => return None,
+        None => (0, rest),
+    };
     let fits_a_tail = |byte: u8| byte.is_ascii_alphanumeric() || b"-+._~".contains(&byte);
-    (!tail.starts_with('.') && tail.bytes().all(fits_a_tail)).then(|| Version {
+    let is_tail =
+        tail.len() <= MAX_TAIL_BYTES && !tail.starts_with('.') && tail.bytes().all(fits_a_tail);
+    is_tail.then(|| Version {
         tail: (!tail.is_empty()).then(|| tail.into()),
         ..Version::new(series.major, series.minor, patch)
     })
@@ -112,10 +127,9 @@ impl FromStr for Version {
     type Err = ParseError;
 
     fn from_str(text: &str) -> Result<Self, ParseError> {
-        parse_version(text).ok_or_else(|| ParseError {
-            text: text.to_owned(),
-            expected: "a version: write major.minor.patch, such as 24.7.1",
-        })
+        const EXPECTED: &str = "a version: write major.minor.patch, such as 24.7.1, \
+            with a tail of at most 64 characters";
+        parse_version(text).ok_or_else(|| ParseError::new(text, EXPECTED))
     }
 }
 
@@ -125,10 +139,10 @@ impl FromStr for Series {
     fn from_str(text: &str) -> Result<Self, ParseError> {
         match take_series(text) {
             Some((series, "")) => Ok(series),
-            _ => Err(ParseError {
-                text: text.to_owned(),
-                expected: "a series: write major.minor, such as 25.5",
-            }),
+            _ => Err(ParseError::new(
+                text,
+                "a series: write major.minor, such as 25.5",
+            )),
         }
     }
 }

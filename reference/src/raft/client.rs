@@ -28,6 +28,25 @@ const FIRST_CONTACT: Duration = Duration::from_secs(2);
 const PAUSE: Duration = Duration::from_millis(50);
 
 /// A client of a running cluster. It tries its endpoints in order until one can serve.
+///
+/// ```
+/// use skewgate_reference::raft::{Client, Config, ErrorKind, RaftLog};
+///
+/// # #[tokio::main]
+/// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// # let directory = tempfile::tempdir()?;
+/// # let config = Config::new("i1", directory.path(), "24.7.1".parse()?);
+/// # let log = RaftLog::open(config.listen("127.0.0.1:0".parse()?).bootstrap()).await?;
+/// # log.admit().await?;
+/// # let address = log.address().to_string();
+/// let client = Client::new([address.parse()?]);
+/// client.put("greeting", "hello").await?;
+/// assert_eq!(client.get("greeting").await?, Some(b"hello".to_vec()));
+/// assert_eq!(client.expel("i1").await.unwrap_err().kind(), ErrorKind::Refused);
+/// # log.shut_down().await;
+/// # Ok(())
+/// # }
+/// ```
 #[derive(Clone, Debug)]
 pub struct Client {
     endpoints: Vec<Address>,

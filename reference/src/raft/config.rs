@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::address::Address;
 use super::error::{Error, ErrorKind};
 use super::host::{Host, RealHost};
-use super::limits::{LOG_BYTES_KEPT, NAME_BYTES};
+use super::limits::{LOG_BYTES_KEPT, check_name};
 use super::secret::Secret;
 use crate::core::binary::Binary;
 
@@ -90,11 +90,8 @@ impl Config {
     }
 
     pub(super) fn check(&self) -> Result<(), Error> {
-        let is_visible = |it: char| !it.is_control() && !it.is_whitespace();
-        let name = &self.name;
-        let problem = if !(1..=NAME_BYTES).contains(&name.len()) || !name.chars().all(is_visible) {
-            format!("{name:?} cannot be a name. Use 1 to {NAME_BYTES} bytes, with no spaces.")
-        } else if self.data_dir.as_os_str().is_empty() {
+        check_name(&self.name)?;
+        let problem = if self.data_dir.as_os_str().is_empty() {
             "the data directory's path is empty. Name a directory.".to_owned()
         } else if self.bootstrap != self.join.is_empty() {
             "a member must either bootstrap or join. Choose one.".to_owned()

@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use super::error::{Error, ErrorKind};
+use super::plain_text::is_not_text;
 
 const KEY_BYTES: usize = 1024;
 pub(crate) const VALUE_BYTES: usize = 1 << 20;
 pub(super) const REQUEST_BYTES: usize = 4 << 20;
-pub(super) const NAME_BYTES: usize = 64;
+const NAME_BYTES: usize = 64;
 pub(super) const VOTERS: usize = 5;
 
 /// A run of entries, or a chunk of a snapshot, ends with the item that takes it past this.
@@ -29,6 +30,17 @@ pub(super) const SLOW_CALL: Duration = Duration::from_secs(4);
 /// How long a member keeps trying for a client. It outlasts an election.
 pub(super) const PATIENCE: Duration = Duration::from_secs(3);
 pub(super) const RETRY_PAUSE: Duration = Duration::from_millis(25);
+
+pub(super) fn check_name(name: &str) -> Result<(), Error> {
+    let is_visible = |it: char| !is_not_text(it) && !it.is_whitespace();
+    if (1..=NAME_BYTES).contains(&name.len()) && name.chars().all(is_visible) {
+        return Ok(());
+    }
+    let start = &name[..name.floor_char_boundary(2 * NAME_BYTES)];
+    Err(ErrorKind::Invalid.error(format!(
+        "{start:?} cannot be a name. Use 1 to {NAME_BYTES} bytes, with no spaces."
+    )))
+}
 
 pub(super) fn check_key(key: &str) -> Result<(), Error> {
     if key.is_empty() {

@@ -36,6 +36,7 @@ mod http;
 pub(crate) mod limits;
 mod node;
 mod peer;
+pub(crate) mod plain_text;
 mod secret;
 mod state;
 mod status;

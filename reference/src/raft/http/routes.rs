@@ -109,8 +109,8 @@ async fn status(State(node): Member, headers: HeaderMap) -> Response {
     to_json(&node.status(patience.min(PATIENCE)).await)
 }
 
-async fn get_value(State(node): Member, key: Key) -> Answer {
-    Ok(match node.get(&text_of(key)?).await? {
+async fn get_value(State(node): Member, uri: Uri, key: Key) -> Answer {
+    Ok(match node.get(&text_of(&uri, key)?).await? {
         Some(value) => value.into_response(),
         None => problem(
             StatusCode::NOT_FOUND,
@@ -121,9 +121,9 @@ async fn get_value(State(node): Member, key: Key) -> Answer {
     })
 }
 
-async fn put_value(State(node): Member, key: Key, body: Body) -> Answer {
+async fn put_value(State(node): Member, uri: Uri, key: Key, body: Body) -> Answer {
     let value = read(body, "value", VALUE_BYTES).await?;
-    done(node.put(vec![(text_of(key)?, value)]).await)
+    done(node.put(vec![(text_of(&uri, key)?, value)]).await)
 }
 
 async fn put_all(State(node): Member, body: Body) -> Answer {
@@ -159,7 +159,11 @@ async fn no_route(method: Method, uri: Uri) -> Response {
     )
 }
 
-fn text_of(key: Key) -> Result<String, Error> {
+fn text_of(uri: &Uri, key: Key) -> Result<String, Error> {
+    // Otherwise a write to `a?b` would land on `a`.
+    if uri.query().is_some() {
+        return Err(ErrorKind::Invalid.error("the key has a `?` in it. Write that as %3F."));
+    }
     let invalid =
         |_| ErrorKind::Invalid.error("the key is not text. Percent-encode it from UTF-8.");
     Ok(key.map_err(invalid)?.0)

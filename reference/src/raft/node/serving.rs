@@ -14,7 +14,7 @@ use crate::core::refusal::Reason;
 use crate::raft::consensus::no_leader;
 use crate::raft::entry::{Action, Pairs};
 use crate::raft::error::{Error, ErrorKind};
-use crate::raft::limits::{PATIENCE, RETRY_PAUSE, check_key, check_pairs};
+use crate::raft::limits::{PATIENCE, RETRY_PAUSE, check_key, check_name, check_pairs};
 
 /// A client's request, under way.
 struct Service<'a> {
@@ -130,6 +130,7 @@ impl Node {
     }
 
     pub(in crate::raft) async fn expel(&self, name: &str) -> Result<(), Error> {
+        check_name(name)?;
         let service = self.serve().await?;
         service.catch_up().await?;
         let Some(id) = self.retained_id(name)? else {
@@ -150,12 +151,7 @@ impl Node {
     /// `None` if `name` is expelled already, so that an expel is safe to repeat.
     fn retained_id(&self, name: &str) -> Result<Option<u64>, Error> {
         let registry = self.peers.registry.borrow();
-        let named = || {
-            registry
-                .records()
-                .iter()
-                .filter(|it| it.identity.name == name)
-        };
+        let named = || registry.records().filter(|it| it.identity.name == name);
         if named().next().is_none() {
             let mut names: Vec<_> = registry
                 .retained()
