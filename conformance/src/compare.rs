@@ -61,7 +61,9 @@ fn answer(answer: &AnswerView) -> String {
     match answer {
         AnswerView::NotRefused => "not refused".to_owned(),
         AnswerView::Refused(None) => "refused".to_owned(),
-        AnswerView::Refused(Some(reason)) => format!("refused ({})", reason.escape_debug()),
+        AnswerView::Refused(Some(reason)) => {
+            format!("refused ({})", crate::words::printable(reason))
+        }
     }
 }
 

@@ -40,9 +40,9 @@ mod words;
 
 pub use divergence::{Comparison, Divergence, DivergenceKind};
 pub use options::{Options, Shard};
-pub use report::{Failure, Report, Scenario};
+pub use report::{Failure, Report};
 pub use skewgate_model::{Spec, Version};
-pub use suite::{conform, conform_target, conform_target_trace, conform_trace};
+pub use suite::{conform, conform_target, conform_target_trace};
 pub use target::{
     Answer, Aspect, Binary, Boot, Declaration, Feature, Level, Log, Observation, ObservedMember,
     Process, Start, Target, TargetError,

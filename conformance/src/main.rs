@@ -2,14 +2,14 @@
 
 use std::process::ExitCode;
 
-use clap::Parser;
-use skewgate::cli::{ConformArgs, TracesArgs, VerifyArgs};
+use clap::{CommandFactory, Parser};
+use skewgate::cli::{CompletionsArgs, ConformArgs, TracesArgs, VerifyArgs};
 use skewgate_model::cli::{CheckArgs, ExploreArgs, InitArgs, print_error};
 use skewgate_reference::cli::ClusterCommand;
 
 /// Can a rolling upgrade leave a member outside the version window, or never finish?
 #[derive(Parser)]
-#[command(version, after_help = EXIT_CODES)]
+#[command(version, after_help = AFTER_HELP)]
 enum Skewgate {
     Verify(VerifyArgs),
     Check(CheckArgs),
@@ -19,9 +19,16 @@ enum Skewgate {
     Traces(TracesArgs),
     #[command(flatten)]
     Cluster(ClusterCommand),
+    Completions(CompletionsArgs),
 }
 
-const EXIT_CODES: &str = "Exit codes:
+const AFTER_HELP: &str = "Examples:
+  skewgate init > mine.toml               then set its switches to what your system does
+  skewgate check mine.toml
+  skewgate explore --profile picodata-24
+  skewgate help check                     the flags and examples of one command
+
+Exit codes:
   0  everything is as expected
   1  a verdict differs from [expect], the implementation diverged, or a request was refused
   2  bad input
@@ -36,6 +43,7 @@ fn main() -> ExitCode {
         Skewgate::Explore(command) => command.run(),
         Skewgate::Conform(command) => command.run(),
         Skewgate::Traces(command) => command.run(),
+        Skewgate::Completions(command) => command.run(Skewgate::command()),
         Skewgate::Cluster(command) => return command.run(),
     };
     result.unwrap_or_else(|error| print_error(&error)).into()

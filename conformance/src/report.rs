@@ -28,7 +28,6 @@ pub struct Report {
     /// one trace, both figures count its own steps.
     pub transitions_total: Option<usize>,
     /// How many of those the target could be asked to take.
-    #[cfg_attr(not(feature = "cli"), allow(dead_code))]
     pub(crate) transitions_supported: usize,
     /// How many distinct variants passed: transitions taken again with another value that the model
     /// never reads, such as a plan's target.
@@ -41,9 +40,9 @@ pub struct Report {
     /// Those features.
     pub skipped_for: Vec<Feature>,
     /// Operations: each kind of operation and outcome, in words, and whether it was covered.
-    pub kinds: Vec<(String, bool)>,
+    pub(crate) kinds: Vec<(String, bool)>,
     /// Each trace that was replayed.
-    pub scenarios: Vec<Scenario>,
+    pub(crate) scenarios: Vec<Scenario>,
     /// One for each kind that was seen, shrunk.
     pub divergences: Vec<Divergence>,
     /// The properties that the spec's own design violates. Conforming to it means sharing them.
@@ -62,14 +61,13 @@ pub struct Report {
 
 /// One trace, replayed on a cluster of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Scenario {
+pub(crate) struct Scenario {
     /// From 1. No two shards of a run use the same.
-    pub number: usize,
+    pub(crate) number: usize,
     /// How many steps were taken.
-    pub steps: usize,
+    pub(crate) steps: usize,
     /// How the last of them diverged, if it did.
-    pub divergence: Option<DivergenceKind>,
+    pub(crate) divergence: Option<DivergenceKind>,
 }
 
 impl Scenario {
@@ -123,6 +121,11 @@ impl Report {
         self.transitions_total == Some(self.transitions_covered)
             && self.variants == self.variants_supported
             && self.skipped == 0
+    }
+
+    pub(crate) fn covers_all_it_can(&self) -> bool {
+        self.transitions_covered == self.transitions_supported
+            && self.variants == self.variants_supported
     }
 
     /// Whether something ran, nothing was cut short, and nothing diverged. That speaks only for

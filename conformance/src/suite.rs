@@ -16,13 +16,6 @@ pub fn conform(spec: &Spec, options: &Options) -> Result<Report, InputError> {
     conform_target(spec, options, || Reference::new(None))
 }
 
-/// Takes the reference implementation through one trace, as it stands.
-///
-/// Fails if the trace's spec needs steps that the reference does not have.
-pub fn conform_trace(trace: &Trace) -> Result<Report, InputError> {
-    conform_target_trace(trace, &Options::default(), || Reference::new(None))
-}
-
 /// Tests your own system against `spec`, at the level that it declares.
 ///
 /// `new_target` is called several times, each on the thread that will use the result. Fails if the

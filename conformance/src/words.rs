@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use skewgate_model::{Step, Story, counted, grouped, list};
+use skewgate_model::{Step, Story, counted, grouped, list, plain};
 
 use crate::divergence::{Comparison, Divergence, DivergenceKind};
 use crate::report::Report;
@@ -20,6 +20,43 @@ impl Level {
             Self::Operations => "operation",
         }
     }
+}
+
+/// What `reports` come to together. `passed` is whether they count as a pass.
+pub(crate) fn verdict(reports: &[&Report], passed: bool) -> &'static str {
+    let all = |test: fn(&Report) -> bool| reports.iter().all(|it| test(it));
+    match passed {
+        _ if !all(|it| it.divergences.is_empty()) => "diverges",
+        false => "gets no verdict",
+        true if all(Report::covers_all) => "conforms",
+        true if all(Report::covers_all_it_can) => "conforms in all that it supports",
+        true => "conforms only as far as it was replayed",
+    }
+}
+
+/// What a target's conforming says of a counterexample, after a label.
+pub(crate) fn confirmation(report: &Report) -> Option<(&'static str, String)> {
+    let (name, violated) = (&report.target.name, list(&report.design_violates));
+    Some(match report.confirmed.filter(|_| report.conforms())? {
+        false => (
+            "beware",
+            format!(
+                "not confirmed: {name} settled in another way that the model allows, or does not \
+                 show the state that breaks the property"
+            ),
+        ),
+        true if violated.is_empty() => (
+            "confirmed",
+            format!(
+                "{name} reaches this trace's stall, or goes once round its loop. That it never \
+                 moves on is the model's claim, and was not waited out"
+            ),
+        ),
+        true => (
+            "confirmed",
+            format!("{name} does all that this trace does, and so violates {violated}"),
+        ),
+    })
 }
 
 /// "10 of 12 transitions covered"
@@ -142,32 +179,21 @@ pub(crate) fn last_lines(text: &str, count: usize) -> String {
 /// One line of someone else's text, cut short if it is long, with control characters spelt out.
 pub(crate) fn printable(line: &str) -> String {
     const LONGEST: usize = 400;
-    let mut shown = String::new();
-    for character in line.chars().take(LONGEST) {
-        match character {
-            '\t' => shown.push(' '),
-            _ if character.is_control() => shown.extend(character.escape_default()),
-            _ => shown.push(character),
-        }
-    }
+    let start: String = line.chars().take(LONGEST).collect();
+    let shown = plain(start.replace('\t', " "));
     shown + line.chars().nth(LONGEST).map_or("", |_| "…")
 }
 
 fn write_logs(formatter: &mut fmt::Formatter<'_>, logs: &[Log]) -> fmt::Result {
     logs.iter().try_for_each(|Log { name, text }| {
         let end = last_lines(text, LOG_LINES);
-        write!(formatter, "\nThe end of {name}:\n{end}")
+        write!(formatter, "\nThe end of {}:\n{end}", plain(name))
     })
 }
 
 impl fmt::Display for Report {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let verdict = match (self.divergences.is_empty(), self.conforms()) {
-            (false, _) => "diverges",
-            (_, false) => "gets no verdict",
-            _ if self.covers_all() => "conforms",
-            _ => "conforms only as far as it was replayed",
-        };
+        let verdict = verdict(&[self], self.conforms());
         let (name, noun) = (&self.target.name, transition_noun(self));
         let covered = coverage(self.transitions_covered, self.transitions_total, noun);
         write!(formatter, "{name} {verdict}: {covered}.")?;
@@ -177,6 +203,9 @@ impl fmt::Display for Report {
         if !self.design_violates.is_empty() {
             let violated = list(&self.design_violates);
             write!(formatter, "\nThe model itself violates {violated}.")?;
+        }
+        if let Some((label, words)) = confirmation(self) {
+            write!(formatter, "\n{label}: {words}.")?;
         }
         for warning in &self.warnings {
             write!(formatter, "\nBeware: {warning}.")?;

@@ -10,14 +10,10 @@ use serde_json::{Value, json};
 const SAFE: &str = "[cluster]\nmembers = 1\nreleases = ['24.7.1', '24.8.1']\n";
 
 fn sandbox() -> Sandbox {
-    let racy = format!("{SAFE}[protocol]\nfence-incarnations = false\n");
-    let expected = "[expect]\ninside-window = 'violated'\neventually-bumps = 'violated'";
-    Sandbox::new()
-        .with("safe.toml", SAFE)
-        .with("racy.toml", &racy)
+    let sandbox = Sandbox::with_variations_on(SAFE);
+    let racy = sandbox.read("racy.toml");
+    sandbox
         .with("other/racy.toml", &racy)
-        .with("known.toml", &format!("{racy}{expected}"))
-        .with("fixed.toml", &format!("{SAFE}{expected}"))
         .with("bad.toml", "[cluster]\nmembres = 2")
 }
 
@@ -45,6 +41,8 @@ fn exit_codes() {
         (2, "traces --out traces --members any"),
         (2, "check --threads 0"),
         (2, "check --timeout soon"),
+        (2, "check --max-memory 4"),
+        (2, "check --max-memory lots"),
         (2, "check safe.toml --trace-out safe.toml"),
         (3, "check safe.toml --max-states 50"),
         (3, "check --members 9 --timeout 50ms"),
@@ -146,6 +144,18 @@ fn a_vacuous_pass_is_warned_of_in_every_format() {
         let output = sandbox.expect(0, &format!("check gap.toml --format {format}"));
         assert!(output.stdout.contains("never reached") && output.stderr.contains("warning"));
     }
+}
+
+#[test]
+fn a_file_with_no_key_is_warned_of() {
+    let sandbox = sandbox().with("empty.toml", "# members = 2\n");
+    let warns = |name| {
+        sandbox
+            .expect(0, &format!("check {name} --members 1"))
+            .stderr
+            .contains("sets no key")
+    };
+    assert!(warns("empty.toml") && !warns("safe.toml"));
 }
 
 #[test]

@@ -18,13 +18,7 @@ const NO_SPARES: &str = "[cluster]\nspares = 0\nreleases = ['1.0', '1.2']\n\
     [protocol]\njoin-check = 'none'\n[environment]\nexpels = false";
 
 fn sandbox() -> Sandbox {
-    let racy = format!("{SAFE}[protocol]\nfence-incarnations = false\n");
-    let expected = "[expect]\ninside-window = 'violated'\neventually-bumps = 'violated'";
-    Sandbox::new()
-        .with("safe.toml", SAFE)
-        .with("racy.toml", &racy)
-        .with("known.toml", &format!("{racy}{expected}"))
-        .with("fixed.toml", &format!("{SAFE}{expected}"))
+    Sandbox::with_variations_on(SAFE)
         .with(
             "unstuck.toml",
             &format!("{SAFE}[expect]\neventually-bumps = 'violated'"),

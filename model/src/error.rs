@@ -5,6 +5,8 @@ use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
+use crate::plain_text::plain;
+
 /// Bad input. Displays as a diagnostic that names the cause, the place and the fix.
 #[derive(Clone, Debug)]
 pub struct InputError(Box<Details>);
@@ -52,7 +54,7 @@ impl InputError {
 
     /// Names the file, unless the error already names one.
     pub(crate) fn in_file(mut self, origin: impl fmt::Display) -> Self {
-        self.0.origin.get_or_insert_with(|| origin.to_string());
+        self.0.origin.get_or_insert_with(|| plain(origin));
         self
     }
 }
@@ -76,7 +78,7 @@ impl fmt::Display for InputError {
             (_, _, Some(origin)) => group.element(Origin::path(origin)),
             _ => group,
         };
-        let report = [group.element(Level::HELP.message(help))];
+        let report = [group.element(Level::HELP.message(plain(help)))];
         formatter.write_str(&Renderer::plain().render(&report))
     }
 }

@@ -55,6 +55,35 @@ pub enum Finding<Action> {
 }
 
 /// Looks for the nearest stall, and failing that the nearest fair cycle.
+///
+/// ```
+/// use skewgate_model::fair_cycle::{Finding, Liveness, search};
+/// use skewgate_model::{Budget, Graph};
+///
+/// /// A counter that wraps round before it reaches 3.
+/// struct Counter;
+///
+/// impl stateright::Model for Counter {
+///     type State = u8;
+///     type Action = ();
+///     fn init_states(&self) -> Vec<u8> { vec![0] }
+///     fn actions(&self, _: &u8, actions: &mut Vec<()>) { actions.push(()) }
+///     fn next_state(&self, count: &u8, _: ()) -> Option<u8> { Some((count + 1) % 3) }
+/// }
+///
+/// struct ReachesThree;
+///
+/// impl Liveness<u8, ()> for ReachesThree {
+///     fn is_waiting(&self, count: &u8) -> bool { *count < 3 }
+///     fn keeps_waiting(&self, _: &u8, _: &(), _: &u8) -> bool { true }
+///     fn is_fair(&self, _: &()) -> bool { true }
+/// }
+///
+/// let budget = Budget::default();
+/// let graph = Graph::explore(Counter, &budget, |_, _, _, _| {});
+/// let finding = search(&graph, &ReachesThree, &budget);
+/// assert!(matches!(finding, Finding::Violated(lasso) if lasso.cycle.len() == 3));
+/// ```
 pub fn search<M: Model>(
     graph: &Graph<M>,
     property: &impl Liveness<M::State, M::Action>,

@@ -65,6 +65,7 @@ impl Run {
     }
 
     /// Keeps only the first `steps` steps.
+    #[doc(hidden)]
     pub fn truncate(&mut self, steps: usize) {
         self.events.truncate(steps);
         self.loop_start = None;

@@ -6,7 +6,17 @@ use std::str::FromStr;
 
 use crate::error::InputError;
 
+const MAX_TAIL_BYTES: usize = 64;
+
 /// major.minor.patch. A tail such as `-rc1` is kept for display and ignored in comparisons.
+///
+/// ```
+/// use skewgate_model::Version;
+///
+/// let version: Version = "v3.10.0-rc1".parse()?;
+/// assert!(version == "3.10".parse()? && version > "3.9".parse()?);
+/// # Ok::<(), skewgate_model::InputError>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Version {
     number: semver::Version,
@@ -59,6 +69,10 @@ impl FromStr for Version {
             .map(|part| part.parse().map_err(|_| invalid()))
             .collect::<Result<_, _>>()?;
         let number = match parts[..] {
+            // `24.1O.3` is a slip of the finger, and not 24.1 with a tail.
+            [_, _] if tail.starts_with(char::is_alphabetic) && tail.contains('.') => {
+                return Err(invalid());
+            }
             [major, minor] => semver::Version::new(major, minor, 0),
             [major, minor, patch] => semver::Version::new(major, minor, patch),
             _ => return Err(invalid()),
@@ -66,6 +80,12 @@ impl FromStr for Version {
         let is_tail = |c: char| c.is_ascii_alphanumeric() || "-+._~".contains(c);
         if !tail.chars().all(is_tail) {
             return Err(invalid());
+        }
+        if tail.len() > MAX_TAIL_BYTES {
+            return Err(InputError::new(
+                format!("what follows {number} is longer than {MAX_TAIL_BYTES} characters"),
+                "shorten it: only major, minor and patch are compared",
+            ));
         }
         let tail = tail.to_owned();
         Ok(Self { number, tail })

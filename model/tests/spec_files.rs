@@ -2,9 +2,9 @@
 
 mod common;
 
-use common::{any_small_spec, seeded};
+use common::{any_small_spec, random_run, seeded};
 use proptest::prelude::*;
-use skewgate_model::{InputError, Profile, Spec, Version};
+use skewgate_model::{InputError, Profile, Protocol, Spec, Version};
 
 fn spec(text: &str) -> Spec {
     text.parse().unwrap_or_else(|error| panic!("{error}"))
@@ -26,6 +26,13 @@ fn what_init_prints_reads_back_as_its_profile() {
     for profile in Profile::ALL {
         assert_eq!(spec(&profile.spec().to_commented_toml()), profile.spec());
     }
+}
+
+#[test]
+fn the_bootstrap_that_init_prints_follows_an_edit_of_the_releases() {
+    let printed = Profile::Reference.spec().to_commented_toml();
+    let edited = printed.replace(r#"["24.7.1", "24.8.1", "24.9.1"]"#, "['2.4', '2.3']");
+    assert!(spec(&edited).to_toml().contains("bootstrap = \"2.3.0\""));
 }
 
 #[test]
@@ -85,6 +92,7 @@ fn an_error_points_at_its_line() {
 #[rustfmt::skip]
 fn each_mistake_names_its_cause_and_fix() {
     let too_many = format!("[cluster]\nreleases = {:?}", (0..17).map(|n| format!("1.{n}")).collect::<Vec<_>>());
+    let long_tail = format!("[cluster]\nreleases = ['1.0.0-{}']", "a".repeat(64));
     for (text, cause, fix) in [
         ("profile = 'ectd-3.4'", "unknown profile", "did you mean `etcd-3.4`"),
         ("[protocl]", "unknown key `protocl`", "did you mean `protocol`"),
@@ -107,6 +115,16 @@ fn each_mistake_names_its_cause_and_fix() {
         ("[cluster]\nreleases = '3.5'", "takes a list", "square brackets"),
         ("[cluster]\nreleases = [3.9, '3.10']", "without quotes", "\"3.9\""),
         ("[cluster]\nreleases = [3.5.1]", "not valid TOML", "need quotes"),
+        ("[cluster]\nreleases = [“3.5”]", "not valid TOML", "curly quotes"),
+        ("[cluster]\nmembers\u{a0}= 2", "not valid TOML", "U+00A0"),
+        ("[cluster]\nmembers: 2", "not valid TOML", "key = value"),
+        ("[cluster]\rmembers = 2", "not valid TOML", "LF or CRLF"),
+        ("[\0c\0", "not valid TOML", "UTF-16"),
+        ("```toml\n[cluster]\n```", "not valid TOML", "remove the lines"),
+        ("{\"states\": []}", "not valid TOML", "--trace"),
+        ("[protocol]\nlowers = False", "not valid TOML", "lower case"),
+        ("[protocol]\n[protocol]", "not valid TOML", "one heading"),
+        (&long_tail, "longer than 64", "shorten it"),
         ("[cluster]\nreleases = ['3.x']", "`3.x` is not a version", "major.minor.patch"),
         ("[cluster]\nreleases = ['3.5', 'v3.5.0-rc1']", "`3.5` and `v3.5.0-rc1` are one", "keep one"),
         ("[cluster]\nbootstrap = '1.0'", "not one of the releases", "24.7.1, 24.8.1 and 24.9.1"),
@@ -141,6 +159,7 @@ fn versions_are_read_as_builds_write_them() {
         "3.5.",
         "1.2.3.4",
         "3.5.x",
+        "24.1O.3",
         "1.2.3 4",
         "1.99999999999999999999",
     ] {
@@ -148,12 +167,51 @@ fn versions_are_read_as_builds_write_them() {
     }
 }
 
+fn any_value() -> impl Strategy<Value = String> {
+    let leaf = prop_oneof![
+        "true|false|-?[0-9]{1,2}|[0-9]{18,21}|0x[0-9a-f]{1,17}|[0-9][.][0-9]|nan|1979-05-27",
+        "'(v?(3|0|18446744073709551615)[.](4|5|18446744073709551615)([.][0-9])?(-rc1)?)'",
+        "'(commit|NONE|any|holds|etcd_3.4|\\PC{0,3})'",
+    ];
+    leaf.prop_recursive(2, 6, 3, |inner| {
+        let list = prop::collection::vec(inner.clone(), 0..3);
+        prop_oneof![
+            list.prop_map(|it| format!("[{}]", it.join(", "))),
+            (inner.clone(), inner).prop_map(|(a, b)| format!("{{ from = {a}, to = {b} }}")),
+        ]
+    })
+}
+
 proptest! {
     #![proptest_config(seeded(300))]
 
     #[test]
     fn what_is_written_reads_back(written in any_small_spec()) {
+        prop_assert_eq!(&spec(&written.to_commented_toml()), &written);
         prop_assert_eq!(spec(&written.to_toml()), written);
+    }
+
+    /// Damage at random seldom gets past the parser, so this gives real keys the wrong values.
+    #[test]
+    fn any_value_of_any_key_is_usable_or_explained(at in any::<prop::sample::Index>(), value in any_value()) {
+        let text = Profile::Etcd35.spec().to_toml() + "inside-window = 'holds'";
+        let settings: Vec<_> = text.lines().filter(|it| it.contains(" = ")).collect();
+        let old = at.get(&settings);
+        let new = format!("{} = {value}", old.split_once(" = ").unwrap().0);
+        match text.replace(old, &new).parse::<Spec>() {
+            Ok(read) => {
+                random_run(&Protocol::new(&read), &[3, 1, 4, 1, 5, 9, 2, 6]);
+                prop_assert_eq!(spec(&read.to_toml()), read);
+            }
+            Err(error) => prop_assert!(error.to_string().contains('^'), "{}", error),
+        }
+    }
+
+    #[test]
+    fn any_bytes_are_read_or_explained(bytes: Vec<u8>) {
+        if let Err(error) = load(&bytes, None) {
+            prop_assert!(error.to_string().contains("help: "));
+        }
     }
 
     #[test]

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use common::{any_small_spec, checked, random_run, run_of, seeded};
 use proptest::prelude::*;
 use serde::Deserialize;
+use serde_json::Value;
 use skewgate_model::{Profile, Protocol, Trace};
 
 const UPGRADE: &str = "stop(i1); start(i1, 24.8.1); commit(i1); plan(24.8.1); commit-plan";
@@ -102,6 +103,25 @@ fn an_edited_or_foreign_file_is_refused_with_the_cause() {
 }
 
 #[test]
+fn a_trace_is_read_up_to_its_limits_and_refused_beyond() {
+    let protocol = Protocol::new(&Profile::Reference.spec().resized(1, 0).unwrap());
+    let of_length = |steps| {
+        Trace::decode(&Trace::encode(
+            &protocol,
+            &random_run(&protocol, &vec![0; steps]),
+            "",
+        ))
+    };
+    assert_eq!(of_length(5_000).unwrap().run.events().len(), 5_000);
+    assert_eq!(
+        of_length(5_001).unwrap_err().message(),
+        "the trace has 5,001 steps"
+    );
+    let nested = Trace::decode(&format!("{{\"states\": {}", "[".repeat(100_000))).unwrap_err();
+    assert!(nested.message().contains("recursion limit"));
+}
+
+#[test]
 fn steps_move_to_another_spec_by_name() {
     let trace = Trace::decode(&upgrade()).unwrap();
     let wider =
@@ -116,6 +136,22 @@ fn steps_move_to_another_spec_by_name() {
     );
 }
 
+/// The value that `way` leads down to, as far as there are any.
+fn follow<'a>(value: &'a mut Value, way: &[prop::sample::Index]) -> &'a mut Value {
+    let (keys, items) = (
+        value.as_object().map_or(0, |it| it.len()),
+        value.as_array().map_or(0, Vec::len),
+    );
+    let Some((turn, rest)) = way.split_first().filter(|_| keys + items > 0) else {
+        return value;
+    };
+    let place = turn.index(keys + items);
+    match value {
+        Value::Object(keys) => follow(keys.values_mut().nth(place).unwrap(), rest),
+        items => follow(&mut items[place], rest),
+    }
+}
+
 proptest! {
     #![proptest_config(seeded(100))]
 
@@ -126,6 +162,18 @@ proptest! {
         let trace = Trace::decode(&Trace::encode(&protocol, &run, "")).unwrap();
         prop_assert_eq!(trace.protocol.spec(), &spec);
         prop_assert_eq!(trace.run, run);
+    }
+
+    #[test]
+    fn any_value_anywhere_is_refused_or_changes_no_step(
+        way in prop::collection::vec(any::<prop::sample::Index>(), 1..6),
+        other in r#"null|true|-?[1-9][0-9]{0,20}|\[\]|\{\}|\[null\]|"(i2|stop|24[.]8[.]1|)""#,
+    ) {
+        let mut file: Value = upgrade().parse().unwrap();
+        *follow(&mut file, &way) = other.parse().unwrap();
+        if let Ok(trace) = Trace::decode(&file.to_string()) {
+            prop_assert_eq!(&trace.run, &run_of(&trace.protocol, UPGRADE));
+        }
     }
 
     #[test]

@@ -2,6 +2,7 @@
 //!
 //! This serves the `skewgate` binary. It is not part of the library's stable interface.
 
+mod completions;
 mod conform;
 mod defaults;
 mod json;
@@ -14,6 +15,7 @@ mod text;
 mod traces;
 mod verify;
 
+pub use completions::CompletionsArgs;
 pub use conform::ConformArgs;
 pub use targets::Port;
 pub use traces::TracesArgs;

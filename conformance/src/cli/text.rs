@@ -46,24 +46,14 @@ fn trace_noun(report: &Report) -> &'static str {
 /// "conforms: 10 of 10 transitions covered", for any number of specs.
 fn outcome(results: &[SpecResult]) -> String {
     let exit = worst(results);
-    let reports = || results.iter().map(|it| &it.report);
-    let word = match exit {
-        _ if reports().any(|it| !it.divergences.is_empty()) => "diverges:",
-        Exit::AsExpected if reports().all(Report::covers_all) => "conforms:",
-        Exit::AsExpected if reports().all(covers_all_it_can) => "conforms in all that it supports:",
-        Exit::AsExpected => "conforms only as far as it was replayed:",
-        _ => "gets no verdict:",
-    };
+    let reports: Vec<_> = results.iter().map(|it| &it.report).collect();
+    let word = words::verdict(&reports, exit == Exit::AsExpected);
     let (covered, total) = coverage(results);
-    let noun = reports()
-        .next()
-        .map_or("transition", words::transition_noun);
+    let noun = reports
+        .first()
+        .map_or("transition", |it| words::transition_noun(it));
     let covered = words::coverage(covered, total, noun);
-    format!("{} {covered}", coloured(exit, word))
-}
-
-fn covers_all_it_can(report: &Report) -> bool {
-    report.transitions_covered == report.transitions_supported
+    format!("{} {covered}", coloured(exit, &format!("{word}:")))
 }
 
 pub(super) fn verdict(result: &SpecResult) -> String {
@@ -83,11 +73,8 @@ fn remarks(result: &SpecResult) -> impl Iterator<Item = String> {
     let skipped = words::skipped(&result.report).map(|it| field("skipped", &it));
     let logs = result.failure_logs.as_ref();
     let logs = logs.map(|it| format!("  {:<10} {}", "logs", it.display()));
-    let remarks = [
-        skipped,
-        confirmation(&result.report).or(design_warning(result)),
-        logs,
-    ];
+    let confirmation = words::confirmation(&result.report).map(|(label, it)| field(label, &it));
+    let remarks = [skipped, confirmation.or(design_warning(result)), logs];
     let warnings = result.report.warnings.iter().map(|it| field("beware", it));
     remarks
         .into_iter()
@@ -104,32 +91,6 @@ fn design_warning(result: &SpecResult) -> Option<String> {
     };
     let violated = list(&result.report.design_violates);
     (!violated.is_empty()).then(|| field("beware", &format!("{subject} violates {violated}")))
-}
-
-/// What a target's conforming says of a counterexample.
-fn confirmation(report: &Report) -> Option<String> {
-    let (name, violated) = (&report.target.name, list(&report.design_violates));
-    let (label, words) = match report.confirmed.filter(|_| report.conforms())? {
-        false => (
-            "beware",
-            format!(
-                "not confirmed: {name} settled in another way that the model allows, or does not \
-                 show the state that breaks the property"
-            ),
-        ),
-        true if violated.is_empty() => (
-            "confirmed",
-            format!(
-                "{name} reaches this trace's stall, or goes once round its loop. That it never \
-                 moves on is the model's claim, and was not waited out"
-            ),
-        ),
-        true => (
-            "confirmed",
-            format!("{name} does all that this trace does, and so violates {violated}"),
-        ),
-    };
-    Some(field(label, &words))
 }
 
 fn divergences(result: &SpecResult) -> impl Iterator<Item = String> {

@@ -15,6 +15,9 @@ use super::{defaults, json, junit, text};
 
 /// Check the reference design, then replay it against the reference implementation
 #[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:
+  skewgate verify
+  skewgate verify --format junit > report.xml")]
 pub struct VerifyArgs {
     #[command(flatten)]
     limits: LimitArgs,

@@ -1,12 +1,15 @@
 //! Runs the real binary in a directory of its own.
 #![allow(dead_code)]
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
+pub fn repository() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
+}
+
 pub fn repository_file(path: &str) -> String {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
-    std::fs::read_to_string(root.join(path))
+    std::fs::read_to_string(repository().join(path))
         .unwrap()
         .replace("\r\n", "\n")
 }
@@ -40,6 +43,22 @@ impl Sandbox {
         self
     }
 
+    /// `safe.toml`, which is `safe`; `racy.toml`, without fencing; `known.toml`, which expects that
+    /// fault; and `fixed.toml`, which still expects it.
+    pub fn with_variations_on(safe: &str) -> Self {
+        let racy = format!("{safe}[protocol]\nfence-incarnations = false\n");
+        let expected = "[expect]\ninside-window = 'violated'\neventually-bumps = 'violated'";
+        Self::new()
+            .with("safe.toml", safe)
+            .with("racy.toml", &racy)
+            .with("known.toml", &format!("{racy}{expected}"))
+            .with("fixed.toml", &format!("{safe}{expected}"))
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path().join(name)).unwrap()
+    }
+
     pub fn path(&self) -> &Path {
         self.0.path()
     }
@@ -47,29 +66,35 @@ impl Sandbox {
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_skewgate"));
         command.args(shlex::split(arguments).unwrap());
+        self.isolate(command)
+    }
+
+    /// Runs `script` as if it were pasted into bash, with `skewgate` installed.
+    pub fn shell(&self, script: &str) -> Command {
+        let binaries = Path::new(env!("CARGO_BIN_EXE_skewgate")).parent().unwrap();
+        let path = format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap());
+        let mut shell = Command::new("bash");
+        shell.args(["-e", "-c", script]).env("PATH", path);
+        self.isolate(shell)
+    }
+
+    fn isolate(&self, mut command: Command) -> Command {
         command.current_dir(self.path()).env("TMPDIR", self.path());
-        command.env_remove("CLICOLOR_FORCE").env_remove("NO_COLOR");
-        command
-            .env_remove("SKEWGATE_SECRET")
-            .env_remove("SKEWGATE_LOG");
+        for name in [
+            "CLICOLOR_FORCE",
+            "NO_COLOR",
+            "SKEWGATE_SECRET",
+            "SKEWGATE_LOG",
+        ] {
+            command.env_remove(name);
+        }
         command
     }
 
     /// Runs `skewgate` with `arguments`, which must end with this exit `code`.
     #[track_caller]
     pub fn expect(&self, code: i32, arguments: &str) -> Output {
-        let raw = self.command(arguments).output().unwrap();
-        let output = Output {
-            code: raw.status.code().unwrap(),
-            stdout: String::from_utf8(raw.stdout).unwrap(),
-            stderr: String::from_utf8(raw.stderr).unwrap(),
-        };
-        assert_eq!(
-            output.code, code,
-            "{arguments}\n{}{}",
-            output.stdout, output.stderr
-        );
-        output
+        Output::of(&mut self.command(arguments), code)
     }
 
     pub fn files_in(&self, dir: &str) -> Vec<String> {
@@ -83,6 +108,23 @@ impl Sandbox {
 }
 
 impl Output {
+    /// Runs `command`, which must end with this exit `code`.
+    #[track_caller]
+    pub fn of(command: &mut Command, code: i32) -> Self {
+        let raw = command.output().unwrap();
+        let [stdout, stderr] = [raw.stdout, raw.stderr].map(|it| String::from_utf8(it).unwrap());
+        assert_eq!(
+            raw.status.code(),
+            Some(code),
+            "{command:?}\n{stdout}{stderr}"
+        );
+        Self {
+            code,
+            stdout,
+            stderr,
+        }
+    }
+
     pub fn json(&self) -> serde_json::Value {
         serde_json::from_str(&self.stdout).unwrap()
     }
@@ -104,4 +146,20 @@ impl Output {
             })
             .collect()
     }
+}
+
+/// Those that `--help` lists.
+pub fn subcommands() -> Vec<String> {
+    let help = Sandbox::new().expect(0, "--help").stdout;
+    let rows = help.lines().skip_while(|it| *it != "Commands:").skip(1);
+    let rows = rows
+        .take_while(|it| !it.is_empty())
+        .filter(|it| !it.starts_with("   "));
+    let names = rows.filter_map(|it| it.split_whitespace().next());
+    let names: Vec<_> = names
+        .filter(|it| *it != "help")
+        .map(str::to_owned)
+        .collect();
+    assert!(names.len() >= 14, "{help}");
+    names
 }

@@ -33,7 +33,7 @@ fn each_way_of_breaking_it_is_named() {
         (&[HELLO], "kill -9 $$".into(), "without answering"),
         (&[], say("Listening on 8080"), "not a JSON object request: {\"op\":\"hello\",\"protocol\":1} answer: Listening on 8080"),
         (&[], say("[]"), "not a JSON object"),
-        (&[], say("\u{1b}[31m"), r"answer: \u{1b}[31m"),
+        (&[], say("\u{1b}[31m"), r"answer: \u001b[31m"),
         (&[], "yes | tr -d '\\n'".into(), "a line of more than 1 MiB"),
         (&[], say(r#"{"protocol":2,"novelty":1}"#), "it speaks protocol 2, and this Skewgate speaks 1"),
         (&[], hello(r#""level":"step""#), "did you mean `steps`?"),

@@ -5,14 +5,14 @@ use std::os::unix::fs::PermissionsExt;
 
 use serde_json::json;
 
-use crate::common::Sandbox;
+use crate::common::{Sandbox, repository};
 use crate::{assert_says, divergences};
 
 fn path_of(version: &str) -> String {
     let dir =
         std::env::var("SKEWGATE_ETCD").expect("SKEWGATE_ETCD must name .ci/install-etcd's DIR");
-    let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
-    root.join(dir)
+    repository()
+        .join(dir)
         .join(version)
         .join("bin/etcd")
         .display()

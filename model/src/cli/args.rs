@@ -57,8 +57,8 @@ impl fmt::Display for Members {
 /// Flags that override a spec's keys.
 #[derive(Debug, clap::Args)]
 pub struct SpecArgs {
-    /// Start from this profile: reference, picodata-24, picodata-26, etcd-3.4 or etcd-3.5
-    #[arg(long, value_name = "NAME", value_parser = parse_name::<Profile>)]
+    /// The profile to start from.
+    #[arg(long, value_name = "NAME", help = profile_help(), value_parser = parse_name::<Profile>)]
     pub profile: Option<Profile>,
     /// How many members run at the start
     #[arg(long, value_name = "N")]
@@ -90,7 +90,16 @@ impl SpecArgs {
                 "note: the keys set in {name} override --profile {profile}"
             ));
         }
-        Spec::load(file, self.profile)
+        let (spec, text) = Spec::load_with_text(file, self.profile)?;
+        // A failed `init > FILE` leaves such a file, and its pass says nothing of the user's design.
+        let sets_a_key = |line: &str| line.split('#').next().is_some_and(|it| it.contains('='));
+        if !text.lines().any(sets_a_key) {
+            print_note(format_args!(
+                "warning: {name} sets no key, so it is the profile `{}` as it stands",
+                spec.profile
+            ));
+        }
+        Ok(spec)
     }
 
     /// The flags that were given, as they could be typed again.
@@ -184,6 +193,11 @@ impl LimitArgs {
             ..defaults
         }
     }
+}
+
+pub(super) fn profile_help() -> String {
+    let names: Vec<_> = Profile::ALL.iter().map(|it| it.name()).collect();
+    format!("The profile to start from: {}", names.join(", "))
 }
 
 pub(super) fn parse_name<T: FromStr<Err = InputError>>(text: &str) -> Result<T, String> {

@@ -61,7 +61,7 @@ impl ExploreArgs {
             }
             return self.spec.resolve(self.file.as_deref()).1.map(Link::new);
         };
-        let link = Link::to_trace(Trace::load(path)?)?;
+        let link = Link::to_trace(Trace::load(path)?);
         let spec = self.spec.for_trace(self.file.as_deref(), &link.spec)?;
         Ok(link.under(spec))
     }

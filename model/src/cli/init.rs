@@ -1,16 +1,17 @@
 //! `skewgate init`.
 
-use super::args::parse_name;
+use super::args::{parse_name, profile_help};
 use super::terminal::{Exit, print};
 use crate::error::InputError;
 use crate::spec::Profile;
 
 /// Print a commented spec file to start from
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Example:\n  skewgate init --profile etcd-3.5 > mine.toml")]
+#[command(
+    after_help = "Examples:\n  skewgate init > mine.toml\n  skewgate init --profile etcd-3.5 > mine.toml"
+)]
 pub struct InitArgs {
-    /// reference, picodata-24, picodata-26, etcd-3.4 or etcd-3.5
-    #[arg(long, value_name = "NAME", default_value = "reference", value_parser = parse_name::<Profile>)]
+    #[arg(long, value_name = "NAME", help = profile_help(), default_value = "reference", value_parser = parse_name::<Profile>)]
     profile: Profile,
 }
 

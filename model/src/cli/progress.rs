@@ -6,6 +6,7 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::budget::Budget;
+use crate::plain_text::plain;
 
 const REDRAW_EVERY: Duration = Duration::from_millis(100);
 
@@ -15,7 +16,7 @@ pub fn with_progress<T>(label: &str, budget: &Budget, work: impl FnOnce() -> T) 
     let style = ProgressStyle::with_template(template).expect("the template is valid");
     let bar = ProgressBar::new(0)
         .with_style(style.progress_chars("=> "))
-        .with_message(label.to_owned());
+        .with_message(plain(label));
     let (working, finished) = channel::<()>();
     std::thread::scope(|scope| {
         scope.spawn(move || {

@@ -8,6 +8,7 @@ use super::terminal::Exit;
 use crate::budget::Limit;
 use crate::check::{CheckReport, PropertyReport};
 use crate::names::{counted, grouped, list};
+use crate::plain_text::plain;
 use crate::property::Verdict;
 use crate::protocol::liveness::FAIRNESS;
 use crate::run::Run;
@@ -16,21 +17,33 @@ use crate::story::Story;
 
 const WIDTH: usize = 100;
 
+const BOLD: Style = Style::new().bold();
+
 /// `text` in bold, where there is colour.
 pub fn heading(text: &str) -> String {
-    let style = Style::new().bold();
-    format!("{style}{text}{style:#}")
+    format!("{BOLD}{}{BOLD:#}", plain(text))
 }
 
 /// `text` in the colour of a result.
 pub fn coloured(exit: Exit, text: &str) -> String {
+    let style = style_of(exit);
+    format!("{style}{text}{style:#}")
+}
+
+fn style_of(exit: Exit) -> Style {
     let colour = match exit {
         Exit::AsExpected => AnsiColor::Green,
         Exit::NoAnswer => AnsiColor::Yellow,
         Exit::Unexpected | Exit::BadInput => AnsiColor::Red,
     };
-    let style = colour.on_default().bold();
-    format!("{style}{text}{style:#}")
+    colour.on_default().bold()
+}
+
+/// Every escape sequence that the functions above write, longest first.
+pub(super) fn own_escapes() -> Vec<String> {
+    let colours = [Exit::AsExpected, Exit::NoAnswer, Exit::Unexpected].map(style_of);
+    let starts = colours.iter().chain([&BOLD]).map(Style::to_string);
+    starts.chain([format!("{BOLD:#}")]).collect()
 }
 
 /// An indented label, then `value` wrapped beside it.
@@ -102,7 +115,7 @@ pub(super) fn findings(name: &str, report: &impl Results, saved: &SavedTraces) -
         ));
     }
     lines.extend(counterexamples(report, saved));
-    lines.push(format!("\n{name}: {}", summary(report)));
+    lines.push(format!("\n{}: {}", plain(name), summary(report)));
     lines
 }
 
@@ -204,7 +217,7 @@ fn counterexamples(report: &impl Results, saved: &SavedTraces) -> Vec<String> {
         };
         let mut title = heading(&format!("{} is violated", result.property));
         if let Some(path) = saved.get(&result.property) {
-            title += &format!(" (saved as {})", path.display());
+            title += &format!(" (saved as {})", plain(path.display()));
         }
         blocks.push(format!("\n{title}\n{}", textwrap::indent(&body, "  ")));
     }

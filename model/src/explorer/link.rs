@@ -11,12 +11,11 @@ use crate::names::{counted, grouped};
 use crate::protocol::{Protocol, Step};
 use crate::run::Run;
 use crate::spec::Spec;
-use crate::trace::{Observed, Trace};
+use crate::trace::{MAX_STEPS, Observed, Trace};
 
 /// People keep links, so this is raised whenever an older reader would misread one.
 const FORMAT_VERSION: usize = 1;
 const OWN_KEYS: [&str; 5] = ["v", "divergence", "loop", "at", "steps"];
-const MAX_STEPS: usize = 5_000;
 
 /// Brackets and quotes end a link early in Markdown and in chat, so little is left as it is.
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
@@ -73,12 +72,11 @@ impl Link {
         }
     }
 
-    pub(crate) fn to_trace(trace: Trace) -> Result<Self, InputError> {
-        let link = Self {
+    pub(crate) fn to_trace(trace: Trace) -> Self {
+        Self {
             observed: trace.observed,
             ..Self::to_run(&trace.protocol, &trace.run)
-        };
-        link.within_limit()
+        }
     }
 
     /// The same steps under `spec`. A divergence was from the old spec, so it says nothing here.

@@ -33,6 +33,7 @@ impl Protocol {
     }
 
     /// The versions that the governor could move the cluster to now, quorum aside.
+    #[doc(hidden)]
     pub fn targets(&self, state: &State) -> ReleaseSet {
         let readings = self.counted(state).map(|(_, reading)| reading);
         let Some(binaries) = readings.collect::<Option<BinarySet>>() else {

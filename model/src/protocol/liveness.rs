@@ -9,7 +9,8 @@ use crate::property::Property;
 use crate::run::{Event, Run};
 
 /// What every liveness verdict assumes.
-pub const FAIRNESS: &str = "leader changes eventually end, and the governor is weakly fair (if \
+#[cfg(feature = "cli")]
+pub(crate) const FAIRNESS: &str = "leader changes eventually end, and the governor is weakly fair (if \
     plan or commit-plan stays enabled, one is taken)";
 
 /// "The cluster version cannot stay put for ever while this property's premise holds."

@@ -114,6 +114,7 @@ impl Protocol {
     }
 
     /// The [`Step::Probe`]s that apply in `state`.
+    #[doc(hidden)]
     pub fn enabled_probes(&self, state: &State) -> impl Iterator<Item = Step> {
         self.probes
             .iter()
@@ -122,6 +123,7 @@ impl Protocol {
     }
 
     /// Whether some [`Step::Plan`] is enabled.
+    #[doc(hidden)]
     pub fn can_plan(&self, state: &State) -> bool {
         self.worth_planning(state)
             .iter()

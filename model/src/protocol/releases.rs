@@ -27,6 +27,7 @@ impl Binary {
 
 impl Release {
     /// Its place among the spec's releases, lowest first.
+    #[doc(hidden)]
     pub fn index(self) -> usize {
         self.0.into()
     }

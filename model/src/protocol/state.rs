@@ -13,6 +13,7 @@ pub struct Member(pub(super) u8);
 
 impl Member {
     /// Its place among the slots, from 0.
+    #[doc(hidden)]
     pub fn index(self) -> usize {
         self.0.into()
     }
@@ -109,11 +110,13 @@ impl State {
     }
 
     /// Whether a request of `member`'s has outlived its process.
+    #[doc(hidden)]
     pub fn has_late_request(&self, member: Member) -> bool {
         self.slots[member.index()].has_late_request()
     }
 
     /// What the registry holds about `member`.
+    #[doc(hidden)]
     pub fn record(&self, member: Member) -> Record {
         self.slots[member.index()].record()
     }
@@ -127,6 +130,7 @@ impl State {
     }
 
     /// Whether `member`'s process is waiting for its request to be applied.
+    #[doc(hidden)]
     pub fn is_proposed(&self, member: Member) -> bool {
         matches!(self.process(member), Process::Proposed(_))
     }

@@ -90,6 +90,7 @@ pub struct Effect {
     pub refusal: Option<Refusal>,
 }
 
+#[doc(hidden)]
 impl From<State> for Effect {
     fn from(state: State) -> Self {
         let refusal = None;

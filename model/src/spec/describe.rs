@@ -5,6 +5,7 @@ use crate::names::{counted, list};
 
 impl Spec {
     /// The cluster's size and releases.
+    #[doc(hidden)]
     pub fn describe_cluster(&self) -> String {
         format!("{}; {}", self.describe_size(), self.describe_releases())
     }
@@ -57,6 +58,7 @@ impl Spec {
     }
 
     /// What the environment may do.
+    #[doc(hidden)]
     pub fn describe_faults(&self) -> String {
         let late = format!("{} at a time", counted(self.late_requests, "late request"));
         let faults = [
@@ -72,6 +74,7 @@ impl Spec {
     }
 
     /// Where the design departs from the reference.
+    #[doc(hidden)]
     pub fn describe_design(&self) -> String {
         let departures: Vec<String> = self
             .settings()

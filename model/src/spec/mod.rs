@@ -8,6 +8,7 @@ mod profile;
 mod read;
 pub(crate) mod settings;
 pub(crate) mod switches;
+mod syntax;
 mod toml_value;
 mod write;
 
@@ -104,8 +105,16 @@ impl Spec {
 
     /// Reads a spec file. `profile`, if given, takes the place of the file's `profile` key.
     pub fn load(path: &Path, profile: Option<Profile>) -> Result<Self, InputError> {
+        Ok(Self::load_with_text(path, profile)?.0)
+    }
+
+    pub(crate) fn load_with_text(
+        path: &Path,
+        profile: Option<Profile>,
+    ) -> Result<(Self, String), InputError> {
         let text = text_file::read(path, MAX_FILE_MIB)?;
-        read::spec(&text, profile).map_err(|error| error.in_file(path.display()))
+        let spec = read::spec(&text, profile).map_err(|error| error.in_file(path.display()))?;
+        Ok((spec, text))
     }
 
     /// The same spec at another size.

@@ -6,23 +6,21 @@ use toml::de::DeTable;
 
 use super::switches::{BumpCounts, BumpGuard, BumpTarget, Check, Granularity, VersionSource};
 use super::toml_value::{Entry, entries};
-use super::{MAX_RELEASES, Profile, Spec};
+use super::{MAX_FILE_MIB, MAX_RELEASES, Profile, Spec, syntax};
 use crate::error::InputError;
 use crate::names::list;
 use crate::property::{Property, Verdict};
+use crate::text_file;
 use crate::version::{Series, Version};
 
 const SECTIONS: &[&str] = &["profile", "cluster", "protocol", "environment", "expect"];
 
 pub(super) fn spec(text: &str, profile: Option<Profile>) -> Result<Spec, InputError> {
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-    let document = DeTable::parse(text).map_err(|error| {
-        InputError::new(
-            format!("this is not valid TOML: {}", error.message()),
-            "versions and names need quotes; `skewgate init` prints a valid file",
-        )
-        .at(error.span().unwrap_or_default())
-    });
+    if text.len() as u64 > MAX_FILE_MIB << 20 {
+        return Err(text_file::too_large(MAX_FILE_MIB));
+    }
+    let document = DeTable::parse(text).map_err(|error| syntax::explain(&error, text));
     document
         .and_then(|document| read_document(&entries(document.get_ref())?, profile))
         .map_err(|error| error.in_text(text))
@@ -128,7 +126,10 @@ fn read_cluster(mut spec: Spec, entries: &[Entry]) -> Result<Spec, InputError> {
         spec.bootstrap = release.cloned().ok_or_else(|| {
             entry.error(
                 format!("bootstrap {version} is not one of the releases"),
-                format!("add it to `releases`, which has {}", list(&spec.releases)),
+                format!(
+                    "choose from {}, or leave it out for the lowest",
+                    list(&spec.releases)
+                ),
             )
         })?;
     }

@@ -8,15 +8,20 @@ use crate::property::Property;
 impl Spec {
     /// A spec file with every key spelt out, so that it does not depend on its profile.
     pub fn to_toml(&self) -> String {
-        let commented = self.to_commented_toml();
+        let commented = self.write(|_| true);
         let lines = commented.lines().filter(|line| !line.starts_with('#'));
         lines
             .filter(|line| !line.is_empty())
             .fold(String::new(), |text, line| text + line + "\n")
     }
 
-    /// As [`Self::to_toml`], with each key explained.
+    /// As [`Self::to_toml`], with each key explained. A `bootstrap` that is the lowest release is
+    /// only a comment, so that it follows an edit of `releases`.
     pub fn to_commented_toml(&self) -> String {
+        self.write(|key| key != "bootstrap" || self.bootstrap != self.releases[0])
+    }
+
+    fn write(&self, is_set: impl Fn(&str) -> bool) -> String {
         let mut text = format!(
             "# A Skewgate spec. Check it with: skewgate check FILE\n\
              # Every key is optional: one that is left out takes the profile's value.\n\
@@ -27,7 +32,9 @@ impl Spec {
             let _ = writeln!(text, "\n[{}]", section[0].section);
             for setting in section {
                 let comment = setting.comment.replace('\n', "\n#   ");
-                let _ = writeln!(text, "# {comment}\n{} = {}", setting.key, setting.value);
+                let (key, value) = (setting.key, &setting.value);
+                let mark = if is_set(key) { "" } else { "# " };
+                let _ = writeln!(text, "# {comment}\n{mark}{key} = {value}");
             }
         }
         text.push_str("\n[expect]\n# A property is expected to hold unless it is named here.\n");

@@ -21,8 +21,23 @@ const FORMAT_KEY: &str = "skewgate-format";
 const SPEC_KEY: &str = "skewgate-spec";
 const DIVERGENCE_KEY: &str = "skewgate-divergence";
 pub(crate) const MAX_FILE_MIB: u64 = 64;
+/// Ten times the longest that a cover has.
+pub(crate) const MAX_STEPS: usize = 5_000;
 
 /// A run, with the protocol that gives it meaning.
+///
+/// ```
+/// use skewgate_model::{Profile, Protocol, Run, Trace};
+///
+/// let protocol = Protocol::new(&Profile::Reference.spec());
+/// let mut run = Run::new(&protocol);
+/// let step = protocol.enabled_steps(run.last_state()).next().unwrap();
+/// assert!(run.take(&protocol, step));
+///
+/// let text = Trace::encode(&protocol, &run, "one step");
+/// assert_eq!(Trace::decode(&text)?.run, run);
+/// # Ok::<(), skewgate_model::InputError>(())
+/// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Trace {

@@ -1,10 +1,14 @@
 //! Reads a trace by taking its steps again, so that a damaged or edited file is never misread.
 
+use std::collections::BTreeMap;
+
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::encode::{self, ACTION, PICKS, VARS};
-use super::{DIVERGENCE_KEY, FORMAT_KEY, FORMAT_VERSION, Observed, SPEC_KEY, Trace};
+use super::{DIVERGENCE_KEY, FORMAT_KEY, FORMAT_VERSION, MAX_STEPS, Observed, SPEC_KEY, Trace};
 use crate::error::InputError;
+use crate::names::{counted, grouped};
 use crate::protocol::Protocol;
 use crate::run::Run;
 use crate::spec::Spec;
@@ -15,7 +19,25 @@ fn damaged(message: impl Into<String>) -> InputError {
     InputError::new(message, WRITE_AGAIN)
 }
 
+/// Looks at the file's outline alone, since its values take ten times its size in memory.
+fn require_modest_length(text: &str) -> Result<(), InputError> {
+    let outline = serde_json::from_str::<BTreeMap<String, &RawValue>>(text).unwrap_or_default();
+    let states = outline.get("states").map_or("", |it| it.get());
+    let states = serde_json::from_str::<Vec<&RawValue>>(states).unwrap_or_default();
+    match states.len().saturating_sub(1) {
+        ..=MAX_STEPS => Ok(()),
+        steps => Err(InputError::new(
+            format!("the trace has {}", counted(steps, "step")),
+            format!(
+                "keep to the first {}, which is the limit",
+                grouped(MAX_STEPS)
+            ),
+        )),
+    }
+}
+
 pub(super) fn trace(text: &str) -> Result<Trace, InputError> {
+    require_modest_length(text)?;
     let file: Value = serde_json::from_str(text)
         .map_err(|error| damaged(format!("this is not valid JSON: {error}")))?;
     let protocol = Protocol::new(&spec(&file["#meta"])?);

@@ -8,6 +8,7 @@ use ureq::Agent;
 
 use super::port::Port;
 use crate::target::TargetError;
+use crate::words::printable;
 
 /// For a question that a serving member answers by itself.
 pub(super) const QUICK: Duration = Duration::from_secs(2);
@@ -34,7 +35,7 @@ impl Reply {
     pub(super) fn success(self) -> Result<Value, TargetError> {
         match self.status {
             200..300 => Ok(self.body),
-            status => Err(format!("HTTP {status}: {}", self.body).into()),
+            status => Err(format!("HTTP {status}: {}", printable(&self.body.to_string())).into()),
         }
     }
 }

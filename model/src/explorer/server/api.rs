@@ -143,7 +143,7 @@ pub(super) async fn open(body: Body) -> Result<Lines, Lines> {
             "the file is empty",
             "choose a trace or a spec file",
         )),
-        Some('{') => Link::to_trace(Trace::decode(&text)?),
+        Some('{') => Trace::decode(&text).map(Link::to_trace),
         Some('<') => Err(InputError::new(
             "this is a page or a picture, not a trace or a spec",
             "open it in the browser itself",

@@ -49,7 +49,7 @@ fn a_downloaded_trace_opens_as_the_same_link() {
         let mut scene = scene(link);
         let trace = Trace::decode(&export::trace(&scene)).unwrap();
         scene.link.at = scene.last();
-        assert_eq!(Link::to_trace(trace).unwrap(), scene.link);
+        assert_eq!(Link::to_trace(trace), scene.link);
     }
 }
 

@@ -2,6 +2,8 @@
 
 mod pipe;
 mod replies;
+#[cfg(test)]
+mod tests;
 
 use std::path::{Path, PathBuf};
 

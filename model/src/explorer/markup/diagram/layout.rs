@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crate::explorer::Scene;
+use crate::plain_text::is_not_text;
 use crate::protocol::{Binary, Member, Protocol, Release};
 
 pub(super) const MARGIN: i32 = 8;
@@ -110,10 +111,7 @@ impl Layout {
 pub(super) fn wrap(text: &str, width: i32) -> Vec<String> {
     let options = textwrap::Options::new((width / LETTER_WIDTH) as usize)
         .word_splitter(textwrap::WordSplitter::NoHyphenation);
-    let text = text.replace(
-        |it: char| it.is_control() || matches!(it, '\u{fffe}' | '\u{ffff}'),
-        " ",
-    );
+    let text = text.replace(is_not_text, " ");
     textwrap::wrap(&text, options)
         .into_iter()
         .map(String::from)

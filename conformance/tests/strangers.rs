@@ -1,0 +1,142 @@
+//! What a newcomer meets: help, completions, their own names and versions, and a small machine.
+
+mod common;
+
+use common::{Output, Sandbox, subcommands};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+#[test]
+fn every_command_has_an_example_and_a_completion() {
+    let sandbox = Sandbox::new();
+    let scripts = ["bash", "zsh", "fish", "powershell", "elvish"]
+        .map(|shell| sandbox.expect(0, &format!("completions {shell}")).stdout);
+    for command in subcommands() {
+        let help = sandbox.expect(0, &format!("{command} --help")).stdout;
+        let (_, examples) = help.split_once("\nExample").expect(&command);
+        assert!(
+            examples.contains(&format!("skewgate {command}")),
+            "{command}"
+        );
+        assert!(scripts.iter().all(|it| it.contains(&command)), "{command}");
+    }
+    let version = format!("skewgate {}\n", env!("CARGO_PKG_VERSION"));
+    assert_eq!(sandbox.expect(0, "--version").stdout, version);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn bash_completes_a_flag() {
+    let script = "source <(skewgate completions bash)
+        COMP_WORDS=(skewgate check --max-m) COMP_CWORD=2
+        _skewgate skewgate --max-m check
+        echo ${COMPREPLY[@]}";
+    let output = Output::of(&mut Sandbox::new().shell(script), 0);
+    assert_eq!(output.stdout, "--max-memory\n");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_name_stays_text_on_a_terminal_and_in_every_file() {
+    const NAME: &str = "<b>&\u{1b}]0;title\u{7}\u{9b}2J\r\n\u{202e}\u{ffff}";
+    let racy = "[cluster]\nmembers = 1\n[protocol]\nbump-guard = 'none'";
+    let (spec, bad) = (format!("{NAME}.toml"), format!("{NAME}-bad.toml"));
+    let sandbox = Sandbox::new()
+        .with(&spec, racy)
+        .with(&bad, "\"\\u001b[2J\" = 1");
+    let run = |code, arguments: &str| {
+        let mut command = sandbox.command(arguments);
+        let output = Output::of(command.arg(&spec).env("CLICOLOR_FORCE", "1"), code);
+        let all = format!("{}{}", output.stdout, output.stderr);
+        for fragment in [
+            "\u{1b}]",
+            "\u{1b}[2J",
+            "\u{7}",
+            "\u{9b}",
+            "\r",
+            "\u{202e}",
+            "\u{ffff}",
+        ] {
+            assert!(!all.contains(fragment), "{arguments}: {all:?}");
+        }
+        output
+    };
+    let text = run(2, &format!("check --trace-out out '{bad}'")).stdout;
+    assert!(text.contains(r"<b>&\u001b]0;title\u0007\u009b2J\u000d\u000a\u202e\uffff.toml"));
+    assert_eq!(run(1, "check --format json").json()["spec"], spec);
+    assert_eq!(
+        run(2, &format!("check --format junit '{bad}'"))
+            .junit()
+            .len(),
+        8
+    );
+    assert!(
+        !run(1, "conform --max-traces 200 --format junit")
+            .junit()
+            .is_empty()
+    );
+    run(0, "traces --max-traces 1 --out traces");
+    let page = sandbox.read(&format!("out/{NAME}-inside-window.html"));
+    assert!(page.contains("&lt;b&gt;&amp;") && !page.contains("<b>&\u{1b}"));
+}
+
+#[test]
+fn a_search_too_large_for_memory_is_incomplete_and_the_next_goes_on() {
+    let sandbox = Sandbox::new()
+        .with("large.toml", "[cluster]\nmembers = 9")
+        .with("small.toml", "[cluster]\nmembers = 2");
+    let output = sandbox.expect(
+        3,
+        "check large.toml small.toml --max-memory 200MB --threads 2",
+    );
+    let text = output
+        .stdout
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ");
+    for phrase in [
+        "run out of memory: lower members (now 9) steps",
+        "large.toml: 7 incomplete",
+        "small.toml: 7 hold",
+    ] {
+        assert!(text.contains(phrase), "{text}");
+    }
+    for command in ["check --members any", "conform --members 3"] {
+        let report = sandbox.expect(3, &format!("{command} --max-memory 1MB --format json"));
+        assert!(
+            report.stdout.contains(r#""limit":"max-memory""#),
+            "{command}"
+        );
+    }
+}
+
+/// Unguarded, this search aborts as an allocation fails.
+#[test]
+#[cfg(target_os = "linux")]
+fn a_limit_that_the_system_sets_is_kept_to_unasked() {
+    let script = "ulimit -v 600000; skewgate check --members 9 --threads 2 --format json";
+    let report = Output::of(&mut Sandbox::new().shell(script), 3).json();
+    assert_eq!(report["limit"], "max-memory");
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 2000,
+        rng_seed: RngSeed::Fixed(2471),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    /// The two parsers share no code, and a version may go from a spec to a node's command line.
+    #[test]
+    fn the_model_and_the_reference_read_a_version_alike(
+        text in " ?[vV]?([0-9]{1,2}|[0-9]{20})([.][0-9]{0,2}){0,3}([-+.~a1]{0,3}|\\PC{0,2}|-a{62,65}) ?"
+    ) {
+        let model = text.parse::<skewgate_model::Version>().map(|it| it.to_string()).ok();
+        let reference = text.parse::<skewgate_reference::Version>().map(|it| it.to_string()).ok();
+        prop_assert_eq!(&model, &reference);
+        if let Some(written) = model {
+            prop_assert_eq!(written.parse::<skewgate_model::Version>()?.to_string(), written);
+        }
+    }
+}
