@@ -1,28 +1,22 @@
 //! The manual's walk-throughs, pasted into a shell.
 
 use std::os::unix::process::CommandExt;
-use std::path::Path;
-use std::process::Command;
 
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use crate::common::{Sandbox, blocks};
 use crate::harness::*;
 
-/// Runs a block with free ports for those that begin with `stem`, and returns what it prints.
-fn paste(block: usize, stem: &str) -> String {
+/// Runs the block of `page` whose ports begin with `stem`, on free ports, and returns what it prints.
+fn paste(page: &str, stem: &str) -> String {
     let ports = crate::harness::ten_ports();
     let free_stem = (ports[0].number / 10).to_string();
-    let script = blocks("docs/cluster.md", "sh")[block].replace(stem, &free_stem);
-    let binaries = Path::new(env!("CARGO_BIN_EXE_skewgate")).parent().unwrap();
-    let path = format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap());
+    let script = blocks(page, "sh").into_iter().find(|it| it.contains(stem));
+    let script = script.unwrap().replace(stem, &free_stem);
     let sandbox = Sandbox::new();
     let printed = sandbox.path().join("printed");
-    let mut shell = Command::new("bash")
-        .args(["-e", "-c", &script])
-        .env("PATH", path)
-        .env_remove("SKEWGATE_SECRET")
-        .current_dir(sandbox.path())
+    let mut shell = sandbox
+        .shell(&script)
         .stdout(std::fs::File::create(&printed).unwrap())
         .process_group(0)
         .spawn()
@@ -42,8 +36,15 @@ fn values_of<'a>(printed: &'a str, label: &str) -> Vec<&'a str> {
 }
 
 #[test]
+fn the_readmes_cluster_does_what_its_comments_say() {
+    let printed = paste("README.md", "747");
+    assert_eq!(values_of(&printed, "Cluster version"), [OLD]);
+    assert_eq!(values_of(&printed, "Held back by"), ["i1 (24.7.1)"]);
+}
+
+#[test]
 fn the_rolling_upgrade_does_what_its_comments_say() {
-    let printed = paste(0, "747");
+    let printed = paste("docs/cluster.md", "747");
     assert_eq!(values_of(&printed, "Cluster version"), [OLD, OLD, NEW]);
     let holders = ["i2 (24.7.1), i3 (24.7.1)", "i3 (24.7.1)", "nobody"];
     assert_eq!(values_of(&printed, "Held back by"), holders);
@@ -51,7 +52,7 @@ fn the_rolling_upgrade_does_what_its_comments_say() {
 
 #[test]
 fn the_downgrade_does_what_its_comments_say() {
-    let printed = paste(1, "748");
+    let printed = paste("docs/cluster.md", "748");
     assert_says(&printed, "refused (too-old)");
     assert_eq!(values_of(&printed, "Cluster version"), ["3.4.31"; 2]);
     assert_eq!(printed.matches("121.0 MB").count(), 6, "{printed}");
