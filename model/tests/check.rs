@@ -115,6 +115,19 @@ fn a_major_upgrade_with_no_bridge_is_warned_of() {
 }
 
 #[test]
+fn so_is_one_that_comes_after_another_upgrade() {
+    const RELEASES: &str =
+        "[cluster]\nmembers = 1\nreleases = ['4.10', '4.11', '5.0.0', '5.0.1']\n";
+    const BRIDGE: &str = r#"bridges = [{ from = "4.11", to = "5.0" }]"#;
+    let warnings = checked(RELEASES).warnings();
+    assert!(
+        warnings.len() == 1 && warnings[0].ends_with(BRIDGE),
+        "{warnings:?}"
+    );
+    assert_eq!(checked(&format!("{RELEASES}{BRIDGE}")).warnings(), [""; 0]);
+}
+
+#[test]
 fn a_pin_that_can_never_lower_is_warned_of() {
     let report = checked("[cluster]\nmembers = 1\nreleases = ['1.0']\n[environment]\npins = true");
     assert!(

@@ -5,6 +5,7 @@ use crate::property::Property;
 use crate::protocol::Protocol;
 use crate::spec::Spec;
 use crate::spec::switches::{BumpCounts, Check};
+use crate::version::Series;
 
 impl CheckReport {
     /// Where the spec seems meant to test something that its bounds never let happen.
@@ -17,7 +18,21 @@ impl CheckReport {
             ))
         });
         let spec = &self.protocol.spec;
+        let vacuous: Vec<_> = vacuous.collect();
+        let untold =
+            gaps(spec).filter(|&gap| !vacuous.iter().any(|it| it.contains(&bridge_advice(gap))));
+        let untold: Vec<_> = untold
+            .map(|gap| {
+                format!(
+                    "no release leads to {}, so no upgrade to it is tried. {}",
+                    gap.1,
+                    bridge_advice(gap)
+                )
+            })
+            .collect();
         vacuous
+            .into_iter()
+            .chain(untold)
             .chain(idle_bridges(spec))
             .chain(idle_upper_bound(&self.protocol))
             .chain(idle_join_check(spec))
@@ -39,14 +54,28 @@ impl CheckReport {
             _ if releases.all().any(|it| releases.follows(it, start)) => {
                 "the members never all reach a series that follows the cluster's".to_owned()
             }
-            Some(next) => format!(
-                "no release follows {series}. If {0} is meant to, add \
-                 bridges = [{{ from = \"{series}\", to = \"{0}\" }}]",
-                releases.series(next)
-            ),
+            Some(next) => {
+                let advice = bridge_advice((series, releases.series(next)));
+                format!("no release follows {series}. {advice}")
+            }
             None => format!("no release follows {series}. Add one to `releases`"),
         })
     }
+}
+
+/// Each series that follows no other of the spec's, after the one just below it.
+fn gaps(spec: &Spec) -> impl Iterator<Item = (Series, Series)> {
+    let all = || spec.releases.iter().map(|it| it.series());
+    let is_gap = move |&(below, series): &(Series, Series)| {
+        below != series && !all().any(|it| spec.follows(series, it))
+    };
+    all().zip(all().skip(1)).filter(is_gap)
+}
+
+fn bridge_advice((from, to): (Series, Series)) -> String {
+    format!(
+        "If {to} is meant to follow {from}, add bridges = [{{ from = \"{from}\", to = \"{to}\" }}]"
+    )
 }
 
 fn idle_bridges(spec: &Spec) -> impl Iterator<Item = String> {
