@@ -95,12 +95,22 @@ fn a_search_too_large_for_memory_is_incomplete_and_the_next_goes_on() {
         .collect::<Vec<_>>()
         .join(" ");
     for phrase in [
-        "run out of memory: lower members (now 9) steps",
+        "run out of memory: lower members (now 9), or allow",
         "large.toml: 7 incomplete",
         "small.toml: 7 hold",
     ] {
         assert!(text.contains(phrase), "{text}");
     }
+    let sandbox = sandbox.with(
+        "wide.toml",
+        "[cluster]\nreleases = ['1.0', '1.1', '1.2', '1.3']",
+    );
+    let text = sandbox.expect(3, "check wide.toml --max-memory 1MB").stdout;
+    let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    assert!(
+        text.contains("lower members (now 3) or releases (now 4), or"),
+        "{text}"
+    );
     for command in ["check --members any", "conform --members 3"] {
         let report = sandbox.expect(3, &format!("{command} --max-memory 1MB --format json"));
         assert!(

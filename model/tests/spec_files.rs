@@ -115,6 +115,7 @@ fn each_mistake_names_its_cause_and_fix() {
         ("[cluster]\nreleases = '3.5'", "takes a list", "square brackets"),
         ("[cluster]\nreleases = [3.9, '3.10']", "without quotes", "\"3.9\""),
         ("[cluster]\nreleases = [3.5.1]", "not valid TOML", "need quotes"),
+        ("[protocol]\nbump-guard = none", "nor in quotes", "need quotes"),
         ("[cluster]\nreleases = [“3.5”]", "not valid TOML", "curly quotes"),
         ("[cluster]\nmembers\u{a0}= 2", "not valid TOML", "U+00A0"),
         ("[cluster]\nmembers: 2", "not valid TOML", "key = value"),

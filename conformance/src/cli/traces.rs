@@ -80,7 +80,9 @@ impl TracesArgs {
         let budget = &options.budget;
 
         let label = format!("covering {name}");
-        let selected = match with_progress(&label, budget, || select(&protocol, &options)) {
+        let selected = with_progress(&label, budget, || select(&protocol, &options));
+        // A shuffle that is cut short leaves only part of the traces.
+        let selected = match selected.and_then(|it| budget.spent().map_or(Ok(it), Err)) {
             Ok(selected) => selected,
             Err(limit) => return Ok(cut_short((&name, &spec), 0, limit)),
         };

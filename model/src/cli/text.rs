@@ -69,7 +69,9 @@ pub fn limit_advice(limit: Limit, spec: &Spec) -> String {
         Limit::Disagreement => "two counts of the states disagree, by a collision of fingerprints \
             or a fault in Skewgate: try --no-symmetry, and report the spec"
             .to_owned(),
-        Limit::MaxMemory => format!("stopped before it could run out of memory: {advice}"),
+        Limit::MaxMemory => format!(
+            "stopped before it could run out of memory: {advice}, or allow more with --max-memory"
+        ),
         flag => format!("stopped by --{flag}: raise it, or {advice}"),
     }
 }

@@ -30,31 +30,34 @@ impl Spec {
         parts.join("; ")
     }
 
-    /// The bounds to lower for a smaller search: those above the reference's, or failing that
-    /// all that can go lower.
+    /// The bounds to lower for a smaller search. Members cost the most, so they always come first.
+    /// Others are named if they are above the reference's, or once there is only one member.
     #[cfg(feature = "cli")]
     pub(crate) fn describe_costly_bounds(&self) -> String {
-        let bounds = |spec: &Self| {
-            [
-                ("members", spec.members, 1),
-                ("spares", spec.spares, 0),
-                ("releases", spec.releases.len(), 1),
-                ("late-requests", spec.late_requests, 0),
-            ]
-        };
-        let (mut above_reference, mut above_least) = (Vec::new(), Vec::new());
-        for ((key, now, least), (_, usual, _)) in
-            bounds(self).into_iter().zip(bounds(&Self::reference()))
-        {
-            let words = format!("{key} (now {now})");
-            above_reference.extend((now > usual).then(|| words.clone()));
-            above_least.extend((now > least).then_some(words));
+        let usual = Self::reference();
+        let floor = |least, usual| if self.members > 1 { usual } else { least };
+        let bounds = [
+            ("members", self.members, 1),
+            ("spares", self.spares, floor(0, usual.spares)),
+            (
+                "releases",
+                self.releases.len(),
+                floor(1, usual.releases.len()),
+            ),
+            (
+                "late-requests",
+                self.late_requests,
+                floor(0, usual.late_requests),
+            ),
+        ];
+        let costly = bounds.iter().filter(|(_, now, floor)| now > floor);
+        let words: Vec<_> = costly
+            .map(|(key, now, _)| format!("{key} (now {now})"))
+            .collect();
+        match words.is_empty() {
+            true => "the faults under [environment]".to_owned(),
+            false => words.join(" or "),
         }
-        let mut choices = [above_reference, above_least].into_iter();
-        let first = choices.find(|it| !it.is_empty());
-        first.map_or("the faults under [environment]".to_owned(), |it| {
-            it.join(" or ")
-        })
     }
 
     /// What the environment may do.

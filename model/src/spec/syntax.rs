@@ -36,6 +36,11 @@ pub(super) fn explain(error: &toml::de::Error, text: &str) -> InputError {
     } else {
         "versions and names need quotes; `skewgate init` prints a valid file".to_owned()
     };
-    let message = format!("this is not valid TOML: {}", error.message());
+    // The parser takes `none` for a misspelt `nan`, and `4.9.2` for a number.
+    let cause = match error.message() {
+        it if it.starts_with("invalid float") => "this value is neither a number nor in quotes",
+        it => it,
+    };
+    let message = format!("this is not valid TOML: {cause}");
     InputError::new(message, help).at(span)
 }

@@ -117,7 +117,10 @@ impl<'a> Entry<'a> {
         match self.value.get_ref() {
             DeValue::String(text) => text.parse().map_err(|error: T::Err| error.at(self.span())),
             DeValue::Float(number) => Err(self.error(
-                "a version without quotes is a number, and as a number 3.10 is 3.1",
+                format!(
+                    "without quotes {} is a number, and numbers lose a final zero",
+                    number.as_str()
+                ),
                 format!("quote it: \"{}\"", number.as_str()),
             )),
             _ => Err(self.expected("a quoted version", "write it like \"3.5\"")),

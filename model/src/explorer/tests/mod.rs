@@ -5,10 +5,8 @@ mod drawing;
 mod links;
 mod searches;
 
-use proptest::prelude::ProptestConfig;
-use proptest::test_runner::RngSeed;
-
 use super::Scene;
+use crate::common::seeded;
 
 /// A join that is judged before a bump, and applied after it.
 const EARLY_JOIN: &str = "members=2&join-check=request&steps=start:i3:24.7.1,check:i3,stop:i1,\
@@ -27,13 +25,4 @@ fn scene(link: &str) -> Scene {
 fn broken(scene: &Scene) -> Vec<&'static str> {
     let broken = scene.broken_after(scene.last());
     broken.iter().map(|it| it.0.name()).collect()
-}
-
-fn seeded(cases: u32) -> ProptestConfig {
-    ProptestConfig {
-        cases,
-        rng_seed: RngSeed::Fixed(2471),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    }
 }
