@@ -96,6 +96,9 @@ fn versions_are_read_as_builds_write_them() {
         assert_eq!(version(tailed), Ok(Version::new(26, 2, 1)));
         assert_eq!(version(tailed).unwrap().to_string(), tailed);
     }
+    for patchless in ["26.2rc1", "26.2-alpha.0", "26.2+build"] {
+        assert_eq!(version(patchless), Ok(Version::new(26, 2, 0)));
+    }
     assert!(version("3.10").unwrap() > version("3.9.9").unwrap());
     for bad in [
         "",
