@@ -3,7 +3,7 @@
 mod common;
 
 #[cfg(unix)]
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader};
 #[cfg(unix)]
 use std::process::Stdio;
 
@@ -89,12 +89,6 @@ fn every_other_command_in_the_manual_runs() {
     let example = "model/specs/bump-unguarded.toml";
     sandbox = sandbox.with(example, &repository_file(example));
 
-    let has_python = sandbox
-        .shell("command -v python3")
-        .output()
-        .unwrap()
-        .status
-        .success();
     let pages = pages().into_iter().filter(|it| it != "docs/tutorial.md");
     let mut lines: Vec<_> = pages.flat_map(|it| blocks(&it, "sh")).collect();
     lines.retain(|it| !it.contains("skewgate node") && !it.contains("--target etcd"));
@@ -105,9 +99,7 @@ fn every_other_command_in_the_manual_runs() {
         .collect();
     assert!(lines.len() >= 10);
     for line in lines {
-        if line.contains("python3") && !has_python {
-            writeln!(std::io::stderr(), "skipped, for want of python3: {line}").unwrap();
-        } else {
+        if !line.contains("python3") || has_python_for(line) {
             paste(&sandbox, line);
         }
     }

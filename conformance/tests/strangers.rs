@@ -2,7 +2,7 @@
 
 mod common;
 
-use common::{Output, Sandbox, subcommands};
+use common::{Output, Sandbox, assert_says, subcommands};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -89,28 +89,19 @@ fn a_search_too_large_for_memory_is_incomplete_and_the_next_goes_on() {
         3,
         "check large.toml small.toml --max-memory 200MB --threads 2",
     );
-    let text = output
-        .stdout
-        .split_whitespace()
-        .collect::<Vec<_>>()
-        .join(" ");
     for phrase in [
         "run out of memory: lower members (now 9), or allow",
         "large.toml: 7 incomplete",
         "small.toml: 7 hold",
     ] {
-        assert!(text.contains(phrase), "{text}");
+        assert_says(&output.stdout, phrase);
     }
     let sandbox = sandbox.with(
         "wide.toml",
         "[cluster]\nreleases = ['1.0', '1.1', '1.2', '1.3']",
     );
     let text = sandbox.expect(3, "check wide.toml --max-memory 1MB").stdout;
-    let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
-    assert!(
-        text.contains("lower members (now 3) or releases (now 4), or"),
-        "{text}"
-    );
+    assert_says(&text, "lower members (now 3) or releases (now 4), or");
     for command in ["check --members any", "conform --members 3"] {
         let report = sandbox.expect(3, &format!("{command} --max-memory 1MB --format json"));
         assert!(

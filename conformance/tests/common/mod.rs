@@ -1,6 +1,7 @@
 //! Runs the real binary in a directory of its own.
 #![allow(dead_code)]
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -23,10 +24,30 @@ pub fn blocks(page: &str, language: &str) -> Vec<String> {
         .collect()
 }
 
+/// However its lines are wrapped.
+#[track_caller]
+pub fn assert_says(text: &str, phrase: &str) {
+    let unwrapped = |it: &str| it.split_whitespace().collect::<Vec<_>>().join(" ");
+    assert!(
+        unwrapped(text).contains(&unwrapped(phrase)),
+        "expected {phrase:?} in:\n{text}"
+    );
+}
+
+/// Whether there is Python. If not, says that `what` is skipped.
+pub fn has_python_for(what: &str) -> bool {
+    let found = Command::new("python3").arg("--version").output().is_ok();
+    if !found {
+        // Not `eprintln!`, which the test runner would hide.
+        let note = format!("SKIPPED {what}: it needs python3\n");
+        std::io::stderr().write_all(note.as_bytes()).unwrap();
+    }
+    found
+}
+
 pub struct Sandbox(tempfile::TempDir);
 
 pub struct Output {
-    pub code: i32,
     pub stdout: String,
     pub stderr: String,
 }
@@ -118,11 +139,7 @@ impl Output {
             Some(code),
             "{command:?}\n{stdout}{stderr}"
         );
-        Self {
-            code,
-            stdout,
-            stderr,
-        }
+        Self { stdout, stderr }
     }
 
     pub fn json(&self) -> serde_json::Value {

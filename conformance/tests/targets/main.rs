@@ -15,6 +15,7 @@ mod settling;
 mod splitting;
 mod template;
 
+use common::assert_says;
 use serde_json::Value;
 
 /// A divergence's steps, as the protocol's table writes them.
@@ -37,15 +38,6 @@ fn divergences(report: &Value) -> Vec<(&str, String)> {
     let all = report["divergences"].as_array().unwrap().iter();
     all.map(|it| (it["kind"].as_str().unwrap(), steps_of(it)))
         .collect()
-}
-
-#[track_caller]
-fn assert_says(text: &str, phrase: &str) {
-    let unwrapped = |it: &str| it.split_whitespace().collect::<Vec<_>>().join(" ");
-    assert!(
-        unwrapped(text).contains(&unwrapped(phrase)),
-        "expected {phrase:?} in:\n{text}"
-    );
 }
 
 #[track_caller]

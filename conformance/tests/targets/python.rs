@@ -1,9 +1,6 @@
 //! The Python template, in a sandbox where a test can put bugs in it.
 
-use std::io::Write;
-use std::process::Command;
-
-use crate::common::{Sandbox, repository_file};
+use crate::common::{Sandbox, has_python_for, repository_file};
 
 pub const OPERATIONS: &str = "--adapter 'python3 adapter.py operations'";
 pub const STEPS: &str = "--adapter 'python3 adapter.py steps'";
@@ -15,11 +12,7 @@ const SMALL: &str = "[cluster]\nmembers = 1\nreleases = ['24.7.1', '24.8.1']\n\
 
 /// The template, with each pair's first text replaced by its second. `None` without Python.
 pub fn template(edits: &[(&str, &str)]) -> Option<Sandbox> {
-    if Command::new("python3").arg("--version").output().is_err() {
-        // Not `eprintln!`, which the test runner would hide.
-        let test = std::thread::current();
-        let note = format!("SKIPPED {}: it needs python3\n", test.name().unwrap());
-        std::io::stderr().write_all(note.as_bytes()).unwrap();
+    if !has_python_for(std::thread::current().name().unwrap()) {
         return None;
     }
     let names = ["adapter.py", "gate.py"];

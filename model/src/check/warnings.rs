@@ -18,25 +18,19 @@ impl CheckReport {
             ))
         });
         let spec = &self.protocol.spec;
-        let vacuous: Vec<_> = vacuous.collect();
-        let untold =
-            gaps(spec).filter(|&gap| !vacuous.iter().any(|it| it.contains(&bridge_advice(gap))));
-        let untold: Vec<_> = untold
-            .map(|gap| {
-                format!(
-                    "no release leads to {}, so no upgrade to it is tried. {}",
-                    gap.1,
-                    bridge_advice(gap)
-                )
-            })
-            .collect();
-        vacuous
-            .into_iter()
-            .chain(untold)
-            .chain(idle_bridges(spec))
-            .chain(idle_upper_bound(&self.protocol))
-            .chain(idle_join_check(spec))
-            .collect()
+        let mut warnings: Vec<_> = vacuous.collect();
+        for (below, series) in gaps(spec) {
+            let advice = bridge_advice(below, series);
+            if !warnings.iter().any(|it| it.contains(&advice)) {
+                warnings.push(format!(
+                    "no release leads to {series}, so no upgrade to it is tried. {advice}"
+                ));
+            }
+        }
+        warnings.extend(idle_bridges(spec));
+        warnings.extend(idle_upper_bound(&self.protocol));
+        warnings.extend(idle_join_check(spec));
+        warnings
     }
 
     /// `None` where the spec plainly does not try to reach the premise.
@@ -55,7 +49,7 @@ impl CheckReport {
                 "the members never all reach a series that follows the cluster's".to_owned()
             }
             Some(next) => {
-                let advice = bridge_advice((series, releases.series(next)));
+                let advice = bridge_advice(series, releases.series(next));
                 format!("no release follows {series}. {advice}")
             }
             None => format!("no release follows {series}. Add one to `releases`"),
@@ -72,7 +66,7 @@ fn gaps(spec: &Spec) -> impl Iterator<Item = (Series, Series)> {
     all().zip(all().skip(1)).filter(is_gap)
 }
 
-fn bridge_advice((from, to): (Series, Series)) -> String {
+fn bridge_advice(from: Series, to: Series) -> String {
     format!(
         "If {to} is meant to follow {from}, add bridges = [{{ from = \"{from}\", to = \"{to}\" }}]"
     )
