@@ -1,4 +1,4 @@
-//! `skewgate check` against Spin on the reference profile, and how it grows with the cluster.
+//! `skewgate check` against Spin and against an earlier release, and how it grows with the cluster.
 //!
 //! Each is timed as a whole process, one at a time. Spin's compile is not counted.
 
@@ -11,12 +11,15 @@ use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use comfy_table::{CellAlignment, Table, presets};
-use skewgate_model::grouped;
+use skewgate_model::words::grouped;
 use spin::{Findings, Order, Verifier};
 use wait4::Wait4;
 
 /// A short run is repeated for this long in all, and its median is taken.
 const SECONDS_TO_FILL: f64 = 10.0;
+
+/// The last release that had a search of its own, with no folding.
+const RELEASE: &str = "28e879e";
 
 struct Measure {
     states: usize,
@@ -35,7 +38,8 @@ fn measure(command: &mut Command, read: fn(&str) -> (usize, usize)) -> Measure {
         let output = read_to_string(child.stdout.take().unwrap()).unwrap();
         let ended = child.wait4().unwrap();
         let seconds = start.elapsed().as_secs_f64();
-        assert!(ended.status.success(), "{output}");
+        // A check exits 1 if it finished, and found the design at fault.
+        assert!(matches!(ended.status.code(), Some(0 | 1)), "{output}");
         let (states, transitions) = read(&output);
         runs.push(Measure {
             states,
@@ -57,20 +61,23 @@ fn spin(order: Order) -> Measure {
     })
 }
 
-/// A check exits 0 only if it finished and every property holds.
 fn check(skewgate: &Path, arguments: &[&str]) -> Measure {
     let mut command = Command::new(skewgate);
     command.args(["check", "--format", "json"]).args(arguments);
     measure(&mut command, |output| {
         let report: serde_json::Value = serde_json::from_str(output).unwrap();
+        assert_eq!(report["complete"], true);
         let count = |field: &str| report[field].as_u64().unwrap() as usize;
         (count("states"), count("transitions"))
     })
 }
 
 /// The binary as users build it.
-fn build_skewgate() -> PathBuf {
+fn build_skewgate(workspace: &Path) -> PathBuf {
     let mut cargo = Command::new(env!("CARGO"));
+    cargo
+        .current_dir(workspace)
+        .env("CARGO_TARGET_DIR", workspace.join("target"));
     cargo.args(["build", "--release", "--package", "skewgate"]);
     let output = cargo
         .arg("--message-format=json")
@@ -82,6 +89,23 @@ fn build_skewgate() -> PathBuf {
         serde_json::Deserializer::from_slice(&output.stdout).into_iter::<serde_json::Value>();
     let mut executables = messages.filter_map(|it| Some(it.ok()?["executable"].as_str()?.into()));
     executables.next().expect("cargo names the binary")
+}
+
+/// Takes [`RELEASE`] from the history of `workspace`.
+fn unpack_release(workspace: &Path) -> PathBuf {
+    let directory = Path::new(env!("CARGO_TARGET_TMPDIR")).join(RELEASE);
+    std::fs::create_dir_all(&directory).unwrap();
+    let mut shell = Command::new("sh");
+    shell.args(["-c", r#"git archive "$0" | tar -x -C "$1""#, RELEASE]);
+    assert!(
+        shell
+            .arg(&directory)
+            .current_dir(workspace)
+            .status()
+            .unwrap()
+            .success()
+    );
+    directory
 }
 
 /// `ratios` gives the last two columns.
@@ -107,11 +131,15 @@ fn print_table(
             name.to_string(),
             grouped(row.states),
             grouped(row.transitions),
-            format!("{:.2} s", row.seconds),
+            format!("{:.3} s", row.seconds),
             format!("{:.0} MB", row.bytes / 1e6),
         ];
         table.add_row(figures.into_iter().chain(ratios(row)));
     }
+    print(table);
+}
+
+fn print(mut table: Table) {
     for column in table.column_iter_mut().skip(1) {
         column.set_cell_alignment(CellAlignment::Right);
     }
@@ -122,9 +150,12 @@ fn compare(skewgate: &Path) {
     let depth_first = spin(Order::DepthFirst);
     let ours = check(skewgate, &[]);
     let breadth_first = spin(Order::BreadthFirst);
-    let unreduced = check(skewgate, &["--no-symmetry"]);
     let on_one_core = check(skewgate, &["--threads", "1"]);
-    let unreduced_on_one_core = check(skewgate, &["--no-symmetry", "--threads", "1"]);
+    let unfolded = check(skewgate, &["--no-folding", "--threads", "1"]);
+    let unreduced = check(
+        skewgate,
+        &["--no-symmetry", "--no-folding", "--threads", "1"],
+    );
     assert_eq!(
         [depth_first.states, breadth_first.states],
         [unreduced.states; 2]
@@ -139,8 +170,8 @@ fn compare(skewgate: &Path) {
         &[
             ("Spin, depth first", &depth_first),
             ("Spin, breadth first", &breadth_first),
-            ("`check --no-symmetry --threads 1`", &unreduced_on_one_core),
-            ("`check --no-symmetry`", &unreduced),
+            ("`check --threads 1 --no-folding --no-symmetry`", &unreduced),
+            ("`check --threads 1 --no-folding`", &unfolded),
             ("`check --threads 1`", &on_one_core),
             ("`check`", &ours),
         ],
@@ -153,8 +184,45 @@ fn compare(skewgate: &Path) {
     );
 }
 
+fn compare_with_release(skewgate: &Path, release: &Path) {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let mut table = Table::new();
+    table.load_style(presets::ASCII_MARKDOWN);
+    table.set_header([
+        "Spec",
+        "States then",
+        "now",
+        "Time then",
+        "now",
+        "Memory then",
+        "now",
+        "Speed",
+    ]);
+    for keys in [
+        &["cluster.members = 3"][..],
+        &["cluster.members = 5"],
+        &["protocol.bump-guard = 'none'"],
+        &["protocol.bump-guard = 'revision'"],
+        &["protocol.restart-check = 'local'"],
+        &["protocol.join-check = 'request'", "cluster.members = 2"],
+    ] {
+        std::fs::write(&file, keys.join("\n")).unwrap();
+        let both = [release, skewgate].map(|it| check(it, &[file.path().to_str().unwrap()]));
+        let names = keys
+            .iter()
+            .map(|it| format!("`{}`", it.split_once('.').unwrap().1));
+        let mut row = vec![Vec::from_iter(names).join(", ")];
+        row.extend(both.iter().map(|it| grouped(it.states)));
+        row.extend(both.iter().map(|it| format!("{:.2} s", it.seconds)));
+        row.extend(both.iter().map(|it| format!("{:.0} MB", it.bytes / 1e6)));
+        row.push(format!("{:.1}×", both[0].seconds / both[1].seconds));
+        table.add_row(row);
+    }
+    print(table);
+}
+
 fn show_growth(skewgate: &Path) {
-    let sizes = ["2", "3", "4", "5"];
+    let sizes = ["2", "3", "5", "7", "9"];
     let measures = sizes.map(|members| check(skewgate, &["--members", members]));
     let rows: Vec<_> = sizes.into_iter().zip(&measures).collect();
     print_table(
@@ -172,8 +240,11 @@ fn show_growth(skewgate: &Path) {
 fn main() {
     // `cargo test --all-targets` runs this too, and does not mean to wait minutes.
     if std::env::args().any(|it| it == "--bench") {
-        let skewgate = build_skewgate();
+        let workspace = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
+        let skewgate = build_skewgate(workspace);
+        let release = build_skewgate(&unpack_release(workspace));
         compare(&skewgate);
+        compare_with_release(&skewgate, &release);
         show_growth(&skewgate);
     }
 }

@@ -12,9 +12,9 @@ fn spins_findings(defines: &[&str]) -> Findings {
     Findings::read(&String::from_utf8_lossy(&output.stdout))
 }
 
-fn safety_without_symmetry(spec: &str) -> CheckReport {
+fn safety_unreduced(spec: &str) -> CheckReport {
     let mut options = CheckOptions::default();
-    options.symmetry = false;
+    (options.symmetry, options.folding) = (false, false);
     options.properties.retain(|it| !it.is_liveness());
     check(&spec.parse().unwrap(), &options)
 }
@@ -23,7 +23,7 @@ fn safety_without_symmetry(spec: &str) -> CheckReport {
 #[ignore = "needs Spin and gcc"]
 fn spin_finds_the_same_states_transitions_and_verdict() {
     let theirs = spins_findings(&["-DMEMBERS=2"]);
-    let ours = safety_without_symmetry("[cluster]\nmembers = 2\nspares = 1");
+    let ours = safety_unreduced("[cluster]\nmembers = 2\nspares = 1");
     assert_eq!(
         (theirs.states, theirs.transitions),
         (ours.states, ours.transitions)
@@ -36,6 +36,6 @@ fn spin_finds_the_same_states_transitions_and_verdict() {
 #[ignore = "needs Spin and gcc"]
 fn both_find_an_unguarded_bump_unsafe() {
     assert!(!spins_findings(&["-DMEMBERS=1", "-DUNGUARDED"]).is_safe);
-    let ours = safety_without_symmetry("[cluster]\nmembers = 1\n[protocol]\nbump-guard = 'none'");
+    let ours = safety_unreduced("[cluster]\nmembers = 1\n[protocol]\nbump-guard = 'none'");
     assert_ne!(ours.with_verdict(Verdict::Violated), []);
 }

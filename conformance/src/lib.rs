@@ -17,30 +17,28 @@
 //! To test another system, implement [`Target`] and call [`conform_target`] from a test.
 //! `examples/own_target.rs` does both.
 
-mod batch;
+// Each of these imports only from those above it.
+mod target;
+
+mod compare;
+
+mod replay;
+
+mod levels;
+
+mod report;
+
+mod targets;
+
+mod suite;
+
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
-mod compare;
-mod divergence;
-mod operations;
-mod options;
-mod reference;
-mod replay;
-mod report;
-mod saved;
-mod shrink;
-mod steps;
-mod subject;
-mod suite;
-mod support;
-mod target;
-mod view;
-mod words;
 
-pub use divergence::{Comparison, Divergence, DivergenceKind};
-pub use options::{Options, Shard};
-pub use report::{Failure, Report};
+pub use compare::divergence::{Comparison, Divergence, DivergenceKind};
+pub use replay::options::{Options, Shard};
+pub use replay::record::{Failure, Report};
 pub use skewgate_model::{Spec, Version};
 pub use suite::{conform, conform_target, conform_target_trace};
 pub use target::{
@@ -52,7 +50,7 @@ pub use target::{
 #[cfg(feature = "testing")]
 #[doc(hidden)]
 pub mod testing {
-    pub use crate::reference::fault::{Entry, Fault};
+    pub use crate::targets::reference::fault::{Entry, Fault};
 
     /// As [`conform`](crate::conform), with `fault` applying the log under the real tasks.
     pub fn conform_with_fault(
@@ -61,7 +59,7 @@ pub mod testing {
         fault: &dyn Fault,
     ) -> Result<crate::Report, skewgate_model::InputError> {
         crate::conform_target(spec, options, || {
-            crate::reference::Reference::new(Some(fault))
+            crate::targets::reference::Reference::new(Some(fault))
         })
     }
 }

@@ -2,9 +2,11 @@
 
 use std::process::ExitCode;
 
+use clap::error::ContextValue;
 use clap::{CommandFactory, Parser};
 use skewgate::cli::{CompletionsArgs, ConformArgs, TracesArgs, VerifyArgs};
 use skewgate_model::cli::{CheckArgs, ExploreArgs, InitArgs, print_error};
+use skewgate_model::words::shortened;
 use skewgate_reference::cli::ClusterCommand;
 
 /// Can a rolling upgrade leave a member outside the version window, or never finish?
@@ -32,11 +34,11 @@ Exit codes:
   0  everything is as expected
   1  a verdict differs from [expect], the implementation diverged, or a request was refused
   2  bad input
-  3  no answer: a limit was hit first, or the cluster cannot be reached
+  3  no answer: a limit was hit first, a property is untested, or the cluster cannot be reached
   4  node only: it was refused or expelled, so do not restart it";
 
 fn main() -> ExitCode {
-    let result = match Skewgate::parse() {
+    let result = match Skewgate::try_parse().unwrap_or_else(|it| tamed(it).exit()) {
         Skewgate::Verify(command) => command.run(),
         Skewgate::Check(command) => command.run(),
         Skewgate::Init(command) => command.run(),
@@ -47,4 +49,20 @@ fn main() -> ExitCode {
         Skewgate::Cluster(command) => return command.run(),
     };
     result.unwrap_or_else(|error| print_error(&error)).into()
+}
+
+/// Clap quotes a bad argument whole, and as it came.
+fn tamed(mut error: clap::Error) -> clap::Error {
+    use clap::error::ContextKind::{InvalidArg, InvalidSubcommand, InvalidValue, Suggested};
+    for kind in [InvalidArg, InvalidSubcommand, InvalidValue] {
+        if let Some(ContextValue::String(given)) = error.get(kind)
+            && let shown = shortened(given)
+            && shown != *given
+        {
+            error.insert(kind, ContextValue::String(shown));
+            // This tip repeats the argument.
+            error.remove(Suggested);
+        }
+    }
+    error
 }

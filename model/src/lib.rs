@@ -16,58 +16,64 @@
 //! # Ok::<(), skewgate_model::InputError>(())
 //! ```
 //!
-//! [`StateSpace`], [`Graph`] and [`fair_cycle`] are in terms of `stateright::Model`, so stateright
-//! 0.31 is part of this crate's interface.
+//! [`Protocol`] and [`StateSpace`] are each a `stateright::Model`, and [`Graph`] and [`fair_cycle`]
+//! take any, so stateright 0.31 is part of this crate's interface.
 
-mod budget;
+// Each of these imports only from those above it.
+mod base;
+
+mod search;
+
+mod spec;
+
+mod protocol;
+
+mod property;
+
+mod reduce;
+
 mod check;
+
+mod trace;
+
+mod report;
+
+#[cfg(feature = "cli")]
+mod explorer;
+
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
-mod error;
-mod every_size;
-#[cfg(feature = "cli")]
-mod explorer;
-pub mod fair_cycle;
-mod graph;
-mod memory;
-mod names;
-mod plain_text;
-mod property;
-mod protocol;
-mod run;
-mod spec;
-mod state_space;
-mod story;
-mod text_file;
-mod trace;
-mod version;
 
-// Unit tests share the integration tests' generators, which name this crate.
+// Unit tests share the integration tests' helpers, which name this crate.
 #[cfg(test)]
 extern crate self as skewgate_model;
 #[cfg(test)]
-#[path = "../tests/common/mod.rs"]
-mod common;
+mod testing;
 
-pub use budget::{Budget, Limit};
-pub use check::{CheckOptions, CheckReport, PropertyReport, Witness, check};
-pub use error::InputError;
-pub use every_size::{EverySizeReport, ViewSearch, check_every_size};
-pub use graph::{Graph, StateId};
+/// Words for messages, shared with the `skewgate` crate. Not part of the stable interface.
 #[doc(hidden)]
-pub use names::{counted, grouped, list, pick};
-#[doc(hidden)]
-pub use plain_text::plain;
-pub use property::{Property, Verdict};
-pub use protocol::{Binary, Effect, Member, Probe, Protocol, Refusal, Release, State, Step};
-#[doc(hidden)]
-pub use protocol::{Record, ReleaseSet};
-pub use run::{Event, Run};
+pub mod words {
+    pub use crate::base::names::pick;
+    pub use crate::base::text::{counted, grouped, list, plain, quoted, shortened};
+}
+
+pub use base::budget::{Budget, Limit};
+pub use base::error::InputError;
+pub use base::property::{Property, Verdict};
+pub use base::version::Version;
+pub use check::{
+    CheckOptions, CheckReport, EverySizeReport, PropertyReport, ViewSearch, Witness, check,
+    check_as_found, check_every_size,
+};
+pub use property::Concern;
+pub use protocol::{
+    Act, Binary, Effect, Event, Fault, Member, Operation, Probe, Proposal, Protocol, Record,
+    Refusal, Release, ReleaseSet, Run, State, Step, Work,
+};
+pub use reduce::StateSpace;
+pub use report::story::{Story, StoryStep};
+pub use search::fair_cycle;
+pub use search::graph::{Graph, StateId};
 pub use spec::{Profile, Spec};
-pub use state_space::StateSpace;
-pub use story::{Story, StoryStep};
-#[doc(hidden)]
-pub use trace::Observed;
-pub use trace::Trace;
-pub use version::Version;
+pub use trace::{Observed, Trace};

@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use common::checked;
 use skewgate_model::{
-    Budget, CheckOptions, CheckReport, Limit, Profile, Property, Verdict, Witness, check,
+    Budget, CheckOptions, CheckReport, Limit, Profile, Property, Spec, Verdict, Witness, check,
+    check_as_found, check_every_size,
 };
 
 fn check_within(profile: Profile, budget: Budget) -> CheckReport {
@@ -109,7 +110,7 @@ fn a_major_upgrade_with_no_bridge_is_warned_of() {
     const BRIDGE: &str = r#"bridges = [{ from = "25.5", to = "26.0" }]"#;
     let warnings = checked(RELEASES).warnings();
     assert_eq!(warnings.len(), 2);
-    assert!(warnings[0].contains("eventually-bumps is never reached"));
+    assert!(warnings[0].contains("eventually-bumps is untested"));
     assert!(warnings[0].contains(BRIDGE));
     assert_eq!(checked(&format!("{RELEASES}{BRIDGE}")).warnings(), [""; 0]);
 }
@@ -162,4 +163,101 @@ fn a_switch_or_bridge_that_the_bounds_never_exercise_is_warned_of() {
         check_within(Profile::Etcd34, Budget::default()).warnings(),
         [""; 0]
     );
+}
+
+#[test]
+fn a_premise_that_is_never_reached_is_untested_unless_the_spec_says_so() {
+    use Property::{BumpsDespiteChurn, EventuallyBumps, EventuallyLowers};
+    let unexpected = |report: &CheckReport| {
+        let results = report.properties.iter().filter(|it| it.is_unexpected());
+        Vec::from_iter(results.map(|it| it.property))
+    };
+    for releases in ["'4.4.0', '5.0.0', '6.0.0'", "'25.3.19', '25.3.25'"] {
+        let spec = format!("cluster.releases = [{releases}]\n");
+        let report = checked(&spec);
+        assert_eq!(
+            report.with_verdict(Verdict::Untested),
+            [EventuallyBumps, BumpsDespiteChurn]
+        );
+        assert_eq!(unexpected(&report), [EventuallyBumps, BumpsDespiteChurn]);
+        assert!(
+            report
+                .with_verdict(Verdict::Holds)
+                .contains(&EventuallyLowers)
+        );
+
+        let every_size = check_every_size(&spec.parse().unwrap(), &CheckOptions::default());
+        assert_eq!(
+            every_size.properties[EventuallyBumps as usize].verdict,
+            Verdict::Untested
+        );
+
+        let expect = "[expect]\neventually-bumps = 'untested'\nbumps-despite-churn = 'ignored'\n\
+                      eventually-lowers = 'untested'";
+        assert_eq!(unexpected(&checked(&(spec + expect))), []);
+    }
+    let reached = checked("expect.eventually-bumps = 'untested'");
+    assert_eq!(unexpected(&reached), [EventuallyBumps]);
+}
+
+const UNGUARDED: &str = "protocol.bump-guard = 'none'\n";
+
+#[test]
+fn a_search_stops_once_it_has_what_was_asked_for() {
+    let (spec, mut options) = (UNGUARDED.parse().unwrap(), CheckOptions::default());
+    let whole = check(&spec, &options);
+    options.properties = vec![Property::InsideWindow];
+    let decided = check(&spec, &options);
+    assert_eq!((decided.is_exhaustive, decided.limit_hit), (false, None));
+    assert!(decided.states * 2 < whole.states);
+    assert_eq!(
+        decided.properties[0].counterexample,
+        whole.properties[0].counterexample
+    );
+}
+
+#[test]
+fn failing_fast_stops_at_the_first_violation_that_is_not_expected() {
+    let mut options = CheckOptions::default();
+    options.fail_fast = true;
+    let report = check(&UNGUARDED.parse().unwrap(), &options);
+    assert_eq!(report.limit_hit, Some(Limit::FailFast));
+    assert_eq!(report.with_verdict(Verdict::Holds), []);
+    assert!(report.properties.iter().any(|it| it.is_unexpected()));
+
+    let expect = "[expect]\ninside-window = 'violated'\nnobody-stranded = 'ignored'\n\
+                  no-unasked-downgrade = 'violated'";
+    let report = check(&format!("{UNGUARDED}{expect}").parse().unwrap(), &options);
+    assert_eq!(report.limit_hit, None);
+}
+
+#[test]
+fn a_violation_is_shown_while_the_search_goes_on_and_outlasts_its_cancellation() {
+    let spec: Spec =
+        "cluster.members = 6\nprotocol.restart-check = 'local'\nprotocol.join-check = 'none'"
+            .parse()
+            .unwrap();
+    let (options, mut shown) = (CheckOptions::default(), Vec::new());
+    let report = check_as_found(&spec, &options, |_, result| {
+        shown.push(result.property);
+        options.budget.cancel();
+    });
+    assert_eq!(report.limit_hit, Some(Limit::Cancelled));
+    shown.sort();
+    shown.dedup();
+    assert_eq!(report.with_verdict(Verdict::Violated), shown);
+    assert!(!shown.is_empty());
+}
+
+#[test]
+fn a_violation_whose_shortest_run_is_out_of_reach_still_gets_a_run() {
+    let mut options = CheckOptions::default();
+    options.properties = vec![Property::InsideWindow];
+    options.budget = Budget::default().with_max_states(20_000);
+    let spec = format!("{UNGUARDED}cluster.members = 7").parse().unwrap();
+    let report = check(&spec, &options);
+    let result = &report.properties[0];
+    assert!(result.may_be_shorter);
+    let end = result.counterexample.as_ref().unwrap().last_state();
+    assert!(report.protocol.violates(end, Property::InsideWindow));
 }

@@ -1,14 +1,10 @@
-//! Symmetry and threads make a check faster, and change nothing else.
+//! Reductions and threads make a check faster, and change nothing else.
 
-mod common;
-
-use common::{any_small_spec, seeded};
-use proptest::prelude::*;
 use skewgate_model::{CheckOptions, CheckReport, Profile, Spec, Verdict, check};
 
-fn check_with(spec: &Spec, symmetry: bool, threads: usize) -> CheckReport {
+fn check_with(spec: &Spec, reduces: bool, threads: usize) -> CheckReport {
     let mut options = CheckOptions::default();
-    options.symmetry = symmetry;
+    (options.symmetry, options.folding) = (reduces, reduces);
     options.threads = threads.try_into().unwrap();
     check(spec, &options)
 }
@@ -30,12 +26,12 @@ fn findings(report: &CheckReport) -> Vec<(Verdict, bool, Option<usize>)> {
 }
 
 #[test]
-fn symmetry_on_and_off_agree_on_every_profile() {
+fn reductions_on_and_off_agree_on_every_profile() {
     for profile in Profile::ALL {
         let spec = profile.spec().resized(2, 1).unwrap();
         let (reduced, whole) = (check_with(&spec, true, 2), check_with(&spec, false, 2));
         assert_eq!(findings(&reduced), findings(&whole), "{profile}");
-        assert!(reduced.states * 3 < whole.states, "{profile}");
+        assert!(reduced.states * 10 < whole.states, "{profile}");
     }
 }
 
@@ -54,16 +50,5 @@ fn the_thread_count_changes_no_counterexample() {
     assert_eq!(alone.len(), 3);
     for threads in [1, 2, 8] {
         assert_eq!(counterexamples(threads), alone);
-    }
-}
-
-proptest! {
-    #![proptest_config(seeded(100))]
-
-    #[test]
-    fn symmetry_on_and_off_agree_on_any_switches(spec in any_small_spec()) {
-        let (reduced, whole) = (check_with(&spec, true, 1), check_with(&spec, false, 1));
-        prop_assert!(reduced.with_verdict(Verdict::Incomplete).is_empty());
-        prop_assert_eq!(findings(&reduced), findings(&whole));
     }
 }

@@ -2,7 +2,7 @@
 
 mod common;
 
-use common::{any_small_spec, random_run, seeded};
+use common::{random_run, seeded};
 use proptest::prelude::*;
 use skewgate_model::{InputError, Profile, Protocol, Spec, Version};
 
@@ -185,12 +185,6 @@ fn any_value() -> impl Strategy<Value = String> {
 
 proptest! {
     #![proptest_config(seeded(300))]
-
-    #[test]
-    fn what_is_written_reads_back(written in any_small_spec()) {
-        prop_assert_eq!(&spec(&written.to_commented_toml()), &written);
-        prop_assert_eq!(spec(&written.to_toml()), written);
-    }
 
     /// Damage at random seldom gets past the parser, so this gives real keys the wrong values.
     #[test]

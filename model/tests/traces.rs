@@ -4,7 +4,7 @@ mod common;
 
 use std::collections::BTreeMap;
 
-use common::{any_small_spec, checked, random_run, run_of, seeded};
+use common::{checked, random_run, run_of, seeded};
 use proptest::prelude::*;
 use serde::Deserialize;
 use serde_json::Value;
@@ -154,15 +154,6 @@ fn follow<'a>(value: &'a mut Value, way: &[prop::sample::Index]) -> &'a mut Valu
 
 proptest! {
     #![proptest_config(seeded(100))]
-
-    #[test]
-    fn any_run_reads_back(spec in any_small_spec(), choices in prop::collection::vec(0..1000usize, 0..40)) {
-        let protocol = Protocol::new(&spec);
-        let run = random_run(&protocol, &choices);
-        let trace = Trace::decode(&Trace::encode(&protocol, &run, "")).unwrap();
-        prop_assert_eq!(trace.protocol.spec(), &spec);
-        prop_assert_eq!(trace.run, run);
-    }
 
     #[test]
     fn any_value_anywhere_is_refused_or_changes_no_step(

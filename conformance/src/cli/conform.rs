@@ -2,14 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use skewgate_model::cli::{self, Exit, Format, LimitArgs, SpecArgs, print};
+use skewgate_model::cli::{self, Exit, Format, LimitArgs, SpecArgs, print, print_error};
 use skewgate_model::{InputError, Trace};
 
-use super::results::{SpecResult, worst};
+use super::defaults;
 use super::runner::{Runner, Source};
 use super::selection::SelectionArgs;
-use super::targets::TargetArgs;
-use super::{defaults, json, junit, text};
+use super::target_args::TargetArgs;
+use crate::report::results::{SpecResult, worst};
+use crate::report::{json, junit, text};
 
 /// Test an implementation against the model: the reference, real processes, or your own
 #[derive(Debug, clap::Args)]
@@ -51,6 +52,35 @@ pub struct ConformArgs {
 impl ConformArgs {
     /// Runs the subcommand.
     pub fn run(self) -> Result<Exit, InputError> {
+        let (results, by_scenario) = match self.replay() {
+            Ok(replayed) => replayed,
+            Err(error) => return self.report_bad_input(&error),
+        };
+        print(match self.format {
+            Format::Text => text::total(&results),
+            Format::Json => json::conform(&results).to_string(),
+            Format::Junit => cli::junit::document(junit::suites(&results, by_scenario)),
+        })?;
+        Ok(worst(&results))
+    }
+
+    /// A CI system that finds no report may show nothing at all.
+    fn report_bad_input(&self, error: &InputError) -> Result<Exit, InputError> {
+        let exit = print_error(error);
+        let file = self.file.as_ref().or(self.trace.as_ref());
+        let name = file.map_or("conform".to_owned(), |it| it.display().to_string());
+        match self.format {
+            Format::Text => {}
+            Format::Json => print(json::bad_input(&name, error))?,
+            Format::Junit => print(cli::junit::document(vec![cli::junit::bad_spec(
+                &name, error,
+            )]))?,
+        }
+        Ok(exit)
+    }
+
+    /// Also says whether there are few enough scenarios to list each.
+    fn replay(&self) -> Result<(Vec<SpecResult>, bool), InputError> {
         let target = self.target.choose(self.limits.timeout())?;
         let settings = (&self.limits, &self.selection);
         let mut runner = Runner::new(&target, settings, self.trace_out.as_deref())?;
@@ -81,12 +111,7 @@ impl ConformArgs {
                 }
             }
         }
-        print(match self.format {
-            Format::Text => text::total(&results),
-            Format::Json => json::conform(&results).to_string(),
-            Format::Junit => cli::junit::document(junit::suites(&results, !target.is_reference())),
-        })?;
-        Ok(worst(&results))
+        Ok((results, !target.declaration.is_quick))
     }
 
     /// The arguments that chose the spec, as they could be typed again.

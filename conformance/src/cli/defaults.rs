@@ -5,7 +5,7 @@ use std::path::Path;
 use skewgate_model::cli::SpecArgs;
 use skewgate_model::{InputError, Profile, Spec};
 
-use super::targets::Chosen;
+use super::target_args::Chosen;
 use crate::Level;
 
 // Members and spares, for a profile that is given no size.
@@ -67,19 +67,19 @@ pub(super) fn for_target(
     args: &SpecArgs,
 ) -> Result<Vec<NamedSpec>, InputError> {
     let level = target.declaration.level;
-    if are_overridden(file, args) || target.profile().is_some() {
+    if are_overridden(file, args) || target.system.profile().is_some() {
         let size = match level {
             Level::Operations => FOR_OPERATIONS,
-            Level::Steps if target.is_reference() => FOR_THE_REFERENCE,
+            Level::Steps if target.declaration.is_quick => FOR_THE_REFERENCE,
             Level::Steps => FOR_AN_ADAPTERS_STEPS,
         };
-        let (name, spec) = one(file, args, target.profile(), size)?;
-        return Ok(vec![(name, target.fit(spec)?)]);
+        let (name, spec) = one(file, args, target.system.profile(), size)?;
+        return Ok(vec![(name, target.system.fit(spec)?)]);
     }
     Ok(match level {
-        Level::Steps if target.is_reference() => to_replay(),
+        Level::Steps if target.declaration.is_quick => to_replay(),
         Level::Steps => vec![built_in!("upgrade"), built_in!("window")],
-        Level::Operations if target.is_cluster() => {
+        Level::Operations if target.system.crosses_bridges() => {
             vec![built_in!("operations"), built_in!("operations-bridges")]
         }
         Level::Operations => vec![built_in!("operations")],

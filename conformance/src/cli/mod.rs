@@ -5,18 +5,15 @@
 mod completions;
 mod conform;
 mod defaults;
-mod json;
-mod junit;
-mod results;
 mod runner;
 mod selection;
-mod targets;
-mod text;
+mod target_args;
 mod traces;
 mod verify;
 
 pub use completions::CompletionsArgs;
 pub use conform::ConformArgs;
-pub use targets::Port;
 pub use traces::TracesArgs;
 pub use verify::VerifyArgs;
+
+pub use crate::targets::port::Port;

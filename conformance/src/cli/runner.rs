@@ -2,12 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use skewgate_model::cli::{LimitArgs, TraceDir, print_error, print_note, with_progress};
+use skewgate_model::cli::{
+    LimitArgs, TraceDir, print_error, print_note, stop_when_interrupted, with_progress,
+};
 use skewgate_model::{InputError, Observed, Spec, Trace};
 
-use super::results::{Saved, SpecResult};
 use super::selection::SelectionArgs;
-use super::targets::Chosen;
+use super::target_args::Chosen;
+use crate::report::results::{Saved, SpecResult};
 use crate::{Comparison, Divergence, Log, Options, Report, suite};
 
 pub(super) struct Runner<'a> {
@@ -38,9 +40,11 @@ impl<'a> Runner<'a> {
         })
     }
 
+    /// From the first call on, a signal ends the work and not the process.
     fn options(&self) -> Options {
+        stop_when_interrupted();
         Options {
-            work_dir: self.target.work_dir(),
+            work_dir: self.target.work_dir.clone(),
             ..self.selection.options(self.limits)
         }
     }
@@ -48,7 +52,9 @@ impl<'a> Runner<'a> {
     pub(super) fn run(&mut self, name: String, spec: &Spec) -> Result<SpecResult, InputError> {
         let (target, options) = (self.target, self.options());
         let report = with_progress(&format!("replaying {name}"), &options.budget, || {
-            suite::run(spec, &options, &target.declaration, &|| target.new_target())
+            suite::run(spec, &options, &target.declaration, &|| {
+                target.system.new_target(&target.work_dir)
+            })
         })?;
         Ok(self.keep(name, report, None))
     }
@@ -59,8 +65,17 @@ impl<'a> Runner<'a> {
         source: &Source,
     ) -> Result<SpecResult, InputError> {
         let (target, options) = (self.target, self.options());
-        target.require_releases(&trace.protocol, &trace.run)?;
-        let new_target = || target.new_target();
+        let started = trace
+            .run
+            .events()
+            .iter()
+            .filter_map(|it| Some(it.step.binary()?.release));
+        for release in started.chain([trace.protocol.initial_state().cluster_version()]) {
+            target
+                .system
+                .require_release(trace.protocol.version(release))?;
+        }
+        let new_target = || target.system.new_target(&target.work_dir);
         let report = suite::run_trace(trace, &options, &target.declaration, &new_target)?;
         Ok(self.keep(source.path.display().to_string(), report, Some(source)))
     }
@@ -127,8 +142,8 @@ impl<'a> Runner<'a> {
         if logs.iter().all(|it| it.text.is_empty() || is_shown(it)) {
             return Ok(None);
         }
-        let files = logs.iter().map(|it| (&it.name[..], &it.text[..]));
-        self.dir()?.save_logs(name, subject, files).map(Some)
+        let files = Vec::from_iter(logs.iter().map(|it| (&it.name[..], &it.text[..])));
+        self.dir()?.save_logs(name, subject, &files).map(Some)
     }
 
     fn dir(&mut self) -> Result<&mut TraceDir, InputError> {

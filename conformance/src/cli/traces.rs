@@ -3,14 +3,18 @@
 use std::path::PathBuf;
 
 use skewgate_model::cli::text::limit_advice;
-use skewgate_model::cli::{Exit, LimitArgs, SpecArgs, TraceDir, print, print_note, with_progress};
-use skewgate_model::{InputError, Limit, Protocol, Run, Spec, Trace, counted, grouped};
+use skewgate_model::cli::{
+    Exit, LimitArgs, SpecArgs, TraceDir, print, print_note, stop_when_interrupted, with_progress,
+};
+use skewgate_model::words::{counted, grouped};
+use skewgate_model::{InputError, Limit, Protocol, Run, Spec, Trace};
 
 use super::defaults;
 use super::selection::SelectionArgs;
-use crate::operations::{Settled, scenarios};
-use crate::steps::{Cover, Transitions};
-use crate::{Level, Options, support};
+use crate::levels::operations::{Settled, scenarios};
+use crate::levels::steps::{Cover, Transitions};
+use crate::replay::support;
+use crate::{Level, Options};
 
 /// More than this is written only if `--max-traces` asks for it.
 const UNASKED_MEGABYTES: usize = 500;
@@ -76,6 +80,7 @@ impl TracesArgs {
         let protocol = Protocol::new(&spec);
         let mut dir = TraceDir::create(&self.out)?;
         dir.require_no_traces()?;
+        stop_when_interrupted();
         let options = self.selection.options(&self.limits);
         let budget = &options.budget;
 

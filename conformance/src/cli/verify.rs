@@ -3,15 +3,17 @@
 use serde_json::json;
 use skewgate_model::cli::text::{coloured, field, heading};
 use skewgate_model::cli::{
-    self, Exit, Format, LimitArgs, SavedTraces, check_with_progress, exit_for, print,
+    self, Exit, Format, LimitArgs, SavedTraces, check_with_progress, print, stop_when_interrupted,
 };
-use skewgate_model::{CheckReport, InputError, Verdict, list};
+use skewgate_model::words::list;
+use skewgate_model::{CheckReport, InputError, Verdict};
 
-use super::results::worst;
+use super::defaults;
 use super::runner::Runner;
 use super::selection::SelectionArgs;
-use super::targets::TargetArgs;
-use super::{defaults, json, junit, text};
+use super::target_args::TargetArgs;
+use crate::report::results::worst;
+use crate::report::{json, junit, text};
 
 /// Check the reference design, then replay it against the reference implementation
 #[derive(Debug, clap::Args)]
@@ -34,6 +36,7 @@ impl VerifyArgs {
             Format::Json | Format::Junit => Ok(()),
         };
 
+        stop_when_interrupted();
         tell(heading("The design, in every state that it can reach"))?;
         let mut checks = Vec::new();
         for (name, spec) in defaults::to_check() {
@@ -64,7 +67,7 @@ impl VerifyArgs {
             .any(|it| !it.report.design_violates.is_empty());
         let exit = checks
             .iter()
-            .map(|(_, report)| exit_for(report))
+            .map(|(_, report)| Exit::of_all(&report.properties))
             .chain(unsafe_design.then_some(Exit::Unexpected))
             .fold(worst(&results), Exit::max);
         let no_traces = SavedTraces::new();
@@ -89,8 +92,8 @@ impl VerifyArgs {
 
 /// A check in a few lines if it passed, and whole if it did not.
 fn brief(name: &str, report: &CheckReport) -> String {
-    if exit_for(report) != Exit::AsExpected || !report.warnings().is_empty() {
-        return cli::text::check(name, report, &SavedTraces::new());
+    if Exit::of_all(&report.properties) != Exit::AsExpected || !report.warnings().is_empty() {
+        return cli::text::check(name, report);
     }
     let spec = report.protocol.spec();
     let holding = report

@@ -3,63 +3,121 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use skewgate_model::named_enum;
+/// Gives an enum's list and names, which strum derives, to callers who do not import strum.
+macro_rules! expose_names {
+    ($name:ident) => {
+        impl $name {
+            /// Every variant, in the order that reports list them.
+            pub const ALL: &'static [Self] = <Self as strum::VariantArray>::VARIANTS;
 
-named_enum! {
-    /// How finely the suite controls a system.
-    pub enum Level {
-        /// The system holds each proposal until the suite commits or loses it, so races are forced.
-        Steps = "steps",
-        /// The system is unmodified. The suite operates it, lets it settle, and observes.
-        Operations = "operations",
-    }
+            /// The name used in the adapter protocol and in reports.
+            pub fn name(self) -> &'static str {
+                self.into()
+            }
+        }
+    };
 }
 
-named_enum! {
-    /// Something that a target may be able to do. What needs one that it lacks is skipped, and
-    /// counted.
-    pub enum Feature {
-        /// Remove a member.
-        Expel = "expel",
-        /// Be asked to remove the only member.
-        ExpelLast = "expel-last",
-        /// Pin and unpin.
-        Pin = "pin",
-        /// Start a binary with `next-cluster-version-compatible`.
-        Flag = "flag",
-        /// Operations: force a pass of the governor.
-        Settle = "settle",
-        /// Steps: commit a request whose process has stopped.
-        LateRequest = "late-request",
-        /// Steps: replace the governor, and keep its proposal.
-        LeaderChange = "leader-change",
-        /// Steps: hold a process before its check. A spec with a `request` check needs it.
-        Check = "check",
-        /// Steps: hold back the cluster version from a process. A `local` check needs it.
-        Learn = "learn",
-        /// Steps: let the suite choose among the governor's targets, under `bump-target = "any"`.
-        Aim = "aim",
-    }
+/// How finely the suite controls a system.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    strum::Display,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Level {
+    /// The system holds each proposal until the suite commits or loses it, so races are forced.
+    Steps,
+    /// The system is unmodified. The suite operates it, lets it settle, and observes.
+    Operations,
 }
 
-named_enum! {
-    /// Something that a target may be able to show. Every target shows the series of the cluster
-    /// version, who is running, and whether a request was refused.
-    pub enum Aspect {
-        /// The patch number of the cluster version, wherever that is shown, and of the pin.
-        Patch = "patch",
-        /// The pin.
-        Pin = "pin",
-        /// Who is retained.
-        Membership = "membership",
-        /// Who is retained, and the binary that each last registered.
-        Records = "records",
-        /// The cluster version that each running process sees.
-        Sees = "sees",
-        /// Why a request was refused.
-        Reasons = "reasons",
-    }
+expose_names!(Level);
+
+/// Something that a target may be able to do. What needs one that it lacks is skipped, and
+/// counted.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    strum::Display,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Feature {
+    /// Remove a member.
+    Expel,
+    /// Be asked to remove the only member.
+    ExpelLast,
+    /// Pin and unpin.
+    Pin,
+    /// Start a binary with `next-cluster-version-compatible`.
+    Flag,
+    /// Operations: force a pass of the governor.
+    Settle,
+    /// Steps: commit a request whose process has stopped.
+    LateRequest,
+    /// Steps: replace the governor, and keep its proposal.
+    LeaderChange,
+    /// Steps: hold a process before its check. A spec with a `request` check needs it.
+    Check,
+    /// Steps: hold back the cluster version from a process. A `local` check needs it.
+    Learn,
+    /// Steps: let the suite choose among the governor's targets, under `bump-target = "any"`.
+    Aim,
 }
+
+expose_names!(Feature);
+
+/// Something that a target may be able to show. Every target shows the series of the cluster
+/// version, who is running, and whether a request was refused.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    strum::Display,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Aspect {
+    /// The patch number of the cluster version, wherever that is shown, and of the pin.
+    Patch,
+    /// The pin.
+    Pin,
+    /// Who is retained.
+    Membership,
+    /// Who is retained, and the binary that each last registered.
+    Records,
+    /// The cluster version that each running process sees.
+    Sees,
+    /// Why a request was refused.
+    Reasons,
+}
+
+expose_names!(Aspect);
 
 /// What a target can do and show. Only that is tried and compared, and the report names the rest.
 ///
@@ -82,6 +140,8 @@ pub struct Declaration {
     pub(crate) quiet: Duration,
     patience: Option<Duration>,
     pub(crate) is_parallel: bool,
+    /// Whether a step takes it microseconds, as it does only the reference.
+    pub(crate) is_quick: bool,
 }
 
 impl Declaration {
@@ -95,6 +155,7 @@ impl Declaration {
             quiet: Duration::ZERO,
             patience: None,
             is_parallel: false,
+            is_quick: false,
         }
     }
 

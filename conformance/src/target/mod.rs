@@ -3,6 +3,7 @@
 mod boot;
 mod declaration;
 mod observation;
+mod text;
 
 #[cfg(feature = "cli")]
 pub(crate) use boot::end_of_log;
@@ -10,6 +11,7 @@ pub use boot::{Boot, Log};
 pub use declaration::{Aspect, Declaration, Feature, Level};
 pub use observation::{Binary, Observation, ObservedMember, Process};
 use skewgate_model::Version;
+pub(crate) use text::{last_lines, printable};
 
 /// Why a [`Target`] could not do what it was asked. It ends the run with no verdict. A request
 /// that the system turns down is not one of these, but an [`Answer`].

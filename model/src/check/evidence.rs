@@ -1,31 +1,52 @@
 //! Evidence that a pass is not empty: which steps fired, and what the cluster was seen to do.
 
-use crate::names::named_enum;
-use crate::protocol::{Effect, Protocol, State, Step};
+use std::collections::BTreeMap;
 
-named_enum! {
-    /// Something that should happen at least sometimes.
-    pub enum Witness {
-        /// Two retained members run different versions.
-        MixedVersions = "mixed-versions",
-        /// A request is refused.
-        Refusal = "refusal",
-        /// The cluster version rises.
-        Bump = "bump",
-        /// The cluster's series falls.
-        Downgrade = "downgrade",
-    }
+use super::runs;
+use crate::base::budget::Budget;
+use crate::base::names::expose_names;
+use crate::protocol::{Protocol, Run, State, Step};
+use crate::reduce::{Edge, Reduced};
+use crate::spec::Spec;
+
+/// Something that should happen at least sometimes.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    strum::Display,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Witness {
+    /// Two retained members run different versions.
+    MixedVersions,
+    /// A request is refused.
+    Refusal,
+    /// The cluster version rises.
+    Bump,
+    /// The cluster's series falls.
+    Downgrade,
 }
 
+expose_names!(Witness);
+
 impl Witness {
-    /// Whether a step from `from` that had `effect` shows this.
+    /// Whether this `edge` from `from` shows it.
     #[inline(always)]
-    pub(crate) fn is_shown_by(self, protocol: &Protocol, from: &State, effect: &Effect) -> bool {
-        let to = &effect.state;
+    pub(crate) fn is_shown_by(self, protocol: &Protocol, from: &State, edge: &Edge) -> bool {
+        let to = &edge.to;
         let (before, after) = (from.cluster_version, to.cluster_version);
         match self {
             Self::MixedVersions => runs_mixed_versions(to),
-            Self::Refusal => effect.refusal.is_some(),
+            Self::Refusal => edge.refusal.is_some(),
             Self::Bump => after > before,
             Self::Downgrade => after < before && protocol.releases.lower_series(after, before),
         }
@@ -37,16 +58,57 @@ fn runs_mixed_versions(state: &State) -> bool {
     running.clone().min() != running.max()
 }
 
+/// A run for each witness that the search has seen.
+#[derive(Default)]
+pub(super) struct Witnesses {
+    runs: BTreeMap<Witness, Option<Run>>,
+    /// Whether the budget ran out on the way to one.
+    pub(super) missed_one: bool,
+}
+
+impl Witnesses {
+    /// Finds a run for one of those `seen`. Says whether any had none yet.
+    pub(super) fn work_on(
+        &mut self,
+        model: &Reduced,
+        mut seen: impl Iterator<Item = Witness>,
+        budget: &Budget,
+    ) -> bool {
+        let Some(witness) = seen.find(|it| !self.runs.contains_key(it)) else {
+            return false;
+        };
+        let is_goal = |from: &State, edge: &Edge| witness.is_shown_by(model.protocol(), from, edge);
+        let run = runs::short(model, is_goal, budget);
+        self.missed_one |= run.is_none();
+        self.runs.insert(witness, run);
+        true
+    }
+
+    /// A downgrade is left out if nobody can ask for one and none happens.
+    pub(super) fn into_list(mut self, spec: &Spec) -> Vec<(Witness, Option<Run>)> {
+        let all = Witness::ALL
+            .iter()
+            .map(|it| (*it, self.runs.remove(it).flatten()));
+        all.filter(|(it, run)| {
+            *it != Witness::Downgrade || spec.offers_downgrade() || run.is_some()
+        })
+        .collect()
+    }
+}
+
 /// How many transitions each kind of step made.
-#[derive(Clone, Default)]
-pub(super) struct StepCounts([usize; Step::NAMES.len()]);
+pub(super) struct StepCounts([usize; Step::ROWS]);
+
+impl Default for StepCounts {
+    fn default() -> Self {
+        Self([0; Step::ROWS])
+    }
+}
 
 impl StepCounts {
     #[inline]
     pub(super) fn count(&mut self, step: Step) {
-        if let Ok(row) = step.row() {
-            self.0[row] += 1;
-        }
+        self.0[step.row()] += 1;
     }
 
     pub(super) fn add(&mut self, other: &Self) {
@@ -59,7 +121,10 @@ impl StepCounts {
         self.0.iter().sum()
     }
 
-    pub(super) fn by_name(&self) -> Vec<(&'static str, usize)> {
-        Step::NAMES.into_iter().zip(self.0).collect()
+    pub(super) fn by_name(&self, protocol: &Protocol) -> Vec<(&'static str, usize)> {
+        let kinds = protocol.steps.chunk_by(|a, b| a.row() == b.row());
+        kinds
+            .map(|it| (it[0].name(), self.0[it[0].row()]))
+            .collect()
     }
 }

@@ -1,42 +1,59 @@
 //! Checks a spec for safety and liveness.
 
+mod counterexamples;
+mod every_size;
 mod evidence;
 mod loops;
-mod nearest;
 mod report;
-mod safety;
-mod seen;
-mod spare_work;
-mod sweep;
+mod runs;
+mod search;
 #[cfg(test)]
 mod tests;
-mod verdicts;
 mod warnings;
 
 use std::num::NonZeroUsize;
+use std::time::Duration;
 
+use counterexamples::Counterexamples;
+#[cfg(feature = "cli")]
+pub(crate) use every_size::MOST_MEMBERS_SEARCHED;
+#[cfg(feature = "cli")]
+pub(crate) use every_size::check_every_size_as_found;
+pub use every_size::{EverySizeReport, ViewSearch, check_every_size};
 pub use evidence::Witness;
+use evidence::Witnesses;
+pub(crate) use loops::Loop;
+#[cfg(feature = "cli")]
+pub(crate) use loops::in_graph as loop_in_graph;
 pub use report::{CheckReport, PropertyReport};
-use sweep::Sweep;
+#[cfg(feature = "cli")]
+pub(crate) use runs::shortest;
+use search::{Found, Search, Stop};
 
-use crate::budget::{Budget, Limit};
-use crate::property::{Property, Verdict};
+use crate::base::budget::{Budget, Limit};
+use crate::base::property::{Property, Verdict};
 use crate::protocol::Protocol;
-use crate::run::Run;
+use crate::reduce::{Reduced, StateSpace};
 use crate::spec::Spec;
-use crate::state_space::StateSpace;
 
-/// How to check. The default is every property, on every core, with symmetry, and with no limit
-/// but memory.
+/// Stateright has no way to wake the thread that started it.
+const BETWEEN_LOOKS: Duration = Duration::from_millis(1);
+
+/// How to check. The default is every property, on every core, with every reduction, and with no
+/// limit but memory.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct CheckOptions {
-    /// The properties to give a verdict on.
+    /// The properties to give a verdict on. The search stops once all of them are violated.
     pub properties: Vec<Property>,
-    /// How many threads to use. It changes no verdict and no counterexample.
+    /// The most threads to search on. It changes no verdict and no shortest counterexample.
     pub threads: NonZeroUsize,
     /// Whether to count states that differ only in members' names as one.
     pub symmetry: bool,
+    /// Whether to count states that differ only in what idle members are doing as one.
+    pub folding: bool,
+    /// Whether to stop at the first unexpected verdict.
+    pub fail_fast: bool,
     /// When to give up.
     pub budget: Budget,
 }
@@ -47,6 +64,8 @@ impl Default for CheckOptions {
             properties: Property::ALL.to_vec(),
             threads: std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
             symmetry: true,
+            folding: true,
+            fail_fast: false,
             budget: Budget::default(),
         }
     }
@@ -63,45 +82,106 @@ impl Default for CheckOptions {
 /// # Ok::<(), skewgate_model::InputError>(())
 /// ```
 pub fn check(spec: &Spec, options: &CheckOptions) -> CheckReport {
-    let protocol = Protocol::new(spec);
-    let space = StateSpace::smallest(Run::new(&protocol), protocol, options.symmetry);
+    check_as_found(spec, options, |_, _| {})
+}
+
+/// As [`check`], but also shows each violation to `on_violation` as soon as it is found. One whose
+/// run [may be shorter](PropertyReport::may_be_shorter) is shown again if a shorter one is found.
+pub fn check_as_found(
+    spec: &Spec,
+    options: &CheckOptions,
+    mut on_violation: impl FnMut(&Protocol, &PropertyReport),
+) -> CheckReport {
+    let model = Reduced {
+        space: StateSpace::smallest(Protocol::new(spec), options.symmetry),
+        folding: options.folding,
+    };
     let options = &CheckOptions {
         budget: options.budget.for_another_search(),
         ..options.clone()
     };
-    let budget = &options.budget;
-    let mut asked = Property::ALL.to_vec();
-    asked.retain(|it| options.properties.contains(it));
+    let (protocol, budget) = (model.protocol(), &options.budget);
+    let mut properties = PropertyReport::unanswered(spec, &options.properties);
+    let mut tell = |result: &PropertyReport| on_violation(protocol, result);
 
-    let sweep = Sweep::new(&space, &asked, options);
-    let (decision, sweep) = safety::decide(sweep, options.threads);
-    let (found, mut nearest) = sweep.finish();
-    let (mut states, mut steps) = (found.states, found.steps.clone());
-    if found.limit_hit == Some(Limit::MaxStates) {
-        // Threads reach states in no fixed order. The nearest are the same on every run.
-        (states, steps) = nearest.search_to_the_limit();
+    // While stateright searches, this thread finds real runs for what it has come upon.
+    let mut counterexamples = Counterexamples::new(&model, budget);
+    let mut witnesses = Witnesses::default();
+    let search = search::start(&model, &properties, options);
+    let mut work_on = |search: &Search<_>| {
+        counterexamples.work_on(search, &mut properties, &mut tell)
+            || witnesses.work_on(&model, search.witnesses_seen(), budget)
+    };
+    while !search.is_over() {
+        if !work_on(&search) {
+            std::thread::sleep(BETWEEN_LOOKS);
+        }
+    }
+    let search = search.join();
+    while work_on(&search) {}
+    let found = search.finish();
+
+    let mut has_failed = found.stop == Some(Stop::Limit(Limit::FailFast));
+    for result in &mut properties {
+        if !has_failed && !found.faults.contains(&result.property) {
+            decide(result, &found, &model, budget, &mut tell);
+        }
+        has_failed |=
+            options.fail_fast && result.verdict == Verdict::Violated && result.is_unexpected();
+    }
+    if !has_failed {
+        counterexamples.shorten(&mut properties, &mut tell);
     }
 
-    let mut judge = verdicts::Judge {
-        found: &found,
-        decision: decision.as_ref(),
-        nearest: &mut nearest,
-        budget,
+    let is_open = properties
+        .iter()
+        .any(|it| it.verdict == Verdict::Incomplete);
+    let limit_hit = match found.stop {
+        Some(Stop::Limit(limit)) => Some(limit),
+        _ if is_open && has_failed => Some(Limit::FailFast),
+        _ if is_open || witnesses.missed_one => budget.spent().or(Some(Limit::MaxStates)),
+        _ => None,
     };
-    let properties: Vec<_> = asked.iter().map(|&it| judge.verdict_on(it)).collect();
-    let unanswered = nearest.missed_a_witness
-        || properties
-            .iter()
-            .any(|it| it.verdict == Verdict::Incomplete);
-    let why_unanswered = || budget.spent().unwrap_or(Limit::Disagreement);
     CheckReport {
-        protocol: space.protocol().clone(),
+        protocol: protocol.clone(),
         symmetry: options.symmetry,
-        states,
-        transitions: steps.total(),
-        limit_hit: found.limit_hit.or(unanswered.then(why_unanswered)),
+        folding: options.folding,
+        states: found.states,
+        transitions: found.steps.total(),
+        is_exhaustive: found.stop.is_none(),
+        limit_hit,
         properties,
-        steps_fired: steps.by_name(),
-        witnesses: nearest.witnesses(),
+        steps_fired: found.steps.by_name(protocol),
+        witnesses: witnesses.into_list(spec),
+    }
+}
+
+/// Gives a verdict, if there is one, on a property that no state found is at fault for.
+fn decide(
+    result: &mut PropertyReport,
+    found: &Found,
+    model: &Reduced,
+    budget: &Budget,
+    tell: impl FnOnce(&PropertyReport),
+) {
+    if result.verdict == Verdict::Violated {
+        return;
+    }
+    let (property, wait) = (result.property, &found.waits[result.property as usize]);
+    match loops::search(model, property, &wait.loop_seeds, budget) {
+        Loop::Found(run) => {
+            result.set_counterexample(run);
+            tell(result);
+        }
+        Loop::None if found.stop.is_none() => {
+            result.premise_states = property.is_liveness().then_some(wait.states);
+            let is_untested = result.is_vacuous() && property.applies_to(model.protocol().spec());
+            result.verdict = if is_untested {
+                Verdict::Untested
+            } else {
+                Verdict::Holds
+            };
+        }
+        Loop::None | Loop::Unknown => {}
     }
 }

@@ -1,124 +1,150 @@
-//! The fast search against plain ones that share none of its shortcuts.
+//! The reduced search against one of the plain protocol, which shares none of its shortcuts.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashSet};
 
 use proptest::prelude::*;
 
 use super::*;
-use crate::common::{any_small_spec, example_specs, random_runs, seeded};
-use crate::fair_cycle::{self, Finding};
-use crate::graph::Graph;
-use crate::protocol::Packing;
-use crate::protocol::liveness::VersionMoves;
-use crate::spec::{MAX_SLOTS, Profile};
+use crate::property::liveness::VersionMoves;
+use crate::protocol::{Run, State};
+use crate::reduce::Edge;
+use crate::search::fair_cycle::{self, Finding};
+use crate::search::graph::Graph;
+use crate::spec::Profile;
+use crate::testing::{any_spec, any_spec_within, random_runs, seeded};
 
-fn smallest(protocol: &Protocol, symmetry: bool) -> StateSpace {
-    StateSpace::smallest(Run::new(protocol), protocol.clone(), symmetry)
-}
-
-/// A verdict from the whole graph, and for safety or a stall, the length of a shortest run.
-fn plain_verdict(graph: &Graph<StateSpace>, property: Property) -> (Verdict, Option<usize>) {
-    let protocol = graph.model().protocol();
+/// A verdict, and for safety or a stall the length of a shortest run.
+fn plain_verdict(graph: &Graph<Protocol>, property: Property) -> (Verdict, Option<usize>) {
+    let protocol = graph.model();
     let mut states = (0..).zip(graph.states());
     if let Some((id, _)) = states.find(|(_, it)| protocol.violates(it, property)) {
         return (Verdict::Violated, Some(graph.path_to(id).len()));
     }
-    match fair_cycle::search(
-        graph,
-        &VersionMoves { protocol, property },
-        &Budget::default(),
-    ) {
+    let wait = VersionMoves { protocol, property };
+    match fair_cycle::search(graph, &wait, &Budget::default()) {
         Finding::Violated(lasso) => (
             Verdict::Violated,
             lasso.cycle.is_empty().then_some(lasso.stem.len()),
         ),
+        Finding::Holds { waiting_states: 0 }
+            if property.is_liveness() && property.applies_to(protocol.spec()) =>
+        {
+            (Verdict::Untested, None)
+        }
         Finding::Holds { .. } => (Verdict::Holds, None),
         Finding::Incomplete => unreachable!("there is no limit"),
     }
 }
 
-fn assert_agrees_with_the_whole_graph(spec: &Spec, symmetry: bool) {
-    // More than two, so that several wait for work at once.
-    let threads = NonZeroUsize::new(5).unwrap();
-    let report = check(
-        spec,
-        &CheckOptions {
-            symmetry,
-            threads,
-            ..CheckOptions::default()
+fn reduced(spec: &Spec, symmetry: bool, folding: bool) -> Reduced {
+    let space = StateSpace::smallest(Protocol::new(spec), symmetry);
+    Reduced { space, folding }
+}
+
+fn assert_agrees_with_the_plain_search(spec: &Spec, reductions: &[(bool, bool)]) {
+    let (protocol, mut shown, mut fired) = (Protocol::new(spec), BTreeSet::new(), BTreeSet::new());
+    let plain = Graph::explore(
+        protocol.clone(),
+        &Budget::default(),
+        |_, from, &step, &to| {
+            let refusal = protocol.step(from, step).unwrap().refusal;
+            let edge = Edge { step, refusal, to };
+            shown.extend(
+                Witness::ALL
+                    .iter()
+                    .filter(|it| it.is_shown_by(&protocol, from, &edge)),
+            );
+            fired.insert(step.name());
         },
     );
-    let explore = |space| Graph::explore(space, &Budget::default(), |_, _, _, _| {});
-    let same_states = explore(smallest(&report.protocol, symmetry));
-    assert_eq!(report.states, same_states.states().len());
-    assert_eq!(report.transitions, same_states.transitions());
+    let verdicts = Vec::from_iter(Property::ALL.iter().map(|&it| plain_verdict(&plain, it)));
+    for &(symmetry, folding) in reductions {
+        let report = check(
+            spec,
+            &CheckOptions {
+                symmetry,
+                folding,
+                ..CheckOptions::default()
+            },
+        );
+        let place = format!("symmetry {symmetry}, folding {folding}\n{}", spec.to_toml());
+        for (result, verdict) in report.properties.iter().zip(&verdicts) {
+            let run = result.counterexample.as_ref();
+            let ends = run.filter(|run| run.loop_start().is_none_or(|it| it == run.events().len()));
+            let found = (result.verdict, ends.map(|run| run.events().len()));
+            assert_eq!(found, *verdict, "{} with {place}", result.property);
+            if let Some((run, start)) = run.zip(run.and_then(Run::loop_start)) {
+                let cycle = &run.events()[start..];
+                assert!(protocol.never_moves_on(run.last_state(), cycle, result.property));
+            }
+        }
 
-    let less_blanked = explore(StateSpace::new(report.protocol.clone(), symmetry));
-    for result in &report.properties {
-        let run = result.counterexample.as_ref();
-        let ends = run.filter(|run| run.loop_start().is_none_or(|it| it == run.events().len()));
-        let found = (result.verdict, ends.map(|run| run.events().len()));
-        assert_eq!(
-            found,
-            plain_verdict(&less_blanked, result.property),
-            "{}",
-            result.property
+        let model = reduced(spec, symmetry, folding);
+        let expected =
+            HashSet::<State>::from_iter(plain.states().iter().map(|it| model.representative(*it)));
+        let searched = Graph::explore(model, &Budget::default(), |_, _, _, _| {});
+        assert!(
+            expected == searched.states().iter().copied().collect(),
+            "{place}"
+        );
+        assert_eq!(report.states, expected.len(), "{place}");
+
+        let witnesses = report.witnesses.iter().filter(|it| it.1.is_some());
+        assert_eq!(shown, witnesses.map(|it| it.0).collect(), "{place}");
+        let steps = report.steps_fired.iter().filter(|it| it.1 > 0);
+        assert_eq!(fired, steps.map(|it| it.0).collect(), "{place}");
+    }
+}
+
+#[test]
+fn each_profile_agrees_with_the_plain_search() {
+    for profile in Profile::ALL {
+        let spec = profile.spec().resized(1, 1).unwrap();
+        assert_agrees_with_the_plain_search(
+            &spec,
+            &[(true, true), (true, false), (false, true), (false, false)],
         );
     }
 }
 
-#[test]
-fn each_profile_agrees_with_the_whole_graph() {
-    for profile in Profile::ALL {
-        assert_agrees_with_the_whole_graph(&profile.spec().resized(2, 1).unwrap(), true);
+proptest! {
+    #![proptest_config(seeded(300))]
+
+    #[test]
+    fn any_spec_agrees_with_the_plain_search(spec in any_spec_within(30_000), other: (bool, bool)) {
+        assert_agrees_with_the_plain_search(&spec, &[(true, true), other]);
     }
 }
 
 proptest! {
-    #![proptest_config(seeded(200))]
+    #![proptest_config(seeded(2000))]
 
     #[test]
-    fn any_switches_agree_with_the_whole_graph(spec in any_small_spec(), symmetry: bool) {
-        assert_agrees_with_the_whole_graph(&spec, symmetry);
+    #[ignore = "takes half an hour; docs/contributing.md has the command"]
+    fn larger_specs_agree_with_the_plain_search(spec in any_spec_within(300_000)) {
+        assert_agrees_with_the_plain_search(&spec, &[(true, true)]);
     }
 }
 
-/// Covers every size, so every layout of words. The step function is asked about every step, so
-/// this also shows that the search offers all that are enabled.
-#[test]
-fn two_successors_pack_alike_exactly_if_they_have_one_representative() {
-    let mut widest = 0;
-    for (index, path) in example_specs().iter().enumerate() {
-        for symmetry in [true, false] {
-            let members = 1 + index % (MAX_SLOTS - 1);
-            let spec = Spec::load(path, None).unwrap().resized(members, 1).unwrap();
-            let protocol = Protocol::new(&spec);
-            let (space, packing) = (
-                smallest(&protocol, symmetry),
-                Packing::new(&protocol, symmetry),
-            );
-            widest = widest.max(packing.words());
-            let mut unpacked = HashMap::new();
-            for event in random_runs(&protocol, 10).flat_map(|run| run.events().to_vec()) {
-                let before = space.representative(event.before);
-                let (mut successors, mut found, mut expected) =
-                    (Vec::new(), Vec::new(), Vec::<u64>::new());
-                protocol.for_each_effect(&before, |step, it| {
-                    successors.push(packing.successor(step, &it.state))
-                });
-                packing.pack_successors(&before, &successors, &mut found);
+proptest! {
+    #![proptest_config(seeded(60))]
 
-                for step in protocol.enabled_steps(&before) {
-                    let after = space.representative(protocol.step(&before, step).unwrap().state);
-                    let mut key = Vec::new();
-                    packing.pack(&after, &mut key);
-                    assert!(key.iter().all(|&word| word < Packing::CEILING));
-                    expected.extend(&key);
-                    assert_eq!(*unpacked.entry(key).or_insert(after), after);
+    /// For clusters too large to search plainly: wherever a real step leads, the folded model gets
+    /// there too, from where the step was taken.
+    #[test]
+    fn folding_follows_each_real_step_of_a_larger_cluster(spec in any_spec()) {
+        let model = reduced(&spec.resized(3, 1).unwrap(), true, true);
+        for run in random_runs(model.protocol(), 2) {
+            let mut so_far = Run::new(model.protocol());
+            for event in run.events() {
+                let from_here = Reduced { space: model.space.after(so_far.clone()), folding: true };
+                let (wanted, budget) = (model.representative(event.after), Budget::default());
+                let mut graph = Graph::begin(from_here, &budget);
+                while graph.id_of(&wanted).is_none() {
+                    prop_assert!(graph.grow(&budget, |_, _, _, _| {}), "{:?}", event);
                 }
-                assert_eq!(found, expected, "{}", path.display());
+                prop_assert!(so_far.take(model.protocol(), event.step));
             }
         }
     }
-    assert!(widest > 1);
 }

@@ -1,24 +1,25 @@
 //! Passes that say less than they seem to.
 
-use super::report::CheckReport;
-use crate::property::Property;
+use super::report::{CheckReport, PropertyReport};
+use crate::base::property::{Property, Verdict};
+use crate::base::version::Series;
 use crate::protocol::Protocol;
-use crate::spec::Spec;
-use crate::spec::switches::{BumpCounts, Check};
-use crate::version::Series;
+use crate::spec::{BumpCounts, JoinCheck, Spec};
 
 impl CheckReport {
     /// Where the spec seems meant to test something that its bounds never let happen.
     pub fn warnings(&self) -> Vec<String> {
-        let vacuous = self.properties.iter().filter(|it| it.is_vacuous());
-        let vacuous = vacuous.filter_map(|it| {
-            let (name, cause) = (it.property, self.why_never_reached(it.property)?);
-            Some(format!(
-                "the premise of {name} is never reached, so its pass says nothing: {cause}"
-            ))
+        let is_surprise =
+            |it: &&PropertyReport| it.verdict == Verdict::Untested && it.is_unexpected();
+        let untested = self.properties.iter().filter(is_surprise).map(|it| {
+            let (name, cause) = (it.property, self.why_never_reached(it.property));
+            format!(
+                "{name} is untested, because {cause}. If that is intended, put {name} = \"untested\" \
+                 under [expect]"
+            )
         });
         let spec = &self.protocol.spec;
-        let mut warnings: Vec<_> = vacuous.collect();
+        let mut warnings: Vec<_> = untested.collect();
         for (below, series) in gaps(spec) {
             let advice = bridge_advice(below, series);
             if !warnings.iter().any(|it| it.contains(&advice)) {
@@ -33,27 +34,28 @@ impl CheckReport {
         warnings
     }
 
-    /// `None` where the spec plainly does not try to reach the premise.
-    pub(crate) fn why_never_reached(&self, property: Property) -> Option<String> {
-        let Protocol { spec, releases, .. } = &self.protocol;
+    fn why_never_reached(&self, property: Property) -> String {
+        let releases = &self.protocol.releases;
         let start = self.protocol.initial_state().cluster_version;
         let series = releases.series(start);
         if property == Property::EventuallyLowers {
-            return spec.offers_downgrade().then(|| {
-                "no pin or flag ever asks for a lower series that every member fits".to_owned()
-            });
+            return "no pin or flag ever asks for a lower series that every member fits. Add a \
+                    release of the series before the bootstrap's, or of the one after it"
+                .to_owned();
         }
         let next = releases.all().find(|&it| releases.lower_series(start, it));
-        Some(match next {
+        match next {
             _ if releases.all().any(|it| releases.follows(it, start)) => {
-                "the members never all reach a series that follows the cluster's".to_owned()
+                "the members never all reach a series that follows the cluster's. See whether the \
+                 cluster can keep its quorum while they upgrade"
+                    .to_owned()
             }
             Some(next) => {
                 let advice = bridge_advice(series, releases.series(next));
                 format!("no release follows {series}. {advice}")
             }
             None => format!("no release follows {series}. Add one to `releases`"),
-        })
+        }
     }
 }
 
@@ -95,7 +97,7 @@ fn idle_upper_bound(protocol: &Protocol) -> Option<String> {
 fn idle_join_check(spec: &Spec) -> Option<String> {
     let slots_are_reused = spec.expels && spec.members > 1 && spec.bump_counts != BumpCounts::All;
     let check = spec.join_check;
-    (check != Check::Commit && spec.spares == 0 && !slots_are_reused).then(|| {
+    (check != JoinCheck::Commit && spec.spares == 0 && !slots_are_reused).then(|| {
         format!(
             "join-check = \"{check}\" is never put to the test: nobody can join, so add a spare"
         )

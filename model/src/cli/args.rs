@@ -6,10 +6,11 @@ use std::path::Path;
 use std::str::FromStr;
 use std::time::Duration;
 
+use super::interrupt;
 use super::terminal::print_note;
-use crate::budget::Budget;
+use crate::base::budget::Budget;
+use crate::base::error::InputError;
 use crate::check::CheckOptions;
-use crate::error::InputError;
 use crate::spec::{Profile, Spec};
 
 /// How results are printed.
@@ -90,16 +91,7 @@ impl SpecArgs {
                 "note: the keys set in {name} override --profile {profile}"
             ));
         }
-        let (spec, text) = Spec::load_with_text(file, self.profile)?;
-        // A failed `init > FILE` leaves such a file, and its pass says nothing of the user's design.
-        let sets_a_key = |line: &str| line.split('#').next().is_some_and(|it| it.contains('='));
-        if !text.lines().any(sets_a_key) {
-            print_note(format_args!(
-                "warning: {name} sets no key, so it is the profile `{}` as it stands",
-                spec.profile
-            ));
-        }
-        Ok(spec)
+        Spec::load(file, self.profile)
     }
 
     /// The flags that were given, as they could be typed again.
@@ -152,7 +144,7 @@ impl SpecArgs {
 /// Flags that bound the work.
 #[derive(Debug, clap::Args)]
 pub struct LimitArgs {
-    /// How many threads to check and replay on [default: one a core]
+    /// The most threads to check and replay on [default: one a core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
     /// Give up on a spec after this long, such as 60s or 5m
@@ -176,6 +168,9 @@ impl LimitArgs {
     /// Options for one spec, whose time starts now.
     pub fn options(&self) -> CheckOptions {
         let mut budget = Budget::default();
+        if let Some(flag) = interrupt::flag() {
+            budget = budget.with_cancel_flag(flag);
+        }
         if let Some(timeout) = self.timeout {
             budget = budget.with_timeout(timeout);
         }

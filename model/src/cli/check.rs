@@ -1,16 +1,21 @@
 //! `skewgate check`.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::args::{Format, LimitArgs, SpecArgs, parse_name};
-use super::results::Results;
-use super::terminal::{Exit, print, print_error, print_note};
-use super::{TraceDir, json, junit, text, with_progress};
-use crate::check::{CheckOptions, CheckReport, check};
-use crate::error::InputError;
-use crate::every_size::check_every_size;
-use crate::property::{Property, Verdict};
+use super::terminal::{print, print_error, print_note};
+use super::{TraceDir, stop_when_interrupted, with_progress};
+use crate::base::error::InputError;
+use crate::base::property::Property;
+use crate::base::text::plain;
+use crate::check::{
+    CheckOptions, CheckReport, PropertyReport, check, check_as_found, check_every_size_as_found,
+};
+use crate::protocol::Protocol;
+use crate::report::exit::Exit;
+use crate::report::results::{Results, SavedTraces};
+use crate::report::text::{self, Stories};
+use crate::report::{json, junit};
 use crate::spec::Spec;
 
 /// Check a design for safety and liveness, in every state it can reach
@@ -37,6 +42,12 @@ pub struct CheckArgs {
     /// Tell apart states that differ only in members' names
     #[arg(long)]
     no_symmetry: bool,
+    /// Tell apart states that differ only in what idle members are doing
+    #[arg(long)]
+    no_folding: bool,
+    /// Stop at the first verdict that is not as expected
+    #[arg(long)]
+    fail_fast: bool,
     /// Save each counterexample in this directory, as a trace and as a web page
     #[arg(long, value_name = "DIR")]
     trace_out: Option<PathBuf>,
@@ -45,19 +56,8 @@ pub struct CheckArgs {
     format: Format,
 }
 
-/// Where each property's counterexample was saved.
-pub type SavedTraces = BTreeMap<Property, PathBuf>;
-
-/// The exit code that a report calls for.
-pub fn exit_for(report: &CheckReport) -> Exit {
-    if report.properties.iter().any(|it| it.is_unexpected()) {
-        Exit::Unexpected
-    } else if report.with_verdict(Verdict::Incomplete).is_empty() {
-        Exit::AsExpected
-    } else {
-        Exit::NoAnswer
-    }
-}
+/// A check that shows each violation to its last argument as it is found.
+type Check<R> = fn(&Spec, &CheckOptions, &mut dyn FnMut(&Protocol, &PropertyReport)) -> R;
 
 /// Checks the spec called `name`, with a progress bar on a terminal.
 pub fn check_with_progress(name: &str, spec: &Spec, options: &CheckOptions) -> CheckReport {
@@ -72,16 +72,13 @@ impl CheckArgs {
     /// Runs the subcommand. A bad spec is reported, and the others are still checked.
     pub fn run(mut self) -> Result<Exit, InputError> {
         if self.spec.take_any_size() {
-            self.run_with(check_every_size)
+            self.run_with(|spec, options, found| check_every_size_as_found(spec, options, found))
         } else {
-            self.run_with(check)
+            self.run_with(|spec, options, found| check_as_found(spec, options, found))
         }
     }
 
-    fn run_with<R: Results>(
-        &self,
-        check: fn(&Spec, &CheckOptions) -> R,
-    ) -> Result<Exit, InputError> {
+    fn run_with<R: Results>(&self, check: Check<R>) -> Result<Exit, InputError> {
         let specs = match &self.files[..] {
             [] => vec![self.spec.resolve(None)],
             files => files.iter().map(|it| self.spec.resolve(Some(it))).collect(),
@@ -91,42 +88,32 @@ impl CheckArgs {
             .as_deref()
             .map(TraceDir::create)
             .transpose()?;
-        let mut suites = Vec::new();
-        let mut exits = Vec::new();
+        stop_when_interrupted();
+        let (mut suites, mut exits, mut has_failed) = (Vec::new(), Vec::new(), false);
         for (name, spec) in specs {
-            let report = match spec {
+            let spec = spec.and_then(|spec| match has_failed {
+                true => Err(InputError::new(
+                    format!("{name} is not checked, since an earlier spec failed"),
+                    "leave out --fail-fast to check every spec",
+                )),
+                false => Ok(spec),
+            });
+            match spec {
                 Ok(spec) => {
-                    let options = self.options();
-                    while_checking(&name, &options, || check(&spec, &options))
+                    let (report, exit) = self.check_one(check, &name, &spec, trace_dir.as_mut())?;
+                    let is_unexpected = report.verdicts().iter().any(|it| it.is_unexpected());
+                    has_failed = self.fail_fast && is_unexpected;
+                    exits.push(exit);
+                    suites.extend((self.format == Format::Junit).then(|| report.junit(&name)));
                 }
                 Err(error) => {
-                    exits.push(print_error(&error));
+                    let exit = print_error(&error);
+                    exits.push(if has_failed { Exit::NoAnswer } else { exit });
                     match self.format {
                         Format::Text => {}
                         Format::Json => print(json::bad_spec(&name, &error))?,
                         Format::Junit => suites.push(junit::bad_spec(&name, &error)),
                     }
-                    continue;
-                }
-            };
-            exits.push(report.exit());
-            let mut saved = SavedTraces::new();
-            if let Some(dir) = &mut trace_dir {
-                // A full disk must not cost the verdicts too.
-                let failure = save_counterexamples(dir, &name, &report, &mut saved).err();
-                exits.extend(failure.as_ref().map(print_error));
-            }
-            match self.format {
-                Format::Text => {
-                    let gap = if self.files.len() > 1 { "\n" } else { "" };
-                    print(report.text(&name, &saved) + gap)?;
-                }
-                Format::Json => print(report.json(&name, &saved))?,
-                Format::Junit => suites.push(report.junit(&name)),
-            }
-            if self.format != Format::Text {
-                for warning in report.warnings() {
-                    print_note(format_args!("warning: {name}: {warning}"));
                 }
             }
         }
@@ -138,27 +125,61 @@ impl CheckArgs {
         Ok(exits.into_iter().max().unwrap_or(Exit::NoAnswer))
     }
 
+    /// Prints and saves each violation as it is found, and then prints the rest.
+    fn check_one<R: Results>(
+        &self,
+        check: Check<R>,
+        name: &str,
+        spec: &Spec,
+        mut trace_dir: Option<&mut TraceDir>,
+    ) -> Result<(R, Exit), InputError> {
+        let (options, is_text) = (self.options(), self.format == Format::Text);
+        if is_text {
+            print(text::opening::<R>(name, spec, &options.properties))?;
+        }
+        let (mut stories, mut saved) = (Stories::default(), SavedTraces::new());
+        // A full disk must not cost the verdicts too, so a failure is only noted.
+        let mut exit = Exit::AsExpected;
+        let mut on_violation = |protocol: &Protocol, result: &PropertyReport| {
+            let (property, run) = (result.property, result.counterexample.as_ref());
+            let run = run.expect("a violation has a counterexample");
+            if let Some(dir) = &mut trace_dir {
+                match dir.save_with_page(name, property.name(), (protocol, run), None) {
+                    Ok(path) => _ = saved.insert(property, path),
+                    Err(error) => exit = print_error(&error),
+                }
+            }
+            if !is_text {
+                let (name, shape) = (plain(name), text::shape(run));
+                return print_note(format_args!("{name}: {property} is violated: {shape}"));
+            }
+            let path = saved.get(&property).map(PathBuf::as_path);
+            if let Err(error) = print(stories.tell(protocol, run, result, path)) {
+                exit = print_error(&error);
+            }
+        };
+        let report = while_checking(name, &options, || check(spec, &options, &mut on_violation));
+        match self.format {
+            Format::Text if self.files.len() > 1 => print(stories.closing(name, &report) + "\n")?,
+            Format::Text => print(stories.closing(name, &report))?,
+            Format::Json => print(report.json(name, &saved))?,
+            Format::Junit => {}
+        }
+        for warning in report.warnings().iter().filter(|_| !is_text) {
+            print_note(format_args!("warning: {name}: {warning}"));
+        }
+        let exit = exit.max(report.exit());
+        Ok((report, exit))
+    }
+
     fn options(&self) -> CheckOptions {
         let mut options = self.limits.options();
         options.symmetry = !self.no_symmetry;
+        options.folding = !self.no_folding;
+        options.fail_fast = self.fail_fast;
         if !self.properties.is_empty() {
             options.properties.clone_from(&self.properties);
         }
         options
     }
-}
-
-fn save_counterexamples(
-    dir: &mut TraceDir,
-    name: &str,
-    report: &impl Results,
-    saved: &mut SavedTraces,
-) -> Result<(), InputError> {
-    for result in report.verdicts() {
-        if let Some(run) = report.counterexample(result) {
-            let path = dir.save_with_page(name, result.property.name(), run, None)?;
-            saved.insert(result.property, path);
-        }
-    }
-    Ok(())
 }

@@ -5,9 +5,10 @@ use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::Exit;
 use super::args::{LimitArgs, SpecArgs};
-use super::terminal::{Exit, print, print_note};
-use crate::error::InputError;
+use super::terminal::{print, print_note};
+use crate::base::error::InputError;
 use crate::explorer::{Link, server};
 use crate::trace::Trace;
 

@@ -1,8 +1,9 @@
 //! `skewgate init`.
 
+use super::Exit;
 use super::args::{parse_name, profile_help};
-use super::terminal::{Exit, print};
-use crate::error::InputError;
+use super::terminal::print;
+use crate::base::error::InputError;
 use crate::spec::Profile;
 
 /// Print a commented spec file to start from

@@ -4,21 +4,22 @@
 
 mod args;
 mod check;
-mod every_size;
 mod explore;
 mod init;
-pub mod json;
-pub mod junit;
+mod interrupt;
 mod progress;
-mod results;
 mod terminal;
-pub mod text;
 mod trace_dir;
 
 pub use args::{Format, LimitArgs, SpecArgs, parse_duration};
-pub use check::{CheckArgs, SavedTraces, check_with_progress, exit_for};
+pub use check::{CheckArgs, check_with_progress};
 pub use explore::ExploreArgs;
 pub use init::InitArgs;
+pub use interrupt::{interrupt, is_interrupted, stop_when_interrupted};
 pub use progress::with_progress;
-pub use terminal::{Exit, print, print_error, print_note};
+pub use terminal::{print, print_error, print_note};
 pub use trace_dir::TraceDir;
+
+pub use crate::report::exit::Exit;
+pub use crate::report::results::SavedTraces;
+pub use crate::report::{json, junit, text};

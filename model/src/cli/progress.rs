@@ -1,14 +1,22 @@
 //! A progress bar on standard error, shown only on a terminal.
 
+use std::sync::LazyLock;
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
-use crate::budget::Budget;
-use crate::plain_text::plain;
+use crate::base::budget::Budget;
+use crate::base::text::plain;
 
 const REDRAW_EVERY: Duration = Duration::from_millis(100);
+
+static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+
+/// Takes the bar off the terminal while `write` runs.
+pub(super) fn without_bar<T>(write: impl FnOnce() -> T) -> T {
+    BARS.suspend(write)
+}
 
 /// Runs `work`, showing the progress that it reports to `budget`.
 pub fn with_progress<T>(label: &str, budget: &Budget, work: impl FnOnce() -> T) -> T {
@@ -17,6 +25,7 @@ pub fn with_progress<T>(label: &str, budget: &Budget, work: impl FnOnce() -> T) 
     let bar = ProgressBar::new(0)
         .with_style(style.progress_chars("=> "))
         .with_message(plain(label));
+    let bar = BARS.add(bar);
     let (working, finished) = channel::<()>();
     std::thread::scope(|scope| {
         scope.spawn(move || {

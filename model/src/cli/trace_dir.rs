@@ -1,33 +1,47 @@
 //! The directory that a command saves traces in.
 
 use std::collections::BTreeSet;
+use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use crate::error::InputError;
+use tempfile::Builder;
+
+use crate::base::error::InputError;
 use crate::explorer::{Link, Scene, export};
-use crate::protocol::Protocol;
-use crate::run::Run;
+use crate::protocol::{Protocol, Run};
 use crate::trace::{Observed, Trace};
 
 const SUFFIX: &str = ".itf.json";
+/// Begins the name of what is still being written.
+const DRAFT: &str = ".skewgate-";
 
-/// A directory of traces. Within one command, no trace overwrites another.
+/// A directory of traces. Each file is written whole or not at all, and none takes the place of
+/// another that differs.
 #[derive(Debug)]
 pub struct TraceDir {
     path: PathBuf,
     written: BTreeSet<PathBuf>,
 }
 
-fn cannot_write(path: &Path, error: &std::io::Error) -> InputError {
+fn cannot_write(path: &Path, error: &io::Error) -> InputError {
     InputError::new(
         format!("cannot write {}: {error}", path.display()),
         "choose a directory that you can write to, and that has room",
     )
 }
 
-fn write(path: PathBuf, text: &str) -> Result<PathBuf, InputError> {
-    std::fs::write(&path, text).map_err(|error| cannot_write(&path, &error))?;
-    Ok(path)
+/// A file's name and text.
+type File<'a> = (&'a str, &'a str);
+
+fn has_text(path: &Path, text: &str) -> bool {
+    let is_as_long = path
+        .metadata()
+        .is_ok_and(|it| it.len() == text.len() as u64);
+    is_as_long && std::fs::read(path).is_ok_and(|it| it == text.as_bytes())
+}
+
+fn is_free(path: &Path) -> bool {
+    path.symlink_metadata().is_err()
 }
 
 impl TraceDir {
@@ -61,7 +75,7 @@ impl TraceDir {
         run: &Run,
     ) -> Result<PathBuf, InputError> {
         let text = Trace::encode(protocol, run, &description(spec, subject));
-        write(self.new_path(spec, subject, SUFFIX), &text)
+        self.save_files(spec, subject, &[(SUFFIX, &text)])
     }
 
     /// As [`Self::save`] for a counterexample or a divergence, with `SPEC-SUBJECT.html` to show it.
@@ -74,47 +88,90 @@ impl TraceDir {
     ) -> Result<PathBuf, InputError> {
         let title = description(spec, subject);
         let text = Trace::encode_with(protocol, run, &title, observed.as_ref());
-        let path = write(self.new_path(spec, subject, SUFFIX), &text)?;
         let mut link = Link::to_run(protocol, run);
         link.observed = observed;
         let page = export::page(&Scene::new(link), &title);
-        write(self.new_path(spec, subject, ".html"), &page)?;
-        Ok(path)
+        self.save_files(spec, subject, &[(SUFFIX, &text), (".html", &page)])
     }
 
-    /// Saves `logs`, each a file's name and text, in `SPEC-SUBJECT-logs`, in place of any there.
-    pub fn save_logs<'a>(
+    /// Saves `logs`, each a file's name and text, in `SPEC-SUBJECT-logs`.
+    pub fn save_logs(
         &mut self,
         spec: &str,
         subject: &str,
-        mut logs: impl Iterator<Item = (&'a str, &'a str)>,
+        logs: &[File],
     ) -> Result<PathBuf, InputError> {
-        let dir = self.new_path(spec, subject, "-logs");
-        let mut write = || {
-            std::fs::create_dir_all(&dir)?;
-            for entry in dir.read_dir()? {
-                let path = entry?.path();
-                if path.extension().is_some_and(|it| it == "log") {
-                    std::fs::remove_file(path)?;
-                }
+        let parent = self.path.clone();
+        self.save_as(spec, subject, "-logs", |stem| {
+            let dir = parent.join(format!("{stem}-logs"));
+            if !is_free(&dir) {
+                return Ok(logs
+                    .iter()
+                    .all(|(name, text)| has_text(&dir.join(name), text)));
             }
-            logs.try_for_each(|(name, text)| std::fs::write(dir.join(name), text))
-        };
-        write().map_err(|error| cannot_write(&dir, &error))?;
-        Ok(dir)
+            let draft = Builder::new().prefix(DRAFT).tempdir_in(&parent)?;
+            // A temporary directory is its owner's alone, and one inside it is like any other.
+            let inside = draft.path().join("logs");
+            std::fs::create_dir(&inside)?;
+            logs.iter()
+                .try_for_each(|(name, text)| std::fs::write(inside.join(name), text))?;
+            std::fs::rename(inside, dir).map(|()| true)
+        })
     }
 
-    fn new_path(&mut self, spec: &str, subject: &str, suffix: &str) -> PathBuf {
+    /// Saves `files`, each a suffix and a text, under one stem. Gives the path of the first.
+    fn save_files(
+        &mut self,
+        spec: &str,
+        subject: &str,
+        files: &[File],
+    ) -> Result<PathBuf, InputError> {
+        let dir = self.path.clone();
+        self.save_as(spec, subject, files[0].0, |stem| {
+            let path = |suffix: &str| dir.join(format!("{stem}{suffix}"));
+            let fits =
+                |&(suffix, text): &File| is_free(&path(suffix)) || has_text(&path(suffix), text);
+            if !files.iter().all(fits) {
+                return Ok(false);
+            }
+            for (suffix, text) in files.iter().filter(|it| !has_text(&path(it.0), it.1)) {
+                let create = |path: &Path| std::fs::File::create_new(path);
+                let mut draft = Builder::new().prefix(DRAFT).make_in(&dir, create)?;
+                draft.write_all(text.as_bytes())?;
+                draft.persist_noclobber(path(suffix))?;
+            }
+            Ok(true)
+        })
+    }
+
+    /// Offers `save` the stems `SPEC-SUBJECT`, `SPEC-SUBJECT-2` and so on, until it takes one.
+    fn save_as(
+        &mut self,
+        spec: &str,
+        subject: &str,
+        suffix: &str,
+        mut save: impl FnMut(&str) -> io::Result<bool>,
+    ) -> Result<PathBuf, InputError> {
         let name = file_name(spec);
-        let stem = name.strip_suffix(".toml").or(name.strip_suffix(SUFFIX));
-        let stem = stem.unwrap_or(&name);
-        let mut path = self.path.join(format!("{stem}-{subject}{suffix}"));
-        let mut copy = 1;
-        while !self.written.insert(path.clone()) {
-            copy += 1;
-            path = self.path.join(format!("{stem}-{subject}-{copy}{suffix}"));
+        let name = (name.strip_suffix(".toml").or(name.strip_suffix(SUFFIX))).unwrap_or(&name);
+        let (mut stem, mut copy) = (format!("{name}-{subject}"), 1);
+        loop {
+            let path = self.path.join(format!("{stem}{suffix}"));
+            match self.written.insert(path.clone()).then(|| save(&stem)) {
+                Some(Ok(true)) => return Ok(path),
+                Some(Err(error))
+                    if !matches!(
+                        error.kind(),
+                        ErrorKind::AlreadyExists | ErrorKind::DirectoryNotEmpty
+                    ) =>
+                {
+                    return Err(cannot_write(&path, &error));
+                }
+                // It is taken, perhaps just now by another run.
+                _ => copy += 1,
+            }
+            stem = format!("{name}-{subject}-{copy}");
         }
-        path
     }
 }
 

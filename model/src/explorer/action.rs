@@ -2,9 +2,9 @@
 
 use super::link::Link;
 use super::scene::Scene;
-use crate::error::InputError;
-use crate::names::counted;
-use crate::run::Run;
+use crate::base::error::InputError;
+use crate::base::text::{counted, quoted};
+use crate::protocol::Run;
 
 /// A new link, and what the user should know of the way there.
 pub(super) struct Outcome {
@@ -23,7 +23,7 @@ const UNDO: &str = "The browser's Back button undoes this.";
 
 fn unknown(what: &str) -> InputError {
     let help = "reload the page: it may come from another version of Skewgate";
-    InputError::new(format!("the server does not know `{what}`"), help)
+    InputError::new(format!("the server does not know {}", quoted(what)), help)
 }
 
 impl Scene {
@@ -50,7 +50,7 @@ impl Scene {
         let mut run = self.run_up_to(self.at());
         let step = self.step_named(name);
         if !step.is_some_and(|it| run.take(&self.protocol, it)) {
-            let message = format!("`{name}` cannot be taken here");
+            let message = format!("{} cannot be taken here", quoted(name));
             return Err(InputError::new(message, "choose one of the steps shown"));
         }
         self.follow(&run)

@@ -6,15 +6,16 @@ use std::str::FromStr;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
-use crate::error::InputError;
-use crate::names::{counted, grouped};
-use crate::protocol::{Protocol, Step};
-use crate::run::Run;
+use crate::base::error::InputError;
+use crate::base::text::{counted, grouped, quoted};
+use crate::protocol::{Protocol, Run, Step};
 use crate::spec::Spec;
 use crate::trace::{MAX_STEPS, Observed, Trace};
 
 /// People keep links, so this is raised whenever an older reader would misread one.
 const FORMAT_VERSION: usize = 1;
+/// As much as Chromium allows an address, and more than the longest run takes.
+const MAX_MIB: usize = 2;
 const OWN_KEYS: [&str; 5] = ["v", "divergence", "loop", "at", "steps"];
 
 /// Brackets and quotes end a link early in Markdown and in chat, so little is left as it is.
@@ -128,6 +129,10 @@ impl FromStr for Link {
     type Err = InputError;
 
     fn from_str(text: &str) -> Result<Self, InputError> {
+        if text.len() > MAX_MIB << 20 {
+            let message = format!("the link is longer than the limit of {MAX_MIB} MiB");
+            return Err(InputError::new(message, "copy only the link"));
+        }
         let mut pairs = pairs(text)?;
         let [version, divergence, loop_start, at, steps] = OWN_KEYS.map(|key| pairs.remove(key));
         if let Some(version) = number("v", version)?.filter(|&it| it != FORMAT_VERSION) {
@@ -171,10 +176,13 @@ fn pairs(text: &str) -> Result<BTreeMap<String, String>, InputError> {
         let pair = pair.replace('+', " ");
         let pair = percent_decode_str(&pair).decode_utf8_lossy();
         let Some((key, value)) = pair.split_once('=') else {
-            return Err(damaged(format!("`{pair}` in the link has no value")));
+            return Err(damaged(format!(
+                "{} in the link has no value",
+                quoted(&pair)
+            )));
         };
         if pairs.insert(key.to_owned(), value.to_owned()).is_some() {
-            let message = format!("the link sets `{key}` twice");
+            let message = format!("the link sets {} twice", quoted(key));
             return Err(InputError::new(message, "keep one of them"));
         }
     }
@@ -183,7 +191,7 @@ fn pairs(text: &str) -> Result<BTreeMap<String, String>, InputError> {
 
 fn number(key: &str, text: Option<String>) -> Result<Option<usize>, InputError> {
     let parse = |text: String| {
-        let message = format!("`{key}` in the link takes a number, not `{text}`");
+        let message = format!("`{key}` in the link takes a number, not {}", quoted(&text));
         text.parse().map_err(|_| damaged(message))
     };
     text.map(parse).transpose()

@@ -2,24 +2,23 @@
 
 use super::action::Outcome;
 use super::scene::Scene;
-use crate::budget::Budget;
-use crate::check::Witness;
-use crate::error::InputError;
-use crate::fair_cycle::{self, Finding};
-use crate::graph::Graph;
-use crate::names::{counted, list, named_enum};
-use crate::property::Property;
-use crate::protocol::State;
-use crate::protocol::liveness::VersionMoves;
-use crate::run::Run;
-use crate::state_space::StateSpace;
+use crate::base::budget::Budget;
+use crate::base::error::InputError;
+use crate::base::property::Property;
+use crate::base::text::{counted, list};
+use crate::check::{Loop, Witness, loop_in_graph, shortest};
+use crate::protocol::{Run, State};
+use crate::reduce::{Edge, Reduced, StateSpace};
+use crate::search::graph::Graph;
 
-named_enum! {
-    /// What to search for.
-    pub(super) enum Goal {
-        Violation = "violation",
-        Bump = "bump",
-    }
+/// What to search for.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display, strum::VariantArray,
+)]
+#[strum(serialize_all = "kebab-case")]
+pub(super) enum Goal {
+    Violation,
+    Bump,
 }
 
 impl Scene {
@@ -66,33 +65,24 @@ impl Scene {
         budget: &Budget,
     ) -> Result<Run, (usize, bool)> {
         let protocol = &self.protocol;
-        let is_goal = |from: &State, to: &State| match goal {
-            Goal::Bump => Witness::Bump.is_shown_by(protocol, from, &(*to).into()),
-            Goal::Violation => sought
-                .iter()
-                .any(|&it| protocol.violates(to, it) || protocol.never_moves_on(to, &[], it)),
+        let is_goal = |from: &State, edge: &Edge| match goal {
+            Goal::Bump => Witness::Bump.is_shown_by(protocol, from, edge),
+            Goal::Violation => sought.iter().any(|&it| protocol.is_at_fault(&edge.to, it)),
         };
-        let space = StateSpace::smallest(self.run_up_to(self.at()), protocol.clone(), true);
-        let (mut graph, mut found) = (Graph::begin(space, budget), None);
-        while found.is_none()
-            && graph.grow(budget, |id, from, &step, to| {
-                found = found.or_else(|| is_goal(from, to).then_some((id, step)));
-            })
-        {}
-        if let Some((id, step)) = found {
-            return Ok(graph
-                .model()
-                .run(graph.path_to(id).into_iter().chain([step])));
+        let space = StateSpace::smallest(protocol.clone(), true).after(self.run_up_to(self.at()));
+        let mut graph = Graph::begin(Reduced::unfolded(space), budget);
+        if let Some(run) = shortest(&mut graph, is_goal, budget) {
+            return Ok(run);
         }
 
         // A loop shows in no one state, so it is looked for last, in the whole graph.
         let mut is_complete = graph.limit_hit().is_none();
         let mut loops = Vec::new();
         for &property in sought.iter().filter(|it| it.is_liveness()) {
-            match fair_cycle::search(&graph, &VersionMoves { protocol, property }, budget) {
-                Finding::Violated(lasso) => loops.push(graph.model().endless_run(&lasso)),
-                Finding::Incomplete => is_complete = false,
-                Finding::Holds { .. } => {}
+            match loop_in_graph(&graph, property, budget) {
+                Loop::Found(run) => loops.push(run),
+                Loop::Unknown => is_complete = false,
+                Loop::None => {}
             }
         }
         let nearest = loops.into_iter().min_by_key(|it| it.events().len());

@@ -3,10 +3,9 @@
 use std::collections::HashMap;
 
 use super::link::{Link, step_name};
-use crate::property::Property;
-use crate::protocol::{Protocol, State, Step};
-use crate::run::{Event, Run};
-use crate::story::Narrator;
+use crate::base::property::Property;
+use crate::protocol::{Event, Protocol, Run, State, Step};
+use crate::report::story::Narrator;
 use crate::trace::Observed;
 
 /// The run that a link names, as far as its spec can take it.

@@ -1,16 +1,16 @@
 //! Who is let in, and what letting them in changes.
 
 use super::Protocol;
+use super::effect::Refusal;
 use super::releases::{Binary, Release};
 use super::state::{LateRequest, Member, Process, Record, Request, State};
-use super::step::Refusal;
-use crate::spec::switches::Check;
+use crate::spec::Check;
 
 impl Protocol {
     /// The check that a request gets if `member` starts now.
     pub(crate) fn check_for(&self, state: &State, member: Member) -> Check {
         match state.record(member) {
-            Record::None => self.spec.join_check,
+            Record::None => self.spec.join_check.into(),
             _ => self.spec.restart_check,
         }
     }
@@ -67,22 +67,22 @@ impl Protocol {
     /// Records a live process's binary and lets it run.
     pub(super) fn admit(&self, state: &mut State, member: Member, binary: Binary) {
         self.record(state, member, binary);
-        state.set_process(member, Process::Running(binary));
+        state.slot_mut(member).process = Process::Running(binary);
         if self.spec.fence_incarnations {
             let supersede = |late| LateRequest {
                 superseded: true,
                 ..late
             };
-            state.set_late(member, state.late(member).map(supersede));
+            state.slot_mut(member).late = state.late(member).map(supersede);
         }
     }
 
     pub(super) fn record(&self, state: &mut State, member: Member, binary: Binary) {
         let joins = state.record(member) == Record::None;
         if joins && self.spec.restart_check == Check::Local {
-            state.set_learnt(member, state.cluster_version);
+            state.slot_mut(member).learnt = Some(state.cluster_version);
         }
-        state.set_record(member, Record::Retained(binary));
+        state.slot_mut(member).record = Record::Retained(binary);
         self.revise(state);
     }
 }

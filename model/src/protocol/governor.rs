@@ -3,8 +3,7 @@
 use super::Protocol;
 use super::releases::{Binary, BinarySet, Release, ReleaseSet};
 use super::state::{Member, Plan, Record, State};
-use super::step::Step;
-use crate::spec::switches::{BumpCounts, BumpGuard, BumpTarget, Granularity, VersionSource};
+use crate::spec::{BumpCounts, BumpGuard, BumpTarget, Granularity, VersionSource};
 
 impl Protocol {
     /// The members that the governor counts, each with the binary it reads. That is `None` for a
@@ -32,8 +31,18 @@ impl Protocol {
         })
     }
 
+    /// Whether [`Self::counted`] depends on which members are running.
+    pub(crate) fn counts_processes(&self) -> bool {
+        self.spec.version_source == VersionSource::Polled
+            || self.spec.bump_counts == BumpCounts::Running
+    }
+
+    /// Whether an expelled member's record still matters, so that it is never forgotten.
+    pub(crate) fn counts_expelled(&self) -> bool {
+        self.spec.bump_counts == BumpCounts::All
+    }
+
     /// The versions that the governor could move the cluster to now, quorum aside.
-    #[doc(hidden)]
     pub fn targets(&self, state: &State) -> ReleaseSet {
         let readings = self.counted(state).map(|(_, reading)| reading);
         let Some(binaries) = readings.collect::<Option<BinarySet>>() else {
@@ -97,12 +106,6 @@ impl Protocol {
             .map(|(_, binary)| binary.release)
             .chain(state.pin)
             .any(|asked| !self.releases.lower_series(to, asked))
-    }
-
-    /// A member's step reaches beyond that member only through [`Self::revise`].
-    #[inline(always)]
-    pub(super) fn may_change_shared_state(&self, step: Step) -> bool {
-        step.member().is_none() || self.spec.bump_guard == BumpGuard::Revision
     }
 
     /// Notes that the registry accepted a change, which voids plans under the `revision` guard.

@@ -1,38 +1,56 @@
-//! The version gate protocol, as one spec describes it.
+//! The specification: the version gate protocol, as one spec describes it. Nothing here searches.
 
+mod act;
 mod admission;
-mod dead_values;
+mod effect;
 mod governor;
-pub(crate) mod liveness;
-mod numbering;
-mod offer;
-mod packing;
-mod partial;
 mod probes;
 mod releases;
-mod safety;
-mod slot;
+mod run;
 mod state;
 mod step;
+mod step_table;
 mod steps;
 
-pub(crate) use dead_values::Blanking;
-pub(crate) use packing::{Packing, Successor};
-pub(crate) use partial::Partial;
+pub use act::{Act, Fault, Operation, Proposal, Work};
+pub use effect::{Effect, Refusal};
 use releases::Releases;
 pub use releases::{Binary, Release, ReleaseSet};
-pub(crate) use slot::Slot;
+pub use run::{Event, Run};
+pub(crate) use state::{LateRequest, Members, Plan, Process, Request, Slot};
 pub use state::{Member, Record, State};
-pub(crate) use state::{Plan, Process};
-pub use step::{Effect, Probe, Refusal, Step};
+pub(crate) use step::Fairness;
+pub use step::{Probe, Step};
+use step_table::Choices;
 
+use crate::base::version::Version;
 use crate::spec::Spec;
-use crate::version::Version;
 
 /// A spec's state machine: where it starts, and what each step does.
 ///
 /// States, steps, members and releases are small numbers that mean something only to the protocol
 /// that they came from.
+///
+/// It is a plain [`stateright::Model`], with no reduction, so any of stateright's checkers can run
+/// it. Its properties are the safety properties, under their own names, and for each liveness
+/// property that the wait never stalls, such as `eventually-bumps (no stall)`.
+///
+/// That is only half of liveness: a fair run may also wait for ever in a loop. Stateright's
+/// `eventually` cannot say so, because it knows no fairness and passes any run that ends in a
+/// cycle. [`check`](crate::check) looks for loops too, with [`fair_cycle`](crate::fair_cycle).
+///
+/// ```
+/// use skewgate_model::{Protocol, Spec};
+/// use stateright::{Checker, Model};
+///
+/// let spec: Spec = "cluster.members = 1".parse()?;
+/// Protocol::new(&spec).checker().spawn_bfs().join().assert_properties();
+///
+/// let spec: Spec = "cluster.members = 1\nprotocol.bump-guard = 'none'".parse()?;
+/// let checker = Protocol::new(&spec).checker().spawn_dfs().join();
+/// assert!(checker.discovery("inside-window").is_some());
+/// # Ok::<(), skewgate_model::InputError>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Protocol {
     pub(crate) spec: Spec,
@@ -41,7 +59,7 @@ pub struct Protocol {
     /// Every step that could ever be enabled, in the order that breaks ties between runs.
     pub(crate) steps: Vec<Step>,
     pub(crate) probes: Vec<Step>,
-    /// Whether its states show only some of a cluster's members. See [`Partial`].
+    /// Whether its states show only some of a cluster's members.
     is_partial: bool,
 }
 
@@ -51,32 +69,41 @@ impl Protocol {
         let releases = Releases::new(spec);
         let bootstrap = releases
             .all()
-            .find(|release| spec.releases[release.index()] == spec.bootstrap)
+            .find(|release| spec.releases[release.index()] == spec.bootstrap.version)
             .expect("a spec's bootstrap is one of its releases");
-        let empty = State::empty(spec.members + spec.spares, bootstrap);
-        let mut protocol = Self {
+        let mut initial = State::empty(spec.members + spec.spares, bootstrap);
+        let choices = Choices {
+            members: &initial.member_list(),
+            releases: &releases,
+        };
+        let (mut steps, mut probes) = (Vec::new(), Vec::new());
+        Step::for_each(&choices, |step| steps.push(step));
+        Probe::for_each(&choices, |probe| probes.push(Step::Probe(probe)));
+        let protocol = Self {
             spec: spec.clone(),
-            initial: empty,
-            steps: Vec::new(),
-            probes: all_probes(&empty, &releases),
             releases,
+            initial,
+            steps,
+            probes,
             is_partial: false,
         };
-        let mut initial = empty;
         let binary = Binary {
             release: bootstrap,
             flagged: false,
         };
-        for member in empty.members().take(spec.members) {
+        for member in initial.members().take(spec.members) {
             protocol.admit(&mut initial, member, binary);
         }
-        protocol.initial = initial;
-        let mut steps = Vec::new();
-        protocol.offer_steps(&initial, protocol.releases().collect(), |step| {
-            steps.push(step)
-        });
-        protocol.steps = steps;
-        protocol
+        Self {
+            initial,
+            ..protocol
+        }
+    }
+
+    /// The same, for states that show only some members. The others may make up a quorum.
+    pub(crate) fn seen_in_part(self) -> Self {
+        let is_partial = true;
+        Self { is_partial, ..self }
     }
 
     /// The spec that this was built from.
@@ -100,7 +127,6 @@ impl Protocol {
     }
 
     /// Whether `later`'s series follows `earlier`'s.
-    #[doc(hidden)]
     pub fn follows(&self, later: Release, earlier: Release) -> bool {
         self.releases.follows(later, earlier)
     }
@@ -114,7 +140,6 @@ impl Protocol {
     }
 
     /// The [`Step::Probe`]s that apply in `state`.
-    #[doc(hidden)]
     pub fn enabled_probes(&self, state: &State) -> impl Iterator<Item = Step> {
         self.probes
             .iter()
@@ -123,25 +148,50 @@ impl Protocol {
     }
 
     /// Whether some [`Step::Plan`] is enabled.
-    #[doc(hidden)]
     pub fn can_plan(&self, state: &State) -> bool {
-        self.worth_planning(state)
-            .iter()
-            .any(|target| self.step(state, Step::Plan(target)).is_some())
+        (self.releases()).any(|target| self.step(state, Step::Plan(target)).is_some())
     }
-}
 
-fn all_probes(state: &State, releases: &Releases) -> Vec<Step> {
-    let mut probes = vec![Probe::LoseProposal];
-    for member in state.members() {
-        probes.extend([Probe::LoseRequest(member), Probe::ExpelLast(member)]);
-        probes.extend(
-            releases
-                .binaries()
-                .iter()
-                .map(|&it| Probe::StartExpelled(member, it)),
+    /// Shows `visit` each enabled step that `is_wanted`, of one of `members` or of no member, in
+    /// the table's order.
+    #[inline(always)]
+    pub(crate) fn for_each_effect(
+        &self,
+        state: &State,
+        members: &[Member],
+        is_wanted: impl Fn(Step) -> bool,
+        mut visit: impl FnMut(Step, &Effect),
+    ) {
+        let releases = &self.releases;
+        Step::for_each(
+            &Choices { members, releases },
+            #[inline(always)]
+            |step| {
+                if is_wanted(step)
+                    && let Some(effect) = &self.step_inlined(state, step)
+                {
+                    visit(step, effect);
+                }
+            },
         );
     }
-    probes.extend(releases.all().map(Probe::PinOutOfRange));
-    probes.into_iter().map(Step::Probe).collect()
+
+    /// A step as the protocol's table writes it: `start(i1, 24.8.1)`.
+    pub fn label(&self, step: Step) -> String {
+        let member = step.member().map(|member| member.to_string());
+        let version = (step.binary().map(|binary| self.binary_name(binary)))
+            .or_else(|| step.release().map(|it| self.version(it).to_string()));
+        let arguments: Vec<String> = member.into_iter().chain(version).collect();
+        if arguments.is_empty() {
+            step.name().to_owned()
+        } else {
+            format!("{}({})", step.name(), arguments.join(", "))
+        }
+    }
+
+    /// "flagged 3.4.32"
+    pub(crate) fn binary_name(&self, binary: Binary) -> String {
+        let flag = if binary.flagged { "flagged " } else { "" };
+        format!("{flag}{}", self.version(binary.release))
+    }
 }

@@ -1,15 +1,15 @@
 //! When each probe applies, and the answer it must get.
 
 use super::Protocol;
+use super::effect::{Effect, Refusal};
 use super::state::State;
-use super::step::{Effect, Probe, Refusal};
+use super::step::Probe;
 use super::steps::when;
-use crate::spec::switches::Check;
+use crate::spec::Check;
 
 impl Protocol {
     /// Whether a check made before the registry is reached may turn an expelled member away for
     /// `reason`, ahead of the answer that [`Probe::StartExpelled`] must otherwise get.
-    #[doc(hidden)]
     pub fn may_refuse_early(&self, state: &State, probe: Probe, reason: &str) -> bool {
         let Probe::StartExpelled(member, binary) = probe else {
             return false;

@@ -1,14 +1,14 @@
 //! Releases and binaries as small numbers, and the window rule over them.
 
+use crate::base::version::Series;
 use crate::spec::{MAX_RELEASES, Spec};
-use crate::version::Series;
 
 /// One of a spec's releases. Releases compare as their versions do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Release(pub(super) u8);
 
 /// A release, and whether it was started with `next-cluster-version-compatible`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub struct Binary {
     /// The executable's version.
@@ -19,7 +19,7 @@ pub struct Binary {
 
 impl Binary {
     /// Stands where no binary is meant.
-    pub(super) const BLANK: Self = Self {
+    pub(crate) const BLANK: Self = Self {
         release: Release(0),
         flagged: false,
     };
@@ -27,7 +27,6 @@ impl Binary {
 
 impl Release {
     /// Its place among the spec's releases, lowest first.
-    #[doc(hidden)]
     pub fn index(self) -> usize {
         self.0.into()
     }
@@ -49,7 +48,7 @@ impl ReleaseSet {
         self.0 == 0
     }
 
-    #[doc(hidden)]
+    /// Its releases, lowest first.
     pub fn iter(mut self) -> impl Iterator<Item = Release> + Clone {
         std::iter::from_fn(move || {
             let lowest = (!self.is_empty()).then_some(self.0.trailing_zeros() as u8)?;

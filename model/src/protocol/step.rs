@@ -1,208 +1,111 @@
-//! What can happen next, and how a request can be answered.
+//! The one table of steps. Searches, traces, links, liveness and conformance all derive from it.
 
+use super::act::{Act, Fault, Operation, Proposal, Work};
 use super::releases::{Binary, Release};
-use super::state::{Member, State};
-use crate::names::named_enum;
+use super::state::Member;
+use super::step_table::{Argument, Choices, steps};
 
-/// One row of the protocol's table of steps, with its arguments.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Step {
-    /// A process starts with this binary.
-    Start(Member, Binary),
-    /// A request is judged before it is proposed.
-    Check(Member),
-    /// A live process's request is applied.
-    Commit(Member),
-    /// A process stops or crashes.
-    Stop(Member),
-    /// A dead process's request is applied.
-    CommitLate(Member),
-    /// A dead process's request is lost.
-    LoseLate(Member),
-    /// An operator expels a member.
-    Expel(Member),
-    /// An expelled member's slot is freed for a new identity.
-    Forget(Member),
-    /// A member learns the cluster version.
-    Learn(Member),
-    /// The governor proposes to move the cluster version.
-    Plan(Release),
-    /// The governor's plan is applied.
-    CommitPlan,
-    /// The leader is deposed with its plan in flight.
-    LeaderChange,
-    /// A deposed leader's plan is applied.
-    CommitOrphan,
-    /// A deposed leader's plan is lost.
-    LoseOrphan,
-    /// An operator sets the pin.
-    Pin(Release),
-    /// An operator clears the pin.
-    Unpin,
-    /// A test of an implementation that changes nothing. No search of the model takes it.
-    Probe(Probe),
+/// What liveness assumes of a step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Fairness {
+    /// If such steps stay enabled, one is taken.
+    Fair,
+    /// Nothing: it may recur for ever, or never happen.
+    Free,
+    /// It eventually stops happening, except under a property that allows churn.
+    Churn,
+    /// It eventually stops happening.
+    Ends,
 }
 
-/// Something that the model has no need to try, but an implementation must withstand.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Probe {
-    /// An expelled member starts again, and must be refused.
-    StartExpelled(Member, Binary),
-    /// An operator expels the only member, and must be refused.
-    ExpelLast(Member),
-    /// An operator pins a version out of range, and must be refused.
-    PinOutOfRange(Release),
-    /// A live process's request is lost, and it must ask again.
-    LoseRequest(Member),
-    /// The governor's proposal is lost with no leader change, and it must propose again.
-    LoseProposal,
-}
-
-named_enum! {
-    /// Why a request was refused.
-    pub enum Refusal {
-        /// The member is expelled.
-        Expelled = "expelled",
-        /// A later start of the same member was admitted.
-        Superseded = "superseded",
-        /// The binary is below the window.
-        TooOld = "too-old",
-        /// The binary is above the window.
-        TooNew = "too-new",
-        /// The binary fits the window, but not the other members.
-        Skew = "skew",
-        /// The only member cannot be expelled.
-        LastMember = "last-member",
-        /// The pin is neither the cluster version nor of a series that the cluster's follows.
-        PinOutOfRange = "pin-out-of-range",
+// The order breaks ties between runs. Finishing what is under way comes first, so that the
+// shortest run also reads in a natural order.
+steps! {
+    /// One row of the protocol's table of steps, with its arguments.
+    Step {
+        /// A live process's request is applied.
+        Commit(member: Member) = "commit", Free,
+            Act::Work(Work::Commit(Proposal::Request(member)));
+        /// A request is judged before it is proposed.
+        Check(member: Member) = "check", Free, Act::Work(Work::Check(member));
+        /// A member learns the cluster version.
+        Learn(member: Member) = "learn", Free, Act::Work(Work::Learn(member));
+        /// A dead process's request is applied.
+        CommitLate(member: Member) = "commit-late", Free,
+            Act::Fault(Fault::Commit(Proposal::Late(member)));
+        /// A process starts with this binary.
+        Start(member: Member, binary: Binary) = "start", Churn,
+            Act::Operation(Operation::Start(member, binary));
+        /// A process stops or crashes.
+        Stop(member: Member) = "stop", Churn, Act::Operation(Operation::Stop(member));
+        /// A dead process's request is lost.
+        LoseLate(member: Member) = "lose-late", Free,
+            Act::Fault(Fault::Lose(Proposal::Late(member)));
+        /// An operator expels a member.
+        Expel(member: Member) = "expel", Churn, Act::Operation(Operation::Expel(member));
+        /// An expelled member's slot is freed for a new identity.
+        Forget(member: Member) = "forget", Churn, Act::Operation(Operation::Forget(member));
+        /// The governor proposes to move the cluster version.
+        Plan(target: Release) = "plan", Fair, Act::Work(Work::Plan(target));
+        /// The governor's plan is applied.
+        CommitPlan = "commit-plan", Fair, Act::Work(Work::Commit(Proposal::Plan));
+        /// The leader is deposed with its plan in flight.
+        LeaderChange = "leader-change", Ends, Act::Fault(Fault::ChangeLeader);
+        /// A deposed leader's plan is applied.
+        CommitOrphan = "commit-orphan", Free, Act::Fault(Fault::Commit(Proposal::Orphan));
+        /// A deposed leader's plan is lost.
+        LoseOrphan = "lose-orphan", Free, Act::Fault(Fault::Lose(Proposal::Orphan));
+        /// An operator sets the pin.
+        Pin(version: Release) = "pin", Ends, Act::Operation(Operation::Pin(version));
+        /// An operator clears the pin.
+        Unpin = "unpin", Ends, Act::Operation(Operation::Unpin);
+        /// A test of an implementation that changes nothing. No search of the model takes it.
+        Probe(probe: Probe) = probe.name(), Free, probe.act();
     }
 }
 
-/// What a step leads to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Effect {
-    /// The state after the step.
-    pub state: State,
-    /// Why the step's request was refused, if it was.
-    pub refusal: Option<Refusal>,
-}
-
-#[doc(hidden)]
-impl From<State> for Effect {
-    fn from(state: State) -> Self {
-        let refusal = None;
-        Self { state, refusal }
+steps! {
+    /// Something that the model has no need to try, but an implementation must withstand.
+    Probe {
+        /// The governor's proposal is lost with no leader change, and it must propose again.
+        LoseProposal = "probe-lose-proposal", Free, Act::Fault(Fault::Lose(Proposal::Unplanned));
+        /// A live process's request is lost, and it must ask again.
+        LoseRequest(member: Member) = "probe-lose-request", Free,
+            Act::Fault(Fault::Lose(Proposal::Request(member)));
+        /// An operator expels the only member, and must be refused.
+        ExpelLast(member: Member) = "probe-expel-last", Free,
+            Act::Operation(Operation::Expel(member));
+        /// An expelled member starts again, and must be refused.
+        StartExpelled(member: Member, binary: Binary) = "probe-start-expelled", Free,
+            Act::Operation(Operation::Start(member, binary));
+        /// An operator pins a version out of range, and must be refused.
+        PinOutOfRange(version: Release) = "probe-pin-out-of-range", Free,
+            Act::Operation(Operation::Pin(version));
     }
 }
 
 impl Step {
-    /// The names of the protocol's steps, in the order of its table.
-    pub(crate) const NAMES: [&str; 16] = [
-        "start",
-        "check",
-        "commit",
-        "stop",
-        "commit-late",
-        "lose-late",
-        "expel",
-        "forget",
-        "learn",
-        "plan",
-        "commit-plan",
-        "leader-change",
-        "commit-orphan",
-        "lose-orphan",
-        "pin",
-        "unpin",
-    ];
+    /// Whether it is a [`Step::Probe`].
+    pub fn is_probe(self) -> bool {
+        matches!(self, Self::Probe(_))
+    }
+}
 
-    /// Its row in [`Self::NAMES`], or the probe that it is instead.
-    pub(crate) fn row(self) -> Result<usize, Probe> {
-        Ok(match self {
-            Self::Start(..) => 0,
-            Self::Check(_) => 1,
-            Self::Commit(_) => 2,
-            Self::Stop(_) => 3,
-            Self::CommitLate(_) => 4,
-            Self::LoseLate(_) => 5,
-            Self::Expel(_) => 6,
-            Self::Forget(_) => 7,
-            Self::Learn(_) => 8,
-            Self::Plan(_) => 9,
-            Self::CommitPlan => 10,
-            Self::LeaderChange => 11,
-            Self::CommitOrphan => 12,
-            Self::LoseOrphan => 13,
-            Self::Pin(_) => 14,
-            Self::Unpin => 15,
-            Self::Probe(probe) => return Err(probe),
-        })
+/// No search takes a probe, so it has no choices as a step's argument.
+impl Argument for Probe {
+    fn choices(_: &Choices) -> impl Iterator<Item = Self> {
+        std::iter::empty()
     }
 
-    /// The name used in traces and reports.
-    pub fn name(self) -> &'static str {
-        match self.row() {
-            Ok(row) => Self::NAMES[row],
-            Err(Probe::StartExpelled(..)) => "probe-start-expelled",
-            Err(Probe::ExpelLast(_)) => "probe-expel-last",
-            Err(Probe::PinOutOfRange(_)) => "probe-pin-out-of-range",
-            Err(Probe::LoseRequest(_)) => "probe-lose-request",
-            Err(Probe::LoseProposal) => "probe-lose-proposal",
-        }
+    fn as_member(&mut self) -> Option<&mut Member> {
+        self.member_mut()
     }
 
-    /// The member that the step is about, if any.
-    pub fn member(mut self) -> Option<Member> {
-        self.member_mut().copied()
+    fn as_binary(self) -> Option<Binary> {
+        self.binary()
     }
 
-    pub(crate) fn member_mut(&mut self) -> Option<&mut Member> {
-        match self {
-            Self::Start(member, _)
-            | Self::Check(member)
-            | Self::Commit(member)
-            | Self::Stop(member)
-            | Self::CommitLate(member)
-            | Self::LoseLate(member)
-            | Self::Expel(member)
-            | Self::Forget(member)
-            | Self::Learn(member)
-            | Self::Probe(
-                Probe::StartExpelled(member, _)
-                | Probe::ExpelLast(member)
-                | Probe::LoseRequest(member),
-            ) => Some(member),
-            Self::Plan(_)
-            | Self::CommitPlan
-            | Self::LeaderChange
-            | Self::CommitOrphan
-            | Self::LoseOrphan
-            | Self::Pin(_)
-            | Self::Unpin
-            | Self::Probe(Probe::PinOutOfRange(_) | Probe::LoseProposal) => None,
-        }
-    }
-
-    /// The binary that the step starts, if any.
-    #[doc(hidden)]
-    pub fn binary(self) -> Option<Binary> {
-        match self {
-            Self::Start(_, binary) | Self::Probe(Probe::StartExpelled(_, binary)) => Some(binary),
-            _ => None,
-        }
-    }
-
-    /// The version that the step starts, plans or pins, if any.
-    #[doc(hidden)]
-    pub fn release(self) -> Option<Release> {
-        match self {
-            Self::Plan(release)
-            | Self::Pin(release)
-            | Self::Probe(Probe::PinOutOfRange(release)) => Some(release),
-            _ => self.binary().map(|binary| binary.release),
-        }
+    fn as_release(self) -> Option<Release> {
+        self.release()
     }
 }

@@ -4,10 +4,11 @@
 //! member but its own. A search tries some fifty steps a state, so all are inlined.
 
 use super::Protocol;
+use super::effect::Effect;
 use super::releases::{Binary, Release};
-use super::state::{LateRequest, Member, Plan, Process, Record, Request, State};
-use super::step::{Effect, Step};
-use crate::spec::switches::{BumpCounts, Check};
+use super::state::{LateRequest, Member, Plan, Process, Record, Request, Slot, State};
+use super::step::Step;
+use crate::spec::Check;
 
 #[inline]
 pub(super) fn when(condition: bool) -> Option<()> {
@@ -16,7 +17,7 @@ pub(super) fn when(condition: bool) -> Option<()> {
 
 /// The state for a step to change, once it is known to be enabled.
 #[inline(always)]
-pub(super) fn next(before: &State) -> State {
+fn next(before: &State) -> State {
     let mut state = *before;
     state.lowered_unasked = false;
     state
@@ -28,8 +29,9 @@ impl Protocol {
         self.step_inlined(before, step)
     }
 
+    /// Where the kind of `step` is known, this compiles to a direct test of that row's guard.
     #[inline(always)]
-    pub(super) fn step_inlined(&self, before: &State, step: Step) -> Option<Effect> {
+    pub(crate) fn step_inlined(&self, before: &State, step: Step) -> Option<Effect> {
         match step {
             Step::Start(member, binary) => self.start(before, member, binary),
             Step::Check(member) => self.check(before, member),
@@ -51,12 +53,22 @@ impl Protocol {
         }
     }
 
+    #[inline]
+    fn has_quorum(&self, state: &State) -> bool {
+        self.is_partial || state.has_quorum()
+    }
+
+    #[inline]
+    fn has_several_members(&self, state: &State) -> bool {
+        self.is_partial || state.retained().count() > 1
+    }
+
     #[inline(always)]
     fn start(&self, before: &State, member: Member, binary: Binary) -> Option<Effect> {
         when(before.is_down(member) && !before.is_expelled(member))?;
         let (mut state, mut refusal) = (next(before), None);
         match self.check_for(before, member) {
-            Check::Request => state.set_process(member, Process::Asking(binary)),
+            Check::Request => state.slot_mut(member).process = Process::Asking(binary),
             Check::Local => {
                 refusal = self.fails_against(binary, before.learnt(member)?);
                 if refusal.is_none() {
@@ -68,7 +80,7 @@ impl Protocol {
                     binary,
                     judged_at_commit: check == Check::Commit,
                 };
-                state.set_process(member, Process::Proposed(request));
+                state.slot_mut(member).process = Process::Proposed(request);
             }
         }
         Some(Effect { state, refusal })
@@ -88,7 +100,7 @@ impl Protocol {
                 judged_at_commit: false,
             }),
         };
-        state.set_process(member, process);
+        state.slot_mut(member).process = process;
         Some(Effect { state, refusal })
     }
 
@@ -101,7 +113,7 @@ impl Protocol {
         let mut state = next(before);
         let refusal = self.judge(before, member, request, false);
         match refusal {
-            Some(_) => state.set_process(member, Process::Down),
+            Some(_) => state.slot_mut(member).process = Process::Down,
             None => self.admit(&mut state, member, request.binary),
         }
         Some(Effect { state, refusal })
@@ -113,15 +125,15 @@ impl Protocol {
         let mut state = next(before);
         if let Process::Proposed(request) = before.process(member)
             && !before.has_late_request(member)
-            && before.late_request_count() < self.spec.late_requests
+            && before.slots.iter().filter(|it| it.late.is_some()).count() < self.spec.late_requests
         {
             let late = LateRequest {
                 request,
                 superseded: false,
             };
-            state.set_late(member, Some(late));
+            state.slot_mut(member).late = Some(late);
         }
-        state.set_process(member, Process::Down);
+        state.slot_mut(member).process = Process::Down;
         Some(state.into())
     }
 
@@ -130,7 +142,7 @@ impl Protocol {
         let late = before.late(member)?;
         when(self.has_quorum(before))?;
         let mut state = next(before);
-        state.set_late(member, None);
+        state.slot_mut(member).late = None;
         let refusal = self.judge(before, member, late.request, late.superseded);
         if refusal.is_none() {
             self.record(&mut state, member, late.request.binary);
@@ -142,7 +154,7 @@ impl Protocol {
     fn lose_late(&self, before: &State, member: Member) -> Option<Effect> {
         when(before.has_late_request(member))?;
         let mut state = next(before);
-        state.set_late(member, None);
+        state.slot_mut(member).late = None;
         Some(state.into())
     }
 
@@ -153,7 +165,7 @@ impl Protocol {
         };
         when(self.spec.expels && self.has_several_members(before) && self.has_quorum(before))?;
         let mut state = next(before);
-        state.set_record(member, Record::Expelled(binary));
+        state.slot_mut(member).record = Record::Expelled(binary);
         self.revise(&mut state);
         Some(state.into())
     }
@@ -161,9 +173,9 @@ impl Protocol {
     #[inline(always)]
     fn forget(&self, before: &State, member: Member) -> Option<Effect> {
         when(before.is_expelled(member) && before.is_down(member))?;
-        when(!before.has_late_request(member) && self.spec.bump_counts != BumpCounts::All)?;
+        when(!before.has_late_request(member) && !self.counts_expelled())?;
         let mut state = next(before);
-        state.free(member);
+        *state.slot_mut(member) = Slot::default();
         Some(state.into())
     }
 
@@ -174,9 +186,9 @@ impl Protocol {
         let version = before.cluster_version;
         when(before.learnt(member) != Some(version))?;
         let mut state = next(before);
-        state.set_learnt(member, version);
+        state.slot_mut(member).learnt = Some(version);
         if !self.passes(binary, version) {
-            state.set_process(member, Process::Down);
+            state.slot_mut(member).process = Process::Down;
         }
         Some(state.into())
     }

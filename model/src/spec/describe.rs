@@ -1,11 +1,10 @@
 //! A spec in a few words, so that no verdict is printed without what it covers.
 
-use super::Spec;
-use crate::names::{counted, list};
+use super::{KEYS, Spec};
+use crate::base::text::{counted, list};
 
 impl Spec {
     /// The cluster's size and releases.
-    #[doc(hidden)]
     pub fn describe_cluster(&self) -> String {
         format!("{}; {}", self.describe_size(), self.describe_releases())
     }
@@ -18,7 +17,7 @@ impl Spec {
     pub(crate) fn describe_releases(&self) -> String {
         let mut parts = vec![
             format!("releases {}", list(&self.releases)),
-            format!("bootstrap {}", self.bootstrap),
+            format!("bootstrap {}", self.bootstrap.version),
         ];
         if !self.bridges.is_empty() {
             let bridges = self.bridges.iter().map(|(a, b)| format!("{a} to {b}"));
@@ -61,7 +60,6 @@ impl Spec {
     }
 
     /// What the environment may do.
-    #[doc(hidden)]
     pub fn describe_faults(&self) -> String {
         let late = format!("{} at a time", counted(self.late_requests, "late request"));
         let faults = [
@@ -77,14 +75,11 @@ impl Spec {
     }
 
     /// Where the design departs from the reference.
-    #[doc(hidden)]
     pub fn describe_design(&self) -> String {
-        let departures: Vec<String> = self
-            .settings()
-            .iter()
-            .zip(Self::reference().settings())
-            .filter(|(own, reference)| own.section == "protocol" && own.value != reference.value)
-            .map(|(own, _)| format!("{}={}", own.key, own.value.plain()))
+        let reference = Self::reference();
+        let departures: Vec<String> = (KEYS.iter())
+            .filter(|key| key.section == "protocol" && (key.value)(self) != (key.value)(&reference))
+            .map(|key| format!("{}={}", key.name, (key.value)(self).plain()))
             .collect();
         if departures.is_empty() {
             "the reference".to_owned()

@@ -1,120 +1,78 @@
 //! A spec: the cluster, the design and the faults to check.
 
 mod describe;
-mod for_replay;
-#[cfg(feature = "cli")]
+mod entry;
+mod keys;
+#[cfg(any(test, feature = "cli"))]
 mod pairs;
 mod profile;
 mod read;
-pub(crate) mod settings;
-pub(crate) mod switches;
 mod syntax;
-mod toml_value;
+#[cfg(test)]
+mod tests;
+pub(crate) mod value;
 mod write;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::str::FromStr;
 
+pub use keys::Spec;
+pub(crate) use keys::*;
 pub use profile::Profile;
-use switches::{BumpCounts, BumpGuard, BumpTarget, Check, Granularity, VersionSource};
+use value::Bootstrap;
 
-use crate::error::InputError;
-use crate::property::{Property, Verdict};
-use crate::text_file;
-use crate::version::{Series, Version};
+use crate::base::error::InputError;
+use crate::base::property::{Property, Verdict};
+use crate::base::text_file;
+use crate::base::version::{Series, Version};
 
 /// Members and spares together.
 pub(crate) const MAX_SLOTS: usize = 10;
 pub(crate) const MAX_RELEASES: usize = 16;
 const MAX_FILE_MIB: u64 = 1;
 
-/// A valid description of a cluster, a design and its faults. `docs/specs.md` lists the keys.
-///
-/// ```
-/// use skewgate_model::Spec;
-///
-/// let spec: Spec = "[protocol]\nbump-guard = \"none\"".parse()?;
-/// assert_eq!(spec.members(), 3);
-/// # Ok::<(), skewgate_model::InputError>(())
-/// ```
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Spec {
-    pub(crate) profile: Profile,
-
-    pub(crate) members: usize,
-    pub(crate) spares: usize,
-    /// Ascending, distinct and never empty.
-    pub(crate) releases: Vec<Version>,
-    /// One of `releases`.
-    pub(crate) bootstrap: Version,
-    /// Each goes from a lower series to a higher one.
-    pub(crate) bridges: BTreeSet<(Series, Series)>,
-    /// The series, among those of `releases`, whose binaries offer the flag.
-    pub(crate) flag_series: BTreeSet<Series>,
-
-    pub(crate) join_check: Check,
-    pub(crate) restart_check: Check,
-    pub(crate) upper_bound: bool,
-    pub(crate) skew_check: bool,
-    pub(crate) fence_incarnations: bool,
-    pub(crate) version_source: VersionSource,
-    pub(crate) bump_guard: BumpGuard,
-    pub(crate) bump_target: BumpTarget,
-    pub(crate) bump_counts: BumpCounts,
-    pub(crate) granularity: Granularity,
-    pub(crate) lowers: bool,
-
-    pub(crate) expels: bool,
-    pub(crate) pins: bool,
-    pub(crate) leader_changes: bool,
-    pub(crate) late_requests: usize,
-
-    pub(crate) expect: BTreeMap<Property, Verdict>,
+/// What `[expect]` can say of a property.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray)]
+#[strum(serialize_all = "kebab-case")]
+pub(crate) enum Expectation {
+    Holds,
+    Violated,
+    Untested,
+    Ignored,
 }
 
 impl Spec {
-    fn reference() -> Self {
-        let release = |text: &str| text.parse::<Version>().expect("a valid version");
-        Self {
-            profile: Profile::Reference,
-            members: 3,
-            spares: 1,
-            releases: ["24.7.1", "24.8.1", "24.9.1"].map(release).into(),
-            bootstrap: release("24.7.1"),
-            bridges: BTreeSet::new(),
-            flag_series: BTreeSet::new(),
-            join_check: Check::Commit,
-            restart_check: Check::Commit,
-            upper_bound: true,
-            skew_check: true,
-            fence_incarnations: true,
-            version_source: VersionSource::Recorded,
-            bump_guard: BumpGuard::Commit,
-            bump_target: BumpTarget::Lowest,
-            bump_counts: BumpCounts::Retained,
-            granularity: Granularity::Patch,
-            lowers: true,
-            expels: true,
-            pins: false,
-            leader_changes: true,
-            late_requests: 1,
-            expect: BTreeMap::new(),
-        }
-    }
-
-    /// Reads a spec file. `profile`, if given, takes the place of the file's `profile` key.
+    /// Reads a spec file, which must set a key. `profile`, if given, takes the place of the file's
+    /// `profile` key.
     pub fn load(path: &Path, profile: Option<Profile>) -> Result<Self, InputError> {
-        Ok(Self::load_with_text(path, profile)?.0)
+        let text = text_file::read(path, MAX_FILE_MIB)?;
+        Self::from_file_text(&text, profile).map_err(|error| error.in_file(path.display()))
     }
 
-    pub(crate) fn load_with_text(
-        path: &Path,
-        profile: Option<Profile>,
-    ) -> Result<(Self, String), InputError> {
-        let text = text_file::read(path, MAX_FILE_MIB)?;
-        let spec = read::spec(&text, profile).map_err(|error| error.in_file(path.display()))?;
-        Ok((spec, text))
+    pub(crate) fn from_file_text(text: &str, profile: Option<Profile>) -> Result<Self, InputError> {
+        read::file(text, profile)
+    }
+
+    /// Reads what [`Self::to_toml`] wrote, which spells out a bootstrap that nobody chose.
+    pub(crate) fn from_spelt_out(text: &str) -> Result<Self, InputError> {
+        let mut spec = read::text(text)?;
+        spec.bootstrap.is_chosen = spec.bootstrap.version != spec.releases[0];
+        Ok(spec)
+    }
+
+    /// The same spec over other releases. If they differ from its own, it starts at the lowest.
+    pub fn with_releases(mut self, releases: BTreeSet<Version>) -> Result<Self, InputError> {
+        if !(1..=MAX_RELEASES).contains(&releases.len()) {
+            return Err(InputError::new(
+                format!("there are {} releases", releases.len()),
+                format!("give from 1 to {MAX_RELEASES}"),
+            ));
+        }
+        if !releases.iter().eq(&self.releases) {
+            self.set_releases(releases.into_iter().collect());
+        }
+        Ok(self)
     }
 
     /// The same spec at another size.
@@ -148,12 +106,56 @@ impl Spec {
 
     /// The verdict that `[expect]` names, or else [`Verdict::Holds`].
     pub fn expected(&self, property: Property) -> Verdict {
-        *self.expect.get(&property).unwrap_or(&Verdict::Holds)
+        match self.expect.get(&property) {
+            None | Some(Expectation::Holds | Expectation::Ignored) => Verdict::Holds,
+            Some(Expectation::Violated) => Verdict::Violated,
+            Some(Expectation::Untested) => Verdict::Untested,
+        }
     }
 
-    /// `releases` must be ascending, distinct and not empty. The lowest becomes the bootstrap.
+    /// Whether `[expect]` says that no verdict on `property` fails a run.
+    pub fn ignores(&self, property: Property) -> bool {
+        self.expect.get(&property) == Some(&Expectation::Ignored)
+    }
+
+    /// The declared bridges, each as the series it leaves and the series it reaches.
+    pub fn bridges(&self) -> Vec<(String, String)> {
+        let named = |(from, to): &(Series, Series)| (from.to_string(), to.to_string());
+        self.bridges.iter().map(named).collect()
+    }
+
+    /// The settings, as written in a file, that judge a request before it reaches the log. Each
+    /// comes after the name of the step that it brings in.
+    pub fn early_checks(&self) -> Vec<(&'static str, String)> {
+        let settings = [
+            ("join-check", self.join_check.into()),
+            ("restart-check", self.restart_check),
+        ];
+        let with_step = |(key, check)| {
+            let step = match check {
+                Check::Request => "check",
+                Check::Local => "learn",
+                Check::Commit | Check::None => return None,
+            };
+            Some((step, format!("{key} = \"{check}\"")))
+        };
+        settings.into_iter().filter_map(with_step).collect()
+    }
+
+    /// Whether a plan's effect depends on when it was made, and not only on its target.
+    pub fn plans_go_stale(&self) -> bool {
+        self.bump_guard == BumpGuard::Revision
+    }
+
+    /// Whether a binary of `version` may be started with the flag.
+    pub fn offers_flag(&self, version: &Version) -> bool {
+        self.flag_series.contains(&version.series())
+    }
+
+    /// `releases` must be ascending, distinct and not empty. What the profile said of other
+    /// releases goes: the lowest becomes the bootstrap, and flags are kept only where they fit.
     fn set_releases(&mut self, releases: Vec<Version>) {
-        self.bootstrap = releases[0].clone();
+        self.bootstrap = Bootstrap::lowest(releases[0].clone());
         self.releases = releases;
         let inherited = self.flag_series.iter().copied();
         self.flag_series = inherited.filter(|&it| self.has_release_of(it)).collect();
@@ -178,6 +180,6 @@ impl FromStr for Spec {
     type Err = InputError;
 
     fn from_str(text: &str) -> Result<Self, InputError> {
-        read::spec(text, None)
+        read::text(text)
     }
 }

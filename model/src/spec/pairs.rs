@@ -2,11 +2,12 @@
 //!
 //! Pairs are read by writing them out as a file, so that one reader decides what is valid.
 
-use super::settings::{Setting, Value};
-use super::{Profile, Spec};
-use crate::error::InputError;
-use crate::names::{list, pick};
-use crate::property::Property;
+use super::value::Value;
+use super::{KEYS, Key, Profile, Spec};
+use crate::base::error::InputError;
+use crate::base::names::pick;
+use crate::base::property::Property;
+use crate::base::text::{list, quoted};
 
 const PROFILE: &str = "profile";
 
@@ -15,18 +16,22 @@ impl Spec {
     pub(crate) fn to_pairs(&self) -> Vec<(String, String)> {
         let mut base = self.profile.spec();
         let spelt = |spec: &Self| list(&spec.releases);
-        let has_own_releases = spelt(self) != spelt(&base);
-        if has_own_releases {
-            // They change what the other keys inherit.
+        // Giving the releases is also the only way to undo a profile's choice of bootstrap.
+        let gives_releases =
+            spelt(self) != spelt(&base) || (base.bootstrap.is_chosen && !self.bootstrap.is_chosen);
+        if gives_releases {
             base.set_releases(self.releases.clone());
         }
+        self.pairs(|key| {
+            (key.value)(self).plain() != (key.value)(&base).plain()
+                || (key.name == "releases" && gives_releases)
+        })
+    }
+
+    fn pairs(&self, is_wanted: impl Fn(&Key) -> bool) -> Vec<(String, String)> {
         let mut pairs = vec![(PROFILE.to_owned(), self.profile.to_string())];
-        for (own, inherited) in self.settings().iter().zip(base.settings()) {
-            let value = own.value.plain();
-            if value != inherited.value.plain() || (own.key == "releases" && has_own_releases) {
-                pairs.push((own.key.to_owned(), value));
-            }
-        }
+        let keys = KEYS.iter().filter(|key| is_wanted(key));
+        pairs.extend(keys.map(|key| (key.name.to_owned(), (key.value)(self).plain())));
         let expected = self.expect.iter();
         pairs.extend(expected.map(|(name, verdict)| (name.to_string(), verdict.to_string())));
         pairs
@@ -47,23 +52,25 @@ impl Spec {
     }
 
     pub(crate) fn from_pairs(pairs: &[(String, String)]) -> Result<Self, InputError> {
-        let settings = Self::reference().settings();
-        let mut keys = vec![PROFILE];
-        keys.extend(settings.iter().map(|it| it.key));
-        keys.extend(Property::ALL.iter().map(|it| it.name()));
+        let mut names = vec![PROFILE];
+        names.extend(KEYS.iter().map(|key| key.name));
+        names.extend(Property::ALL.iter().map(|it| it.name()));
         let mut lines = Vec::new();
-        for (key, value) in pairs {
-            let key = pick(key, "key", &keys)?;
-            lines.push(match settings.iter().find(|it| it.key == key) {
-                Some(it) => format!("{}.{key} = {}", it.section, as_toml(value, it)?),
-                None if key == PROFILE => format!("{key} = {}", quoted(value)),
-                None => format!("expect.{key} = {}", quoted(value)),
+        for (name, value) in pairs {
+            let name = pick(name, "key", &names)?;
+            lines.extend(match KEYS.iter().find(|key| key.name == name) {
+                Some(key) => {
+                    as_toml(value, key)?.map(|it| format!("{}.{name} = {it}", key.section))
+                }
+                None if name == PROFILE => Some(format!("{name} = {}", string(value))),
+                None => Some(format!("expect.{name} = {}", string(value))),
             });
         }
         lines.join("\n").parse()
     }
 
-    /// This spec with one key set. Another profile keeps only the size, and the same one nothing.
+    /// This spec with one key set, and every other as it is. A value that conflicts with another
+    /// is an error. Another profile keeps only the size, and the same one nothing.
     pub(crate) fn with(&self, key: &str, value: &str) -> Result<Self, InputError> {
         if key == PROFILE {
             return match value.parse::<Profile>()? {
@@ -71,62 +78,46 @@ impl Spec {
                 other => other.spec().resized(self.members, self.spares),
             };
         }
-        let without = |dropped: &[&str]| {
-            let mut pairs = self.to_pairs();
-            // New releases would otherwise move the bootstrap to the lowest of them.
-            pairs.retain(|(it, _)| it != "bootstrap");
-            pairs.push(("bootstrap".to_owned(), self.bootstrap.to_string()));
-            pairs.retain(|(it, _)| it != key && !dropped.contains(&it.as_str()));
-            pairs.push((key.to_owned(), value.to_owned()));
-            Self::from_pairs(&pairs)
-        };
-        // These name releases, and would otherwise forbid the removal of those.
-        const FLAG: &str = "next-cluster-version-compatible";
-        let mut spec = without(&[]);
-        if key == "releases" {
-            for dropped in [&["bootstrap"][..], &[FLAG], &["bootstrap", FLAG]] {
-                spec = spec.or_else(|_| without(dropped));
-            }
-        }
-        spec
+        let mut pairs = self.pairs(|_| true);
+        pairs.retain(|(it, _)| it != key);
+        pairs.push((key.to_owned(), value.to_owned()));
+        Self::from_pairs(&pairs)
     }
 }
 
 /// A JSON string is a TOML string too.
-fn quoted(text: &str) -> String {
+fn string(text: &str) -> String {
     serde_json::Value::from(text.trim()).to_string()
 }
 
-/// `text` as a value for `setting`.
-fn as_toml(text: &str, setting: &Setting) -> Result<String, InputError> {
+/// `text` as a value for `key`, or `None` if it leaves the key to be derived.
+fn as_toml(text: &str, key: &Key) -> Result<Option<String>, InputError> {
     let items = |separators: &'static [char]| {
         let items = text.split(separators).map(str::trim);
         items.filter(|item| !item.is_empty())
     };
+    let array = |items: Vec<String>| format!("[{}]", items.join(", "));
     let bridge = |item: &str| match item.split_once(" to ") {
         Some((from, to)) => Ok(format!(
             "{{ from = {}, to = {} }}",
-            quoted(from),
-            quoted(to)
+            string(from),
+            string(to)
         )),
         None => Err(InputError::new(
-            format!("`{item}` is not a bridge"),
+            format!("{} is not a bridge", quoted(item)),
             "write two series, such as 25.5 to 26.0",
         )),
     };
-    let items: Vec<String> = match (&setting.value, text.trim().parse::<u64>()) {
-        (Value::Count(_), Ok(count)) => return Ok(count.to_string()),
-        (Value::Count(_), Err(_)) => {
-            let message = format!("`{}` takes a count", setting.key);
-            return Err(InputError::new(
-                message,
-                "write a small whole number, 0 or more",
-            ));
-        }
-        (Value::Switch(_), _) if matches!(text, "true" | "false") => return Ok(text.to_owned()),
-        (Value::List(_), _) => items(&[',', ' ']).map(quoted).collect(),
-        (Value::Bridges(_), _) => items(&[',']).map(bridge).collect::<Result<_, _>>()?,
-        _ => return Ok(quoted(text)),
+    let not_a_count = |_| {
+        let message = format!("`{}` takes a count", key.name);
+        InputError::new(message, "write a small whole number, 0 or more")
     };
-    Ok(format!("[{}]", items.join(", ")))
+    Ok(Some(match (key.value)(&Spec::reference()) {
+        Value::Count(_) => text.trim().parse::<u64>().map_err(not_a_count)?.to_string(),
+        Value::Switch(_) if matches!(text, "true" | "false") => text.to_owned(),
+        Value::Release(..) if text.is_empty() => return Ok(None),
+        Value::Switch(_) | Value::Choice(..) | Value::Release(..) => string(text),
+        Value::Releases(_) | Value::Series(_) => array(items(&[',', ' ']).map(string).collect()),
+        Value::Bridges(_) => array(items(&[',']).map(bridge).collect::<Result<_, _>>()?),
+    }))
 }

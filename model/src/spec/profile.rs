@@ -3,24 +3,43 @@
 use std::str::FromStr;
 
 use super::Spec;
-use crate::error::InputError;
-use crate::names::{named_enum, pick};
+use crate::base::error::InputError;
+use crate::base::names::{expose_names, pick};
 
-named_enum! {
-    /// A built-in spec that a file's keys override.
-    pub enum Profile {
-        /// The reference design, with every fault.
-        Reference = "reference",
-        /// Picodata 24.7, read from its source.
-        Picodata24 = "picodata-24",
-        /// Picodata 26.1, read from its source.
-        Picodata26 = "picodata-26",
-        /// etcd up to 3.4, read from its source.
-        Etcd34 = "etcd-3.4",
-        /// etcd 3.5 with flagged 3.4 members, read from its source.
-        Etcd35 = "etcd-3.5",
-    }
+/// A built-in spec that a file's keys override.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    strum::Display,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Profile {
+    /// The reference design, with every fault.
+    Reference,
+    /// Picodata 24.7, read from its source.
+    #[strum(serialize = "picodata-24")]
+    Picodata24,
+    /// Picodata 26.1, read from its source.
+    #[strum(serialize = "picodata-26")]
+    Picodata26,
+    /// etcd up to 3.4, read from its source.
+    #[strum(serialize = "etcd-3.4")]
+    Etcd34,
+    /// etcd 3.5 with flagged 3.4 members, read from its source.
+    #[strum(serialize = "etcd-3.5")]
+    Etcd35,
 }
+
+expose_names!(Profile);
 
 impl Profile {
     /// The spec that this profile stands for.

@@ -1,6 +1,6 @@
 //! What to do about a file that is not TOML.
 
-use crate::error::InputError;
+use crate::base::error::InputError;
 
 /// The parser says what it expected. The help says what was likely meant, from the line at fault.
 pub(super) fn explain(error: &toml::de::Error, text: &str) -> InputError {

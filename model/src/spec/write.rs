@@ -2,39 +2,42 @@
 
 use std::fmt::Write;
 
-use super::Spec;
-use crate::property::Property;
+use super::{KEYS, Spec};
+use crate::base::property::Property;
 
 impl Spec {
     /// A spec file with every key spelt out, so that it does not depend on its profile.
     pub fn to_toml(&self) -> String {
-        let commented = self.write(|_| true);
+        let commented = self.write("");
         let lines = commented.lines().filter(|line| !line.starts_with('#'));
         lines
             .filter(|line| !line.is_empty())
             .fold(String::new(), |text, line| text + line + "\n")
     }
 
-    /// As [`Self::to_toml`], with each key explained. A `bootstrap` that is the lowest release is
-    /// only a comment, so that it follows an edit of `releases`.
+    /// As [`Self::to_toml`], with each key explained. A `bootstrap` that nobody chose is only a
+    /// comment, so that it follows an edit of `releases`.
     pub fn to_commented_toml(&self) -> String {
-        self.write(|key| key != "bootstrap" || self.bootstrap != self.releases[0])
+        self.write("# ")
     }
 
-    fn write(&self, is_set: impl Fn(&str) -> bool) -> String {
+    fn write(&self, before_derived: &str) -> String {
         let mut text = format!(
             "# A Skewgate spec. Check it with: skewgate check FILE\n\
              # Every key is optional: one that is left out takes the profile's value.\n\
              profile = \"{}\"\n",
             self.profile
         );
-        for section in self.settings().chunk_by(|a, b| a.section == b.section) {
+        for section in KEYS.chunk_by(|a, b| a.section == b.section) {
             let _ = writeln!(text, "\n[{}]", section[0].section);
-            for setting in section {
-                let comment = setting.comment.replace('\n', "\n#   ");
-                let (key, value) = (setting.key, &setting.value);
-                let mark = if is_set(key) { "" } else { "# " };
-                let _ = writeln!(text, "# {comment}\n{mark}{key} = {value}");
+            for key in section {
+                let (comment, value) = (key.comment().replace('\n', "\n#   "), (key.value)(self));
+                let mark = if value.is_derived() {
+                    before_derived
+                } else {
+                    ""
+                };
+                let _ = writeln!(text, "# {comment}\n{mark}{} = {}", key.name, value.toml());
             }
         }
         text.push_str("\n[expect]\n# A property is expected to hold unless it is named here.\n");

@@ -2,6 +2,7 @@
 
 mod encode;
 mod observed;
+mod outline;
 mod read;
 
 use std::path::Path;
@@ -9,11 +10,10 @@ use std::path::Path;
 pub use observed::Observed;
 use serde_json::json;
 
-use crate::error::InputError;
-use crate::protocol::Protocol;
-use crate::run::Run;
+use crate::base::error::InputError;
+use crate::base::text_file;
+use crate::protocol::{Protocol, Run};
 use crate::spec::Spec;
-use crate::text_file;
 
 /// Raised whenever an older reader would misread what is written.
 const FORMAT_VERSION: u32 = 1;
@@ -46,7 +46,6 @@ pub struct Trace {
     /// The steps.
     pub run: Run,
     /// For a divergence, what the implementation showed after the last step.
-    #[doc(hidden)]
     pub observed: Option<Observed>,
 }
 
@@ -101,8 +100,8 @@ impl Trace {
     /// A loop or a stall stays one only if it breaks a liveness property there too.
     pub fn under(&self, spec: &Spec) -> Result<Self, InputError> {
         let protocol = Protocol::new(spec);
-        let states: Vec<_> = encode::states(&self.protocol, &self.run).collect();
-        let mut run = read::steps(&protocol, &states)?;
+        let states = encode::states(&self.protocol, &self.run);
+        let mut run = read::steps(&protocol, states.map(Ok))?;
         let start = self.run.loop_start;
         run.loop_start = start.filter(|&it| protocol.waits_for_ever(&run, it));
         let observed = self
@@ -114,5 +113,26 @@ impl Trace {
             run,
             observed,
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::testing::{any_spec, random_run, seeded};
+
+    proptest! {
+        #![proptest_config(seeded(100))]
+
+        #[test]
+        fn any_run_reads_back(spec in any_spec(), choices in prop::collection::vec(0..1000usize, 0..40)) {
+            let protocol = Protocol::new(&spec);
+            let run = random_run(&protocol, &choices);
+            let trace = Trace::decode(&Trace::encode(&protocol, &run, "")).unwrap();
+            prop_assert_eq!(trace.protocol.spec(), &spec);
+            prop_assert_eq!(trace.run, run);
+        }
     }
 }

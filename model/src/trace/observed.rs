@@ -1,9 +1,12 @@
 //! What an implementation showed where it diverged from a trace.
 
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
+
+/// Parsed JSON can take many times its size in memory.
+const MAX_BYTES: usize = 1 << 20;
 
 /// A divergence as a trace stores it. Nothing can check it again, so it is only ever shown.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Observed {
     /// What was tested.
     pub target: String,
@@ -18,25 +21,10 @@ pub struct Observed {
 impl Observed {
     /// JSON as a string, because other ITF readers take only strings in `#meta`.
     pub(crate) fn encode(&self) -> String {
-        let Self {
-            target,
-            kind,
-            meaning,
-            comparisons,
-        } = self;
-        json!({ "target": target, "kind": kind, "meaning": meaning, "comparisons": comparisons })
-            .to_string()
+        serde_json::to_string(self).expect("strings can be written as JSON")
     }
 
     pub(crate) fn decode(text: &str) -> Option<Self> {
-        let mut saved: Value = serde_json::from_str(text).ok()?;
-        let comparisons = serde_json::from_value(saved.get_mut("comparisons")?.take()).ok()?;
-        let text = |key| Some(saved.get(key)?.as_str()?.to_owned());
-        Some(Self {
-            target: text("target")?,
-            kind: text("kind")?,
-            meaning: text("meaning")?,
-            comparisons,
-        })
+        (text.len() <= MAX_BYTES).then(|| serde_json::from_str(text).ok())?
     }
 }

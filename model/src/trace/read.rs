@@ -1,94 +1,94 @@
 //! Reads a trace by taking its steps again, so that a damaged or edited file is never misread.
 
-use std::collections::BTreeMap;
-
 use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::encode::{self, ACTION, PICKS, VARS};
+use super::outline::{Meta, Outline};
 use super::{DIVERGENCE_KEY, FORMAT_KEY, FORMAT_VERSION, MAX_STEPS, Observed, SPEC_KEY, Trace};
-use crate::error::InputError;
-use crate::names::{counted, grouped};
-use crate::protocol::Protocol;
-use crate::run::Run;
+use crate::base::error::InputError;
+use crate::base::text::{counted, grouped, shortened};
+use crate::protocol::{Protocol, Run};
 use crate::spec::Spec;
 
+/// Many times what the largest cluster's state takes, however it is laid out.
+const MAX_STATE_KIB: usize = 256;
 const WRITE_AGAIN: &str = "use a file written by `skewgate traces` or `--trace-out`, unedited";
 
 fn damaged(message: impl Into<String>) -> InputError {
     InputError::new(message, WRITE_AGAIN)
 }
 
-/// Looks at the file's outline alone, since its values take ten times its size in memory.
-fn require_modest_length(text: &str) -> Result<(), InputError> {
-    let outline = serde_json::from_str::<BTreeMap<String, &RawValue>>(text).unwrap_or_default();
-    let states = outline.get("states").map_or("", |it| it.get());
-    let states = serde_json::from_str::<Vec<&RawValue>>(states).unwrap_or_default();
-    match states.len().saturating_sub(1) {
-        ..=MAX_STEPS => Ok(()),
-        steps => Err(InputError::new(
-            format!("the trace has {}", counted(steps, "step")),
-            format!(
-                "keep to the first {}, which is the limit",
-                grouped(MAX_STEPS)
-            ),
-        )),
+fn unreadable(error: serde_json::Error) -> InputError {
+    let place = format!(" at line {} column {}", error.line(), error.column());
+    let cause = shortened(error.to_string().trim_end_matches(&place));
+    damaged(match error.is_data() {
+        true => format!("this is not a Skewgate trace: {cause}{place}"),
+        false => format!("this is not valid JSON: {cause}{place}"),
+    })
+}
+
+/// A parsed value takes many times its size in memory, so only one small state is held at a time.
+fn state(index: usize, text: &RawValue) -> Result<Value, InputError> {
+    if text.get().len() > MAX_STATE_KIB << 10 {
+        let message = format!("state {index} is larger than the limit of {MAX_STATE_KIB} KiB");
+        return Err(damaged(message));
     }
+    serde_json::from_str(text.get()).map_err(|error| damaged(format!("in state {index}: {error}")))
 }
 
 pub(super) fn trace(text: &str) -> Result<Trace, InputError> {
-    require_modest_length(text)?;
-    let file: Value = serde_json::from_str(text)
-        .map_err(|error| damaged(format!("this is not valid JSON: {error}")))?;
-    let protocol = Protocol::new(&spec(&file["#meta"])?);
-    let states = file["states"]
-        .as_array()
-        .filter(|states| !states.is_empty())
-        .ok_or_else(|| damaged("the trace has no states"))?;
-    let mut run = steps(&protocol, states)?;
-    for (index, (saved, real)) in states
-        .iter()
-        .zip(encode::states(&protocol, &run))
-        .enumerate()
-    {
+    let file: Outline = serde_json::from_str(text).map_err(unreadable)?;
+    let protocol = Protocol::new(&spec(&file.meta)?);
+    match file.states.count.checked_sub(1) {
+        None => return Err(damaged("the trace has no states")),
+        Some(..=MAX_STEPS) => {}
+        Some(steps) => {
+            return Err(InputError::new(
+                format!("the trace has {}", counted(steps, "step")),
+                format!(
+                    "keep to the first {}, which is the limit",
+                    grouped(MAX_STEPS)
+                ),
+            ));
+        }
+    }
+    let states = || {
+        (0..)
+            .zip(&file.states.kept)
+            .map(|(index, it)| state(index, it))
+    };
+    let mut run = steps(&protocol, states())?;
+    for (index, (saved, real)) in states().zip(encode::states(&protocol, &run)).enumerate() {
+        let saved = saved?;
         if let Some(var) = VARS.iter().find(|var| saved[var] != real[var]) {
             return Err(damaged(format!(
                 "`{var}` in state {index} is not what the trace's own steps lead to"
             )));
         }
     }
-    run.loop_start = loop_start(&file["loop"], &protocol, &run)?;
-    let observed = match &file["#meta"][DIVERGENCE_KEY] {
-        Value::Null => None,
-        saved => {
-            let unreadable = || damaged(format!("`{DIVERGENCE_KEY}` is not a divergence"));
-            Some(
-                saved
-                    .as_str()
-                    .and_then(Observed::decode)
-                    .ok_or_else(unreadable)?,
-            )
-        }
-    };
+    let start = file.loop_start.map(|it| loop_start(it, &protocol, &run));
+    run.loop_start = start.transpose()?;
+    let not_a_divergence = || damaged(format!("`{DIVERGENCE_KEY}` is not a divergence"));
+    let observed =
+        (file.meta.divergence).map(|it| Observed::decode(&it).ok_or_else(not_a_divergence));
     Ok(Trace {
         protocol,
         run,
-        observed,
+        observed: observed.transpose()?,
     })
 }
 
-fn spec(meta: &Value) -> Result<Spec, InputError> {
-    let format = meta[FORMAT_KEY]
-        .as_str()
-        .and_then(|text| text.parse::<u32>().ok());
-    match (format, meta[SPEC_KEY].as_str()) {
+fn spec(meta: &Meta) -> Result<Spec, InputError> {
+    let format = meta.format.as_ref().and_then(|it| it.parse::<u32>().ok());
+    match (format, &meta.spec) {
         (Some(format), _) if format > FORMAT_VERSION => Err(InputError::new(
             format!(
                 "the trace is in format {format}, and this Skewgate reads up to {FORMAT_VERSION}"
             ),
             "upgrade Skewgate",
         )),
-        (Some(FORMAT_VERSION), Some(text)) => text.parse().map_err(|error: InputError| {
+        (Some(FORMAT_VERSION), Some(text)) => Spec::from_spelt_out(text).map_err(|error| {
             damaged(format!(
                 "the spec in the trace is not valid: {}",
                 error.message()
@@ -101,9 +101,13 @@ fn spec(meta: &Value) -> Result<Spec, InputError> {
 }
 
 /// Takes the step that each state after the first names.
-pub(super) fn steps(protocol: &Protocol, states: &[Value]) -> Result<Run, InputError> {
+pub(super) fn steps(
+    protocol: &Protocol,
+    states: impl Iterator<Item = Result<Value, InputError>>,
+) -> Result<Run, InputError> {
     let mut run = Run::new(protocol);
-    for (number, state) in states.iter().enumerate().skip(1) {
+    for (number, state) in states.enumerate().skip(1) {
+        let state = state?;
         let (action, picks) = (&state[ACTION], &state[PICKS]);
         let step = protocol
             .steps
@@ -113,7 +117,10 @@ pub(super) fn steps(protocol: &Protocol, states: &[Value]) -> Result<Run, InputE
         let problem = match step {
             Some(&step) if run.take(protocol, step) => continue,
             Some(&step) => format!("{}, is not enabled at that point", protocol.label(step)),
-            None => format!("{action} with {picks}, is not a step of this spec"),
+            None => {
+                let [action, picks] = [action, picks].map(|it| shortened(&it.to_string()));
+                format!("{action} with {picks}, is not a step of this spec")
+            }
         };
         return Err(InputError::new(
             format!("step {number} of the trace, {problem}"),
@@ -123,15 +130,9 @@ pub(super) fn steps(protocol: &Protocol, states: &[Value]) -> Result<Run, InputE
     Ok(run)
 }
 
-fn loop_start(saved: &Value, protocol: &Protocol, run: &Run) -> Result<Option<usize>, InputError> {
-    if saved.is_null() {
-        return Ok(None);
-    }
-    let start = saved.as_u64().and_then(|start| start.try_into().ok());
-    match start.filter(|&it| protocol.waits_for_ever(run, it)) {
-        Some(start) => Ok(Some(start)),
-        None => Err(damaged(
-            "`loop` does not name a state from which the trace waits for ever",
-        )),
-    }
+fn loop_start(saved: &RawValue, protocol: &Protocol, run: &Run) -> Result<usize, InputError> {
+    let start = saved.get().parse().ok();
+    start
+        .filter(|&it| protocol.waits_for_ever(run, it))
+        .ok_or_else(|| damaged("`loop` does not name a state from which the trace waits for ever"))
 }

@@ -3,6 +3,7 @@
 //! This serves the `skewgate` binary. It is not part of the library's stable interface.
 
 mod node;
+mod plain_text;
 mod requests;
 mod secret;
 mod status_text;

@@ -4,7 +4,7 @@ use std::io::{self, Read, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
-use crate::raft::plain_text::plain;
+use super::plain_text::plain;
 use crate::raft::{Error, ErrorKind};
 
 /// Much of it comes from the cluster, so it is kept as text.

@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use super::error::{Error, ErrorKind};
-use super::plain_text::is_not_text;
 
 const KEY_BYTES: usize = 1024;
 pub(crate) const VALUE_BYTES: usize = 1 << 20;
@@ -32,7 +31,11 @@ pub(super) const PATIENCE: Duration = Duration::from_secs(3);
 pub(super) const RETRY_PAUSE: Duration = Duration::from_millis(25);
 
 pub(super) fn check_name(name: &str) -> Result<(), Error> {
-    let is_visible = |it: char| !is_not_text(it) && !it.is_whitespace();
+    // Data directories store names, so this rule must not grow with Unicode.
+    let is_visible = |it: char| {
+        let hides = matches!(it, '\u{200b}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}');
+        !(hides || it.is_control() || it.is_whitespace())
+    };
     if (1..=NAME_BYTES).contains(&name.len()) && name.chars().all(is_visible) {
         return Ok(());
     }

@@ -36,7 +36,6 @@ mod http;
 pub(crate) mod limits;
 mod node;
 mod peer;
-pub(crate) mod plain_text;
 mod secret;
 mod state;
 mod status;

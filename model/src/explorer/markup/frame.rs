@@ -4,9 +4,9 @@ use maud::{Markup, html};
 
 use super::changes;
 use super::picture::picture;
+use crate::base::text::list;
 use crate::explorer::Scene;
-use crate::names::list;
-use crate::protocol::Step;
+use crate::protocol::{Act, Step, Work};
 use crate::trace::Observed;
 
 /// The run after `steps` steps.
@@ -91,13 +91,13 @@ pub(in crate::explorer) fn misfit(scene: &Scene) -> Markup {
 /// The parts of the last state that bear on `step`.
 fn circumstances(scene: &Scene, step: Step) -> String {
     let (narrator, state) = (scene.narrator(), scene.run.last_state());
-    let facts = match step {
-        Step::Plan(_) => vec![super::moves::governor(&narrator, state)],
-        _ => {
-            let about = match (step, step.member()) {
-                (_, Some(member)) => member.to_string(),
-                (Step::Pin(_) | Step::Unpin, _) => "pin".to_owned(),
-                _ => "plan".to_owned(),
+    let facts = match step.act() {
+        Act::Work(Work::Plan(_)) => vec![super::moves::governor(&narrator, state)],
+        act @ (Act::Operation(_) | Act::Work(_) | Act::Fault(_)) => {
+            let about = match (step.member(), act) {
+                (Some(member), _) => member.to_string(),
+                (None, Act::Operation(_)) => "pin".to_owned(),
+                (None, Act::Work(_) | Act::Fault(_)) => "plan".to_owned(),
             };
             let is_about = |part: &str| part.split([' ', '\'']).any(|word| word == about);
             let parts = narrator

@@ -16,7 +16,7 @@ pub(super) use moves::moves;
 pub(super) use switches::switches;
 
 use crate::protocol::State;
-use crate::story::Narrator;
+use crate::report::story::Narrator;
 
 /// Each part of the state that differs, with "old → new".
 fn changes(narrator: &Narrator, before: &State, after: &State) -> Vec<(String, String)> {

@@ -3,13 +3,12 @@
 use maud::{Markup, html};
 
 use super::changes;
+use crate::base::property::Property;
+use crate::base::text::list;
 use crate::explorer::Scene;
 use crate::explorer::link::step_name;
-use crate::names::list;
-use crate::property::Property;
-use crate::protocol::{Record, State, Step};
-use crate::run::Event;
-use crate::story::Narrator;
+use crate::protocol::{Act, Event, State, Step};
+use crate::report::story::Narrator;
 
 const GOVERNOR: &str = "governor";
 const OPERATOR: &str = "operator";
@@ -73,10 +72,10 @@ fn sentence_case(text: &str) -> String {
 }
 
 fn actor(step: Step) -> String {
-    match (step, step.member()) {
-        (_, Some(member)) => member.to_string(),
-        (Step::Pin(_) | Step::Unpin, _) => OPERATOR.to_owned(),
-        _ => GOVERNOR.to_owned(),
+    match (step.member(), step.act()) {
+        (Some(member), _) => member.to_string(),
+        (None, Act::Operation(_)) => OPERATOR.to_owned(),
+        (None, Act::Work(_) | Act::Fault(_)) => GOVERNOR.to_owned(),
     }
 }
 
@@ -92,7 +91,7 @@ fn option(scene: &Scene, actor: &str, event: &Event) -> Markup {
     let own = format!("{actor}'s ");
     html! {
         button.move.next[is_next] data-do="take" data-with=(step_name(protocol, event.step)) {
-            b { (label(&narrator, event)) }
+            b { (narrator.command(event)) }
             @if is_next { em { "next in this run" } }
             @for (part, change) in changes(&narrator, &event.before, &event.after) {
                 small {
@@ -120,35 +119,4 @@ fn refusal(narrator: &Narrator, event: &Event) -> Option<String> {
         "If judged now, it {}",
         narrator.refused(&judgement)?
     ))
-}
-
-fn label(narrator: &Narrator, event: &Event) -> String {
-    let plain = match event.step {
-        Step::Start(member, binary) => {
-            let verb = match event.before.record(member) {
-                Record::Retained(last) if last.release < binary.release => "Upgrade to",
-                Record::Retained(last) if last.release > binary.release => "Roll back to",
-                Record::Retained(_) => "Restart as",
-                _ => "Join as",
-            };
-            return format!("{verb} {}", narrator.binary(binary));
-        }
-        Step::Plan(target) => return format!("Plan a move to {}", narrator.version(target)),
-        Step::Pin(version) => return format!("Pin {}", narrator.version(version)),
-        Step::Probe(_) => return narrator.protocol.label(event.step),
-        Step::Check(_) => "Check its request",
-        Step::Commit(_) => "Commit its request",
-        Step::Stop(_) => "Stop",
-        Step::CommitLate(_) => "Commit its late request",
-        Step::LoseLate(_) => "Lose its late request",
-        Step::Expel(_) => "Expel",
-        Step::Forget(_) => "Forget it, and free the slot",
-        Step::Learn(_) => "Learn the cluster version",
-        Step::CommitPlan => "Commit the plan",
-        Step::LeaderChange => "Change the leader",
-        Step::CommitOrphan => "Commit the old leader's plan",
-        Step::LoseOrphan => "Lose the old leader's plan",
-        Step::Unpin => "Remove the pin",
-    };
-    plain.to_owned()
 }

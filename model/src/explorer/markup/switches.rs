@@ -2,35 +2,39 @@
 
 use maud::{Markup, html};
 
-use crate::spec::settings::{Setting, Value};
-use crate::spec::{Profile, Spec};
+use crate::spec::value::Value;
+use crate::spec::{KEYS, Key, Profile, Spec};
 
 /// Each key is a region of its own, so that an answer to one edit does not disturb the next.
 pub(super) fn empty_form() -> Markup {
-    let settings = Profile::Reference.spec().settings();
+    let reference = Profile::Reference.spec();
+    let mut sections: Vec<_> = KEYS.chunk_by(|a, b| a.section == b.section).collect();
+    // The cluster goes last, since the design is what people come to change.
+    sections.rotate_left(1);
     html! {
         label #setting-profile.setting.profile {}
         p #overrides {}
-        @for section in ["protocol", "environment", "cluster"] {
+        @for section in sections {
             fieldset {
-                legend { (section) }
-                @for setting in settings.iter().filter(|it| it.section == section) {
-                    @let is_wide = matches!(setting.value, Value::List(_) | Value::Bridges(_));
-                    label #(region(setting)).setting.wide[is_wide] title=(setting.comment) {}
+                legend { (section[0].section) }
+                @for key in section {
+                    @let value = (key.value)(&reference);
+                    @let is_wide = matches!(value, Value::Releases(_) | Value::Series(_) | Value::Bridges(_));
+                    label #(region(key)).setting.wide[is_wide] title=(key.comment()) {}
                 }
             }
         }
     }
 }
 
-fn region(setting: &Setting) -> String {
-    format!("setting-{}", setting.key)
+fn region(key: &Key) -> String {
+    format!("setting-{}", key.name)
 }
 
 /// What fills each region of the form, by its id.
 pub(in crate::explorer) fn switches(spec: &Spec) -> Vec<(String, Markup)> {
-    let (settings, inherited) = (spec.settings(), spec.profile.spec().settings());
-    let settings = || settings.iter().zip(&inherited);
+    let inherited = spec.profile.spec();
+    let differs = |key: &Key| (key.value)(spec).plain() != (key.value)(&inherited).plain();
     let profile = html! {
         span { "profile" }
         select #key-profile name="profile" {
@@ -38,7 +42,7 @@ pub(in crate::explorer) fn switches(spec: &Spec) -> Vec<(String, Markup)> {
         }
     };
     let overrides = html! {
-        @if settings().any(|(own, inherited)| own.value.plain() != inherited.value.plain()) {
+        @if KEYS.iter().any(differs) {
             "● differs from the profile. "
             button.link data-do="set" data-with={ "profile=" (spec.profile) } { "Reset" }
         } @else {
@@ -49,15 +53,15 @@ pub(in crate::explorer) fn switches(spec: &Spec) -> Vec<(String, Markup)> {
         ("setting-profile".into(), profile),
         ("overrides".into(), overrides),
     ];
-    regions.extend(settings().map(|(own, inherited)| {
-        let name =
-            html! { span.overridden[own.value.plain() != inherited.value.plain()] { (own.key) } };
-        (region(own), html! { (name) (control(own)) })
+    regions.extend(KEYS.iter().map(|key| {
+        let name = html! { span.overridden[differs(key)] { (key.name) } };
+        (region(key), html! { (name) (control(key, spec)) })
     }));
     regions
 }
 
-fn control(Setting { key, value, .. }: &Setting) -> Markup {
+fn control(key: &Key, spec: &Spec) -> Markup {
+    let (value, key) = (&(key.value)(spec), key.name);
     let id = format!("key-{key}");
     html! {
         @match value {
@@ -66,7 +70,13 @@ fn control(Setting { key, value, .. }: &Setting) -> Markup {
             Value::Choice(chosen, options) => select #(id) name=(key) {
                 @for option in options { option selected[option == chosen] { (option) } }
             },
-            Value::List(_) => input #(id) name=(key) value=(value.plain()) placeholder="none";,
+            Value::Release(..) => select #(id) name=(key) {
+                option value="" { "the lowest" }
+                @for it in &spec.releases { option selected[it.to_string() == value.plain()] { (it) } }
+            },
+            Value::Releases(_) | Value::Series(_) => {
+                input #(id) name=(key) value=(value.plain()) placeholder="none";
+            },
             Value::Bridges(_) => {
                 input #(id) name=(key) value=(value.plain()) placeholder="none; such as 25.5 to 26.0";
             },

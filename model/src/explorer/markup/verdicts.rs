@@ -2,39 +2,42 @@
 
 use maud::{Markup, html};
 
-use crate::budget::Limit;
+use crate::base::budget::Limit;
+use crate::base::property::{Property, Verdict};
+use crate::base::text::counted;
 use crate::check::{CheckReport, PropertyReport};
-use crate::cli::text;
 use crate::explorer::Link;
-use crate::names::counted;
-use crate::property::{Property, Verdict};
-use crate::protocol::liveness::FAIRNESS;
-use crate::run::Run;
+use crate::property::liveness::FAIRNESS;
+use crate::protocol::{Protocol, Run};
+use crate::report::text;
 
 /// While the search goes on, only what it has found to be violated is known.
-pub(in crate::explorer) fn under_way(so_far: Option<&CheckReport>) -> Markup {
+pub(in crate::explorer) fn under_way(violations: Option<(&Protocol, &[PropertyReport])>) -> Markup {
     html! {
         ul.verdicts {
-            @for (index, &property) in Property::ALL.iter().enumerate() {
-                @match so_far.filter(|it| it.properties[index].verdict == Verdict::Violated) {
-                    Some(report) => (result(report, &report.properties[index])),
+            @for &property in Property::ALL {
+                @let found = |(protocol, all): (_, &[PropertyReport])| {
+                    Some(result(protocol, all.iter().find(|it| it.property == property)?))
+                };
+                @match violations.and_then(found) {
+                    Some(violation) => (violation),
                     None => (row(property, ("checking", "…"), html! { "checking" })),
                 }
             }
         }
-        (witnesses(so_far))
+        (witnesses(None))
     }
 }
 
 pub(in crate::explorer) fn finished(report: &CheckReport) -> Markup {
     let (spec, states) = (report.protocol.spec(), counted(report.states, "state"));
     html! {
-        ul.verdicts { @for each in &report.properties { (result(report, each)) } }
+        ul.verdicts { @for each in &report.properties { (result(&report.protocol, each)) } }
         (witnesses(Some(report)))
         @match report.limit_hit {
             None => details.extent {
                 summary {
-                    "Searched all " (states) " of " (counted(spec.members, "member"))
+                    "Searched " @if report.is_exhaustive { "all " } (states) " of " (counted(spec.members, "member"))
                     " and " (counted(spec.spares, "spare"))
                 }
                 p { (spec.describe_cluster()) ". Faults: " (spec.describe_faults()) "." }
@@ -55,29 +58,33 @@ fn row(property: Property, (class, sign): (&str, &str), detail: Markup) -> Marku
     html! {
         li class=(class) data-property=(property) {
             span.sign aria-hidden="true" { (sign) }
-            span.name title=(meaning(property)) { (property) }
+            span.name title=(property.meaning()) { (property) }
             span.detail { (detail) }
         }
     }
 }
 
-fn result(report: &CheckReport, result: &PropertyReport) -> Markup {
+fn result(protocol: &Protocol, result: &PropertyReport) -> Markup {
     let style = match result.verdict {
         Verdict::Holds if result.is_vacuous() => ("vacuous", "○"),
         Verdict::Holds => ("holds", "✓"),
         Verdict::Violated => ("violated", "✕"),
         Verdict::Incomplete => ("incomplete", "?"),
+        Verdict::Untested => ("untested", "!"),
     };
     let detail = html! {
         b { (result.verdict) }
         @if let Some(run) = &result.counterexample {
             @if run.loop_start().is_some() { " by " } @else { " " }
-            (load(report, run, &text::shape(run)))
+            (load(protocol, run, &text::shape(run)))
         }
-        @if result.is_vacuous() { ", but its premise is never reached" }
-        @if result.expected == Verdict::Violated && result.verdict != Verdict::Incomplete {
-            @if result.is_unexpected() { ", but expected to be violated" } @else { ", as expected" }
+        @if result.is_vacuous() {
+            @if result.verdict == Verdict::Holds { ", but" } @else { ":" }
+            " its premise is never reached"
         }
+        @if result.may_be_shorter { " or fewer" }
+        @let expectation = text::expectation(result);
+        @if !expectation.is_empty() { ", " (expectation) }
     };
     row(result.property, style, detail)
 }
@@ -90,8 +97,8 @@ fn witnesses(report: Option<&CheckReport>) -> Markup {
                 @for (index, (witness, run)) in report.witnesses.iter().enumerate() {
                     @if index > 0 { ", " }
                     @match run {
-                        Some(run) => (load(report, run, witness.name())),
-                        None if report.limit_hit.is_some() => { (witness) " (not seen yet)" },
+                        Some(run) => (load(&report.protocol, run, witness.name())),
+                        None if !report.saw_everything() => { (witness) " (not seen yet)" },
                         None => b { (witness) " (never)" },
                     }
                 }
@@ -100,21 +107,7 @@ fn witnesses(report: Option<&CheckReport>) -> Markup {
     }
 }
 
-fn load(report: &CheckReport, run: &Run, label: &str) -> Markup {
-    let link = Link::to_run(&report.protocol, run);
+fn load(protocol: &Protocol, run: &Run, label: &str) -> Markup {
+    let link = Link::to_run(protocol, run);
     html! { button.link data-do="load" data-with=(link) title="Show this run" { (label) } }
-}
-
-fn meaning(property: Property) -> &'static str {
-    match property {
-        Property::InsideWindow => "Every running member's binary is in the window.",
-        Property::NobodyStranded => "Every member's record is in the window, so it can come back.",
-        Property::BoundedSkew => "Records span at most two series, one following the other.",
-        Property::NoUnaskedDowngrade => "The series falls only when a pin or a flag asks for it.",
-        Property::EventuallyBumps => "The version moves once every member runs the next series.",
-        Property::BumpsDespiteChurn => {
-            "It moves once every record is upgraded, whatever members do."
-        }
-        Property::EventuallyLowers => "The version falls once that is asked for and all fit it.",
-    }
 }

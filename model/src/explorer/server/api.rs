@@ -6,16 +6,19 @@ use axum::body::{Body, Bytes};
 use axum::extract::State;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
+use serde::Deserialize;
 use serde_json::{Value, json};
+use strum::VariantArray;
 
 use super::Explorer;
-use crate::error::InputError;
+use crate::base::error::InputError;
+use crate::base::names::pick;
+use crate::base::text_file;
 use crate::explorer::action::Outcome;
 use crate::explorer::markup::{self, Diagram};
 use crate::explorer::nearest::Goal;
 use crate::explorer::{Link, Scene, export};
-use crate::names::pick;
-use crate::text_file;
+use crate::spec::Spec;
 use crate::trace::{MAX_FILE_MIB, Trace};
 
 type Shared = State<Arc<Explorer>>;
@@ -59,23 +62,26 @@ async fn bytes(body: Body) -> Result<Bytes, InputError> {
 
 impl Explorer {
     async fn read(&self, body: Body) -> Result<Request, InputError> {
-        let unreadable = || InputError::new("the request cannot be read", "reload the page");
-        let request: Value =
-            serde_json::from_slice(&bytes(body).await?).map_err(|_| unreadable())?;
-        let field = |key| {
-            request
-                .get(key)
-                .and_then(Value::as_str)
-                .ok_or_else(unreadable)
-        };
-        let link = match field("link")? {
+        #[derive(Deserialize)]
+        struct Fields {
+            link: String,
+            action: String,
+            value: String,
+        }
+        let unreadable = |_| InputError::new("the request cannot be read", "reload the page");
+        let Fields {
+            link,
+            action,
+            value,
+        } = serde_json::from_slice(&bytes(body).await?).map_err(unreadable)?;
+        let link = match &link[..] {
             "" => self.start.clone(),
             link => link.parse()?,
         };
         Ok(Request {
             scene: Scene::new(link),
-            action: field("action")?.to_owned(),
-            value: field("value")?.to_owned(),
+            action,
+            value,
         })
     }
 }
@@ -126,7 +132,7 @@ pub(super) async fn verdicts(State(explorer): Shared, body: Body) -> Result<Line
 
 pub(super) async fn nearest(State(explorer): Shared, body: Body) -> Result<Lines, Lines> {
     let Request { scene, value, .. } = explorer.read(body).await?;
-    let goal = pick(&value, "goal", Goal::ALL)?;
+    let goal = pick(&value, "goal", Goal::VARIANTS)?;
     Ok(Lines(explorer.searches.stream(
         move |options, _| match scene.nearest(goal, &options.budget) {
             Ok(it) => json!({ "link": it.link.to_string(), "note": it.note, "done": true }),
@@ -148,7 +154,7 @@ pub(super) async fn open(body: Body) -> Result<Lines, Lines> {
             "this is a page or a picture, not a trace or a spec",
             "open it in the browser itself",
         )),
-        Some(_) => text.parse().map(Link::new),
+        Some(_) => Spec::from_file_text(&text, None).map(Link::new),
     };
     Ok(json!({ "link": link?.to_string() }).into())
 }

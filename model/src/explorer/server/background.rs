@@ -11,9 +11,9 @@ use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
 use super::Limits;
-use crate::budget::Budget;
+use crate::base::budget::Budget;
+use crate::base::text::counted;
 use crate::check::CheckOptions;
-use crate::names::counted;
 
 const BETWEEN_REPORTS: Duration = Duration::from_millis(100);
 

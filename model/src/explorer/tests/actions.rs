@@ -50,14 +50,16 @@ fn another_profile_keeps_the_size_and_so_the_run() {
 }
 
 #[test]
-fn new_releases_drop_only_what_named_the_old() {
+fn new_releases_keep_the_other_keys_and_the_steps_that_they_can() {
     let etcd = scene("profile=etcd-3.5&members=2&steps=stop:i1");
-    let more = after(&etcd, "set", "releases=3.4.32 3.5.16, v3.6").link;
-    assert_eq!(
-        (more.spec.bootstrap.to_string(), more.steps.len()),
-        ("3.5.16".into(), 1)
-    );
-    let others = after(&Scene::new(more), "set", "releases=1.0, 1.1").link;
+    let more = after(&etcd, "set", "releases=3.4.32 3.5.16, v3.6");
+    let bootstrap = more.link.spec.bootstrap.version.to_string();
+    assert_eq!((&bootstrap[..], more.link.steps.len()), ("3.5.16", 1));
+
+    assert!(more.act("set", "releases=1.0, 1.1").is_err());
+    let lowest = after(&more, "set", "bootstrap=");
+    let cleared = after(&lowest, "set", "next-cluster-version-compatible=");
+    let others = after(&cleared, "set", "releases=1.0, 1.1").link;
     assert_eq!(
         others.to_string(),
         "v=1&profile=etcd-3.5&members=2&releases=1.0.0,+1.1.0"

@@ -6,7 +6,7 @@ mod links;
 mod searches;
 
 use super::Scene;
-use crate::common::seeded;
+use crate::testing::seeded;
 
 /// A join that is judged before a bump, and applied after it.
 const EARLY_JOIN: &str = "members=2&join-check=request&steps=start:i3:24.7.1,check:i3,stop:i1,\

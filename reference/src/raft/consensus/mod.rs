@@ -94,7 +94,7 @@ impl Consensus {
         machine: Machine,
         seed: u64,
     ) -> Result<Self, Error> {
-        let (id, log) = (peers.footing.owner.id, machine.store.clone());
+        let (id, log) = (peers.identity_check.owner.id, machine.store.clone());
         let settings = Arc::new(settings().validate().map_err(failed)?);
         let raft = Runtime::scope(seed, Raft::new(id, settings, Network(peers), log, machine));
         raft.await.map(Self).map_err(failed)
@@ -149,7 +149,7 @@ impl Consensus {
 
     /// Replaces the seats at `current` with ones that differ by at most one voter. That takes a
     /// single entry, so no cancellation or failover can strand a joint configuration.
-    pub(super) async fn reseat(
+    pub(super) async fn change_voters(
         &self,
         current: Option<Position>,
         seats: Seats,

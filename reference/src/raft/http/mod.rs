@@ -1,8 +1,8 @@
 //! HTTP, for members and clients alike.
 
-mod routes;
-pub(super) mod server;
 pub(super) mod transport;
+
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -17,23 +17,26 @@ pub(super) mod path {
     pub(in crate::raft) const UNPIN: &str = "/unpin";
 }
 
+/// How long a connection may take to send a request's head, or its body.
+pub(super) const IDLE_LIMIT: Duration = Duration::from_secs(30);
+
 /// On every response, so that another server's `200 OK` is never taken for a member's.
-const FORMAT_HEADER: &str = "skewgate-format";
+pub(super) const FORMAT_HEADER: &str = "skewgate-format";
 
 /// How many milliseconds a status may wait for a quorum, so that its caller still gets an answer.
-const PATIENCE_HEADER: &str = "skewgate-patience";
+pub(super) const PATIENCE_HEADER: &str = "skewgate-patience";
 
 /// The `error` of a key that has no value.
-const NOT_FOUND: &str = "not-found";
+pub(super) const NOT_FOUND: &str = "not-found";
 
 /// The body of every response that is not a success.
 #[derive(Serialize, Deserialize)]
-struct Problem {
-    error: String,
-    message: String,
+pub(super) struct Problem {
+    pub(super) error: String,
+    pub(super) message: String,
     /// The registry's, if it refused.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    reason: Option<String>,
+    pub(super) reason: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]

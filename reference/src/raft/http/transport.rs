@@ -15,8 +15,7 @@ use hyper_util::client::legacy::connect::{Connected, Connection};
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use tokio::time::timeout;
 
-use super::server::IDLE_LIMIT;
-use super::{FORMAT_HEADER, NOT_FOUND, PATIENCE_HEADER, Problem};
+use super::{FORMAT_HEADER, IDLE_LIMIT, NOT_FOUND, PATIENCE_HEADER, Problem};
 use crate::raft::error::{Error, ErrorKind};
 use crate::raft::host::{Host, Stream};
 use crate::raft::limits::{PEER_MESSAGE_BYTES, QUICK_CALL};

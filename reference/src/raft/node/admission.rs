@@ -20,7 +20,7 @@ impl StartCounter for Node {
     async fn count_start(&self) -> io::Result<u64> {
         let starts = self.peers.store.count_start().await;
         let starts = starts.map_err(io::Error::other)?;
-        self.peers.footing.set_starts(starts);
+        self.peers.identity_check.set_starts(starts);
         Ok(starts)
     }
 }
@@ -46,14 +46,14 @@ impl Node {
     }
 
     async fn register(&self) -> Result<Gate, Error> {
-        let footing = &self.peers.footing;
-        let (identity, binary) = (footing.identity(), footing.binary.clone());
+        let identity_check = &self.peers.identity_check;
+        let (identity, binary) = (identity_check.identity(), identity_check.binary.clone());
         let explain = |error| match error {
             GateError::Refused(refusal) => refusal.into(),
             other => ErrorKind::Failed.error(other),
         };
         let is_founded = self.peers.registry.borrow().cluster_version().is_some();
-        if footing.owner.founder && !is_founded {
+        if identity_check.owner.founder && !is_founded {
             self.consensus.found(self.address.to_string()).await?;
             let founding = Founding::new(identity.clone(), binary.clone());
             submit(&self, Command::Bootstrap(founding))
@@ -77,7 +77,7 @@ impl Node {
                 .addresses
                 .get(&me)
                 .filter(|it| *it != self.address.as_str());
-            let has_asked = self.peers.footing.is_vouched_for();
+            let has_asked = self.peers.identity_check.is_vouched_for();
             match recorded {
                 _ if has_asked => tracing::warn!(
                     "not admitted yet: waiting for the leader to bring this member up to date at {}",

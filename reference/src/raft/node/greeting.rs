@@ -11,7 +11,7 @@ use crate::raft::config::Config;
 use crate::raft::directory;
 use crate::raft::error::{Error, ErrorKind};
 use crate::raft::http::transport::Transport;
-use crate::raft::peer::footing::Footing;
+use crate::raft::peer::identity_check::IdentityCheck;
 use crate::raft::peer::wire::{Report, Sender, hello};
 use crate::raft::state::is_expelled;
 use crate::raft::store::Contents;
@@ -77,10 +77,10 @@ pub(super) async fn find_cluster(config: &Config, transport: &Transport) -> Resu
 pub(super) async fn check_with_members(
     config: &Config,
     transport: &Transport,
-    footing: &Footing,
+    identity_check: &IdentityCheck,
     contents: &Contents,
 ) -> Result<(), Error> {
-    let (owner, seats) = (&footing.owner, &contents.state.seats);
+    let (owner, seats) = (&identity_check.owner, &contents.state.seats);
     let refuse = |problem: String| Err(directory::refuse(&config.data_dir, problem));
     let to_join: BTreeSet<&str> = config.join.iter().map(Address::as_str).collect();
     let mut addresses = to_join.clone();
@@ -88,7 +88,7 @@ pub(super) async fn check_with_members(
     if addresses.is_empty() && !owner.founder {
         return refuse("is that of a member that has not finished joining. Start it with the addresses to join.".to_owned());
     }
-    let answers = greet_all(transport, addresses, Some(footing.sender())).await;
+    let answers = greet_all(transport, addresses, Some(identity_check.sender())).await;
     // One that rejects the secret may be a stranger at a down member's address. All of them are not.
     let is_fellow = |address: &str| {
         let mut others = seats.addresses.iter().filter(|(id, _)| **id != owner.id);
@@ -120,7 +120,7 @@ pub(super) async fn check_with_members(
         ));
     }
     let compare = |(address, report): &(&str, Report)| {
-        footing.check_history(&contents.state, address, report)
+        identity_check.check_history(&contents.state, address, report)
     };
     let has_own_leader = own
         .iter()
@@ -133,7 +133,7 @@ pub(super) async fn check_with_members(
             }
             agreement => agreement?,
         }
-        footing.check_report(report, contents.high_water)?;
+        identity_check.check_report(report, contents.high_water)?;
         // Elsewhere the registry settles which of the two goes on. Here each would be a quorum.
         if report.id == owner.id && seats.voters().len() == 1 {
             return refuse(format!(

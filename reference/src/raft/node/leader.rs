@@ -25,7 +25,7 @@ enum Leader {
 impl Node {
     /// One attempt. If it fails as unavailable, it had no effect.
     pub(super) async fn propose_action(&self, action: Action) -> Result<Applied, Error> {
-        let by = self.peers.footing.process();
+        let by = self.peers.identity_check.process();
         let proposal = format::encode(&Proposal { by, action });
         let applied = match self.find_leader().await? {
             Leader::Here => self.lead_proposal(proposal).await?,
@@ -56,7 +56,7 @@ impl Node {
     /// its member's latest.
     pub(super) async fn read_index(&self) -> Result<u64, Error> {
         match self.find_leader().await? {
-            Leader::Here => self.lead_read(self.peers.footing.sender()).await,
+            Leader::Here => self.lead_read(self.peers.identity_check.sender()).await,
             Leader::At(id, address) => {
                 self.peers
                     .call(id, &address, Request::ReadIndex, QUICK_CALL)
@@ -73,8 +73,8 @@ impl Node {
             Action::Gate { command, address } => {
                 let command =
                     Command::decode(&command).map_err(|error| format::from_core(what, error))?;
-                if let Some(id) = self.unseated_by(&command, &address) {
-                    return self.lead_unseating(id, &command, proposal).await;
+                if let Some(id) = self.voter_removed_by(&command, &address) {
+                    return self.remove_voter(id, &command, proposal).await;
                 }
             }
         }
@@ -82,7 +82,7 @@ impl Node {
     }
 
     /// The member that `command` expels, or registers at a new address.
-    fn unseated_by(&self, command: &Command, address: &str) -> Option<u64> {
+    fn voter_removed_by(&self, command: &Command, address: &str) -> Option<u64> {
         match command {
             Command::Expel(id) => Some(*id),
             Command::Register(request) => {
@@ -152,7 +152,10 @@ impl Node {
     /// Puts anything at all in the log, as a later release might.
     #[cfg(feature = "testing")]
     pub(in crate::raft) async fn append_unchecked(&self, command: Bytes) -> Result<(), Error> {
-        let (by, address) = (self.peers.footing.process(), self.address.to_string());
+        let (by, address) = (
+            self.peers.identity_check.process(),
+            self.address.to_string(),
+        );
         let action = Action::Gate { command, address };
         self.consensus
             .write(format::encode(&Proposal { by, action }))

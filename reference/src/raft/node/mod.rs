@@ -5,12 +5,14 @@ mod greeting;
 mod leader;
 mod open;
 mod peer_requests;
-mod reseating;
+mod reconcile_voters;
+mod remove_voter;
+mod routes;
 mod seating;
+mod server;
 mod serving;
 mod supervisor;
 mod survey;
-mod unseating;
 mod upkeep;
 
 use std::sync::Arc;
@@ -55,11 +57,11 @@ impl Node {
     }
 
     fn id(&self) -> u64 {
-        self.peers.footing.owner.id
+        self.peers.identity_check.owner.id
     }
 
     fn name(&self) -> &str {
-        &self.peers.footing.owner.name
+        &self.peers.identity_check.owner.name
     }
 
     fn is_admitted(&self) -> bool {

@@ -13,7 +13,7 @@ use crate::raft::directory::{Directory, Owner};
 use crate::raft::error::{Error, ErrorKind};
 use crate::raft::host::on_disk;
 use crate::raft::http::transport::Transport;
-use crate::raft::peer::footing::Footing;
+use crate::raft::peer::identity_check::IdentityCheck;
 use crate::raft::peer::{Notes, Peers};
 use crate::raft::stop::Stop;
 use crate::raft::store::{Contents, Inbox, Machine, Store, inspect};
@@ -29,11 +29,11 @@ pub(in crate::raft) async fn open(config: Config) -> Result<(Arc<Node>, Supervis
 
     let known_owner = directory.owner(&config.name)?;
     let is_new = known_owner.is_none();
-    let (footing, contents) = match known_owner {
+    let (identity_check, contents) = match known_owner {
         Some(owner) => recall(&config, &directory, &transport, owner).await?,
         None => {
             let owner = new_owner(&config, &transport).await?;
-            (Footing::new(&config, owner, 0), Contents::default())
+            (IdentityCheck::new(&config, owner, 0), Contents::default())
         }
     };
 
@@ -44,7 +44,7 @@ pub(in crate::raft) async fn open(config: Config) -> Result<(Arc<Node>, Supervis
 
     let stop = Stop::default();
     let store = {
-        let (host, owner) = (config.host.clone(), footing.owner.clone());
+        let (host, owner) = (config.host.clone(), identity_check.owner.clone());
         let (high_water, stop) = (contents.high_water, stop.clone());
         in_directory(&config, &directory, move |directory| {
             if is_new {
@@ -56,7 +56,7 @@ pub(in crate::raft) async fn open(config: Config) -> Result<(Arc<Node>, Supervis
     };
     let machine = Machine::new(store.clone(), contents.state);
     let peers = Arc::new(Peers {
-        footing,
+        identity_check,
         transport,
         registry: machine.registry.subscribe(),
         state: machine.state.subscribe(),
@@ -139,13 +139,13 @@ async fn recall(
     directory: &Arc<Directory>,
     transport: &Transport,
     owner: Owner,
-) -> Result<(Footing, Contents), Error> {
+) -> Result<(IdentityCheck, Contents), Error> {
     let expected = owner.clone();
     let contents = in_directory(config, directory, move |it| inspect(it, &expected)).await?;
-    let footing = Footing::new(config, owner, contents.starts);
-    footing.check_registry(&contents.state.registry)?;
-    greeting::check_with_members(config, transport, &footing, &contents).await?;
-    Ok((footing, contents))
+    let identity_check = IdentityCheck::new(config, owner, contents.starts);
+    identity_check.check_registry(&contents.state.registry)?;
+    greeting::check_with_members(config, transport, &identity_check, &contents).await?;
+    Ok((identity_check, contents))
 }
 
 async fn in_directory<T: Send + 'static>(

@@ -66,7 +66,7 @@ impl Node {
     }
 
     pub(super) fn report(&self, greeter: Option<Sender>) -> Report {
-        let cluster = self.peers.footing.owner.cluster;
+        let cluster = self.peers.identity_check.owner.cluster;
         let greeter = greeter
             .filter(|it| it.cluster == cluster)
             .map(|it| it.process);
@@ -78,7 +78,7 @@ impl Node {
         Report {
             cluster,
             id: self.id(),
-            run: self.peers.footing.run,
+            run: self.peers.identity_check.run,
             serving: self.is_serving(),
             // A joiner that came between a founder's election and its bootstrap would be refused.
             leader: leader.filter(|_| is_founded),

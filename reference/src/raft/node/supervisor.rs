@@ -6,10 +6,10 @@ use tokio::sync::watch;
 use tokio::time::timeout;
 
 use super::Node;
+use super::server::serve;
 use crate::raft::directory::Directory;
 use crate::raft::error::{Error, ErrorKind};
 use crate::raft::host::Listener;
-use crate::raft::http::server::serve;
 use crate::raft::limits::QUICK_CALL;
 use crate::runtime::governor::govern;
 
@@ -50,7 +50,7 @@ impl Supervisor {
 
 async fn work(node: &Node, is_leader: watch::Sender<bool>, log_bytes_kept: u64) -> Error {
     let lead = async {
-        tokio::join!(govern(node), node.keep_seats());
+        tokio::join!(govern(node), node.keep_reconciling_voters());
     };
     tokio::select! {
         biased;

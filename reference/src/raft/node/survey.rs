@@ -69,7 +69,7 @@ impl Node {
 
     /// What this process knows without asking anyone.
     pub(in crate::raft) fn versions(&self) -> serde_json::Value {
-        let binary = &self.peers.footing.binary;
+        let binary = &self.peers.identity_check.binary;
         json!({
             "name": self.name(),
             "binary_version": binary.version(),

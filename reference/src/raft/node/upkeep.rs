@@ -45,7 +45,7 @@ impl Node {
         let mut known = registry.borrow().cluster_version().cloned();
         loop {
             let current = registry.borrow_and_update().clone();
-            self.peers.footing.check_registry(&current)?;
+            self.peers.identity_check.check_registry(&current)?;
             if let Some(version) = current.cluster_version()
                 && known.replace(version.clone()).as_ref() != Some(version)
             {

@@ -1,6 +1,6 @@
 //! This member's dealings with the others: who may speak, and what each has been seen to hold.
 
-pub(super) mod footing;
+pub(super) mod identity_check;
 pub(super) mod wire;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use tokio::sync::watch;
 use tokio::time::Instant;
 
-use self::footing::Footing;
+use self::identity_check::IdentityCheck;
 use self::wire::{Message, Recipient, Report, Request, Sender};
 use super::error::{Error, ErrorKind};
 use super::http::transport::Transport;
@@ -24,7 +24,7 @@ use crate::core::registry::Registry;
 const LONGEST_ELECTION: Duration = Duration::from_secs(6);
 
 pub(super) struct Peers {
-    pub(super) footing: Footing,
+    pub(super) identity_check: IdentityCheck,
     pub(super) transport: Transport,
     pub(super) registry: watch::Receiver<Registry>,
     pub(super) state: watch::Receiver<State>,
@@ -129,7 +129,7 @@ impl Peers {
                 .map_or(0, |it| it.incarnation),
             held: self.held_by(id),
         };
-        let message = Message::Request(self.footing.sender(), recipient, request.into());
+        let message = Message::Request(self.identity_check.sender(), recipient, request.into());
         wire::send(&self.transport, address, &message, limit).await
     }
 
@@ -152,16 +152,17 @@ impl Peers {
     /// It has no effect on the other member, so it only fails as unavailable.
     pub(super) async fn greet(&self, address: &str) -> Result<Report, Error> {
         let unavailable = |cause: &dyn std::fmt::Display| ErrorKind::Unavailable.error(cause);
-        let report = wire::hello(&self.transport, address, Some(self.footing.sender())).await;
+        let report =
+            wire::hello(&self.transport, address, Some(self.identity_check.sender())).await;
         let report = report.map_err(|error| unavailable(&error))?;
-        if report.cluster != self.footing.owner.cluster {
+        if report.cluster != self.identity_check.owner.cluster {
             return Err(unavailable(
                 &"the address is now that of a member of another cluster.",
             ));
         }
         // This goes first, since another history's word on this member counts for nothing.
         let agreement = self
-            .footing
+            .identity_check
             .check_history(&self.state.borrow(), address, &report);
         if let Err(error) = agreement {
             self.notes().met.remove(&report.id);
@@ -178,7 +179,10 @@ impl Peers {
             }
             return Err(unavailable(&error));
         }
-        if let Err(error) = self.footing.check_report(&report, self.store.high_water()) {
+        if let Err(error) = self
+            .identity_check
+            .check_report(&report, self.store.high_water())
+        {
             return Err(unavailable(&self.stop.because(error)));
         }
         self.notes().met.insert(report.id, report.run);
@@ -187,15 +191,18 @@ impl Peers {
 
     /// Lets a request through only between current processes of two members of this cluster.
     pub(super) fn screen(&self, sender: Sender, recipient: Recipient) -> Result<(), Error> {
-        let (me, name) = (self.footing.sender(), &self.footing.owner.name);
+        let (me, name) = (
+            self.identity_check.sender(),
+            &self.identity_check.owner.name,
+        );
         let problem = if sender.cluster != me.cluster {
             format!("the address is now that of {name}, a member of another cluster.")
         } else if recipient.id != me.process.id {
             format!("the address is now that of another member, named {name}.")
-        } else if recipient.run != self.footing.run {
+        } else if recipient.run != self.identity_check.run {
             format!("{name} has started again.")
         } else if let Err(error) = self
-            .footing
+            .identity_check
             .check_recipient(recipient, self.store.high_water())
         {
             format!("{name} is stopping: {}", self.stop.because(error))

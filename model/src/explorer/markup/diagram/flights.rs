@@ -5,39 +5,11 @@ use maud::{Markup, html};
 use super::layout::{Lane, Layout};
 use super::marks::{arrow, cross};
 use crate::explorer::Scene;
-use crate::protocol::{Member, Probe, State, Step};
-use crate::run::Event;
-
-/// Where the model keeps a proposal.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Holder {
-    Process(Member),
-    Late(Member),
-    Plan,
-    Orphan,
-}
-
-impl Holder {
-    fn holds(self, state: &State) -> bool {
-        match self {
-            Self::Process(member) => state.is_proposed(member),
-            Self::Late(member) => state.has_late_request(member),
-            Self::Plan => state.plan.is_some(),
-            Self::Orphan => state.orphan.is_some(),
-        }
-    }
-
-    fn lane(self) -> Lane {
-        match self {
-            Self::Process(member) | Self::Late(member) => Lane::Member(member),
-            Self::Plan | Self::Orphan => Lane::Governor,
-        }
-    }
-}
+use crate::protocol::{Act, Event, Fault, Proposal, Work};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Fate {
-    InFlight(Holder),
+    InFlight(Proposal),
     Applied,
     Lost,
 }
@@ -49,45 +21,41 @@ struct Flight {
     fate: Fate,
 }
 
-/// What becomes of the proposal that `holder` has before `event`.
-fn fate(holder: Holder, event: &Event) -> Fate {
-    let is_new = |it: Holder| !it.holds(&event.before) && it.holds(&event.after);
-    match (holder, event.step) {
-        (Holder::Process(own), Step::Commit(member))
-        | (Holder::Late(own), Step::CommitLate(member))
-            if own == member =>
-        {
+/// What becomes of a proposal that is in flight before `event`.
+fn fate(proposal: Proposal, event: &Event) -> Fate {
+    let is_new = |it: &Proposal| !it.is_in(&event.before) && it.is_in(&event.after);
+    match (event.step.act(), proposal) {
+        (Act::Work(Work::Commit(it)) | Act::Fault(Fault::Commit(it)), _) if it == proposal => {
             Fate::Applied
         }
-        (Holder::Plan, Step::CommitPlan) | (Holder::Orphan, Step::CommitOrphan) => Fate::Applied,
-        (Holder::Process(own), _) if is_new(Holder::Late(own)) => Fate::InFlight(Holder::Late(own)),
-        (Holder::Plan, Step::LeaderChange) => Fate::InFlight(Holder::Orphan),
-        (Holder::Process(own), Step::Probe(Probe::LoseRequest(member))) if own == member => {
-            Fate::Lost
+        (Act::Fault(Fault::Lose(it)), _) if it == proposal => Fate::Lost,
+        (Act::Fault(Fault::ChangeLeader), Proposal::Plan) => Fate::InFlight(Proposal::Orphan),
+        (Act::Fault(Fault::ChangeLeader), Proposal::Orphan)
+        | (Act::Fault(Fault::Lose(Proposal::Unplanned)), Proposal::Plan) => Fate::Lost,
+        // Any other step's effect on it can be read from the states.
+        (_, Proposal::Request(own)) if is_new(&Proposal::Late(own)) => {
+            Fate::InFlight(Proposal::Late(own))
         }
-        (Holder::Orphan, Step::LeaderChange) | (Holder::Plan, Step::Probe(Probe::LoseProposal)) => {
-            Fate::Lost
-        }
-        _ if holder.holds(&event.after) => Fate::InFlight(holder),
+        _ if proposal.is_in(&event.after) => Fate::InFlight(proposal),
         _ => Fate::Lost,
     }
 }
 
 fn flights(scene: &Scene) -> Vec<Flight> {
     let members = scene.run.last_state().members();
-    let senders = members.map(Holder::Process).chain([Holder::Plan]);
+    let senders = members.map(Proposal::Request).chain([Proposal::Plan]);
     let (mut ended, mut open) = (Vec::new(), Vec::<Flight>::new());
     for (row, event) in (1..).zip(scene.run.events()) {
         for flight in &mut open {
-            if let Fate::InFlight(holder) = flight.fate {
-                (flight.fate, flight.last_row) = (fate(holder, event), row);
+            if let Fate::InFlight(proposal) = flight.fate {
+                (flight.fate, flight.last_row) = (fate(proposal, event), row);
             }
         }
         ended.extend(open.extract_if(.., |it| !matches!(it.fate, Fate::InFlight(_))));
-        for holder in senders.clone().filter(|it| it.holds(&event.after)) {
-            let fate = Fate::InFlight(holder);
+        for proposal in senders.clone().filter(|it| it.is_in(&event.after)) {
+            let fate = Fate::InFlight(proposal);
             if open.iter().all(|it| it.fate != fate) {
-                let lane = holder.lane();
+                let lane = proposal.member().map_or(Lane::Governor, Lane::Member);
                 open.push(Flight {
                     lane,
                     first_row: row,

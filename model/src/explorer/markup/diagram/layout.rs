@@ -2,8 +2,8 @@
 
 use std::fmt;
 
+use crate::base::text::is_not_text;
 use crate::explorer::Scene;
-use crate::plain_text::is_not_text;
 use crate::protocol::{Binary, Member, Protocol, Release};
 
 pub(super) const MARGIN: i32 = 8;

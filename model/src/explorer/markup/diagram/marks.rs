@@ -4,8 +4,7 @@ use maud::{Markup, html};
 
 use super::layout::{Lane, Layout, binary, tag_width, version};
 use crate::explorer::Scene;
-use crate::protocol::{Member, Probe, Protocol, State, Step};
-use crate::run::Event;
+use crate::protocol::{Act, Event, Fault, Member, Operation, Proposal, Protocol, State, Work};
 
 type Point = (i32, i32);
 
@@ -132,40 +131,34 @@ impl Marks<'_> {
         let remark = |otherwise: &str| self.remark(event, otherwise);
         let version = |release| version(self.protocol, release);
         html! {
-            @match event.step {
-                Step::Start(member, it) | Step::Probe(Probe::StartExpelled(member, it)) => {
+            @match event.step.act() {
+                Act::Operation(Operation::Start(member, it)) => {
                     @let class = if event.refusal.is_some() { "refused" } else { "binary" };
                     (self.on(Lane::Member(member), class, &binary(self.protocol, it)))
                     @if event.after.running(member).is_some() || event.refusal.is_some() {
                         (remark("recorded"))
                     }
                 },
-                Step::Check(member) => { (self.reply(member)) (remark("checked")) },
-                Step::Commit(member) => { (self.reply(member)) (remark("admitted")) },
-                Step::Learn(member) => { (self.reply(member)) (remark("learnt")) },
-                Step::CommitLate(_) => (remark("recorded")),
-                Step::Stop(member) => (self.on(Lane::Member(member), "quiet", "stop")),
-                Step::Forget(member) => (self.on(Lane::Member(member), "quiet", "freed")),
-                Step::Expel(member) | Step::Probe(Probe::ExpelLast(member)) => {
-                    (remark(&format!("expel {member}")))
-                },
-                Step::Plan(target) => (self.on(Lane::Governor, "binary", &version(target))),
-                Step::LeaderChange => (self.on(Lane::Governor, "quiet", "deposed")),
-                Step::CommitPlan | Step::CommitOrphan => {
-                    @if before == after {
+                Act::Operation(Operation::Stop(member)) => (self.on(Lane::Member(member), "quiet", "stop")),
+                Act::Operation(Operation::Forget(member)) => (self.on(Lane::Member(member), "quiet", "freed")),
+                Act::Operation(Operation::Expel(member)) => (remark(&format!("expel {member}"))),
+                Act::Operation(Operation::Pin(it)) => (remark(&format!("pin {}", version(it)))),
+                Act::Operation(Operation::Unpin) => (remark("unpin")),
+                Act::Work(Work::Check(member)) => { (self.reply(member)) (remark("checked")) },
+                Act::Work(Work::Learn(member)) => { (self.reply(member)) (remark("learnt")) },
+                Act::Work(Work::Plan(target)) => (self.on(Lane::Governor, "binary", &version(target))),
+                Act::Work(Work::Commit(it)) | Act::Fault(Fault::Commit(it)) => @match it {
+                    Proposal::Request(member) => { (self.reply(member)) (remark("admitted")) },
+                    Proposal::Late(_) => (remark("recorded")),
+                    Proposal::Plan | Proposal::Orphan | Proposal::Unplanned => @if before == after {
                         (remark("no change"))
                     } @else {
                         (self.cluster_version(&event.after, if after > before { "▲ " } else { "▼ " }))
-                    }
+                    },
                 },
-                Step::Pin(it) | Step::Probe(Probe::PinOutOfRange(it)) => {
-                    (remark(&format!("pin {}", version(it))))
-                },
-                Step::Unpin => (remark("unpin")),
-                // The end of the proposal's line shows these.
-                Step::LoseLate(_)
-                | Step::LoseOrphan
-                | Step::Probe(Probe::LoseRequest(_) | Probe::LoseProposal) => {},
+                Act::Fault(Fault::ChangeLeader) => (self.on(Lane::Governor, "quiet", "deposed")),
+                // The end of the proposal's line shows it.
+                Act::Fault(Fault::Lose(_)) => {},
             }
         }
     }

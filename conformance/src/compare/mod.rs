@@ -1,0 +1,114 @@
+//! What the model expects of a target, and how the two differ.
+
+pub(crate) mod divergence;
+pub(crate) mod view;
+
+use skewgate_model::State;
+
+use crate::compare::divergence::{Comparison, DivergenceKind};
+use crate::compare::view::{AnswerView, MemberView, Number, ProcessView, RecordView, View};
+
+/// The first thing that differs, if anything does.
+pub(crate) fn difference(expected: &View, actual: &View) -> Option<DivergenceKind> {
+    use DivergenceKind::*;
+    // Named in full, so that a new part cannot be left out.
+    let View {
+        answer,
+        cluster_version,
+        pin,
+        members,
+        strangers,
+        governor_proposes,
+    } = expected;
+    let in_member = |(&MemberView { record, process }, real): (_, &MemberView)| {
+        let kinds = [
+            (record != real.record, Record),
+            (process != real.process, Process),
+        ];
+        kinds
+            .into_iter()
+            .find_map(|(differs, kind)| differs.then_some(kind))
+    };
+    let in_members = members.iter().zip(&actual.members).filter_map(in_member);
+    Some(match (answer, &actual.answer) {
+        (AnswerView::Refused(_), AnswerView::NotRefused) => WronglyAccepted,
+        (AnswerView::NotRefused, AnswerView::Refused(_)) => WronglyRefused,
+        (model, real) if model != real => WrongReason,
+        _ if *cluster_version != actual.cluster_version => ClusterVersion,
+        _ if *pin != actual.pin => Pin,
+        _ if *strangers != actual.strangers => Record,
+        _ if let Some(kind) = in_members.min_by_key(|&it| it != Record) => kind,
+        _ if *governor_proposes && !actual.governor_proposes => GovernorSilent,
+        _ => return None,
+    })
+}
+
+/// Everything that was compared, in words. `state` gives the slots their names.
+pub(crate) fn rows(state: &State, expected: &View, actual: &View) -> Vec<Comparison> {
+    let mut rows = Vec::new();
+    let mut compare = |subject: &str, describe: &dyn Fn(&View) -> Option<String>| {
+        if let (Some(expected), Some(actual)) = (describe(expected), describe(actual)) {
+            rows.push(Comparison {
+                subject: subject.to_owned(),
+                expected,
+                actual,
+            });
+        }
+    };
+    compare("answer", &|it| Some(answer(&it.answer)));
+    compare("cluster version", &|it| Some(version(it.cluster_version)));
+    compare("pin", &|it| it.pin.map(version));
+    for member in state.members() {
+        let slot = member.index();
+        compare(&format!("{member}'s record"), &|it| {
+            it.members[slot].record.map(record)
+        });
+        compare(&format!("{member}'s process"), &|it| {
+            it.members[slot].process.map(process)
+        });
+    }
+    if actual.strangers > 0 {
+        compare("other records", &|it| Some(it.strangers.to_string()));
+    }
+    if expected.governor_proposes {
+        let word = |proposes| if proposes { "proposes" } else { "silent" };
+        compare("governor", &|it| Some(word(it.governor_proposes).into()));
+    }
+    rows
+}
+
+fn answer(answer: &AnswerView) -> String {
+    match answer {
+        AnswerView::NotRefused => "not refused".to_owned(),
+        AnswerView::Refused(None) => "refused".to_owned(),
+        AnswerView::Refused(Some(reason)) => {
+            format!("refused ({})", crate::target::printable(reason))
+        }
+    }
+}
+
+fn version(version: Option<Number>) -> String {
+    version.map_or("none".to_owned(), |it| it.to_string())
+}
+
+fn record(record: RecordView) -> String {
+    match record {
+        RecordView::None => "none".to_owned(),
+        RecordView::Retained(None) => "retained".to_owned(),
+        RecordView::Retained(Some(build)) => build.to_string(),
+        RecordView::Expelled => "expelled".to_owned(),
+    }
+}
+
+fn process(process: ProcessView) -> String {
+    match process {
+        ProcessView::Down => "down".to_owned(),
+        ProcessView::Starting => "starting".to_owned(),
+        ProcessView::Proposed => "proposed".to_owned(),
+        ProcessView::Running { build, sees } => {
+            let build = build.map(|it| format!(" {it}")).unwrap_or_default();
+            let sees = sees.map(|it| format!(", sees {it}")).unwrap_or_default();
+            format!("running{build}{sees}")
+        }
+    }
+}

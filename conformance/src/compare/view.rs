@@ -1,0 +1,254 @@
+//! What is compared, as the model has it and as a target shows it, cut down to what that declares.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use skewgate_model::{Protocol, Record, Refusal, Release, State, Version};
+
+use crate::target::{Answer, Aspect, Declaration, Level, Observation, ObservedMember, Process};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Number {
+    series: [u64; 2],
+    patch: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Build {
+    version: Number,
+    flagged: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum AnswerView {
+    /// The step asked for nothing, or what it asked for was accepted.
+    NotRefused,
+    /// With the reason, if that is compared.
+    Refused(Option<Cow<'static, str>>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum RecordView {
+    None,
+    /// With the binary, if that is compared.
+    Retained(Option<Build>),
+    Expelled,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ProcessView {
+    Down,
+    Starting,
+    Proposed,
+    Running {
+        /// What the suite started. It is `None` for a process that it did not.
+        build: Option<Build>,
+        sees: Option<Number>,
+    },
+}
+
+/// A part is `None` if it is not compared.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct MemberView {
+    pub(crate) record: Option<RecordView>,
+    pub(crate) process: Option<ProcessView>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct View {
+    pub(crate) answer: AnswerView,
+    pub(crate) cluster_version: Option<Number>,
+    /// The outer `None` if it is not compared.
+    pub(crate) pin: Option<Option<Number>>,
+    /// One for each slot.
+    pub(crate) members: Vec<MemberView>,
+    /// Members that belong to no slot, and are retained or have a process.
+    pub(crate) strangers: usize,
+    /// Whether the governor has a proposal parked. The model asks for one whenever it can plan,
+    /// and otherwise does not care.
+    pub(crate) governor_proposes: bool,
+}
+
+/// What the suite itself knows of a slot.
+pub(crate) struct Seat {
+    pub(crate) name: String,
+    pub(crate) started: Option<skewgate_model::Binary>,
+    /// Its process may then stop or go on, and the target may drop its record or keep it.
+    pub(crate) is_expelled: bool,
+}
+
+/// Makes both sides' views, so that each leaves out the same things.
+pub(crate) struct Projection<'a> {
+    protocol: &'a Protocol,
+    level: Level,
+    /// Indexed by [`Aspect`].
+    aspects: Vec<bool>,
+}
+
+impl<'a> Projection<'a> {
+    pub(crate) fn new(protocol: &'a Protocol, declaration: &Declaration) -> Self {
+        let observes = |&aspect| declaration.observes(aspect);
+        Self {
+            protocol,
+            level: declaration.level,
+            aspects: Aspect::ALL.iter().map(observes).collect(),
+        }
+    }
+
+    fn shows(&self, aspect: Aspect) -> bool {
+        self.aspects[aspect as usize]
+    }
+
+    fn number(&self, version: &Version) -> Number {
+        Number::new(version, self.shows(Aspect::Patch))
+    }
+
+    pub(crate) fn release(&self, release: Release) -> Number {
+        self.number(self.protocol.version(release))
+    }
+
+    fn build(&self, binary: skewgate_model::Binary) -> Build {
+        Build::new(self.protocol.version(binary.release), binary.flagged)
+    }
+
+    pub(crate) fn answer(&self, answer: Answer) -> AnswerView {
+        match answer {
+            Answer::NotRefused => AnswerView::NotRefused,
+            Answer::Refused(reason) => self.refused(reason.into()),
+        }
+    }
+
+    pub(crate) fn refusal(&self, refusal: Option<Refusal>) -> AnswerView {
+        refusal.map_or(AnswerView::NotRefused, |it| self.refused(it.name().into()))
+    }
+
+    fn refused(&self, reason: Cow<'static, str>) -> AnswerView {
+        AnswerView::Refused(self.shows(Aspect::Reasons).then_some(reason))
+    }
+
+    pub(crate) fn expected(&self, state: &State, refusal: Option<Refusal>) -> View {
+        let member = |member| {
+            let record = match state.record(member) {
+                Record::None => RecordView::None,
+                Record::Retained(binary) => {
+                    RecordView::Retained(self.shows(Aspect::Records).then(|| self.build(binary)))
+                }
+                Record::Expelled(_) => RecordView::Expelled,
+            };
+            let sees = state.learnt(member).unwrap_or(state.cluster_version());
+            let process = match state.running(member) {
+                Some(binary) => ProcessView::Running {
+                    build: Some(self.build(binary)),
+                    sees: self.shows(Aspect::Sees).then(|| self.release(sees)),
+                },
+                None if state.is_proposed(member) => ProcessView::Proposed,
+                None if state.is_down(member) => ProcessView::Down,
+                None => ProcessView::Starting,
+            };
+            self.member(record, process, state.is_expelled(member))
+        };
+        let pin = state.pin().map(|it| self.release(it));
+        View {
+            answer: self.refusal(refusal),
+            cluster_version: Some(self.release(state.cluster_version())),
+            pin: self.shows(Aspect::Pin).then_some(pin),
+            members: state.members().map(member).collect(),
+            strangers: 0,
+            governor_proposes: self.level == Level::Steps && self.protocol.can_plan(state),
+        }
+    }
+
+    pub(crate) fn actual(&self, seats: &[Seat], seen: &Observation, answer: AnswerView) -> View {
+        // Named in full, so that nothing that a target shows can be left out.
+        let Observation {
+            cluster_version,
+            pin,
+            members,
+            governor: _,
+        } = seen;
+        let is_retained = |it: &ObservedMember| it.retained || it.record.is_some();
+        let member = |seat: &Seat| {
+            let shown = members.iter().find(|it| it.name == seat.name);
+            let absent = ObservedMember::new("", Process::Down);
+            let ObservedMember {
+                name: _,
+                retained,
+                record,
+                process,
+                sees,
+            } = shown.unwrap_or(&absent);
+            let record = if *retained || record.is_some() {
+                let binary = record.as_ref().filter(|_| self.shows(Aspect::Records));
+                RecordView::Retained(binary.map(|it| Build::new(&it.version, it.flagged)))
+            } else if seat.is_expelled {
+                RecordView::Expelled
+            } else {
+                RecordView::None
+            };
+            let process = match process {
+                Process::Down => ProcessView::Down,
+                Process::Starting => ProcessView::Starting,
+                Process::Proposed(_) => ProcessView::Proposed,
+                Process::Running => ProcessView::Running {
+                    build: seat.started.map(|it| self.build(it)),
+                    sees: sees
+                        .as_ref()
+                        .filter(|_| self.shows(Aspect::Sees))
+                        .map(|it| self.number(it)),
+                },
+            };
+            self.member(record, process, seat.is_expelled)
+        };
+        let is_stranger = |it: &&ObservedMember| {
+            let counts = is_retained(it) && self.shows(Aspect::Membership);
+            (counts || it.process != Process::Down) && seats.iter().all(|seat| seat.name != it.name)
+        };
+        let pin = pin.as_ref().map(|it| self.number(it));
+        View {
+            answer,
+            cluster_version: cluster_version.as_ref().map(|it| self.number(it)),
+            pin: self.shows(Aspect::Pin).then_some(pin),
+            members: seats.iter().map(member).collect(),
+            strangers: members.iter().filter(is_stranger).count(),
+            governor_proposes: false,
+        }
+    }
+
+    fn member(&self, record: RecordView, process: ProcessView, is_expelled: bool) -> MemberView {
+        MemberView {
+            record: self.shows(Aspect::Membership).then_some(record),
+            process: (!is_expelled).then_some(process),
+        }
+    }
+}
+
+impl Number {
+    fn new(version: &Version, with_patch: bool) -> Self {
+        let [major, minor, patch] = version.number();
+        Self {
+            series: [major, minor],
+            patch: with_patch.then_some(patch),
+        }
+    }
+}
+
+impl Build {
+    fn new(version: &Version, flagged: bool) -> Self {
+        let version = Number::new(version, true);
+        Self { version, flagged }
+    }
+}
+
+impl fmt::Display for Number {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}.{}", self.series[0], self.series[1])?;
+        self.patch.map_or(Ok(()), |it| write!(formatter, ".{it}"))
+    }
+}
+
+impl fmt::Display for Build {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let flag = if self.flagged { "flagged " } else { "" };
+        write!(formatter, "{flag}{}", self.version)
+    }
+}

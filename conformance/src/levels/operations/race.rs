@@ -1,0 +1,115 @@
+//! Whether a saved run can be had without forcing a race.
+
+use skewgate_model::{Act, Event, InputError, Property, Protocol, Run, State, Step};
+
+use super::replay::settling;
+use super::settling::{Settling, is_operation, settling_steps};
+use crate::replay::{ReplayContext, support};
+
+/// The operations of `run`, if letting the cluster settle after each can come to the same: the
+/// same refusals, the same violations, and the state that `run` itself would settle in.
+pub(crate) fn without_race(context: &ReplayContext, run: &Run) -> Result<Vec<Step>, InputError> {
+    let protocol = context.protocol;
+    let steps = run.events().iter().map(|it| it.step);
+    let script: Vec<Step> = steps.filter(|&it| is_operation(it)).collect();
+    // What the target lacks has an error of its own.
+    let able = support::everything(context.declaration.level);
+    let able = &ReplayContext {
+        declaration: &able,
+        work_dir: context.work_dir.clone(),
+        ..*context
+    };
+
+    let mut unforced = vec![Run::new(protocol)];
+    for &operation in &script {
+        unforced = unforced
+            .iter()
+            .flat_map(|before| extended(able, before, operation))
+            .collect();
+        let mut ends = std::collections::HashSet::new();
+        unforced.retain(|it| ends.insert((*it.last_state(), violated_in(protocol, it))));
+    }
+
+    // A stall or a loop is the finding itself, so there the cluster must settle just where it is.
+    let ends: Vec<State> = match run.loop_start() {
+        Some(_) => vec![*run.last_state()],
+        None => Settling::of(protocol, *run.last_state()).states(),
+    };
+    let violated = violated_in(protocol, run);
+    let is_alike = |other: &Run| {
+        let also_violated = violated_in(protocol, other);
+        ends.contains(other.last_state())
+            && violated.iter().all(|it| also_violated.contains(it))
+            && refusals(run).iter().all(|it| refusals(other).contains(it))
+    };
+    if !is_forced(run) && unforced.iter().any(is_alike) && run.last_state().has_quorum() {
+        return Ok(script);
+    }
+    Err(explain(context, run))
+}
+
+fn extended(context: &ReplayContext, before: &Run, operation: Step) -> Vec<Run> {
+    let outcomes = settling(context, before.last_state(), operation).map(|it| it.outcomes);
+    let extend = |steps: Vec<Step>| {
+        let mut run = before.clone();
+        let all_taken = steps.into_iter().all(|it| run.take(context.protocol, it));
+        all_taken.then_some(run)
+    };
+    let outcomes = outcomes.into_iter().flatten();
+    outcomes.filter_map(|it| extend(it.steps)).collect()
+}
+
+fn refusals(run: &Run) -> Vec<impl PartialEq + use<>> {
+    let refused = |it: &Event| Some((it.step.member(), it.refusal?));
+    run.events().iter().filter_map(refused).collect()
+}
+
+fn has_to_be_forced(step: Step) -> bool {
+    matches!(step.act(), Act::Fault(_))
+}
+
+fn is_forced(run: &Run) -> bool {
+    run.events().iter().any(|it| has_to_be_forced(it.step))
+}
+
+fn explain(context: &ReplayContext, run: &Run) -> InputError {
+    let label = |step| context.protocol.label(step);
+    let pending = |state: &State| settling_steps(context.protocol, state).next();
+    let race = |(number, event): (usize, &Event)| {
+        let step = format!("step {number}, {}", label(event.step));
+        if has_to_be_forced(event.step) {
+            return Some(format!("{step}, takes a hold on the log"));
+        }
+        let overtaken = pending(&event.before).filter(|_| is_operation(event.step))?;
+        Some(format!("{step}, must come before {}", label(overtaken)))
+    };
+    let (name, help) = (
+        &context.declaration.name,
+        "only a target at the level of steps can force that",
+    );
+    let held_back = || {
+        let last = pending(run.last_state()).filter(|_| run.loop_start().is_some())?;
+        Some(format!("it ends with {} held back", label(last)))
+    };
+    match (1..).zip(run.events()).find_map(race).or_else(held_back) {
+        Some(race) => InputError::new(
+            format!("this trace needs a race, so it cannot be confirmed on {name}: {race}"),
+            help,
+        ),
+        None => InputError::new(
+            format!(
+                "this trace leaves the cluster without a quorum, where {name} cannot be observed"
+            ),
+            "make it again with more members, or replay it on a target at the level of steps",
+        ),
+    }
+}
+
+/// The safety properties that some state of `run` breaks.
+pub(crate) fn violated_in(protocol: &Protocol, run: &Run) -> Vec<Property> {
+    let is_broken = |&property: &Property| {
+        let mut events = run.events().iter();
+        events.any(|it| protocol.violates(&it.after, property))
+    };
+    Property::ALL.iter().copied().filter(is_broken).collect()
+}

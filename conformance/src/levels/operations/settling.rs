@@ -1,0 +1,111 @@
+//! What an operation may come to: the settled states that the protocol's own steps can reach.
+
+use std::collections::{BTreeSet, HashSet, VecDeque};
+
+use skewgate_model::{Act, Protocol, Refusal, Release, State, Step};
+
+/// Whether a running system takes this step by itself. A state with none enabled is settled.
+pub(super) fn is_settling(step: Step) -> bool {
+    matches!(step.act(), Act::Work(_))
+}
+
+/// Whether an operator takes this step.
+pub(super) fn is_operation(step: Step) -> bool {
+    matches!(step.act(), Act::Operation(_))
+}
+
+pub(super) fn settling_steps(protocol: &Protocol, state: &State) -> impl Iterator<Item = Step> {
+    protocol.enabled_steps(state).filter(|&it| is_settling(it))
+}
+
+/// Whether a target is compared in `state`, and does not just pass through it.
+pub(crate) fn is_observed(protocol: &Protocol, state: &State) -> bool {
+    state.has_quorum() && settling_steps(protocol, state).next().is_none()
+}
+
+/// One way for an operation to end.
+#[derive(Clone, Debug)]
+pub(super) struct Outcome {
+    pub(super) state: State,
+    pub(super) refusal: Option<Refusal>,
+    /// The fewest steps that lead there, beginning with the operation.
+    pub(super) steps: Vec<Step>,
+}
+
+pub(super) struct Settling {
+    /// Empty if the protocol's steps go round for ever.
+    pub(super) outcomes: Vec<Outcome>,
+    /// Every cluster version on the way to any of them.
+    pub(super) versions: BTreeSet<Release>,
+}
+
+impl Settling {
+    /// Where `state` goes if it is left alone.
+    pub(super) fn of(protocol: &Protocol, state: State) -> Self {
+        let (refusal, steps) = (None, Vec::new());
+        Self::search(
+            protocol,
+            Outcome {
+                state,
+                refusal,
+                steps,
+            },
+        )
+    }
+
+    /// What `operation` comes to, if it is enabled in `before`.
+    pub(super) fn after(protocol: &Protocol, before: &State, operation: Step) -> Option<Self> {
+        let effect = protocol.step(before, operation)?;
+        let first = Outcome {
+            state: effect.state,
+            refusal: effect.refusal,
+            steps: vec![operation],
+        };
+        Some(Self::search(protocol, first))
+    }
+
+    fn search(protocol: &Protocol, first: Outcome) -> Self {
+        let (mut outcomes, mut versions) = (Vec::new(), BTreeSet::new());
+        let mut seen = HashSet::from([(first.state, first.refusal)]);
+        let mut queue = VecDeque::from([first]);
+        while let Some(at) = queue.pop_front() {
+            versions.insert(at.state.cluster_version());
+            let mut is_settled = true;
+            for step in settling_steps(protocol, &at.state) {
+                is_settled = false;
+                let effect = protocol.step(&at.state, step).expect("it is enabled");
+                let (state, refusal) = (effect.state, at.refusal.or(effect.refusal));
+                if seen.insert((state, refusal)) {
+                    let steps = [&at.steps[..], &[step]].concat();
+                    queue.push_back(Outcome {
+                        state,
+                        refusal,
+                        steps,
+                    });
+                }
+            }
+            if is_settled {
+                outcomes.push(at);
+            }
+        }
+        Self { outcomes, versions }
+    }
+
+    pub(super) fn states(&self) -> Vec<State> {
+        self.outcomes.iter().map(|it| it.state).collect()
+    }
+
+    /// Whether it settles, and a real cluster can be counted on to have a quorum throughout.
+    pub(super) fn keeps_quorum(&self, before: &State, operation: Step) -> bool {
+        let all = |holds: fn(&Outcome) -> bool| self.outcomes.iter().all(holds);
+        // Some systems give a joiner its vote before they judge it, and need a quorum to undo that.
+        let survives_a_refusal = || {
+            let retained = || before.members().filter(|&it| before.is_retained(it));
+            2 * retained().filter(|&it| !before.is_down(it)).count() > retained().count() + 1
+        };
+        let joins = matches!(operation, Step::Start(member, _) if !before.is_retained(member));
+        !self.outcomes.is_empty()
+            && all(|it| it.state.has_quorum())
+            && (!joins || all(|it| it.refusal.is_none()) || survives_a_refusal())
+    }
+}

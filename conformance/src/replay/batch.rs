@@ -1,0 +1,138 @@
+//! Replays a run's share of the scenarios on every thread, then shrinks what diverged.
+
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use skewgate_model::Step;
+
+use crate::compare::divergence::DivergenceKind;
+use crate::replay::options::Options;
+use crate::replay::record::{Report, Scenario, Tested};
+use crate::replay::shrink::Shrinker;
+use crate::replay::{Halt, Mismatch, NewTarget, ReplayContext, Replayer};
+
+/// A scenario that was replayed to its end, or to a divergence.
+pub(crate) struct Finished<Path> {
+    pub(crate) scenario: Scenario,
+    pub(crate) path: Path,
+    pub(crate) tested: Tested,
+}
+
+pub(crate) struct Batch<'a, Path> {
+    context: &'a ReplayContext<'a>,
+    new_target: NewTarget<'a>,
+    /// In order of their numbers.
+    pub(crate) finished: Vec<Finished<Path>>,
+    /// For each kind, the shortest mismatch, with its scenario's number to break ties.
+    shortest: BTreeMap<DivergenceKind, (usize, Box<Mismatch>)>,
+    halt: Option<Halt>,
+}
+
+impl<'a, Path: Send> Batch<'a, Path> {
+    pub(crate) fn new(context: &'a ReplayContext<'a>, new_target: NewTarget<'a>) -> Self {
+        Self {
+            context,
+            new_target,
+            finished: Vec::new(),
+            shortest: BTreeMap::new(),
+            halt: None,
+        }
+    }
+
+    pub(crate) fn has_halted(&self) -> bool {
+        self.halt.is_some()
+    }
+
+    /// Each thread takes the next of `paths`, replays its script, and comes back for more.
+    pub(crate) fn replay(
+        &mut self,
+        options: &Options,
+        paths: impl Iterator<Item = (usize, Path)> + Send,
+        script: impl Fn(&Path) -> Vec<Step> + Sync,
+    ) {
+        let (context, new_target) = (self.context, self.new_target);
+        let (paths, halted) = (Mutex::new(paths), AtomicBool::new(false));
+        let next_path = || (!halted.load(Ordering::Relaxed)).then(|| paths.lock().ok()?.next())?;
+        let batch = Mutex::new(&mut *self);
+        let lock = || batch.lock().expect("nothing that holds this panics");
+        let work = || {
+            let mut replayer = None;
+            while let Some((number, path)) = next_path() {
+                let replayer = match &mut replayer {
+                    Some(replayer) => replayer,
+                    none => none.insert(Replayer::new(context, new_target)?),
+                };
+                let replayed = replayer.replay(&script(&path))?;
+                let finished = Finished {
+                    scenario: replayed.scenario(number),
+                    path,
+                    tested: replayed.tested,
+                };
+                lock().note(finished, replayed.result.err());
+            }
+            Ok(())
+        };
+        let threads = if context.declaration.is_parallel {
+            options.budget.threads(options.threads).get()
+        } else {
+            1
+        };
+        on_threads(threads, || {
+            if let Err(halt) = work() {
+                halted.store(true, Ordering::Relaxed);
+                lock().halt.get_or_insert(halt);
+            }
+        });
+        self.finished.sort_by_key(|it| it.scenario.number);
+    }
+
+    fn note(&mut self, finished: Finished<Path>, mismatch: Option<Box<Mismatch>>) {
+        let number = finished.scenario.number;
+        self.finished.push(finished);
+        let Some(mismatch) = mismatch else {
+            return;
+        };
+        let is_shorter = |(other_number, other): &(usize, Box<Mismatch>)| {
+            (mismatch.script.len(), number) < (other.script.len(), *other_number)
+        };
+        if self.shortest.get(&mismatch.kind).is_none_or(is_shorter) {
+            self.shortest.insert(mismatch.kind, (number, mismatch));
+        }
+    }
+
+    /// Fills in what ran and what diverged. A divergence is kept even if `shrink` is cut short.
+    pub(crate) fn report(
+        mut self,
+        report: &mut Report,
+        shrink: impl Fn(&mut Shrinker) -> Result<(), Halt>,
+    ) -> Result<(), Halt> {
+        if self.halt.is_none() && !self.shortest.is_empty() {
+            let shrunk = Replayer::new(self.context, self.new_target).and_then(|mut replayer| {
+                let mut mismatches = self.shortest.values_mut();
+                mismatches.try_for_each(|(_, it)| shrink(&mut Shrinker::new(&mut replayer, it)))
+            });
+            self.halt = shrunk.err();
+        }
+        report.scenarios = self.finished.iter().map(|it| it.scenario).collect();
+        report.traces = report.scenarios.len();
+        report.steps = report.scenarios.iter().map(|it| it.steps).sum();
+        for (kind, (_, mismatch)) in self.shortest {
+            let of_kind = |it: &&Scenario| it.divergence == Some(kind);
+            let traces = report.scenarios.iter().filter(of_kind).count();
+            report.divergences.push(mismatch.into_divergence(traces));
+        }
+        self.halt.map_or(Ok(()), Err)
+    }
+}
+
+fn on_threads(count: usize, work: impl Fn() + Sync) {
+    std::thread::scope(|scope| {
+        let workers: Vec<_> = (0..count).map(|_| scope.spawn(&work)).collect();
+        for worker in workers {
+            worker
+                .join()
+                .unwrap_or_else(|e| std::panic::resume_unwind(e));
+        }
+    });
+}

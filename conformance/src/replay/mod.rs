@@ -1,0 +1,233 @@
+//! Takes one script through a new cluster of the target's. A [`Driver`] supplies the level.
+//!
+//! A script is a list of steps, or at the level of operations, of the operator's steps alone.
+
+pub(crate) mod batch;
+pub(crate) mod options;
+pub(crate) mod record;
+pub(crate) mod shrink;
+pub(crate) mod subject;
+pub(crate) mod support;
+
+use std::path::PathBuf;
+
+use skewgate_model::{Budget, InputError, Limit, Protocol, Run, State, Step};
+
+use crate::compare::divergence::{Comparison, Divergence, DivergenceKind};
+use crate::compare::view::Projection;
+use crate::replay::record::{Failure, Scenario, Tested};
+use crate::replay::subject::Subject;
+use crate::target::{Boot, Declaration, Log, Target, TargetError};
+
+/// Makes a target, on the thread that will use it.
+pub(crate) type NewTarget<'a> = &'a (dyn Fn() -> Box<dyn Target + 'a> + Sync);
+
+/// How scripts are taken at one level.
+pub(crate) trait Driver: Sync {
+    /// Where `step` may lead, if the target can be asked for it in `state`.
+    fn next_state(&self, context: &ReplayContext, state: &State, step: Step) -> Option<State>;
+
+    /// Returns each run that fits all that was seen, and adds to `tested` as it goes.
+    fn replay(
+        &self,
+        subject: &mut Subject,
+        script: &[Step],
+        tested: &mut Tested,
+    ) -> Result<Vec<Run>, Stop>;
+}
+
+/// What every replay against one target and one spec shares.
+pub(crate) struct ReplayContext<'a> {
+    pub(crate) protocol: &'a Protocol,
+    pub(crate) declaration: &'a Declaration,
+    pub(crate) driver: &'a dyn Driver,
+    pub(crate) budget: &'a Budget,
+    pub(crate) work_dir: PathBuf,
+    /// Only a saved trace may stop a member that the quorum needs.
+    pub(crate) keeps_quorum: bool,
+}
+
+/// Why a replay has no result.
+pub(crate) enum Halt {
+    Limit(Limit),
+    Failure(Failure),
+}
+
+/// Why a replay ended before its script did.
+pub(crate) enum Stop {
+    Mismatch(Box<Mismatch>),
+    Limit(Limit),
+    Error(TargetError),
+}
+
+impl From<TargetError> for Stop {
+    fn from(error: TargetError) -> Self {
+        Self::Error(error)
+    }
+}
+
+impl From<Limit> for Halt {
+    fn from(limit: Limit) -> Self {
+        Self::Limit(limit)
+    }
+}
+
+/// The first disagreement in a replay.
+pub(crate) struct Mismatch {
+    pub(crate) kind: DivergenceKind,
+    /// What was taken, ending with the diverging step.
+    pub(crate) script: Vec<Step>,
+    pub(crate) run: Run,
+    pub(crate) comparisons: Vec<Comparison>,
+    pub(crate) logs: Vec<Log>,
+}
+
+impl Mismatch {
+    pub(crate) fn into_divergence(self, traces: usize) -> Divergence {
+        Divergence {
+            kind: self.kind,
+            run: self.run,
+            comparisons: self.comparisons,
+            traces,
+            logs: self.logs,
+        }
+    }
+}
+
+/// What one replay came to.
+pub(crate) struct Replayed {
+    /// How many steps of the script were taken, a diverging one included.
+    pub(crate) taken: usize,
+    /// Empty at the level of steps.
+    pub(crate) tested: Tested,
+    /// With no mismatch, each run of the model that fits what was seen.
+    pub(crate) result: Result<Vec<Run>, Box<Mismatch>>,
+}
+
+impl Replayed {
+    pub(crate) fn scenario(&self, number: usize) -> Scenario {
+        Scenario {
+            number,
+            steps: self.taken,
+            divergence: self.result.as_ref().err().map(|it| it.kind),
+        }
+    }
+}
+
+/// Replays scripts, one at a time, on one target.
+pub(crate) struct Replayer<'a> {
+    pub(crate) context: &'a ReplayContext<'a>,
+    projection: Projection<'a>,
+    target: Box<dyn Target + 'a>,
+}
+
+impl<'a> Replayer<'a> {
+    pub(crate) fn new(
+        context: &'a ReplayContext<'a>,
+        new_target: NewTarget<'a>,
+    ) -> Result<Self, Halt> {
+        let mut target = new_target();
+        let declared = target.declare().and_then(|it| {
+            let same = (it == *context.declaration).then_some(());
+            Ok(same.ok_or("it declared something else when it was started again")?)
+        });
+        declared.map_err(|error| context.failure(error, "as it started", Vec::new()))?;
+        let projection = Projection::new(context.protocol, context.declaration);
+        Ok(Self {
+            context,
+            projection,
+            target,
+        })
+    }
+
+    pub(crate) fn replay(&mut self, script: &[Step]) -> Result<Replayed, Halt> {
+        let context = self.context;
+        context.budget.spent().map_or(Ok(()), Err)?;
+        let (boot, mut tested) = (context.boot(), Tested::default());
+        let mut subject = Subject::new(context, &self.projection, &mut *self.target);
+        let booted = subject.target.boot(&boot).map_err(Stop::Error);
+        let result = booted.and_then(|()| context.driver.replay(&mut subject, script, &mut tested));
+        tested.late_bump = subject.late_bump;
+        let taken = subject.script;
+
+        let result = match (result, self.target.shut_down()) {
+            _ if context.is_cancelled() => return Err(Limit::Cancelled.into()),
+            (Err(Stop::Limit(limit)), _) => return Err(limit.into()),
+            (Err(Stop::Mismatch(mut mismatch)), _) => {
+                mismatch.logs = boot.logs();
+                Err(mismatch)
+            }
+            (Ok(runs), Ok(())) => Ok(runs),
+            (Err(Stop::Error(error)), _) | (Ok(_), Err(error)) => {
+                return Err(context.failure(error, &context.moment(&taken), boot.logs()));
+            }
+        };
+        Ok(Replayed {
+            taken: taken.len(),
+            tested,
+            result,
+        })
+    }
+}
+
+impl ReplayContext<'_> {
+    /// A signal also kills the target's processes, so nothing seen after it says anything of them.
+    fn is_cancelled(&self) -> bool {
+        self.budget.spent() == Some(Limit::Cancelled)
+    }
+
+    fn boot(&self) -> Boot {
+        let initial = self.protocol.initial_state();
+        let founders = initial.members().filter(|&it| initial.is_retained(it));
+        Boot::new(
+            founders.map(|it| it.to_string()).collect(),
+            self.protocol.version(initial.cluster_version()).clone(),
+            self.protocol.spec().bridges(),
+            &self.work_dir,
+        )
+    }
+
+    /// "at stop(i1), after start(i4, 24.7.1)"
+    fn moment(&self, taken: &[Step]) -> String {
+        const STEPS_SHOWN: usize = 6;
+        let Some((last, earlier)) = taken.split_last() else {
+            return "as it booted a cluster".to_owned();
+        };
+        let hidden = earlier.len().saturating_sub(STEPS_SHOWN);
+        let recent = earlier[hidden..].iter().map(|&it| self.protocol.label(it));
+        let first = match hidden {
+            0 => "boot".to_owned(),
+            _ => format!("{hidden} more"),
+        };
+        let history: Vec<_> = std::iter::once(first).chain(recent).collect();
+        let last = self.protocol.label(*last);
+        format!("at {last}, after {}", history.join(", "))
+    }
+
+    fn failure(&self, error: TargetError, moment: &str, logs: Vec<Log>) -> Halt {
+        if self.is_cancelled() {
+            return Limit::Cancelled.into();
+        }
+        let breach = error.downcast_ref::<InputError>().cloned();
+        let what = breach
+            .as_ref()
+            .map_or(error.to_string(), |it| it.message().into());
+        Halt::Failure(Failure {
+            message: format!("{} failed {moment}: {what}", self.declaration.name),
+            logs,
+            breach,
+        })
+    }
+
+    /// What is left of `script` once each step that cannot be taken at its turn is dropped.
+    pub(crate) fn takeable(&self, script: impl Iterator<Item = Step>) -> Vec<Step> {
+        let mut state = self.protocol.initial_state();
+        let take = |&step: &Step| {
+            self.driver
+                .next_state(self, &state, step)
+                .map(|it| state = it)
+                .is_some()
+        };
+        script.filter(take).collect()
+    }
+}

@@ -1,0 +1,96 @@
+//! Makes a diverging script as short as it can, by trying shorter ones on the target.
+
+use std::collections::HashSet;
+
+use skewgate_model::Step;
+
+use crate::replay::{Halt, Mismatch, Replayer};
+
+/// Dropping pairs takes a replay for each pair, so it waits until the script is this short.
+const SHORT_ENOUGH_FOR_PAIRS: usize = 60;
+
+/// Keeps in `best` the shortest script found so far that diverges in one way.
+pub(crate) struct Shrinker<'a, 'b> {
+    replayer: &'b mut Replayer<'a>,
+    best: &'b mut Mismatch,
+    tried: HashSet<Vec<Step>>,
+}
+
+impl<'a, 'b> Shrinker<'a, 'b> {
+    pub(crate) fn new(replayer: &'b mut Replayer<'a>, best: &'b mut Mismatch) -> Self {
+        Self {
+            replayer,
+            best,
+            tried: HashSet::new(),
+        }
+    }
+
+    pub(crate) fn best(&self) -> &Mismatch {
+        self.best
+    }
+
+    fn len(&self) -> usize {
+        self.best.script.len()
+    }
+
+    /// `scripts` must come shortest first. They reach what dropping steps cannot, such as a run
+    /// that does the same with fewer members.
+    pub(crate) fn try_each(
+        &mut self,
+        scripts: impl Iterator<Item = Vec<Step>>,
+    ) -> Result<(), Halt> {
+        for script in scripts {
+            if script.len() >= self.len() || self.adopt(script)? {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Says whether anything could be dropped.
+    pub(crate) fn drop_stretches(&mut self) -> Result<bool, Halt> {
+        let before = self.len();
+        let mut width = before / 2;
+        while width > 0 {
+            let mut start = 0;
+            while start < self.len() {
+                if !self.adopt_without(|index| (start..start + width).contains(&index))? {
+                    start += width;
+                }
+            }
+            width /= 2;
+        }
+        Ok(self.len() < before)
+    }
+
+    /// Steps that undo each other, such as a pin and its unpin, can only go together.
+    pub(crate) fn drop_a_pair(&mut self) -> Result<bool, Halt> {
+        let len = self.len();
+        if len > SHORT_ENOUGH_FOR_PAIRS {
+            return Ok(false);
+        }
+        for pair in (0..len).flat_map(|first| (first + 1..len).map(move |it| [first, it])) {
+            if self.adopt_without(|index| pair.contains(&index))? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn adopt_without(&mut self, is_dropped: impl Fn(usize) -> bool) -> Result<bool, Halt> {
+        let steps = self.best.script.iter().enumerate();
+        let kept = steps.filter_map(|(index, &step)| (!is_dropped(index)).then_some(step));
+        // A step that depended on a dropped one goes too.
+        let script = self.replayer.context.takeable(kept);
+        // So does a script that only stops short: it has been seen to pass.
+        let is_new = !self.best.script.starts_with(&script) && self.tried.insert(script.clone());
+        Ok(is_new && self.adopt(script)?)
+    }
+
+    /// Keeps `script`, which is shorter, if it diverges in the same way.
+    fn adopt(&mut self, script: Vec<Step>) -> Result<bool, Halt> {
+        let found = self.replayer.replay(&script)?.result.err();
+        let same = found.filter(|it| it.kind == self.best.kind);
+        Ok(same.map(|it| *self.best = *it).is_some())
+    }
+}

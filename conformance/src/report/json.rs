@@ -1,0 +1,101 @@
+//! Conformance results, for scripts. `docs/commands.md` lists the fields.
+
+use serde_json::{Value, json};
+use skewgate_model::InputError;
+use skewgate_model::cli::{self, Exit};
+
+use super::results::{SpecResult, coverage, worst};
+use crate::replay::record::Report;
+use crate::target::Aspect;
+
+/// The sums over every spec, with each spec's own figures under `specs`.
+pub(crate) fn conform(results: &[SpecResult]) -> Value {
+    let mut total = figures(results);
+    if let Some(target) = results.first().map(|it| &it.report.target) {
+        let unseen = Aspect::ALL.iter().filter(|it| !target.observes(**it));
+        total["target"] = target.name().into();
+        total["level"] = target.level().name().into();
+        total["not_compared"] = unseen.map(|it| it.name()).collect();
+    }
+    total["confirmed"] = results.iter().find_map(|it| it.report.confirmed).into();
+    total["divergences"] = results.iter().flat_map(divergences).collect();
+    total["error"] = results.iter().find_map(failure).into();
+    total["specs"] = results.iter().map(spec).collect();
+    total
+}
+
+/// What is reported when the spec, the trace or the target cannot be used.
+pub(crate) fn bad_input(name: &str, error: &InputError) -> Value {
+    let mut total = conform(&[]);
+    total["spec"] = name.into();
+    total["complete"] = false.into();
+    total["error"] = json!({ "message": error.message(), "help": error.help(), "logs": null });
+    total
+}
+
+fn spec(result: &SpecResult) -> Value {
+    let kind = |(kind, covered): &(String, bool)| json!({ "kind": kind, "covered": covered });
+    let mut spec = figures(std::slice::from_ref(result));
+    spec["spec"] = result.name.as_str().into();
+    spec["limit"] = result.report.limit_hit.map(|it| it.name()).into();
+    spec["kinds"] = result.report.kinds.iter().map(kind).collect();
+    spec
+}
+
+fn failure(result: &SpecResult) -> Option<Value> {
+    let message = &result.report.failure.as_ref()?.message;
+    let logs = result
+        .failure_logs
+        .as_ref()
+        .map(|it| it.display().to_string());
+    Some(json!({ "message": message, "logs": logs }))
+}
+
+fn figures(results: &[SpecResult]) -> Value {
+    let reports = || results.iter().map(|result| &result.report);
+    let sum = |count: fn(&Report) -> usize| reports().map(count).sum::<usize>();
+    let mut violated: Vec<_> = reports().flat_map(|it| &it.design_violates).collect();
+    violated.sort();
+    violated.dedup();
+    let lacking: std::collections::BTreeSet<_> = reports().flat_map(|it| &it.skipped_for).collect();
+    let (covered, total) = coverage(results);
+    json!({
+        "conforms": worst(results) == Exit::AsExpected,
+        "complete": reports().all(Report::covers_all),
+        "traces": sum(|it| it.traces),
+        "steps": sum(|it| it.steps),
+        "variants": sum(|it| it.variants),
+        "probes": sum(|it| it.probes),
+        "transitions_covered": covered,
+        "transitions_total": total,
+        "skipped": sum(|it| it.skipped),
+        "skipped_for": lacking.iter().map(|it| it.name()).collect::<Vec<_>>(),
+        "warnings": reports().flat_map(|it| &it.warnings).collect::<Vec<_>>(),
+        "design_violates": violated.iter().map(|it| it.name()).collect::<Vec<_>>(),
+    })
+}
+
+fn divergences(result: &SpecResult) -> impl Iterator<Item = Value> {
+    result
+        .report
+        .divergences
+        .iter()
+        .enumerate()
+        .map(|(index, divergence)| {
+            let saved = result.saved.get(index);
+            let differences = divergence.comparisons.iter().filter(|it| it.differs());
+            let differences = differences.map(
+                |it| json!({ "subject": it.subject, "expected": it.expected, "actual": it.actual }),
+            );
+            json!({
+                "spec": result.name,
+                "kind": divergence.kind.name(),
+                "traces": divergence.traces,
+                "steps": cli::json::run(&result.report.protocol, &divergence.run, None)["steps"],
+                "differences": differences.collect::<Vec<_>>(),
+                "trace": saved.map(|it| it.trace.display().to_string()),
+                "replay": saved.and_then(|it| it.command.as_ref()),
+                "logs": saved.and_then(|it| it.logs.as_ref()).map(|it| it.display().to_string()),
+            })
+        })
+}

@@ -1,0 +1,58 @@
+//! What the command line reports on each spec, and the exit code that comes of it.
+
+use std::path::PathBuf;
+
+use skewgate_model::cli::Exit;
+
+use crate::replay::record::Report;
+
+/// One spec's report, as it is printed.
+pub(crate) struct SpecResult {
+    pub(crate) name: String,
+    pub(crate) report: Report,
+    pub(crate) is_one_trace: bool,
+    /// One for each divergence, unless they could not be saved.
+    pub(crate) saved: Vec<Saved>,
+    /// Where the logs of the scenario that the target failed in were kept.
+    pub(crate) failure_logs: Option<PathBuf>,
+}
+
+/// What was kept of one divergence.
+pub(crate) struct Saved {
+    pub(crate) trace: PathBuf,
+    /// The command that replays it, quoted for a shell.
+    pub(crate) command: Option<String>,
+    pub(crate) logs: Option<PathBuf>,
+}
+
+impl SpecResult {
+    /// Whether it had nothing to do, as when no trace of a small spec falls to this shard.
+    pub(crate) fn is_idle(&self) -> bool {
+        let report = &self.report;
+        report.steps == 0 && !report.was_cut_short() && report.divergences.is_empty()
+    }
+
+    fn exit(&self) -> Exit {
+        match &self.report.failure {
+            Some(failure) if failure.breach.is_some() => Exit::BadInput,
+            _ if !self.report.divergences.is_empty() => Exit::Unexpected,
+            _ if self.report.conforms() => Exit::AsExpected,
+            _ => Exit::NoAnswer,
+        }
+    }
+}
+
+/// If nothing ran at all, there is no answer.
+pub(crate) fn worst(results: &[SpecResult]) -> Exit {
+    let busy = results.iter().filter(|it| !it.is_idle());
+    busy.map(SpecResult::exit).max().unwrap_or(Exit::NoAnswer)
+}
+
+/// Covered and total transitions over every spec. The total is unknown if any spec's is.
+pub(crate) fn coverage(results: &[SpecResult]) -> (usize, Option<usize>) {
+    let reports = || results.iter().map(|result| &result.report);
+    (
+        reports().map(|it| it.transitions_covered).sum(),
+        reports().map(|it| it.transitions_total).sum(),
+    )
+}

@@ -1,0 +1,218 @@
+//! A report in plain words, for the library's users and for the command line.
+
+use std::fmt;
+
+use skewgate_model::words::{counted, grouped, list, plain};
+use skewgate_model::{Step, Story};
+
+use crate::compare::divergence::{Comparison, Divergence, DivergenceKind};
+use crate::replay::record::Report;
+use crate::replay::subject::name_of;
+use crate::target::{Aspect, Declaration, Level, Log, last_lines};
+
+/// How much of each log a displayed report shows.
+const LOG_LINES: usize = 10;
+
+impl Level {
+    /// What a scenario takes, one at a time.
+    pub(crate) fn step_noun(self) -> &'static str {
+        match self {
+            Self::Steps => "step",
+            Self::Operations => "operation",
+        }
+    }
+}
+
+/// What `reports` come to together. `passed` is whether they count as a pass.
+pub(crate) fn verdict(reports: &[&Report], passed: bool) -> &'static str {
+    let all = |test: fn(&Report) -> bool| reports.iter().all(|it| test(it));
+    match passed {
+        _ if !all(|it| it.divergences.is_empty()) => "diverges",
+        false => "gets no verdict",
+        true if all(Report::covers_all) => "conforms",
+        true if all(Report::covers_all_it_can) => "conforms in all that it supports",
+        true => "conforms only as far as it was replayed",
+    }
+}
+
+/// What a target's conforming says of a counterexample, after a label.
+pub(crate) fn confirmation(report: &Report) -> Option<(&'static str, String)> {
+    let (name, violated) = (&report.target.name, list(&report.design_violates));
+    Some(match report.confirmed.filter(|_| report.conforms())? {
+        false => (
+            "beware",
+            format!(
+                "not confirmed: {name} settled in another way that the model allows, or does not \
+                 show the state that breaks the property"
+            ),
+        ),
+        true if violated.is_empty() => (
+            "confirmed",
+            format!(
+                "{name} reaches this trace's stall, or goes once round its loop. That it never \
+                 moves on is the model's claim, and was not waited out"
+            ),
+        ),
+        true => (
+            "confirmed",
+            format!("{name} does all that this trace does, and so violates {violated}"),
+        ),
+    })
+}
+
+/// "10 of 12 transitions covered"
+pub(crate) fn coverage(covered: usize, total: Option<usize>, noun: &str) -> String {
+    let unknown = format!("an unknown number of {noun}s");
+    let total = total.map_or(unknown, |total| counted(total, noun));
+    format!("{} of {total} covered", grouped(covered))
+}
+
+/// What a report's transitions are.
+pub(crate) fn transition_noun(report: &Report) -> &'static str {
+    match report.target.level {
+        Level::Steps => "transition",
+        Level::Operations if report.kinds.is_empty() && report.traces > 0 => "operation",
+        Level::Operations => "kind",
+    }
+}
+
+/// "3 kinds, for want of expel and pin"
+pub(crate) fn skipped(report: &Report) -> Option<String> {
+    let what = match report.target.level {
+        Level::Steps => format!("{} transitions and probes", grouped(report.skipped)),
+        Level::Operations => counted(report.skipped, "kind"),
+    };
+    (report.skipped > 0).then(|| format!("{what}, for want of {}", list(&report.skipped_for)))
+}
+
+/// What was compared, and what was not.
+pub(crate) fn compared(target: &Declaration) -> String {
+    let name = |&aspect: &Aspect| match aspect {
+        Aspect::Patch => "the cluster version's patch number",
+        Aspect::Pin => "the pin",
+        Aspect::Membership => "who belongs",
+        Aspect::Records => "their records",
+        Aspect::Sees => "the version that each process sees",
+        Aspect::Reasons => "each refusal's reason",
+    };
+    let (shown, hidden): (Vec<&Aspect>, Vec<&Aspect>) =
+        Aspect::ALL.iter().partition(|it| target.observes(**it));
+    let version = if target.observes(Aspect::Patch) {
+        "the cluster version"
+    } else {
+        "the cluster version's series"
+    };
+    let always = [version, "who is running", "what is refused"].into_iter();
+    let shown = shown.into_iter().filter(|it| **it != Aspect::Patch);
+    let hidden = hidden.into_iter().map(name);
+    format!(
+        "Compared after every {}: {}. Not compared: {}.",
+        target.level.step_noun(),
+        list(always.chain(shown.map(name))),
+        list(hidden.chain(["expelled members' processes"])),
+    )
+}
+
+/// The steps as the model takes them, then expected beside actual.
+pub(crate) fn divergence(report: &Report, divergence: &Divergence) -> String {
+    let story = Story::new(&report.protocol, &divergence.run, None);
+    let mut text = format!("{story}\n\n{}", table(&divergence.comparisons));
+    let (target, events) = (&report.target, divergence.run.events());
+    for member in divergence.run.last_state().members() {
+        let forgotten = events
+            .iter()
+            .filter(|it| it.step == Step::Forget(member))
+            .count();
+        if forgotten > 0 {
+            text += &format!(
+                "\nThe target knows the present {member} as {}.",
+                name_of(member, forgotten)
+            );
+        }
+    }
+    let patience = target.patience().as_millis();
+    if divergence.kind == DivergenceKind::GovernorSilent
+        && target.level == Level::Operations
+        && patience > 0
+    {
+        text += &format!("\nIt was given {patience} ms, the patience that it declares.");
+    }
+    text
+}
+
+fn table(rows: &[Comparison]) -> String {
+    let width = |cell: fn(&Comparison) -> &String, title: &str| {
+        rows.iter()
+            .map(|row| cell(row).len())
+            .fold(title.len(), usize::max)
+    };
+    let titles = ["after the last step", "expected (model)", "actual"];
+    let widths = (
+        width(|it| &it.subject, titles[0]),
+        width(|it| &it.expected, titles[1]),
+    );
+    let line = |mark: char, [subject, expected, actual]: [&str; 3]| {
+        format!(
+            "{mark} {subject:<0$}  {expected:<1$}  {actual}",
+            widths.0, widths.1
+        )
+    };
+    let lines = rows.iter().map(|row| {
+        line(
+            if row.differs() { '>' } else { ' ' },
+            [&row.subject, &row.expected, &row.actual],
+        )
+    });
+    std::iter::once(line(' ', titles))
+        .chain(lines)
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+fn write_logs(formatter: &mut fmt::Formatter<'_>, logs: &[Log]) -> fmt::Result {
+    logs.iter().try_for_each(|Log { name, text }| {
+        let end = last_lines(text, LOG_LINES);
+        write!(formatter, "\nThe end of {}:\n{end}", plain(name))
+    })
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let verdict = verdict(&[self], self.conforms());
+        let (name, noun) = (&self.target.name, transition_noun(self));
+        let covered = coverage(self.transitions_covered, self.transitions_total, noun);
+        write!(formatter, "{name} {verdict}: {covered}.")?;
+        if let Some(skipped) = skipped(self) {
+            write!(formatter, "\nSkipped {skipped}.")?;
+        }
+        if !self.design_violates.is_empty() {
+            let violated = list(&self.design_violates);
+            write!(formatter, "\nThe model itself violates {violated}.")?;
+        }
+        if let Some((label, words)) = confirmation(self) {
+            write!(formatter, "\n{label}: {words}.")?;
+        }
+        for warning in &self.warnings {
+            write!(formatter, "\nBeware: {warning}.")?;
+        }
+        write!(formatter, "\n{}", compared(&self.target))?;
+        if let Some(limit) = self.limit_hit {
+            write!(formatter, "\nStopped early: {limit}.")?;
+        }
+        if let Some(failure) = &self.failure {
+            write!(formatter, "\n{}", failure.message)?;
+            write_logs(formatter, &failure.logs)?;
+        }
+        for it in &self.divergences {
+            let details = divergence(self, it);
+            write!(
+                formatter,
+                "\n\n{}: {}\n{details}",
+                it.kind,
+                it.kind.meaning()
+            )?;
+            write_logs(formatter, &it.logs)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,138 @@
+//! The whole job for one spec and one target.
+
+mod saved;
+
+use skewgate_model::{CheckOptions, InputError, Protocol, Spec, Trace, Verdict, check};
+
+use crate::levels::{self, operations, steps};
+use crate::replay::options::Options;
+use crate::replay::record::Report;
+use crate::replay::{Halt, NewTarget, ReplayContext, support};
+use crate::target::{Declaration, Level, Target};
+use crate::targets::reference::Reference;
+
+/// Takes the reference implementation through every transition of `spec`.
+///
+/// Fails if the spec needs steps that the reference does not have.
+pub fn conform(spec: &Spec, options: &Options) -> Result<Report, InputError> {
+    conform_target(spec, options, || Reference::new(None))
+}
+
+/// Tests your own system against `spec`, at the level that it declares.
+///
+/// `new_target` is called several times, each on the thread that will use the result. Fails if the
+/// target cannot declare itself, or if the spec needs steps that it does not have.
+pub fn conform_target<T: Target>(
+    spec: &Spec,
+    options: &Options,
+    new_target: impl Fn() -> T + Sync,
+) -> Result<Report, InputError> {
+    apart(|| {
+        let declaration = declare(&mut new_target())?;
+        run(spec, options, &declaration, &|| Box::new(new_target()))
+    })
+}
+
+/// As [`conform_target`], through one trace. Also fails if the trace needs a feature that the target
+/// lacks, or at the level of operations, a forced race.
+pub fn conform_target_trace<T: Target>(
+    trace: &Trace,
+    options: &Options,
+    new_target: impl Fn() -> T + Sync,
+) -> Result<Report, InputError> {
+    apart(|| {
+        let declaration = declare(&mut new_target())?;
+        run_trace(trace, options, &declaration, &|| Box::new(new_target()))
+    })
+}
+
+/// The caller may be inside an async runtime, where a target could not block on its own.
+fn apart<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    let result = std::thread::scope(|scope| scope.spawn(work).join());
+    result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+pub(crate) fn declare(target: &mut dyn Target) -> Result<Declaration, InputError> {
+    target.declare().map_err(|error| match error.downcast() {
+        Ok(breach) => *breach,
+        Err(error) => InputError::new(
+            format!("the target could not declare itself: {error}"),
+            "mend that, since nothing can be tested before it does",
+        ),
+    })
+}
+
+pub(crate) fn run(
+    spec: &Spec,
+    options: &Options,
+    declaration: &Declaration,
+    new_target: NewTarget,
+) -> Result<Report, InputError> {
+    support::require(declaration, spec)?;
+    support::require_room(declaration.level, spec)?;
+    let protocol = Protocol::new(spec);
+    let context = context(&protocol, declaration, options, true);
+    Ok(reported(&context, |report| {
+        let new_target: NewTarget = &|| new_target();
+        // A target that fails should not have to wait for the check, nor the check for many steps.
+        match declaration.level {
+            Level::Steps => {
+                check_design(options, report)?;
+                steps::cover(&context, new_target, options, report)
+            }
+            Level::Operations => {
+                operations::cover(&context, new_target, options, report)?;
+                check_design(options, report)
+            }
+        }
+    }))
+}
+
+/// Notes what the spec's own design violates.
+fn check_design(options: &Options, report: &mut Report) -> Result<(), Halt> {
+    let mut check_options = CheckOptions::default();
+    (check_options.threads, check_options.budget) = (options.threads, options.budget.clone());
+    let verdicts = check(report.protocol.spec(), &check_options);
+    report.design_violates = verdicts.with_verdict(Verdict::Violated);
+    verdicts.limit_hit.map_or(Ok(()), |it| Err(it.into()))
+}
+
+pub(crate) fn run_trace(
+    trace: &Trace,
+    options: &Options,
+    declaration: &Declaration,
+    new_target: NewTarget,
+) -> Result<Report, InputError> {
+    support::require(declaration, trace.protocol.spec())?;
+    let context = context(&trace.protocol, declaration, options, false);
+    let script = saved::script(&context, &trace.run)?;
+    Ok(reported(&context, |report| {
+        saved::replay(&context, &|| new_target(), (&trace.run, &script), report)
+    }))
+}
+
+fn context<'a>(
+    protocol: &'a Protocol,
+    declaration: &'a Declaration,
+    options: &'a Options,
+    keeps_quorum: bool,
+) -> ReplayContext<'a> {
+    ReplayContext {
+        protocol,
+        declaration,
+        driver: levels::driver(declaration.level),
+        budget: &options.budget,
+        work_dir: options.work_dir.clone(),
+        keeps_quorum,
+    }
+}
+
+fn reported(context: &ReplayContext, fill: impl FnOnce(&mut Report) -> Result<(), Halt>) -> Report {
+    let mut report = Report::new(context.protocol, context.declaration);
+    match fill(&mut report) {
+        Ok(()) => {}
+        Err(Halt::Limit(limit)) => report.limit_hit = Some(limit),
+        Err(Halt::Failure(failure)) => report.failure = Some(failure),
+    }
+    report
+}

@@ -1,0 +1,101 @@
+//! Replays one saved trace, as it stands.
+
+use skewgate_model::{Concern, InputError, Property, Run, State, Step};
+
+use crate::levels::operations::{self, violated_in};
+use crate::replay::record::Report;
+use crate::replay::{Halt, NewTarget, ReplayContext, Replayer, support};
+use crate::target::{Aspect, Feature, Level};
+
+/// What the target must be asked to do, or why it cannot follow `run`.
+pub(crate) fn script(context: &ReplayContext, run: &Run) -> Result<Vec<Step>, InputError> {
+    let script = match context.declaration.level {
+        Level::Steps => run.events().iter().map(|it| it.step).collect(),
+        Level::Operations => operations::without_race(context, run)?,
+    };
+    for (number, event) in (1..).zip(run.events()) {
+        let step = (&event.before, event.step, &event.after);
+        let Some(feature) = support::lacking(context.declaration, context.protocol, step) else {
+            continue;
+        };
+        if context.declaration.level == Level::Steps || operations::FEATURES.contains(&feature) {
+            return Err(unsupported(context, number, event.step, feature));
+        }
+    }
+    Ok(script)
+}
+
+fn unsupported(context: &ReplayContext, number: usize, step: Step, feature: Feature) -> InputError {
+    InputError::new(
+        format!(
+            "step {number} of the trace, {}, needs `{feature}`, which {} does not support",
+            context.protocol.label(step),
+            context.declaration.name
+        ),
+        "replay it on a target that does, or make a trace from a spec that has no such step",
+    )
+}
+
+pub(crate) fn replay<'a>(
+    context: &'a ReplayContext<'a>,
+    new_target: NewTarget<'a>,
+    (run, script): (&Run, &[Step]),
+    report: &mut Report,
+) -> Result<(), Halt> {
+    let probes_in = |steps: &[Step]| steps.iter().filter(|it| it.is_probe()).count();
+    report.transitions_total = Some(script.len() - probes_in(script));
+    report.design_violates = violated_in(context.protocol, run);
+
+    let replayed = Replayer::new(context, new_target)?.replay(script)?;
+    let scenario = replayed.scenario(1);
+    let passed = scenario.passed();
+    (report.traces, report.steps) = (1, replayed.taken);
+    report.probes = probes_in(&script[..passed]);
+    report.transitions_covered = passed - report.probes;
+    report.scenarios.push(scenario);
+    report.warn_of_late_bump(replayed.tested.late_bump);
+    let is_counterexample = run.loop_start().is_some() || !report.design_violates.is_empty();
+    report.confirmed = is_counterexample.then_some(false);
+    match replayed.result {
+        // The target may have settled in another way that the model allows, and so broken nothing.
+        Ok(fitting) => {
+            let is_seen = |&it: &Property| fitting.iter().all(|run| shows(context, run, it));
+            report.design_violates.retain(is_seen);
+            let is_shown = match run.loop_start() {
+                Some(_) => fitting.iter().all(|it| it.last_state() == run.last_state()),
+                None => !report.design_violates.is_empty(),
+            };
+            let is_whole = replayed.taken == script.len() && replayed.taken > 0;
+            report.confirmed = is_counterexample.then_some(is_shown && is_whole);
+        }
+        Err(mismatch) => report.divergences.push(mismatch.into_divergence(1)),
+    }
+    Ok(())
+}
+
+/// Whether a target that fitted `run` wherever it was compared has itself broken `property`.
+fn shows(context: &ReplayContext, run: &Run, property: Property) -> bool {
+    let (protocol, target) = (context.protocol, context.declaration);
+    let is_compared =
+        |state: &State| target.level == Level::Steps || operations::is_observed(protocol, state);
+    // A target that does not show who belongs may have dropped a member that is down.
+    let is_visible = |state: &State| {
+        let mut retained = state.members().filter(|&it| state.is_retained(it));
+        target.observes(Aspect::Membership)
+            || retained.all(|member| state.running(member).is_some())
+    };
+    let states = || run.events().iter().map(|it| &it.after);
+    let mut broken = (0..)
+        .zip(states())
+        .filter(|(_, it)| protocol.violates(it, property));
+    broken.any(|(index, state)| {
+        let seen = states().skip(index).find(|it| is_compared(it));
+        seen.is_some_and(|seen| match property.concern() {
+            Some(Concern::Processes) => protocol.violates(seen, property),
+            Some(Concern::Records) => protocol.violates(seen, property) && is_visible(seen),
+            // It marks a step, and what shows afterwards is the version.
+            Some(Concern::ClusterVersion) => seen.cluster_version() == state.cluster_version(),
+            None => false,
+        })
+    })
+}

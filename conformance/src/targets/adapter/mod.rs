@@ -1,0 +1,133 @@
+//! A target in any language, driven by JSON lines. `docs/adapters.md` gives the protocol.
+
+mod pipe;
+mod replies;
+#[cfg(test)]
+mod tests;
+
+use std::path::{Path, PathBuf};
+
+pub(crate) use pipe::Patience;
+use pipe::Pipe;
+use replies::{Done, Hello, Judged, Observed, PROTOCOL, Reply};
+use serde_json::{Value, json};
+use skewgate_model::Version;
+
+use crate::target::{Answer, Boot, Declaration, Observation, Start, Target, TargetError};
+
+pub(super) struct Adapter<'a> {
+    command: &'a str,
+    patience: Patience,
+    scratch: &'a Path,
+    /// Started by `declare`.
+    pipe: Option<Pipe>,
+    /// Where its standard error joins the logs, once the directory is no longer its own.
+    log: Option<PathBuf>,
+}
+
+impl<'a> Adapter<'a> {
+    pub(super) fn new(command: &'a str, patience: Patience, scratch: &'a Path) -> Self {
+        Self {
+            command,
+            patience,
+            scratch,
+            pipe: None,
+            log: None,
+        }
+    }
+
+    fn pipe(&mut self) -> Result<&mut Pipe, TargetError> {
+        Ok(self.pipe.as_mut().ok_or("the adapter was not started")?)
+    }
+
+    fn ask<R: Reply>(&mut self, request: Value) -> Result<R::Meaning, TargetError> {
+        self.pipe()?.ask(&request, replies::read::<R>)
+    }
+}
+
+impl Target for Adapter<'_> {
+    fn declare(&mut self) -> Result<Declaration, TargetError> {
+        self.pipe = Some(Pipe::open(self.command, self.patience, self.scratch)?);
+        self.ask::<Hello>(json!({ "op": "hello", "protocol": PROTOCOL }))
+    }
+
+    fn boot(&mut self, boot: &Boot) -> Result<(), TargetError> {
+        let directory = boot.directory()?;
+        self.pipe()?.log_afresh()?;
+        self.log = Some(directory.join("adapter.log"));
+        let bridge = |(from, to): &(_, _)| json!({ "from": from, "to": to });
+        self.ask::<Done>(json!({
+            "op": "boot",
+            "members": boot.members,
+            "version": boot.version.to_string(),
+            "bridges": boot.bridges.iter().map(bridge).collect::<Vec<_>>(),
+            "dir": directory.to_str().ok_or("the temporary directory's path is not UTF-8")?,
+        }))
+    }
+
+    fn start(&mut self, start: Start) -> Result<Answer, TargetError> {
+        self.ask::<Judged>(json!({
+            "op": "start",
+            "member": start.member,
+            "version": start.binary.version.to_string(),
+            "flagged": start.binary.flagged,
+            "joins": start.joins,
+        }))
+    }
+
+    fn stop(&mut self, member: &str) -> Result<(), TargetError> {
+        self.ask::<Done>(json!({ "op": "stop", "member": member }))
+    }
+
+    fn observe(&mut self) -> Result<Observation, TargetError> {
+        self.ask::<Observed>(json!({ "op": "observe" }))
+    }
+
+    fn shut_down(&mut self) -> Result<(), TargetError> {
+        let answer = self.ask::<Done>(json!({ "op": "shut-down" }));
+        if let Some(path) = self.log.take() {
+            self.pipe()?.link_log(&path);
+        }
+        answer
+    }
+
+    fn expel(&mut self, member: &str) -> Result<Answer, TargetError> {
+        self.ask::<Judged>(json!({ "op": "expel", "member": member }))
+    }
+
+    fn pin(&mut self, version: &Version) -> Result<Answer, TargetError> {
+        self.ask::<Judged>(json!({ "op": "pin", "version": version.to_string() }))
+    }
+
+    fn unpin(&mut self) -> Result<Answer, TargetError> {
+        self.ask::<Judged>(json!({ "op": "unpin" }))
+    }
+
+    fn settle(&mut self) -> Result<(), TargetError> {
+        self.ask::<Done>(json!({ "op": "settle" }))
+    }
+
+    fn commit(&mut self, proposal: u64) -> Result<Answer, TargetError> {
+        self.ask::<Judged>(json!({ "op": "commit", "proposal": proposal }))
+    }
+
+    fn lose(&mut self, proposal: u64) -> Result<(), TargetError> {
+        self.ask::<Done>(json!({ "op": "lose", "proposal": proposal }))
+    }
+
+    fn change_leader(&mut self) -> Result<(), TargetError> {
+        self.ask::<Done>(json!({ "op": "change-leader" }))
+    }
+
+    fn check(&mut self, member: &str) -> Result<Answer, TargetError> {
+        self.ask::<Judged>(json!({ "op": "check", "member": member }))
+    }
+
+    fn learn(&mut self, member: &str) -> Result<(), TargetError> {
+        self.ask::<Done>(json!({ "op": "learn", "member": member }))
+    }
+
+    fn aim(&mut self, version: &Version) -> Result<(), TargetError> {
+        self.ask::<Done>(json!({ "op": "aim", "version": version.to_string() }))
+    }
+}

@@ -1,0 +1,228 @@
+//! The etcd executables that were given, and what each says of itself.
+
+use std::fmt;
+use std::io::{Read, Seek};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use skewgate_model::words::list;
+use skewgate_model::{InputError, Profile, Spec, Version};
+
+use crate::target::printable;
+use crate::targets::children::Child;
+
+pub(super) const FLAG: &str = "--next-cluster-version-compatible";
+/// Earlier releases have no HTTP gateway for every call that is needed.
+const OLDEST: [u64; 2] = [3, 2];
+
+/// One `--binary VERSION=PATH`.
+#[derive(Clone, Debug)]
+pub(crate) struct Given {
+    spelling: String,
+    version: Version,
+    path: PathBuf,
+}
+
+impl Given {
+    pub(crate) fn parse(text: &str) -> Result<Self, String> {
+        let parts = text.split_once('=').filter(|(_, path)| !path.is_empty());
+        let (spelling, path) = parts.ok_or("write VERSION=PATH, such as 3.4.16=/usr/bin/etcd")?;
+        Ok(Self {
+            spelling: spelling.to_owned(),
+            version: spelling
+                .parse()
+                .map_err(|it: InputError| it.help().to_owned())?,
+            // A shell leaves a tilde alone in the middle of a word.
+            path: match (path.strip_prefix("~/"), std::env::home_dir()) {
+                (Some(rest), Some(home)) => home.join(rest),
+                _ => path.into(),
+            },
+        })
+    }
+
+    /// A series alone stands for any of its patches.
+    fn names(&self, version: &Version) -> bool {
+        let is_series = self.spelling.matches('.').count() == 1;
+        self.version == *version || (is_series && series(&self.version) == series(version))
+    }
+}
+
+impl fmt::Display for Given {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}={}", self.spelling, self.path.display())
+    }
+}
+
+pub(super) fn series(version: &Version) -> [u64; 2] {
+    let [major, minor, _] = version.number();
+    [major, minor]
+}
+
+pub(crate) struct Executable {
+    pub(super) version: Version,
+    path: PathBuf,
+    pub(super) has_flag: bool,
+}
+
+impl Executable {
+    fn inspect(given: &Given) -> Result<Self, InputError> {
+        let path = given.path.display();
+        let about = output_of(&given.path, "--version")?;
+        let version = about
+            .lines()
+            .find_map(|it| it.strip_prefix("etcd Version:"));
+        let version: Version = version.and_then(|it| it.parse().ok()).ok_or_else(|| {
+            let said = printable(about.lines().next().unwrap_or_default());
+            InputError::new(
+                format!("{path} is not etcd: asked for its --version, it said `{said}`"),
+                "name the server, which is called etcd, and not etcdctl",
+            )
+        })?;
+        if !given.names(&version) {
+            return Err(InputError::new(
+                format!("{path} is etcd {version}, not {}", given.spelling),
+                format!("write --binary {version}={path}"),
+            ));
+        }
+        if series(&version) < OLDEST {
+            let problem = format!("{path} is etcd {version}, which is too old to be driven");
+            return Err(InputError::new(problem, "use 3.2 or later"));
+        }
+        Ok(Self {
+            version,
+            path: given.path.clone(),
+            has_flag: output_of(&given.path, "--help")?.contains(FLAG),
+        })
+    }
+
+    pub(super) fn command(&self) -> Command {
+        command(&self.path)
+    }
+}
+
+/// etcd takes any flag from its environment too, where it could point at someone's real cluster.
+fn command(path: &Path) -> Command {
+    let mut command = Command::new(path);
+    for (name, _) in std::env::vars_os() {
+        if name.to_string_lossy().starts_with("ETCD_") && name != "ETCD_UNSUPPORTED_ARCH" {
+            command.env_remove(name);
+        }
+    }
+    command
+}
+
+fn output_of(path: &Path, argument: &str) -> Result<String, InputError> {
+    let run = || {
+        let mut file = tempfile::tempfile()?;
+        let mut command = command(path);
+        command.arg(argument).stdin(Stdio::null());
+        command.stdout(file.try_clone()?).stderr(file.try_clone()?);
+        Child::spawn(&mut command)?.exit_within(Duration::from_secs(10));
+        let mut bytes = Vec::new();
+        file.rewind()?;
+        file.take(1 << 20).read_to_end(&mut bytes)?;
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
+    };
+    run().map_err(|error: std::io::Error| {
+        InputError::new(
+            format!("cannot run {}: {error}", path.display()),
+            "give the path of an etcd executable; docs/etcd.md says where to get them",
+        )
+    })
+}
+
+/// Ascending, distinct and never empty.
+pub(crate) struct Executables(Vec<Executable>);
+
+impl Executables {
+    pub(crate) fn inspect(given: &[Given]) -> Result<Self, InputError> {
+        let mut all: Vec<_> = given
+            .iter()
+            .map(Executable::inspect)
+            .collect::<Result<_, _>>()?;
+        all.sort_by(|a, b| a.version.cmp(&b.version));
+        if let Some(pair) = all.windows(2).find(|it| it[0].version == it[1].version) {
+            let problem = format!("etcd {} is given twice", pair[0].version);
+            return Err(InputError::new(
+                problem,
+                "give one --binary for each release",
+            ));
+        }
+        if all.is_empty() {
+            return Err(InputError::new(
+                "--target etcd has no executables to run",
+                "give --binary VERSION=PATH for each release, such as --binary 3.4.16=/usr/bin/etcd",
+            ));
+        }
+        Ok(Self(all))
+    }
+
+    pub(super) fn any_has_flag(&self) -> bool {
+        self.0.iter().any(|it| it.has_flag)
+    }
+
+    pub(crate) fn profile(&self) -> Profile {
+        if self.0.iter().any(|it| series(&it.version) >= [3, 5]) {
+            Profile::Etcd35
+        } else {
+            Profile::Etcd34
+        }
+    }
+
+    /// `spec`, with these as its releases.
+    pub(crate) fn fit(&self, spec: Spec) -> Result<Spec, InputError> {
+        if self
+            .0
+            .iter()
+            .all(|it| series(&it.version) == series(&self.0[0].version))
+        {
+            return Err(InputError::new(
+                "the etcd executables are all of one series, so there is no upgrade to test",
+                "give a --binary for the series before or after it too",
+            ));
+        }
+        let spec = spec.with_releases(self.0.iter().map(|it| it.version.clone()).collect())?;
+        // With none that has it, what needs the flag is skipped. With some, it would be half tested.
+        let lacks_flag = |it: &&Executable| spec.offers_flag(&it.version) && !it.has_flag;
+        match self
+            .0
+            .iter()
+            .find(lacks_flag)
+            .filter(|_| self.any_has_flag())
+        {
+            Some(it) => Err(it.without_flag()),
+            None => Ok(spec),
+        }
+    }
+
+    /// The executable of this version, or else the latest of its series.
+    pub(crate) fn of(&self, version: &Version) -> Result<&Executable, InputError> {
+        let exact = self.0.iter().find(|it| it.version == *version);
+        let alike = || {
+            self.0
+                .iter()
+                .rfind(|it| series(&it.version) == series(version))
+        };
+        exact.or_else(alike).ok_or_else(|| {
+            let given = list(self.0.iter().map(|it| &it.version));
+            InputError::new(
+                format!("the trace starts {version}, and the etcd executables are {given}"),
+                "add a --binary of that series, or make the trace from a spec with these releases",
+            )
+        })
+    }
+}
+
+impl Executable {
+    pub(super) fn without_flag(&self) -> InputError {
+        InputError::new(
+            format!(
+                "the spec starts etcd {} with {FLAG}, which it does not have",
+                self.version
+            ),
+            "use a later patch of that series, or take the series out of the spec's \
+             `next-cluster-version-compatible`",
+        )
+    }
+}

@@ -1,0 +1,20 @@
+//! The systems that can be tested. They import only `target/`.
+
+pub(crate) mod reference;
+
+#[cfg(feature = "cli")]
+pub(crate) mod adapter;
+#[cfg(feature = "cli")]
+pub(crate) mod children;
+#[cfg(feature = "cli")]
+mod cluster;
+#[cfg(feature = "cli")]
+pub(crate) mod etcd;
+#[cfg(feature = "cli")]
+mod http;
+#[cfg(feature = "cli")]
+pub(crate) mod list;
+#[cfg(feature = "cli")]
+pub(crate) mod port;
+#[cfg(feature = "cli")]
+mod server;

@@ -1,0 +1,78 @@
+//! The names of what is checked, and of the answers.
+
+use std::str::FromStr;
+
+use crate::base::error::InputError;
+use crate::base::names::{expose_names, pick};
+
+/// Something that a design should guarantee. `docs/protocol.md` states each exactly.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    strum::Display,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Property {
+    /// Every running, retained member's binary is in the cluster version's window.
+    InsideWindow,
+    /// Every retained member's record is in the window, so it can come back as it was.
+    NobodyStranded,
+    /// Retained members' records span at most two series, one following the other.
+    BoundedSkew,
+    /// The cluster's series falls only when a pin or a flagged member asks for it.
+    NoUnaskedDowngrade,
+    /// The version moves once every member runs the next series and is left alone.
+    EventuallyBumps,
+    /// The version moves once every record is of the next series, whatever members do.
+    BumpsDespiteChurn,
+    /// The version falls once a downgrade is asked for and every member fits it.
+    EventuallyLowers,
+}
+
+expose_names!(Property);
+
+/// What a check found out about one property.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    strum::Display,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Verdict {
+    /// A finished search found no counterexample.
+    Holds,
+    /// There is a counterexample.
+    Violated,
+    /// A limit was hit first. Nothing is known.
+    Incomplete,
+    /// A finished search never reached a liveness property's premise, so it tested nothing.
+    Untested,
+}
+
+expose_names!(Verdict);
+
+impl FromStr for Property {
+    type Err = InputError;
+
+    fn from_str(text: &str) -> Result<Self, InputError> {
+        pick(text, "property", Self::ALL)
+    }
+}

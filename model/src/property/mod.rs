@@ -1,0 +1,146 @@
+//! Each property, once: its meaning in words, its condition, and when it applies.
+
+pub(crate) mod liveness;
+mod model;
+mod safety;
+
+pub(crate) use model::{Judge, invariant};
+
+use crate::base::property::Property;
+use crate::protocol::{Protocol, State};
+use crate::spec::Spec;
+
+type Test = fn(&Protocol, &State) -> bool;
+
+/// What a safety property is about, and so what must be seen of a real system to confirm that it
+/// is broken there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Concern {
+    /// The binaries that members are serving with.
+    Processes,
+    /// The registry's records of members.
+    Records,
+    /// How the cluster version moves.
+    ClusterVersion,
+}
+
+enum Condition {
+    /// Safety: no state is like this.
+    Never { is_broken: Test, concern: Concern },
+    /// Liveness: the cluster version cannot stay put for ever while the premise holds.
+    VersionMoves {
+        premise: Test,
+        /// Whether members may go on starting, stopping and being expelled.
+        despite_churn: bool,
+        /// If so, a search that never reaches the premise leaves the property untested.
+        applies: fn(&Spec) -> bool,
+    },
+}
+
+macro_rules! properties {
+    ($($name:ident: $meaning:literal, $condition:expr;)+) => {
+        impl Property {
+            /// What it promises, in a sentence.
+            pub fn meaning(self) -> &'static str {
+                match self { $(Self::$name => $meaning,)+ }
+            }
+
+            #[inline(always)]
+            fn condition(self) -> Condition {
+                match self { $(Self::$name => $condition,)+ }
+            }
+
+            /// Stateright takes plain functions, so each property needs one of its own.
+            fn as_function<M: Judge>(self) -> fn(&M, &State) -> bool {
+                match self { $(Self::$name => |judge, state| judge.is_sound_in(state, Self::$name),)+ }
+            }
+        }
+    };
+}
+
+properties! {
+    InsideWindow: "Every running member's binary is in the window.",
+    Condition::Never {
+        is_broken: |protocol, state| protocol.outsider(state, state.serving()).is_some(),
+        concern: Concern::Processes,
+    };
+
+    NobodyStranded: "Every member's record is in the window, so it can come back.",
+    Condition::Never {
+        is_broken: |protocol, state| protocol.outsider(state, state.retained()).is_some(),
+        concern: Concern::Records,
+    };
+
+    BoundedSkew: "Records span at most two series, one following the other.",
+    Condition::Never {
+        is_broken: safety::records_are_skewed,
+        concern: Concern::Records,
+    };
+
+    NoUnaskedDowngrade: "The series falls only when a pin or a flag asks for it.",
+    Condition::Never {
+        is_broken: |_, state| state.lowered_unasked,
+        concern: Concern::ClusterVersion,
+    };
+
+    EventuallyBumps: "The version moves once every member runs the next series.",
+    Condition::VersionMoves {
+        premise: liveness::all_run_the_next_series,
+        despite_churn: false,
+        applies: |_| true,
+    };
+
+    BumpsDespiteChurn: "It moves once every record is upgraded, whatever members do.",
+    Condition::VersionMoves {
+        premise: liveness::all_are_recorded_at_the_next_series,
+        despite_churn: true,
+        applies: |_| true,
+    };
+
+    EventuallyLowers: "The version falls once that is asked for and all fit it.",
+    Condition::VersionMoves {
+        premise: liveness::all_fit_a_series_asked_for,
+        despite_churn: false,
+        applies: Spec::offers_downgrade,
+    };
+}
+
+impl Property {
+    /// Whether this is about endless runs, and so rests on the fairness assumptions.
+    pub fn is_liveness(self) -> bool {
+        self.concern().is_none()
+    }
+
+    /// What it is about, if it is a safety property.
+    pub fn concern(self) -> Option<Concern> {
+        match self.condition() {
+            Condition::Never { concern, .. } => Some(concern),
+            Condition::VersionMoves { .. } => None,
+        }
+    }
+
+    /// Whether `spec` sets out to do what this is about.
+    pub(crate) fn applies_to(self, spec: &Spec) -> bool {
+        match self.condition() {
+            Condition::Never { .. } => true,
+            Condition::VersionMoves { applies, .. } => applies(spec),
+        }
+    }
+}
+
+impl Protocol {
+    /// Whether `state` breaks `property`. No single state breaks a liveness property.
+    #[inline]
+    pub fn violates(&self, state: &State, property: Property) -> bool {
+        match property.condition() {
+            Condition::Never { is_broken, .. } => is_broken(self, state),
+            Condition::VersionMoves { .. } => false,
+        }
+    }
+
+    /// Whether a run that ends in `state` is a counterexample: it breaks safety, or is a stall.
+    #[inline]
+    pub(crate) fn is_at_fault(&self, state: &State, property: Property) -> bool {
+        self.violates(state, property) || self.never_moves_on(state, &[], property)
+    }
+}

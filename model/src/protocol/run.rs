@@ -1,0 +1,87 @@
+//! A sequence of steps that the protocol can really take.
+
+use super::{Protocol, Refusal, State, Step};
+
+/// One step of a [`Run`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Event {
+    /// The state that the step was taken in.
+    pub before: State,
+    /// The step.
+    pub step: Step,
+    /// The state that it led to.
+    pub after: State,
+    /// Why its request was refused, if it was.
+    pub refusal: Option<Refusal>,
+}
+
+impl Event {
+    /// `None` if `step` is not enabled in `before`.
+    pub(crate) fn new(protocol: &Protocol, &before: &State, step: Step) -> Option<Self> {
+        let effect = protocol.step(&before, step)?;
+        Some(Self {
+            before,
+            step,
+            after: effect.state,
+            refusal: effect.refusal,
+        })
+    }
+}
+
+/// Steps from the initial state, each enabled when it was taken.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Run {
+    initial: State,
+    events: Vec<Event>,
+    pub(crate) loop_start: Option<usize>,
+}
+
+impl Run {
+    /// A run of no steps.
+    pub fn new(protocol: &Protocol) -> Self {
+        Self {
+            initial: protocol.initial_state(),
+            events: Vec::new(),
+            loop_start: None,
+        }
+    }
+
+    /// Takes `step` if it is enabled, and says whether it was.
+    #[must_use]
+    pub fn take(&mut self, protocol: &Protocol, step: Step) -> bool {
+        let Some(event) = Event::new(protocol, self.last_state(), step) else {
+            return false;
+        };
+        self.loop_start = None;
+        self.events.push(event);
+        true
+    }
+
+    /// Makes room for this many more steps.
+    pub fn reserve(&mut self, steps: usize) {
+        self.events.reserve(steps);
+    }
+
+    /// Keeps only the first `steps` steps.
+    pub fn truncate(&mut self, steps: usize) {
+        self.events.truncate(steps);
+        self.loop_start = None;
+    }
+
+    /// The steps, in order.
+    pub fn events(&self) -> &[Event] {
+        &self.events
+    }
+
+    /// The state after the last step.
+    pub fn last_state(&self) -> &State {
+        self.events.last().map_or(&self.initial, |last| &last.after)
+    }
+
+    /// For a liveness counterexample, how many steps come before the part that repeats for ever.
+    /// A stall repeats nothing, so there it is the number of steps.
+    pub fn loop_start(&self) -> Option<usize> {
+        self.loop_start
+    }
+}

@@ -1,0 +1,12 @@
+//! Ways to search less. Each is a pure wrapper of the protocol, with its argument beside it.
+
+mod dead_values;
+mod folding;
+mod partial;
+mod reduced;
+mod state_space;
+mod symmetry;
+
+pub(crate) use partial::Partial;
+pub(crate) use reduced::{Edge, Reduced};
+pub use state_space::StateSpace;

@@ -1,0 +1,129 @@
+//! What a few members can do, in a cluster whose other members are out of sight.
+//!
+//! It allows all that the others could make possible. `docs/every-size.md` argues why this is
+//! enough, and a new step or switch that reads other members needs a line there.
+
+use super::StateSpace;
+use crate::protocol::{Member, Protocol, Slot, State, Step};
+use crate::spec::Spec;
+
+impl State {
+    /// This state with one slot fewer, and what was in it. Later members move up.
+    pub(crate) fn without(mut self, member: Member) -> (Self, Slot) {
+        let slot = self.slots.remove(member.index());
+        (self, slot)
+    }
+
+    /// This state with `slot` as one more member.
+    pub(crate) fn with(mut self, slot: Slot) -> Self {
+        self.slots.push(slot);
+        self
+    }
+}
+
+/// The protocol's own step function, over states that show only some members.
+pub(crate) struct Partial {
+    /// Has room for any number of late requests, if the spec has room for one.
+    roomy: StateSpace,
+    /// Has room for none, as when others have taken it all.
+    crowded: Protocol,
+}
+
+impl Partial {
+    pub(crate) fn new(spec: &Spec) -> Self {
+        let with_room_for = |late_requests| {
+            Protocol::new(&Spec {
+                late_requests,
+                members: 1,
+                spares: 1,
+                ..spec.clone()
+            })
+            .seen_in_part()
+        };
+        Self {
+            roomy: StateSpace::smallest(
+                with_room_for(spec.late_requests.saturating_mul(usize::MAX)),
+                true,
+            ),
+            crowded: with_room_for(0),
+        }
+    }
+
+    /// For the properties, which read a part of a cluster as they would a whole one.
+    pub(crate) fn protocol(&self) -> &Protocol {
+        self.roomy.protocol()
+    }
+
+    /// What any `width` slots can show at first: each a running member, or a spare.
+    pub(crate) fn initial_states(&self, width: usize) -> impl Iterator<Item = State> {
+        let mut empty = self.protocol().initial_state();
+        let [member, spare] = [empty.slots[0], empty.slots[1]];
+        empty.slots.clear();
+        (0..=width).map(move |members| {
+            let slots = (0..width).map(|place| if place < members { member } else { spare });
+            slots.fold(empty, State::with)
+        })
+    }
+
+    /// Shows `visit` all that `state` can become by a step of its own members or of the governor.
+    pub(crate) fn for_each_successor(&self, state: &State, mut visit: impl FnMut(State)) {
+        let protocol = self.protocol();
+        protocol.for_each_effect(
+            state,
+            &state.member_list(),
+            |_| true,
+            |_, it| visit(it.state),
+        );
+        // A refusal for others' sake leaves the member as a stop with no late request would.
+        let stop = |member| self.crowded.step(state, Step::Stop(member));
+        state
+            .members()
+            .filter_map(stop)
+            .for_each(|it| visit(it.state));
+        // Others may leave the governor with no target, as having no members at all does.
+        let slots = state.slots;
+        let with_members = |after| State { slots, ..after };
+        protocol.for_each_effect(
+            &bare(state),
+            &[],
+            |_| true,
+            |_, it| visit(with_members(it.state)),
+        );
+    }
+
+    /// Shows `visit` each step of `state` that changes more than its own member's slot. Those that
+    /// need no member at all are left out, since every view takes them by itself.
+    pub(crate) fn for_each_shared_change(&self, state: &State, mut visit: impl FnMut(State)) {
+        let (protocol, slots) = (self.protocol(), state.slots);
+        let members = state.member_list();
+        protocol.for_each_effect(
+            state,
+            &members,
+            |_| true,
+            |step, effect| {
+                let mut alone = *state;
+                if let Some(member) = step.member() {
+                    *alone.slot_mut(member) = *effect.state.slot(member);
+                } else if let Some(it) = protocol.step(&bare(state), step) {
+                    alone = State { slots, ..it.state };
+                }
+                if effect.state != alone {
+                    visit(effect.state);
+                }
+            },
+        );
+    }
+
+    /// The one state that stands for all that behave as `state` does from here on.
+    pub(crate) fn representative(&self, mut state: State) -> State {
+        // Every step clears it, so it is for whoever took the step to look at.
+        state.lowered_unasked = false;
+        self.roomy.representative(state)
+    }
+}
+
+/// What all of `state`'s members share.
+fn bare(state: &State) -> State {
+    let slots = Default::default();
+    State { slots, ..*state }
+}

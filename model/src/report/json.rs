@@ -1,0 +1,107 @@
+//! A check's results, for scripts. `docs/commands.md` lists the fields.
+
+use serde_json::{Map, Value, json};
+
+use super::results::{Results, SavedTraces};
+use crate::base::error::InputError;
+use crate::base::property::Property;
+use crate::check::{CheckReport, PropertyReport};
+use crate::property::liveness::FAIRNESS;
+use crate::protocol::{Protocol, Run};
+use crate::report::story::Story;
+use crate::spec::Spec;
+
+/// The report on one spec.
+pub fn check(name: &str, report: &CheckReport, saved: &SavedTraces) -> Value {
+    let spec = report.protocol.spec();
+    let fired: Map<_, _> = report
+        .steps_fired
+        .iter()
+        .map(|&(name, count)| (name.to_owned(), count.into()))
+        .collect();
+    let witnesses: Vec<_> = report
+        .witnesses
+        .iter()
+        .map(|(witness, found)| {
+            let example = found.as_ref().map(|it| run(&report.protocol, it, None));
+            json!({ "name": witness.name(), "reached": found.is_some(), "example": example })
+        })
+        .collect();
+    json!({
+        "spec": name,
+        "states": report.states,
+        "transitions": report.transitions,
+        "complete": report.limit_hit.is_none(),
+        "limit": report.limit_hit.map(|limit| limit.name()),
+        "exhaustive": report.is_exhaustive,
+        "symmetry": report.symmetry,
+        "folding": report.folding,
+        "bounds": bounds(spec),
+        "fairness": FAIRNESS,
+        "properties": properties(report, saved),
+        "steps_fired": fired,
+        "witnesses": witnesses,
+        "warnings": report.warnings(),
+    })
+}
+
+pub(super) fn bounds(spec: &Spec) -> Value {
+    let releases: Vec<_> = spec.releases.iter().map(ToString::to_string).collect();
+    json!({
+        "members": spec.members,
+        "spares": spec.spares,
+        "releases": releases,
+        "faults": spec.describe_faults(),
+    })
+}
+
+pub(crate) fn bad_spec(name: &str, error: &InputError) -> Value {
+    json!({
+        "spec": name,
+        "error": error.message(),
+        "help": error.help(),
+        "states": 0,
+        "transitions": 0,
+        "complete": false,
+        "properties": [],
+    })
+}
+
+pub(super) fn properties(report: &impl Results, saved: &SavedTraces) -> Vec<Value> {
+    let property = |result: &PropertyReport| {
+        let counterexample = report.counterexample(result);
+        json!({
+            "name": result.property.name(),
+            "kind": if result.property.is_liveness() { "liveness" } else { "safety" },
+            "verdict": result.verdict.name(),
+            "expected": if result.is_ignored { "ignored" } else { result.expected.name() },
+            "premise_states": result.premise_states,
+            "counterexample": counterexample.map(|(protocol, it)| run(protocol, it, Some(result.property))),
+            "may_be_shorter": result.may_be_shorter,
+            "trace": saved.get(&result.property).map(|path| path.display().to_string()),
+        })
+    };
+    report.verdicts().iter().map(property).collect()
+}
+
+/// A run's steps, with its loop and conclusion if it is a counterexample.
+pub fn run(protocol: &Protocol, run: &Run, violated: Option<Property>) -> Value {
+    let story = Story::new(protocol, run, violated);
+    let steps: Vec<_> = run
+        .events()
+        .iter()
+        .zip(story.steps)
+        .map(|(event, told)| {
+            json!({
+                "action": event.step.name(),
+                "member": event.step.member().map(|member| member.to_string()),
+                "version": event.step.release().map(|it| protocol.version(it).to_string()),
+                "flagged": event.step.binary().map(|binary| binary.flagged),
+                "refusal": event.refusal.map(|reason| reason.name()),
+                "text": told.sentence,
+                "changes": told.changes,
+            })
+        })
+        .collect();
+    json!({ "steps": steps, "loop_start": story.loop_start, "conclusion": story.conclusion })
+}

@@ -1,0 +1,15 @@
+//! Results in words: stories, and for the command line text, JSON and JUnit.
+
+#[cfg(feature = "cli")]
+pub(crate) mod every_size;
+#[cfg(feature = "cli")]
+pub(crate) mod exit;
+#[cfg(feature = "cli")]
+pub mod json;
+#[cfg(feature = "cli")]
+pub mod junit;
+#[cfg(feature = "cli")]
+pub(crate) mod results;
+pub(crate) mod story;
+#[cfg(feature = "cli")]
+pub mod text;

@@ -1,0 +1,121 @@
+//! A run told as an incident report.
+
+mod changes;
+mod conclusion;
+mod no_target;
+mod sentence;
+
+use std::fmt;
+
+use crate::base::property::Property;
+use crate::base::text::list;
+use crate::base::version::{Series, Version};
+use crate::protocol::{Binary, Event, Protocol, Release, Run};
+
+/// A run in plain words. Displays as numbered steps, each with what it changed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Story {
+    /// The cluster before the first step.
+    pub opening: String,
+    /// One entry a step.
+    pub steps: Vec<StoryStep>,
+    /// As [`Run::loop_start`].
+    pub loop_start: Option<usize>,
+    /// How the run breaks the property, if it was told as a counterexample.
+    pub conclusion: Option<String>,
+}
+
+/// One step of a [`Story`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct StoryStep {
+    /// What happens.
+    pub sentence: String,
+    /// Each part of the state that changed, as "what: before -> after".
+    pub changes: Vec<String>,
+}
+
+impl Story {
+    /// Tells `run`. With `violated`, the property that it is a counterexample to, also says how.
+    pub fn new(protocol: &Protocol, run: &Run, violated: Option<Property>) -> Self {
+        let narrator = Narrator { protocol };
+        let tell = |event: &Event| StoryStep {
+            sentence: narrator.sentence(event),
+            changes: narrator.changes(&event.before, &event.after),
+        };
+        Self {
+            opening: narrator.opening(),
+            steps: run.events().iter().map(tell).collect(),
+            loop_start: run.loop_start(),
+            conclusion: violated.and_then(|property| narrator.conclusion(run, property)),
+        }
+    }
+}
+
+impl fmt::Display for Story {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}", self.opening)?;
+        for (index, step) in self.steps.iter().enumerate() {
+            if self.loop_start == Some(index) {
+                write!(formatter, "\nThen, over and over:")?;
+            }
+            write!(formatter, "\n{:>3}. {}", index + 1, step.sentence)?;
+            if !step.changes.is_empty() {
+                write!(formatter, "\n       {}", step.changes.join("; "))?;
+            }
+        }
+        self.conclusion
+            .iter()
+            .try_for_each(|line| write!(formatter, "\n{line}"))
+    }
+}
+
+pub(crate) struct Narrator<'a> {
+    pub(crate) protocol: &'a Protocol,
+}
+
+impl Narrator<'_> {
+    pub(crate) fn opening(&self) -> String {
+        let state = self.protocol.initial_state();
+        let verb = if self.protocol.spec.members == 1 {
+            "runs"
+        } else {
+            "run"
+        };
+        format!(
+            "At first {} {verb} {}, which is the cluster version.",
+            list(state.retained().map(|(member, _)| member)),
+            self.version(state.cluster_version)
+        )
+    }
+
+    pub(crate) fn version(&self, release: Release) -> &Version {
+        self.protocol.version(release)
+    }
+
+    fn series(&self, release: Release) -> Series {
+        self.protocol.releases.series(release)
+    }
+
+    pub(crate) fn binary(&self, binary: Binary) -> String {
+        self.protocol.binary_name(binary)
+    }
+
+    /// "24.8 and 24.9"
+    pub(crate) fn window(&self, version: Release) -> String {
+        let spec = &self.protocol.spec;
+        let own = self.series(version);
+        let bridged = spec.bridges.iter().filter(|(from, _)| *from == own);
+        let mut plain: Vec<Series> = [own].into_iter().chain(own.next_minor()).collect();
+        plain.extend(bridged.map(|(_, to)| to));
+        plain.dedup();
+        let flagged = spec
+            .flag_series
+            .iter()
+            .filter(|&&earlier| spec.follows(own, earlier));
+        let flagged = flagged.map(|series| format!("flagged {series}"));
+        let allowed = plain.iter().map(Series::to_string).chain(flagged);
+        list(allowed)
+    }
+}

@@ -1,0 +1,224 @@
+//! One plain sentence for each step.
+
+use super::Narrator;
+use crate::base::text::list;
+use crate::protocol::{
+    Binary, Event, Member, Plan, Probe, Process, Record, Refusal, Release, Step,
+};
+use crate::spec::{BumpGuard, Check};
+
+impl Narrator<'_> {
+    pub(crate) fn sentence(&self, event: &Event) -> String {
+        let Event { before, after, .. } = event;
+        let cluster = self.version(before.cluster_version);
+        let refused = self.refused(event);
+        match event.step {
+            Step::Start(member, binary) => self.start(event, member, binary),
+            Step::Check(member) => match refused {
+                Some(refused) => format!("{member}'s request is checked, and {refused}."),
+                None => {
+                    format!("{member}'s request passes its check, at cluster version {cluster}.")
+                }
+            },
+            Step::Commit(member) => match (refused, before.process(member)) {
+                (Some(refused), _) => {
+                    format!("{member}'s request reaches the registry, and {refused}.")
+                }
+                (None, Process::Proposed(request)) if !request.judged_at_commit => {
+                    format!(
+                        "{member}'s request commits with no check at that moment, and it serves."
+                    )
+                }
+                (None, _) => format!("The registry admits {member}, and it serves."),
+            },
+            Step::Stop(member) => match before.process(member) {
+                _ if before.late(member) != after.late(member) => {
+                    format!("{member} stops, but its request stays in flight.")
+                }
+                Process::Running(_) => format!("{member} stops."),
+                _ => format!("{member} stops, and its request is lost."),
+            },
+            Step::CommitLate(member) => format!(
+                "The request of {member}'s dead process arrives late, and {}.",
+                refused.as_deref().unwrap_or("is recorded")
+            ),
+            Step::LoseLate(member) => format!("The request of {member}'s dead process is lost."),
+            Step::Expel(member) => format!("An operator expels {member}."),
+            Step::Forget(member) => {
+                format!("{member} is forgotten: from here the name stands for a new member.")
+            }
+            Step::Learn(member) if after.is_down(member) => {
+                format!("{member} learns that the cluster version is {cluster}, and exits.")
+            }
+            Step::Learn(member) => {
+                format!("{member} learns that the cluster version is {cluster}.")
+            }
+            Step::Plan(target) => format!(
+                "The governor proposes to move the cluster to {}.",
+                self.version(target)
+            ),
+            Step::CommitPlan => format!("The plan commits{}.", self.result(event, before.plan)),
+            Step::LeaderChange => "The leader changes, with its plan still in flight.".to_owned(),
+            Step::CommitOrphan => format!(
+                "The old leader's plan commits{}.",
+                self.result(event, before.orphan)
+            ),
+            Step::LoseOrphan => "The old leader's plan is lost.".to_owned(),
+            Step::Pin(version) => format!("An operator pins {}.", self.version(version)),
+            Step::Unpin => "An operator removes the pin.".to_owned(),
+            Step::Probe(probe) => self.probe(probe, &refused.unwrap_or_default()),
+        }
+    }
+
+    /// The step as a button offers it.
+    #[cfg(feature = "cli")]
+    pub(crate) fn command(&self, event: &Event) -> String {
+        let plain = match event.step {
+            Step::Start(member, binary) => {
+                let verb = match event.before.record(member) {
+                    Record::Retained(last) if last.release < binary.release => "Upgrade to",
+                    Record::Retained(last) if last.release > binary.release => "Roll back to",
+                    Record::Retained(_) => "Restart as",
+                    Record::None | Record::Expelled(_) => "Join as",
+                };
+                return format!("{verb} {}", self.binary(binary));
+            }
+            Step::Plan(target) => return format!("Plan a move to {}", self.version(target)),
+            Step::Pin(version) => return format!("Pin {}", self.version(version)),
+            Step::Probe(_) => return self.protocol.label(event.step),
+            Step::Check(_) => "Check its request",
+            Step::Commit(_) => "Commit its request",
+            Step::Stop(_) => "Stop",
+            Step::CommitLate(_) => "Commit its late request",
+            Step::LoseLate(_) => "Lose its late request",
+            Step::Expel(_) => "Expel",
+            Step::Forget(_) => "Forget it, and free the slot",
+            Step::Learn(_) => "Learn the cluster version",
+            Step::CommitPlan => "Commit the plan",
+            Step::LeaderChange => "Change the leader",
+            Step::CommitOrphan => "Commit the old leader's plan",
+            Step::LoseOrphan => "Lose the old leader's plan",
+            Step::Unpin => "Remove the pin",
+        };
+        plain.to_owned()
+    }
+
+    fn start(&self, event: &Event, member: Member, binary: Binary) -> String {
+        let name = self.binary(binary);
+        let starts = match event.before.record(member) {
+            Record::Retained(last) if last.release < binary.release => {
+                format!("{member} starts again, upgraded to {name}")
+            }
+            Record::Retained(last) if last.release > binary.release => {
+                format!("{member} starts again, rolled back to {name}")
+            }
+            Record::Retained(_) => format!("{member} starts again as {name}"),
+            _ => return format!("{member} starts as {name} and asks to join."),
+        };
+        match (
+            self.protocol.check_for(&event.before, member),
+            event.before.learnt(member),
+        ) {
+            (Check::Local, Some(learnt)) => format!(
+                "{starts}, checks itself against the {} on its own disk, and {}.",
+                self.version(learnt),
+                self.refused(event).as_deref().unwrap_or("serves")
+            ),
+            _ => format!("{starts}."),
+        }
+    }
+
+    fn result(&self, event: &Event, plan: Option<Plan>) -> String {
+        let (before, after) = (event.before.cluster_version, event.after.cluster_version);
+        if before != after {
+            let moves = if before < after { "rises" } else { "falls" };
+            let retargeted = plan.is_some_and(|plan| plan.target != after);
+            let how = if retargeted {
+                " with its target worked out again"
+            } else {
+                ""
+            };
+            format!(
+                "{how}, and the cluster version {moves} to {}",
+                self.version(after)
+            )
+        } else if plan.is_some_and(|plan| plan.stale) {
+            ", but is void: the registry changed after it was planned".to_owned()
+        } else if self.protocol.spec.bump_guard == BumpGuard::Commit {
+            ", but there is no longer a version to move to".to_owned()
+        } else {
+            ", but the cluster is at that version already".to_owned()
+        }
+    }
+
+    fn probe(&self, probe: Probe, refused: &str) -> String {
+        match probe {
+            Probe::StartExpelled(member, binary) => {
+                format!("{member} starts as {}, and {refused}.", self.binary(binary))
+            }
+            Probe::ExpelLast(member) => {
+                format!("An operator tries to expel {member}, and {refused}.")
+            }
+            Probe::PinOutOfRange(version) => {
+                format!(
+                    "An operator tries to pin {}, and {refused}.",
+                    self.version(version)
+                )
+            }
+            Probe::LoseRequest(member) => format!("{member}'s request is lost, and it asks again."),
+            Probe::LoseProposal => {
+                "The governor's proposal is lost, and it proposes again.".to_owned()
+            }
+        }
+    }
+
+    /// "is refused (too-old): ..."
+    pub(crate) fn refused(&self, event: &Event) -> Option<String> {
+        let Event { before, step, .. } = event;
+        let own_disk = match *step {
+            Step::Start(member, _) => before.learnt(member),
+            _ => None,
+        };
+        let version = own_disk.unwrap_or(before.cluster_version);
+        Some(self.refused_against(event, event.refusal?, version))
+    }
+
+    /// What this design lets in at `version`, which may be a stale one from a member's disk.
+    fn admitted_by(&self, version: Release) -> String {
+        let newer = if self.protocol.spec.upper_bound {
+            ""
+        } else {
+            ", or anything newer"
+        };
+        format!(
+            "version {} allows {}{newer}",
+            self.version(version),
+            self.window(version)
+        )
+    }
+
+    fn refused_against(&self, event: &Event, refusal: Refusal, version: Release) -> String {
+        let why = match refusal {
+            Refusal::Expelled => "it no longer belongs to the cluster".to_owned(),
+            Refusal::Superseded => "a later start was admitted first".to_owned(),
+            Refusal::TooOld | Refusal::TooNew => self.admitted_by(version),
+            Refusal::Skew => {
+                let others = event
+                    .before
+                    .retained()
+                    .filter(|it| Some(it.0) != event.step.member());
+                let others = others.map(|(member, it)| format!("{member} at {}", self.binary(it)));
+                format!(
+                    "with {}, the members' series would be too far apart",
+                    list(others)
+                )
+            }
+            Refusal::LastMember => "nobody would be left".to_owned(),
+            Refusal::PinOutOfRange => format!(
+                "a pin must be {} or of a series just before it",
+                self.version(version)
+            ),
+        };
+        format!("is refused ({refusal}): {why}")
+    }
+}

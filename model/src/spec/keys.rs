@@ -1,0 +1,168 @@
+//! The one table of a spec's keys. It drives reading, writing, links, the explorer's form and the
+//! tests' generators, so a new key needs a row here and nothing else.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::entry::Entry;
+use super::value::{Bootstrap, Choice, KeyValue, Value};
+use super::{Expectation, Profile};
+use crate::base::error::InputError;
+use crate::base::property::Property;
+use crate::base::version::{Series, Version};
+
+/// One key of a spec file, outside `[expect]`.
+pub(crate) struct Key {
+    pub(crate) section: &'static str,
+    pub(crate) name: &'static str,
+    comment: &'static [&'static str],
+    pub(crate) value: fn(&Spec) -> Value,
+    pub(super) read: fn(&mut Spec, &Entry) -> Result<(), InputError>,
+}
+
+impl Key {
+    /// What it means, on one line or two.
+    pub(crate) fn comment(&self) -> String {
+        let lines: Vec<_> = self.comment.iter().map(|it| it.trim()).collect();
+        lines.join("\n")
+    }
+}
+
+/// A row is its comment for users, its name, its field, and its value in the reference design.
+macro_rules! keys {
+    ($([$section:ident] $(
+        $(#[doc = $comment:literal])+
+        $name:literal $field:ident: $type:ty = $reference:expr;
+    )+)+) => {
+        /// A valid description of a cluster, a design and its faults. `docs/specs.md` lists the
+        /// keys.
+        ///
+        /// ```
+        /// use skewgate_model::Spec;
+        ///
+        /// let spec: Spec = "[protocol]\nbump-guard = \"none\"".parse()?;
+        /// assert_eq!(spec.members(), 3);
+        /// # Ok::<(), skewgate_model::InputError>(())
+        /// ```
+        #[derive(Clone, Debug, PartialEq, Eq)]
+        pub struct Spec {
+            pub(crate) profile: Profile,
+            $($(pub(crate) $field: $type,)+)+
+            pub(crate) expect: BTreeMap<Property, Expectation>,
+        }
+
+        impl Spec {
+            pub(super) fn reference() -> Self {
+                Self {
+                    profile: Profile::Reference,
+                    $($($field: $reference,)+)+
+                    expect: BTreeMap::new(),
+                }
+            }
+        }
+
+        /// They are read in this order, so a key may depend on those above it.
+        pub(crate) const KEYS: &[Key] = &[$($(Key {
+            section: stringify!($section),
+            name: $name,
+            comment: &[$($comment),+],
+            value: |spec| spec.$field.value(),
+            read: |spec, entry| {
+                spec.$field = KeyValue::read(entry, spec)?;
+                Ok(())
+            },
+        },)+)+];
+    };
+}
+
+keys! {
+    [cluster]
+    /// How many run at the start, on the bootstrap release.
+    "members" members: usize = 3;
+    /// Free slots for joiners. An expelled member's slot is used again.
+    "spares" spares: usize = 1;
+    /// The binaries that anyone may start, at any time.
+    "releases" releases: Vec<Version> = ["24.7.1", "24.8.1", "24.9.1"].map(release).into();
+    /// The first cluster version: one of the releases. Left out, it is the lowest.
+    "bootstrap" bootstrap: Bootstrap = Bootstrap::lowest(release("24.7.1"));
+    /// Upgrades other than to the next minor: [{ from = "25.5", to = "26.0" }]
+    "bridges" bridges: BTreeSet<(Series, Series)> = BTreeSet::new();
+    /// Series whose binaries offer the flag, to run in a cluster one series newer: ["3.4"]
+    "next-cluster-version-compatible" flag_series: BTreeSet<Series> = BTreeSet::new();
+
+    [protocol]
+    /// When a new member's binary is judged.
+    /// commit: as its entry is applied | request: before it is proposed | none
+    "join-check" join_check: JoinCheck = JoinCheck::Commit;
+    /// When a known member's binary is judged.
+    /// commit | request | local: against the version on its own disk | none
+    "restart-check" restart_check: Check = Check::Commit;
+    /// Refuse a binary that is more than one series ahead.
+    "upper-bound" upper_bound: bool = true;
+    /// Refuse a binary that would bring a third series into the cluster.
+    "skew-check" skew_check: bool = true;
+    /// Refuse a dead process's request once its successor is admitted.
+    "fence-incarnations" fence_incarnations: bool = true;
+    /// What the governor reads.
+    /// recorded: the replicated records | polled: the running processes
+    "version-source" version_source: VersionSource = VersionSource::Recorded;
+    /// What protects a bump in flight.
+    /// commit: it is worked out again when applied | revision: any change voids it | none
+    "bump-guard" bump_guard: BumpGuard = BumpGuard::Commit;
+    /// Whose version the cluster takes: lowest | any
+    "bump-target" bump_target: BumpTarget = BumpTarget::Lowest;
+    /// Who can hold the version back.
+    /// retained: down members too | running | all: expelled members too
+    "bump-counts" bump_counts: BumpCounts = BumpCounts::Retained;
+    /// The smallest difference that moves the version: patch | series
+    "granularity" granularity: Granularity = Granularity::Patch;
+    /// Whether the version can fall to an earlier series.
+    "lowers" lowers: bool = true;
+
+    [environment]
+    /// An operator may expel any member but the last.
+    "expels" expels: bool = true;
+    /// An operator may pin the version, or the series before it, and unpin.
+    "pins" pins: bool = false;
+    /// A deposed leader's bump may still commit.
+    "leader-changes" leader_changes: bool = true;
+    /// How many requests of dead processes may be in flight at once.
+    "late-requests" late_requests: usize = 1;
+}
+
+fn release(text: &str) -> Version {
+    text.parse().expect("a valid version")
+}
+
+/// Declares what some keys can be set to.
+macro_rules! choices {
+    ($($name:ident { $($variant:ident),+ })+) => {$(
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray)]
+        #[strum(serialize_all = "kebab-case")]
+        pub(crate) enum $name {
+            $($variant),+
+        }
+
+        impl Choice for $name {}
+    )+};
+}
+
+choices! {
+    JoinCheck { Commit, Request, None }
+    Check { Commit, Request, Local, None }
+    VersionSource { Recorded, Polled }
+    BumpGuard { Commit, Revision, None }
+    BumpTarget { Lowest, Any }
+    BumpCounts { Retained, Running, All }
+    Granularity { Patch, Series }
+}
+
+/// A joiner has no disk of its own to check against.
+impl From<JoinCheck> for Check {
+    fn from(check: JoinCheck) -> Self {
+        match check {
+            JoinCheck::Commit => Self::Commit,
+            JoinCheck::Request => Self::Request,
+            JoinCheck::None => Self::None,
+        }
+    }
+}

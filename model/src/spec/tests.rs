@@ -1,0 +1,89 @@
+//! What holds for every key in the table.
+
+use fastrand::Rng;
+use proptest::prelude::*;
+
+use super::*;
+use crate::testing::{any_spec, any_value, seeded};
+
+/// What the form shows.
+fn fields(spec: &Spec) -> Vec<String> {
+    KEYS.iter().map(|key| (key.value)(spec).plain()).collect()
+}
+
+fn edited(spec: Spec, edits: &[(&str, &str)]) -> Result<Spec, InputError> {
+    edits
+        .iter()
+        .try_fold(spec, |spec, (key, value)| spec.with(key, value))
+}
+
+#[test]
+fn a_bootstrap_that_nobody_chose_follows_the_releases() {
+    let edits = [
+        ("upper-bound", "false"),
+        ("releases", "2.1.0, 2.2.0"),
+        ("releases", "2.0.0, 2.1.0, 2.2.0"),
+    ];
+    let spec = edited(Profile::Reference.spec(), &edits).unwrap();
+    assert_eq!(spec.bootstrap.version.to_string(), "2.0.0");
+    assert!(spec.to_commented_toml().contains("\n# bootstrap = "));
+}
+
+#[test]
+fn releases_that_conflict_with_a_chosen_bootstrap_or_a_flag_are_refused() {
+    let refusal = |edits| edited(Profile::Etcd35.spec(), edits).unwrap_err();
+    assert!(
+        refusal(&[("releases", "3.4.32, 3.6.0")])
+            .message()
+            .contains("bootstrap 3.5.16")
+    );
+    assert!(
+        refusal(&[("releases", "3.5.16, 3.6.0")])
+            .message()
+            .contains("series 3.4")
+    );
+}
+
+proptest! {
+    #![proptest_config(seeded(300))]
+
+    #[test]
+    fn what_is_written_reads_back(spec in any_spec()) {
+        prop_assert_eq!(&spec.to_toml().parse::<Spec>().unwrap(), &spec);
+        prop_assert_eq!(fields(&spec.to_commented_toml().parse().unwrap()), fields(&spec));
+        prop_assert_eq!(fields(&Spec::from_pairs(&spec.to_pairs()).unwrap()), fields(&spec));
+    }
+
+    /// Each edit goes through a link, as it does in the explorer.
+    #[test]
+    fn any_order_of_edits_that_ends_in_the_same_fields_gives_the_same_spec(seed: u64) {
+        let mut random = Rng::with_seed(seed);
+        let first = random.choice(Profile::ALL).unwrap().spec();
+        let mut spec = first.clone();
+        for _ in 0..40 {
+            // Keys that name releases are the ones that can disturb each other.
+            let most = if random.bool() { KEYS.len() } else { 6 };
+            let edited = random.usize(..most);
+            let key = &KEYS[edited];
+            let Ok(next) = spec.with(key.name, &any_value(key, &spec, &mut random)) else {
+                continue;
+            };
+            let next = Spec::from_pairs(&next.to_pairs()).unwrap();
+            let mut expected = fields(&spec);
+            expected[edited] = fields(&next).swap_remove(edited);
+            prop_assert_eq!(fields(&next), expected);
+            spec = next;
+        }
+
+        let mut edits: Vec<_> = KEYS.iter().map(|key| key.name).zip(fields(&spec)).collect();
+        random.shuffle(&mut edits);
+        let cleared = [("bootstrap", ""), ("next-cluster-version-compatible", "")];
+        let mut other = edited(first, &cleared).unwrap();
+        // An edit that conflicts is refused, and is made again once the others are in.
+        for (key, value) in edits.iter().chain(&edits) {
+            other = other.with(key, value).unwrap_or(other);
+        }
+        prop_assert_eq!(other.to_commented_toml(), spec.to_commented_toml());
+        prop_assert_eq!(other.to_pairs(), spec.to_pairs());
+    }
+}

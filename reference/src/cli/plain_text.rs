@@ -1,0 +1,19 @@
+//! Keeps other people's text as text: a name, a value, a member's message.
+
+use unicode_properties::GeneralCategory::{Control, Format, LineSeparator, ParagraphSeparator};
+use unicode_properties::UnicodeGeneralCategory;
+
+/// `text` with whatever could move a terminal's cursor, reorder a line or not be seen spelt out.
+/// The spelling is JSON's, so JSON keeps its meaning.
+pub(super) fn plain(text: &str) -> String {
+    let spell = |it: char| match (it, it.general_category()) {
+        // Persian words and emoji are spelt with these joiners.
+        ('\n' | '\t' | '\u{200c}' | '\u{200d}', _) => it.to_string(),
+        (_, Control | Format | LineSeparator | ParagraphSeparator) => {
+            let spelt = |unit: &u16| format!("\\u{unit:04x}");
+            it.encode_utf16(&mut [0; 2]).iter().map(spelt).collect()
+        }
+        _ => it.to_string(),
+    };
+    text.chars().map(spell).collect()
+}
