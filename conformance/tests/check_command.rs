@@ -4,7 +4,7 @@ mod common;
 
 use std::process::Stdio;
 
-use common::Sandbox;
+use common::{Sandbox, assert_says};
 use serde_json::{Value, json};
 
 const SAFE: &str = "[cluster]\nmembers = 1\nreleases = ['24.7.1', '24.8.1']\n";
@@ -45,8 +45,11 @@ fn exit_codes() {
         (2, "check --max-memory lots"),
         (2, "check safe.toml --trace-out safe.toml"),
         (3, "check safe.toml --max-states 50"),
-        (3, "check --members 9 --timeout 50ms"),
-        (3, "check --members 9 --timeout 50ms --threads 1"),
+        (3, "check --members 9 --no-folding --timeout 50ms"),
+        (
+            3,
+            "check --members 9 --no-folding --timeout 50ms --threads 1",
+        ),
     ] {
         let output = sandbox.expect(code, arguments);
         assert_eq!(output.stderr.contains("error"), code == 2, "{arguments}");
@@ -129,33 +132,138 @@ fn junit_has_a_case_a_property_and_names_stay_text() {
 }
 
 #[test]
-fn a_vacuous_pass_is_warned_of_in_every_format() {
-    let sandbox = Sandbox::new().with(
-        "gap.toml",
-        "[cluster]\nmembers = 1\nreleases = ['25.5', '26.0']",
-    );
-    assert!(
-        sandbox
-            .expect(0, "check gap.toml")
-            .stdout
-            .contains("warning: the premise")
-    );
-    for format in ["json", "junit"] {
-        let output = sandbox.expect(0, &format!("check gap.toml --format {format}"));
-        assert!(output.stdout.contains("never reached") && output.stderr.contains("warning"));
+fn an_untested_property_is_no_pass_in_any_format_unless_it_is_accepted() {
+    const GAP: &str = "[cluster]\nmembers = 1\nreleases = ['25.5', '26.0']\n";
+    let expect = "[expect]\neventually-bumps = 'untested'\nbumps-despite-churn = 'ignored'";
+    let sandbox = Sandbox::new()
+        .with("gap.toml", GAP)
+        .with("meant.toml", &format!("{GAP}{expect}"));
+    let text = sandbox.expect(3, "check gap.toml").stdout;
+    assert_says(&text, "untested eventually-bumps premise never reached");
+    assert_says(&text, r#"add bridges = [{ from = "25.5", to = "26.0" }]"#);
+    let report = sandbox.expect(3, "check gap.toml --format json").json();
+    assert_eq!(report["properties"][4]["verdict"], "untested");
+    let cases = sandbox.expect(3, "check gap.toml --format junit").junit();
+    assert_eq!(cases[4], ("eventually-bumps".into(), "error".into()));
+    sandbox.expect(3, "check gap.toml --members any");
+
+    for size in ["", "--members any"] {
+        let report = sandbox
+            .expect(0, &format!("check meant.toml --format json {size}"))
+            .json();
+        assert_eq!(report["properties"][5]["expected"], "ignored");
     }
 }
 
 #[test]
-fn a_file_with_no_key_is_warned_of() {
-    let sandbox = sandbox().with("empty.toml", "# members = 2\n");
-    let warns = |name| {
-        sandbox
-            .expect(0, &format!("check {name} --members 1"))
-            .stderr
-            .contains("sets no key")
+fn an_ignored_violation_is_shown_and_fails_nothing() {
+    let sandbox = sandbox();
+    let ignoring = sandbox.read("known.toml").replace("violated", "ignored");
+    let sandbox = sandbox.with("ignoring.toml", &ignoring);
+    let text = sandbox.expect(0, "check ignoring.toml").stdout;
+    assert_says(&text, "violated inside-window in 8 steps, ignored");
+    let cases = sandbox
+        .expect(0, "check ignoring.toml --format junit")
+        .junit();
+    assert!(cases.iter().all(|(_, status)| status == "passed"));
+}
+
+#[test]
+fn a_file_with_no_key_is_refused_and_reported_in_every_format() {
+    for text in [
+        "",
+        "\u{feff}\r\n",
+        "# members = 2\n",
+        "[cluster]\n[protocol]\n",
+    ] {
+        let sandbox = Sandbox::new().with("empty.toml", text);
+        for command in ["check empty.toml", "conform empty.toml"] {
+            assert_says(&sandbox.expect(2, command).stderr, "sets no key");
+            let report = sandbox
+                .expect(2, &format!("{command} --format json"))
+                .json();
+            assert!(
+                report["error"].to_string().contains("sets no key") && report["complete"] == false
+            );
+            let cases = sandbox
+                .expect(2, &format!("{command} --format junit"))
+                .junit();
+            assert_eq!(cases, [("read the spec".into(), "error".into())]);
+        }
+    }
+}
+
+#[test]
+fn failing_fast_counts_the_specs_that_it_leaves_out() {
+    let cases = sandbox()
+        .expect(
+            1,
+            "check known.toml racy.toml safe.toml --fail-fast --format junit",
+        )
+        .junit();
+    assert!(cases[..7].iter().all(|(_, status)| status == "passed"));
+    assert_eq!((cases.len(), &cases[14].1[..]), (15, "error"));
+}
+
+#[test]
+#[cfg(unix)]
+fn a_signal_keeps_what_was_found() {
+    use std::io::{BufRead, BufReader};
+
+    use rustix::process::{Pid, Signal, kill_process};
+
+    let endless =
+        "cluster.members = 9\nenvironment.late-requests = 9\nprotocol.join-check = 'none'";
+    for signal in [Signal::INT, Signal::TERM] {
+        let sandbox = sandbox().with("endless.toml", endless);
+        let mut command =
+            sandbox.command("check endless.toml safe.toml --format json --trace-out out");
+        let mut run = command
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let mut notes = BufReader::new(run.stderr.take().unwrap()).lines();
+        assert!(notes.any(|it| it.unwrap().contains("inside-window is violated")));
+        kill_process(Pid::from_child(&run), signal).unwrap();
+        let output = run.wait_with_output().unwrap();
+        assert_eq!(output.status.code(), Some(1));
+
+        let reports = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Value>();
+        let reports: Vec<_> = reports.map(Result::unwrap).collect();
+        assert_eq!(
+            [&reports[0]["limit"], &reports[1]["limit"]],
+            ["cancelled"; 2]
+        );
+        let trace = reports[0]["properties"][0]["trace"].as_str().unwrap();
+        assert!(skewgate_model::Trace::decode(&sandbox.read(trace)).is_ok());
+    }
+}
+
+#[test]
+fn a_later_run_keeps_an_earlier_ones_trace_unless_it_is_the_same() {
+    let sandbox = sandbox();
+    let saved_as = |members: usize| {
+        let arguments =
+            format!("check racy.toml --members {members} --trace-out out --format json");
+        sandbox.expect(1, &arguments).json()["properties"][0]["trace"].take()
     };
-    assert!(warns("empty.toml") && !warns("safe.toml"));
+    let first = saved_as(1);
+    let text = sandbox.read(first.as_str().unwrap());
+    assert_ne!(saved_as(2), first);
+    assert_eq!(saved_as(1), first);
+    assert_eq!(sandbox.read(first.as_str().unwrap()), text);
+    assert_eq!(sandbox.files_in("out").len(), 8);
+}
+
+#[test]
+#[cfg(unix)]
+fn a_file_that_does_not_fit_is_not_left_in_part() {
+    let sandbox = sandbox();
+    let script = "trap '' XFSZ; ulimit -f 2; skewgate check racy.toml --trace-out out";
+    let output = common::Output::of(&mut sandbox.shell(script), 2);
+    assert_says(&output.stdout, "5 hold, 2 violated");
+    assert_eq!(sandbox.files_in("out"), [""; 0]);
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod common;
 
 use common::Sandbox;
 use serde_json::json;
+use skewgate_model::{Budget, Graph, Protocol, StateSpace};
 
 const SAFE: &str = "[cluster]\nmembers = 1\nreleases = ['24.7.1', '24.8.1']\n";
 
@@ -56,11 +57,17 @@ fn verify_cut_short_is_no_pass() {
     assert!(!cases.is_empty() && cases.iter().all(|(_, status)| status == "error"));
 }
 
+/// Those of the graph with symmetry, and without folding.
+fn transitions_of(spec: &str) -> serde_json::Value {
+    let space = StateSpace::smallest(Protocol::new(&spec.parse().unwrap()), true);
+    let graph = Graph::explore(space, &Budget::default(), |_, _, _, _| {});
+    graph.transitions().into()
+}
+
 #[test]
 fn a_pass_reports_its_coverage() {
     let sandbox = sandbox();
-    let transitions =
-        sandbox.expect(0, "check safe.toml --format json").json()["transitions"].take();
+    let transitions = transitions_of(&sandbox.read("safe.toml"));
     let report = sandbox
         .expect(0, "conform safe.toml --target reference --format json")
         .json();
@@ -124,7 +131,7 @@ fn the_reference_does_not_follow_a_faulty_designs_counterexample() {
 #[test]
 fn written_traces_cover_the_spec_and_each_replays() {
     let sandbox = sandbox();
-    let total = sandbox.expect(0, "check tiny.toml --format json").json()["transitions"].take();
+    let total = transitions_of(&sandbox.read("tiny.toml"));
     let output = sandbox.expect(0, "traces tiny.toml --out out --level steps");
     assert!(
         output

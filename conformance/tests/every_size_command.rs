@@ -42,7 +42,7 @@ fn exit_codes() {
         (3, "undecided.toml --property no-unasked-downgrade"),
         (3, "safe.toml --timeout 0s"),
         (3, "safe.toml --max-states 50 --property inside-window"),
-        (3, "safe.toml --max-states 5000 --property eventually-bumps"),
+        (3, "safe.toml --max-states 300 --property eventually-bumps"),
     ] {
         sandbox.expect(code, &format!("check --members any {arguments}"));
     }

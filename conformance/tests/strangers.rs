@@ -87,7 +87,7 @@ fn a_search_too_large_for_memory_is_incomplete_and_the_next_goes_on() {
         .with("small.toml", "[cluster]\nmembers = 2");
     let output = sandbox.expect(
         3,
-        "check large.toml small.toml --max-memory 200MB --threads 2",
+        "check large.toml small.toml --no-folding --max-memory 200MB --threads 2",
     );
     for phrase in [
         "run out of memory: lower members (now 9), or allow",
@@ -100,9 +100,11 @@ fn a_search_too_large_for_memory_is_incomplete_and_the_next_goes_on() {
         "wide.toml",
         "[cluster]\nreleases = ['1.0', '1.1', '1.2', '1.3']",
     );
-    let text = sandbox.expect(3, "check wide.toml --max-memory 1MB").stdout;
+    let text = sandbox
+        .expect(3, "check wide.toml --no-folding --max-memory 1MB")
+        .stdout;
     assert_says(&text, "lower members (now 3) or releases (now 4), or");
-    for command in ["check --members any", "conform --members 3"] {
+    for command in ["check --members any --no-folding", "conform --members 3"] {
         let report = sandbox.expect(3, &format!("{command} --max-memory 1MB --format json"));
         assert!(
             report.stdout.contains(r#""limit":"max-memory""#),
@@ -115,9 +117,87 @@ fn a_search_too_large_for_memory_is_incomplete_and_the_next_goes_on() {
 #[test]
 #[cfg(target_os = "linux")]
 fn a_limit_that_the_system_sets_is_kept_to_unasked() {
-    let script = "ulimit -v 600000; skewgate check --members 9 --threads 2 --format json";
+    let script =
+        "ulimit -v 600000; skewgate check --members 9 --no-folding --threads 200 --format json";
     let report = Output::of(&mut Sandbox::new().shell(script), 3).json();
     assert_eq!(report["limit"], "max-memory");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn many_threads_under_a_cap_on_memory_give_a_result() {
+    for command in ["check", "conform --members 1"] {
+        let script = format!("ulimit -v 1000000; skewgate {command} --threads 200");
+        Output::of(&mut Sandbox::new().shell(&script), 0);
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_large_trace_is_refused_in_a_small_multiple_of_its_size() {
+    let sandbox = Sandbox::with_variations_on("[cluster]\nmembers = 1\n");
+    sandbox.expect(1, "check racy.toml --property inside-window --trace-out .");
+    let trace = sandbox.read("racy-inside-window.itf.json");
+    let zeros = format!("[{}0]", "0,".repeat(31 << 20));
+    let after = |key: &str, more: &str| trace.replacen(key, &format!("{key}{more}"), 1);
+    for (text, cause) in [
+        (zeros.clone(), "not a Skewgate trace"),
+        (
+            after(r#""states":["#, &format!("{zeros},")),
+            "state 0 is larger than",
+        ),
+        (
+            after(r#""states":["#, &zeros[1..zeros.len() - 2]),
+            "keep to the first 5,000",
+        ),
+        (
+            after("{", &format!(r#""loop":{zeros},"#)),
+            "`loop` does not name",
+        ),
+        (
+            after(
+                r##""#meta":{"##,
+                &format!(r#""skewgate-divergence":"{zeros}","#),
+            ),
+            "is not a divergence",
+        ),
+    ] {
+        std::fs::write(sandbox.path().join("large.json"), text).unwrap();
+        let script = "ulimit -v 400000; skewgate conform --trace large.json";
+        assert_says(&Output::of(&mut sandbox.shell(script), 2).stderr, cause);
+    }
+}
+
+#[test]
+fn an_error_quotes_only_the_start_of_what_was_written_and_keeps_it_text() {
+    let long = format!("\u{1b}[2J{}", "x".repeat(20_000));
+    let spelt = long.replace('\u{1b}', "\\u001b");
+    let sandbox = Sandbox::new()
+        .with("key.toml", &format!("\"{spelt}\" = 1"))
+        .with("value.toml", &format!("profile = \"{spelt}\""))
+        .with("version.toml", &format!("cluster.releases = [\"{spelt}\"]"));
+    for arguments in [
+        "check key.toml".to_owned(),
+        "check value.toml".to_owned(),
+        "check version.toml".to_owned(),
+        format!("check '{long}'"),
+        format!("'{long}'"),
+        format!("check '--{long}'"),
+        format!("check --profile '{long}'"),
+        format!("check --format '{long}'"),
+        format!("node --binary-version '{long}'"),
+        format!("status --endpoint '{long}'"),
+        format!("conform --target etcd --binary '3.4={long}'"),
+        format!("check --trace-out '{long}'"),
+        format!(
+            "node --name i1 --data-dir d --listen 0 --bootstrap --binary-version 1.0 --secret-file '{long}'"
+        ),
+    ] {
+        let mut command = sandbox.command(&arguments);
+        let stderr = Output::of(command.env("CLICOLOR_FORCE", "1"), 2).stderr;
+        let shown = &stderr[..stderr.floor_char_boundary(2_000)];
+        assert!(stderr == shown && !stderr.contains("\u{1b}[2J"), "{shown}");
+    }
 }
 
 proptest! {

@@ -117,7 +117,12 @@ fn a_trace_is_read_up_to_its_limits_and_refused_beyond() {
         of_length(5_001).unwrap_err().message(),
         "the trace has 5,001 steps"
     );
-    let nested = Trace::decode(&format!("{{\"states\": {}", "[".repeat(100_000))).unwrap_err();
+    let deep = format!(
+        "\"states\":[{}{},",
+        "[".repeat(100_000),
+        "]".repeat(100_000)
+    );
+    let nested = Trace::decode(&upgrade().replace("\"states\":[", &deep)).unwrap_err();
     assert!(nested.message().contains("recursion limit"));
 }
 

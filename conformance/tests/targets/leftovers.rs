@@ -1,7 +1,6 @@
 //! No process or directory outlives a run, however it ends.
 #![cfg(target_os = "linux")]
 
-use std::os::unix::process::ExitStatusExt;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
@@ -40,7 +39,7 @@ pub fn interrupt(sandbox: &Sandbox, line: &str, (count, word): (usize, &str), si
         std::thread::sleep(Duration::from_millis(10));
     }
     kill_process(Pid::from_child(&run), signal).unwrap();
-    assert_eq!(run.wait().unwrap().signal(), Some(signal.as_raw()));
+    assert_eq!(run.wait().unwrap().code(), Some(3));
     assert_eq!(
         (processes_in(sandbox), sandbox.files_in(".")),
         (vec![], before)

@@ -144,11 +144,6 @@ impl Budget {
         wanted.min(memory::room_for_threads())
     }
 
-    /// Whether [`Self::with_max_states`] was called.
-    pub(crate) fn counts_states(&self) -> bool {
-        self.max_states.is_some()
-    }
-
     /// A graph numbers its states with 32 bits, so there is always a limit.
     pub(crate) fn max_states(&self) -> usize {
         self.max_states.unwrap_or(usize::MAX).min(u32::MAX as usize)

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
-use crate::base::text::plain;
+use crate::base::text::{plain, without_long_words};
 
 /// Bad input. Displays as a diagnostic that names the cause, the place and the fix.
 #[derive(Clone, Debug)]
@@ -24,8 +24,8 @@ impl InputError {
     /// An error that says what is wrong, and what to do about it.
     pub fn new(message: impl Into<String>, help: impl Into<String>) -> Self {
         Self(Box::new(Details {
-            message: message.into(),
-            help: help.into(),
+            message: without_long_words(&message.into()),
+            help: without_long_words(&help.into()),
             ..Details::default()
         }))
     }

@@ -47,6 +47,16 @@ pub fn shortened(text: &str) -> String {
     }
 }
 
+/// `message`, with only the start of any word that is too long to be a path that someone meant.
+pub(crate) fn without_long_words(message: &str) -> String {
+    const LONGEST: usize = 1024;
+    let cut = |word: &str| match word.len() {
+        ..=LONGEST => word.to_owned(),
+        _ => shortened(word),
+    };
+    Vec::from_iter(message.split(' ').map(cut)).join(" ")
+}
+
 /// What a user wrote, as a message quotes it.
 pub fn quoted(text: &str) -> String {
     format!("`{}`", shortened(text))

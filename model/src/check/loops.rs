@@ -14,7 +14,8 @@ use crate::reduce::{Edge, Reduced, StateSpace};
 use crate::search::fair_cycle::{self, Finding, Liveness};
 use crate::search::graph::Graph;
 
-const NEARBY_STATES: usize = 30_000;
+/// The very nearest wait may be some steps away from any loop.
+const WAITS_TRIED: usize = 3;
 
 pub(crate) enum Loop {
     None,
@@ -51,7 +52,6 @@ pub(super) fn search(
         model,
         starts: seeds.to_vec(),
         wait,
-        nearby: None,
     };
     match folded.search(budget) {
         Finding::Holds { .. } => return Loop::None,
@@ -59,26 +59,31 @@ pub(super) fn search(
         Finding::Violated(_) => {}
     }
 
-    // A loop between blanked states may have to be repeated before a real state recurs, which
-    // makes a longer story. So it is first looked for with less blanked: from the waits that are
-    // nearby, and in a cluster too large to have any, from the nearest.
-    let from = |start: Run| {
-        let real = Reduced::unfolded(model.space.for_replay().after(start));
-        let few = budget.clone().with_max_states(NEARBY_STATES);
-        let nearby = Graph::explore(real.clone(), &few, |_, _, _, _| {});
-        let (starts, nearby) = (real.init_states(), Some(&nearby));
+    // A loop between reduced states may have to be repeated before a real state recurs, which
+    // makes a longer story. So it is first looked for with no reduction, from the nearest waits.
+    let (mut tried, mut loops) = (Vec::new(), Vec::new());
+    while tried.len() < WAITS_TRIED {
+        let is_new_wait =
+            |_: &State, edge: &Edge| wait.is_waiting(&edge.to) && !tried.contains(&edge.to);
+        let Some(stem) = runs::short(model, is_new_wait, budget) else {
+            break;
+        };
+        tried.push(model.space.representative(*stem.last_state()));
+        let real = Reduced::unfolded(StateSpace::plain(protocol.clone()).after(stem));
+        let (model, starts) = (&real, real.init_states());
         let finding = WhileWaiting {
-            model: &real,
+            model,
             starts,
             wait,
-            nearby,
         }
         .search(budget);
-        Some(told(&real.space, finding)).filter(|it| matches!(it, Loop::Found(_)))
-    };
-    let nearest = || runs::short(model, |_, edge| wait.is_waiting(&edge.to), budget);
-    if let Some(found) = from(Run::new(protocol)).or_else(|| from(nearest()?)) {
-        return found;
+        match told(&real.space, finding) {
+            Loop::Found(run) => loops.push(run),
+            Loop::None | Loop::Unknown => {}
+        }
+    }
+    if let Some(run) = loops.into_iter().min_by_key(|it| it.events().len()) {
+        return Loop::Found(run);
     }
     let real = Reduced::unfolded(model.space.clone());
     in_graph(
@@ -106,21 +111,21 @@ fn told(space: &StateSpace, finding: Finding<Edge>) -> Loop {
     }
 }
 
-/// The states that a wait can pass through from `starts`, or from any that is `nearby`.
+/// The states that a wait can pass through from `starts`.
 struct WhileWaiting<'a> {
     model: &'a Reduced,
     starts: Vec<State>,
     wait: VersionMoves<'a>,
-    nearby: Option<&'a Graph<Reduced>>,
 }
 
 impl WhileWaiting<'_> {
     /// Looks for a loop each time that the states have doubled, since there is often one close by.
     fn search(self, budget: &Budget) -> Finding<Edge> {
+        const FIRST_LOOK: usize = 5_000;
         let wait = OnEdges(self.wait);
         let mut graph = Graph::begin(self, budget);
         loop {
-            let enough = 2 * NEARBY_STATES.max(graph.states().len());
+            let enough = FIRST_LOOK.max(2 * graph.states().len());
             let mut goes_on = true;
             while goes_on && graph.states().len() < enough {
                 goes_on = graph.grow(budget, |_, _, _, _| {});
@@ -142,12 +147,10 @@ impl Model for WhileWaiting<'_> {
     }
 
     fn actions(&self, state: &State, edges: &mut Vec<Edge>) {
-        let is_nearby = |state: &State| self.nearby.is_some_and(|it| it.id_of(state).is_some());
-        if self.wait.is_waiting(state) || is_nearby(state) {
+        if self.wait.is_waiting(state) {
             self.model.for_each_edge(state, |from, edge| {
                 // A fair step stays even where it ends the wait, or its source would seem a stall.
                 if self.wait.is_fair(&edge.step)
-                    || is_nearby(&edge.to)
                     || (edge.to != *state && self.wait.goes_on(from, edge.step, &edge.to))
                 {
                     edges.push(*edge);

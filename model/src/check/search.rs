@@ -23,6 +23,8 @@ use crate::reduce::Reduced;
 use crate::search::fair_cycle::Liveness;
 
 const STOPPED: &str = "stopped";
+/// One thread takes the states in a fixed order, so a limit this low gives the same on every run.
+const STATES_FOR_ONE_THREAD: usize = 1_000_000;
 
 /// Why a search did not visit every state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -175,8 +177,7 @@ pub(super) fn start(
         options.fail_fast && !it.is_ignored && it.expected != Verdict::Violated
     };
     let budget = options.budget.clone();
-    // One thread takes the states in a fixed order, so a limit on them gives the same on every run.
-    let threads = match budget.counts_states() {
+    let threads = match budget.max_states() <= STATES_FOR_ONE_THREAD {
         true => NonZeroUsize::MIN,
         false => budget.threads(options.threads.min(CheckOptions::default().threads)),
     };

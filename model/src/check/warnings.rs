@@ -14,7 +14,7 @@ impl CheckReport {
         let untested = self.properties.iter().filter(is_surprise).map(|it| {
             let (name, cause) = (it.property, self.why_never_reached(it.property));
             format!(
-                "{name} is untested, because {cause}. If that is intended, put {name} = \"untested\" \
+                "{name} is untested, because {cause}. To accept it, put {name} = \"untested\" \
                  under [expect]"
             )
         });

@@ -7,6 +7,7 @@ use crate::spec::{BumpGuard, BumpTarget, Check};
 /// Which dead values to blank.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Blanking {
+    Nothing,
     /// Keeps a plan's target and an expelled member's process. A faulty implementation might read
     /// them, so conformance has to try each one.
     ForReplay,
@@ -27,6 +28,9 @@ const DOOMED: LateRequest = LateRequest {
 impl Protocol {
     #[inline]
     pub(super) fn blank_dead_values(&self, state: &mut State, blanking: Blanking) {
+        if blanking == Blanking::Nothing {
+            return;
+        }
         for slot in &mut state.slots {
             self.blank_slot(slot, blanking);
         }

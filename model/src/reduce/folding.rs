@@ -34,9 +34,7 @@ impl Protocol {
             }
         }
         // A commit needs a quorum, so these wait until all are up.
-        if !self.counts_processes() {
-            started.iter().for_each(|&it| self.run_if_free(state, it));
-        }
+        started.iter().for_each(|&it| self.run_if_free(state, it));
         state.lowered_unasked = lowered_unasked;
     }
 
@@ -51,7 +49,7 @@ impl Protocol {
             return;
         }
         for step in [Check, Commit, CommitLate, Stop, LoseLate, Forget].map(|it| it(member)) {
-            if let Some(effect) = self.step(state, step) {
+            if let Some(effect) = &self.step(state, step) {
                 on_step(step, effect.refusal);
                 *state = effect.state;
             }
@@ -59,7 +57,7 @@ impl Protocol {
     }
 
     /// Starts an idle member with the binary of its record, or with none leaves it down. Says
-    /// whether it started.
+    /// whether it now waits to be let in.
     #[inline]
     fn start_if_idle(&self, state: &mut State, member: Member) -> bool {
         let binary = match state.process(member) {
@@ -69,49 +67,63 @@ impl Protocol {
             Process::Proposed(request) => Some(request.binary),
         };
         if let Some(binary) = binary {
-            let down = self.stopped(state, member);
-            if self.after(&down, Step::Start(member, binary)) != *state {
-                return false;
+            let mut down = *state;
+            self.take_down(&mut down, member);
+            match &self.step_inlined(&down, Step::Start(member, binary)) {
+                Some(up) if up.state == *state => *state = down,
+                _ => return false,
             }
-            *state = down;
         }
         let Record::Retained(binary) = state.record(member) else {
             return false;
         };
-        let up = self.after(state, Step::Start(member, binary));
-        let is_seen = up.running(member).is_some() && self.counts_processes();
-        let is_free = !is_seen && self.stopped(&up, member) == *state;
-        if is_free {
-            *state = up;
+        match &self.step_inlined(state, Step::Start(member, binary)) {
+            Some(up) if self.is_free(state, &up.state, member) => *state = up.state,
+            _ => return false,
         }
-        is_free
+        state.running(member).is_none()
     }
 
     /// Lets a started member in, if that changes nothing but its process.
     #[inline]
     fn run_if_free(&self, state: &mut State, member: Member) {
-        let checked = self.after(state, Step::Check(member));
-        let admitted = self.after(&checked, Step::Commit(member));
-        if admitted.running(member).is_some()
-            && self.stopped(&admitted, member) == self.stopped(state, member)
-        {
-            *state = admitted;
+        let (mut admitted, mut down) = (*state, *state);
+        self.take(&mut admitted, Step::Check(member));
+        self.take(&mut admitted, Step::Commit(member));
+        if admitted.running(member).is_some() {
+            self.take_down(&mut down, member);
+            if self.is_free(&down, &admitted, member) {
+                *state = admitted;
+            }
         }
     }
 
-    /// `state` once `member` has stopped, and any request that it left behind is lost.
+    /// Whether `member` has gone from `down` to `up` unseen by the governor, and can go back.
     #[inline]
-    pub(super) fn stopped(&self, state: &State, member: Member) -> State {
-        let down = self.after(state, Step::Stop(member));
-        match state.has_late_request(member) {
-            true => down,
-            false => self.after(&down, Step::LoseLate(member)),
+    fn is_free(&self, down: &State, up: &State, member: Member) -> bool {
+        if up.is_down(member) || (up.running(member).is_some() && self.counts_processes()) {
+            return false;
+        }
+        let mut back = *up;
+        self.take_down(&mut back, member);
+        back == *down
+    }
+
+    /// Stops `member`, and loses any request that it leaves behind.
+    #[inline]
+    pub(super) fn take_down(&self, state: &mut State, member: Member) {
+        let had_late_request = state.has_late_request(member);
+        self.take(state, Step::Stop(member));
+        if !had_late_request {
+            self.take(state, Step::LoseLate(member));
         }
     }
 
-    /// `state` after `step`, or as it is if that is not enabled.
+    /// Takes `step` if it is enabled.
     #[inline(always)]
-    fn after(&self, state: &State, step: Step) -> State {
-        self.step_inlined(state, step).map_or(*state, |it| it.state)
+    fn take(&self, state: &mut State, step: Step) {
+        if let Some(effect) = &self.step_inlined(state, step) {
+            *state = effect.state;
+        }
     }
 }

@@ -31,16 +31,17 @@ impl Reduced {
     }
 
     /// The state of this model that stands for `state`.
-    pub(crate) fn representative(&self, state: State) -> State {
-        self.reduce(state, |_, _| {})
+    pub(crate) fn representative(&self, mut state: State) -> State {
+        self.reduce(&mut state, |_, _| {});
+        state
     }
 
     #[inline]
-    fn reduce(&self, mut state: State, on_leaving: impl FnMut(Step, Option<Refusal>)) -> State {
+    fn reduce(&self, state: &mut State, on_leaving: impl FnMut(Step, Option<Refusal>)) {
         if self.folding {
-            self.protocol().fold(&mut state, on_leaving);
+            self.protocol().fold(state, on_leaving);
         }
-        self.space.representative(state)
+        self.space.reduce(state);
     }
 
     /// Shows `visit` each edge from `state`, after the real state that its step is taken in.
@@ -48,14 +49,15 @@ impl Reduced {
         let (protocol, members) = (self.protocol(), self.space.distinct_members(state));
         // Says whether the step leads to a state that `state` stands for.
         let mut take = |from: &State, step, effect: &Effect| {
+            let (refusal, to) = (effect.refusal, effect.state);
+            let mut edge = Edge { step, refusal, to };
             // A fold's own steps lead nowhere new, but they are evidence of what can happen.
-            let to = self.reduce(effect.state, |step, refusal| {
+            self.reduce(&mut edge.to, |step, refusal| {
                 let to = *state;
                 visit(state, &Edge { step, refusal, to });
             });
-            let refusal = effect.refusal;
-            visit(from, &Edge { step, refusal, to });
-            self.folding && to == *state
+            visit(from, &edge);
+            self.folding && edge.to == *state
         };
         let together: &[Member] = if self.folding { &[] } else { &members };
         protocol.for_each_effect(
@@ -73,7 +75,8 @@ impl Reduced {
             variants.push(*state);
             // A stop may leave a late request, so the way down can lead through another state.
             if state.is_proposed(member) {
-                let down = protocol.stopped(state, member);
+                let mut down = *state;
+                protocol.take_down(&mut down, member);
                 variants.extend((self.representative(down) == *state).then_some(down));
             }
             let mut tried = 0;

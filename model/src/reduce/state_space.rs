@@ -23,23 +23,27 @@ pub struct StateSpace {
 }
 
 impl StateSpace {
-    /// With `symmetry`, states that differ only in members' names are one state.
+    /// With `symmetry`, states that differ only in members' names are one state. Values that
+    /// the model never reads are kept where a faulty implementation might read them.
     pub fn new(protocol: Protocol, symmetry: bool) -> Self {
-        Self::smallest(protocol, symmetry).for_replay()
+        Self {
+            blanking: Blanking::ForReplay,
+            ..Self::smallest(protocol, symmetry)
+        }
+    }
+
+    /// With no reduction at all.
+    pub(crate) fn plain(protocol: Protocol) -> Self {
+        Self {
+            blanking: Blanking::Nothing,
+            ..Self::smallest(protocol, false)
+        }
     }
 
     /// The same, from the end of `start`, whose steps then begin every run.
     pub(crate) fn after(&self, start: Run) -> Self {
         Self {
             start,
-            ..self.clone()
-        }
-    }
-
-    /// The same, but keeping the dead values that an implementation might read.
-    pub(crate) fn for_replay(&self) -> Self {
-        Self {
-            blanking: Blanking::ForReplay,
             ..self.clone()
         }
     }
@@ -62,11 +66,16 @@ impl StateSpace {
     /// The state of this space that stands for `state`.
     #[inline]
     pub fn representative(&self, mut state: State) -> State {
-        self.protocol.blank_dead_values(&mut state, self.blanking);
-        if self.symmetry {
-            symmetry::sort(&mut state);
-        }
+        self.reduce(&mut state);
         state
+    }
+
+    #[inline]
+    pub(super) fn reduce(&self, state: &mut State) {
+        self.protocol.blank_dead_values(state, self.blanking);
+        if self.symmetry {
+            symmetry::sort(state);
+        }
     }
 
     /// The members whose steps are enough to reach every successor of a state of this space.

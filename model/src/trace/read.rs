@@ -106,8 +106,11 @@ pub(super) fn steps(
     states: impl Iterator<Item = Result<Value, InputError>>,
 ) -> Result<Run, InputError> {
     let mut run = Run::new(protocol);
-    for (number, state) in states.enumerate().skip(1) {
+    for (number, state) in states.enumerate() {
         let state = state?;
+        if number == 0 {
+            continue;
+        }
         let (action, picks) = (&state[ACTION], &state[PICKS]);
         let step = protocol
             .steps

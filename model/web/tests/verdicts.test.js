@@ -2,6 +2,9 @@ import assert from "node:assert/strict";
 
 import { story } from "./harness.js";
 
+// Too many states to finish while a test looks on.
+const LARGE = "members=9&late-requests=9";
+
 story("one click loads the picodata-24 counterexample, or a witness", async (user) => {
   await user.explore("", "--profile", "picodata-24");
   await user.page.click("[data-property=inside-window] button");
@@ -56,7 +59,7 @@ story("a loop is shown and goes round, and a stall is shown", async (user) => {
 story("the page works during a check, and an abandoned check is cancelled", async (user) => {
   await user.explore("members=1", "--max-states", "4000000000");
   await user.hasVerdict("inside-window", "holds");
-  await user.page.goto(`${user.url}#members=9`);
+  await user.page.goto(`${user.url}#${LARGE}`);
   await user.sees("#origin", "members=9");
   assert.equal(await user.page.locator("#verdicts .holds").count(), 0);
   await user.sees("#checking", "states so far");
@@ -74,17 +77,17 @@ story("the page works during a check, and an abandoned check is cancelled", asyn
 });
 
 story("a spec that is too large ends as incomplete", async (user) => {
-  await user.explore("members=9", "--max-states", "150000");
+  await user.explore(LARGE, "--max-states", "150000");
   await user.sees(".extent", "Incomplete after 150,000 states");
   assert.equal(await user.page.locator("#verdicts .incomplete").count(), 7);
 });
 
 story("tabs that wait for their checks can still step", async (user) => {
-  await user.explore("members=9", "--max-states", "4000000000");
+  await user.explore(LARGE, "--max-states", "4000000000");
   await user.sees("#checking", "states so far");
   for (let tabs = 0; tabs < 6; tabs += 1) {
     user.page = await user.page.context().newPage();
-    await user.page.goto(`${user.url}#members=8`);
+    await user.page.goto(`${user.url}#${LARGE}&spares=0`);
     await user.sees("#checking", "Waiting");
   }
   await user.takes("i1", "Stop");
@@ -117,4 +120,30 @@ story("after a choice in a list, the arrow keys move along the run", async (user
   await user.page.keyboard.press("ArrowLeft");
   await user.isAt(0, 1);
   assert.equal(await guard.inputValue(), "revision");
+});
+
+story("an edit changes only its own key, and a cluster that cannot upgrade is not green", async (user) => {
+  await user.explore("members=1");
+  const releases = user.page.getByLabel("releases");
+  const setReleases = async (text) => {
+    await releases.fill(text);
+    await releases.press("Enter");
+  };
+  await user.page.getByLabel("upper-bound").uncheck();
+  await user.sees("#origin", "upper-bound=false");
+  await setReleases("2.1.0, 2.2.0");
+  await user.sees("#origin", "releases=2.1.0, 2.2.0");
+  await setReleases("2.0.0, 2.1.0, 2.2.0");
+  await user.sees("#origin", "releases=2.0.0, 2.1.0, 2.2.0");
+  await user.hasVerdict("inside-window", "violated");
+  assert(!user.page.url().includes("bootstrap"));
+
+  await setReleases("4.4.0, 5.0.0");
+  await user.hasVerdict("eventually-bumps", "untested");
+  await user.sees("#verdicts", "If 5.0 is meant to follow 4.4");
+
+  await user.page.getByLabel("bootstrap").selectOption("5.0.0");
+  await user.sees("#origin", "bootstrap=5.0.0");
+  await setReleases("4.4.0, 4.5.0");
+  await user.sees("#problem", "bootstrap 5.0.0 is not one of the releases");
 });

@@ -17,3 +17,12 @@ pub(super) fn plain(text: &str) -> String {
     };
     text.chars().map(spell).collect()
 }
+
+/// `message`, with only the start of any word that is too long to be a path that someone meant.
+pub(super) fn without_long_words(message: &str) -> String {
+    let cut = |word: &str| match word.len() {
+        ..=1024 => word.to_owned(),
+        _ => format!("{word:.60}…"),
+    };
+    Vec::from_iter(message.split(' ').map(cut)).join(" ")
+}

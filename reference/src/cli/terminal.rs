@@ -4,7 +4,7 @@ use std::io::{self, Read, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
-use super::plain_text::plain;
+use super::plain_text::{plain, without_long_words};
 use crate::raft::{Error, ErrorKind};
 
 /// Much of it comes from the cluster, so it is kept as text.
@@ -43,7 +43,11 @@ pub(super) fn conclude(work: impl Future<Output = Result<(), Error>>, is_node: b
         return ExitCode::SUCCESS;
     };
     // There is nowhere left to report a failure to.
-    let _ = writeln!(io::stderr(), "error: {}", plain(&error.to_string()));
+    let _ = writeln!(
+        io::stderr(),
+        "error: {}",
+        without_long_words(&plain(&error.to_string()))
+    );
     ExitCode::from(match error.kind() {
         ErrorKind::Refused if is_node => 4,
         ErrorKind::Unauthorised if is_node => 2,

@@ -49,14 +49,15 @@ impl FromStr for Address {
             .trim_start_matches("http://")
             .trim_end_matches('/');
         let (host, port) = bare.rsplit_once(':').unwrap_or(("", bare));
+        let start = &text[..text.floor_char_boundary(100)];
         match port.parse::<u16>() {
             Ok(port) if host.is_empty() => Ok(Self(format!("127.0.0.1:{port}"))),
             Ok(port) if is_host(host) => Ok(Self(format!("{host}:{port}"))),
             _ if bare.starts_with("https://") => Err(ErrorKind::Invalid.error(format!(
-                "{text:?} asks for TLS, which members do not speak. Write HOST:PORT."
+                "{start:?} asks for TLS, which members do not speak. Write HOST:PORT."
             ))),
             _ => Err(ErrorKind::Invalid.error(format!(
-                "{text:?} is not an address. Write HOST:PORT, such as {} or [::1]:7470.",
+                "{start:?} is not an address. Write HOST:PORT, such as {} or [::1]:7470.",
                 Self::DEFAULT
             ))),
         }
