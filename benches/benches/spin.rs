@@ -34,7 +34,11 @@ fn measure(command: &mut Command, read: fn(&str) -> (usize, usize)) -> Measure {
     let mut runs: Vec<Measure> = Vec::new();
     while runs.iter().map(|it| it.seconds).sum::<f64>() < SECONDS_TO_FILL {
         let start = Instant::now();
-        let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
+        let mut child = command
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
         let output = read_to_string(child.stdout.take().unwrap()).unwrap();
         let ended = child.wait4().unwrap();
         let seconds = start.elapsed().as_secs_f64();
