@@ -112,35 +112,24 @@ fn unpack_release(workspace: &Path) -> PathBuf {
     directory
 }
 
-/// `ratios` gives the last two columns.
-fn print_table(
-    headings: [&str; 3],
-    rows: &[(&str, &Measure)],
-    ratios: impl Fn(&Measure) -> [String; 2],
-) {
+const FIGURES: [&str; 4] = ["States", "Transitions", "Time", "Memory"];
+
+fn table(headings: &[&[&str]]) -> Table {
     let mut table = Table::new();
-    let [name, first, second] = headings;
     table.load_style(presets::ASCII_MARKDOWN);
-    table.set_header([
-        name,
-        "States",
-        "Transitions",
-        "Time",
-        "Memory",
-        first,
-        second,
-    ]);
-    for (name, row) in rows {
-        let figures = [
-            name.to_string(),
-            grouped(row.states),
-            grouped(row.transitions),
-            format!("{:.3} s", row.seconds),
-            format!("{:.0} MB", row.bytes / 1e6),
-        ];
-        table.add_row(figures.into_iter().chain(ratios(row)));
-    }
-    print(table);
+    table.set_header(headings.concat());
+    table
+}
+
+/// `name`, then the [`FIGURES`].
+fn row(name: &str, measure: &Measure) -> Vec<String> {
+    vec![
+        name.to_owned(),
+        grouped(measure.states),
+        grouped(measure.transitions),
+        format!("{:.3} s", measure.seconds),
+        format!("{:.0} MB", measure.bytes / 1e6),
+    ]
 }
 
 fn print(mut table: Table) {
@@ -169,38 +158,31 @@ fn compare(skewgate: &Path) {
     println!("\nSpin uses one core, and `check` all {cores} unless told otherwise.");
     let best_seconds = depth_first.seconds.min(breadth_first.seconds);
     let best_bytes = depth_first.bytes.min(breadth_first.bytes);
-    print_table(
-        ["3 members and 1 spare", "Speed", "Memory share"],
-        &[
-            ("Spin, depth first", &depth_first),
-            ("Spin, breadth first", &breadth_first),
-            ("`check --threads 1 --no-folding --no-symmetry`", &unreduced),
-            ("`check --threads 1 --no-folding`", &unfolded),
-            ("`check --threads 1`", &on_one_core),
-            ("`check`", &ours),
-        ],
-        |it| {
-            [
-                format!("{:.1}×", best_seconds / it.seconds),
-                format!("{:.3}", it.bytes / best_bytes),
-            ]
-        },
-    );
+    let mut table = table(&[
+        &["3 members and 1 spare"],
+        &FIGURES,
+        &["Speed", "Memory share"],
+    ]);
+    for (name, it) in [
+        ("Spin, depth first", &depth_first),
+        ("Spin, breadth first", &breadth_first),
+        ("`check --threads 1 --no-folding --no-symmetry`", &unreduced),
+        ("`check --threads 1 --no-folding`", &unfolded),
+        ("`check --threads 1`", &on_one_core),
+        ("`check`", &ours),
+    ] {
+        let speed = format!("{:.1}×", best_seconds / it.seconds);
+        let share = format!("{:.3}", it.bytes / best_bytes);
+        table.add_row(row(name, it).into_iter().chain([speed, share]));
+    }
+    print(table);
 }
 
 fn compare_with_release(skewgate: &Path, release: &Path) {
     let file = tempfile::NamedTempFile::new().unwrap();
-    let mut table = Table::new();
-    table.load_style(presets::ASCII_MARKDOWN);
-    table.set_header([
-        "Spec",
-        "States then",
-        "now",
-        "Time then",
-        "now",
-        "Memory then",
-        "now",
-        "Speed",
+    let mut table = table(&[
+        &["Spec", "States then", "now", "Time then", "now"],
+        &["Memory then", "now", "Speed"],
     ]);
     for keys in [
         &["cluster.members = 3"][..],
@@ -226,19 +208,11 @@ fn compare_with_release(skewgate: &Path, release: &Path) {
 }
 
 fn show_growth(skewgate: &Path) {
-    let sizes = ["2", "3", "5", "7", "9"];
-    let measures = sizes.map(|members| check(skewgate, &["--members", members]));
-    let rows: Vec<_> = sizes.into_iter().zip(&measures).collect();
-    print_table(
-        ["Members, with 1 spare", "A transition", "A state"],
-        &rows,
-        |it| {
-            [
-                format!("{:.0} ns", it.seconds * 1e9 / it.transitions as f64),
-                format!("{:.0} bytes", it.bytes / it.states as f64),
-            ]
-        },
-    );
+    let mut table = table(&[&["Members, with 1 spare"], &FIGURES]);
+    for members in ["2", "3", "5", "7", "9"] {
+        table.add_row(row(members, &check(skewgate, &["--members", members])));
+    }
+    print(table);
 }
 
 fn main() {

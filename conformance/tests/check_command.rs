@@ -203,6 +203,7 @@ fn failing_fast_counts_the_specs_that_it_leaves_out() {
         .junit();
     assert!(cases[..7].iter().all(|(_, status)| status == "passed"));
     assert_eq!((cases.len(), &cases[14].1[..]), (15, "error"));
+    sandbox().expect(2, "check racy.toml bad.toml --fail-fast");
 }
 
 #[test]

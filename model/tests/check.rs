@@ -261,3 +261,13 @@ fn a_violation_whose_shortest_run_is_out_of_reach_still_gets_a_run() {
     let end = result.counterexample.as_ref().unwrap().last_state();
     assert!(report.protocol.violates(end, Property::InsideWindow));
 }
+
+#[test]
+fn a_loop_is_found_long_before_the_search_would_end() {
+    let mut options = CheckOptions::default();
+    options.properties = vec![Property::BumpsDespiteChurn];
+    let spec = "cluster.members = 4\n[protocol]\nbump-guard = 'revision'\njoin-check = 'request'";
+    let report = check(&spec.parse().unwrap(), &options);
+    assert_eq!(report.with_verdict(Verdict::Violated), options.properties);
+    assert_eq!((report.is_exhaustive, report.limit_hit), (false, None));
+}

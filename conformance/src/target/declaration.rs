@@ -3,12 +3,14 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use strum::{Display, IntoStaticStr, VariantArray};
+
 /// Gives an enum's list and names, which strum derives, to callers who do not import strum.
 macro_rules! expose_names {
     ($name:ident) => {
         impl $name {
             /// Every variant, in the order that reports list them.
-            pub const ALL: &'static [Self] = <Self as strum::VariantArray>::VARIANTS;
+            pub const ALL: &'static [Self] = <Self as VariantArray>::VARIANTS;
 
             /// The name used in the adapter protocol and in reports.
             pub fn name(self) -> &'static str {
@@ -20,17 +22,7 @@ macro_rules! expose_names {
 
 /// How finely the suite controls a system.
 #[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    strum::Display,
-    strum::IntoStaticStr,
-    strum::VariantArray,
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, IntoStaticStr, VariantArray,
 )]
 #[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
@@ -46,17 +38,7 @@ expose_names!(Level);
 /// Something that a target may be able to do. What needs one that it lacks is skipped, and
 /// counted.
 #[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    strum::Display,
-    strum::IntoStaticStr,
-    strum::VariantArray,
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, IntoStaticStr, VariantArray,
 )]
 #[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
@@ -88,17 +70,7 @@ expose_names!(Feature);
 /// Something that a target may be able to show. Every target shows the series of the cluster
 /// version, who is running, and whether a request was refused.
 #[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    strum::Display,
-    strum::IntoStaticStr,
-    strum::VariantArray,
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, IntoStaticStr, VariantArray,
 )]
 #[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]

@@ -46,7 +46,7 @@ impl<'a> Counterexamples<'a> {
     ) -> bool {
         let is_untold = |it: &PropertyReport| {
             search.has_fault(it.property)
-                && it.counterexample.is_none()
+                && it.counterexample.as_ref().is_none_or(is_loop)
                 && !self.given_up.contains(&it.property)
         };
         let Some(untold) = results.iter().position(is_untold) else {
@@ -74,13 +74,23 @@ impl<'a> Counterexamples<'a> {
         true
     }
 
-    /// Goes on until every run is a shortest one, or the budget is spent.
+    /// Goes on until every run is a shortest one, or the budget is spent. A check that has
+    /// `stopped_early`, having its verdicts, does not go far.
     pub(super) fn shorten(
         mut self,
+        stopped_early: bool,
         results: &mut [PropertyReport],
         tell: &mut impl FnMut(&PropertyReport),
     ) {
-        while results.iter().any(|it| it.may_be_shorter) && self.advance(results, tell) {
+        let most = if stopped_early {
+            3 * PATIENCE
+        } else {
+            usize::MAX
+        };
+        while results.iter().any(|it| it.may_be_shorter)
+            && self.judged < most
+            && self.advance(results, tell)
+        {
             self.budget.report(self.judged, self.judged);
         }
     }
@@ -95,22 +105,25 @@ impl<'a> Counterexamples<'a> {
         let (graph, protocol) = (&self.unfolded, self.model.protocol());
         for (id, state) in graph.states().iter().enumerate().skip(self.judged) {
             for result in &mut *results {
-                let known = result.counterexample.as_ref().map(|it| it.events().len());
-                let is_open = known.is_none() || result.may_be_shorter;
+                let is_open =
+                    result.may_be_shorter || result.counterexample.as_ref().is_none_or(is_loop);
                 if is_open && protocol.is_at_fault(state, result.property) {
                     let path = graph.path_to(id as StateId);
+                    let run = self.model.space.run(path.iter().map(|it| it.step));
+                    result.set_counterexample(ending_in_fault(run, result.property));
                     result.may_be_shorter = false;
-                    if known != Some(path.len()) {
-                        let run = self.model.space.run(path.iter().map(|it| it.step));
-                        result.set_counterexample(ending_in_fault(run, result.property));
-                        tell(result);
-                    }
+                    tell(result);
                 }
             }
         }
         self.judged = graph.states().len();
         has_grown
     }
+}
+
+/// A stall takes the place of a loop that was found first, so that the order makes no difference.
+fn is_loop(run: &Run) -> bool {
+    run.loop_start().is_some_and(|it| it < run.events().len())
 }
 
 /// For liveness, a run that ends in a fault ends in a stall.

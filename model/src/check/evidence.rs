@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use strum::{Display, IntoStaticStr, VariantArray};
+
 use super::runs;
 use crate::base::budget::Budget;
 use crate::base::names::expose_names;
@@ -11,17 +13,7 @@ use crate::spec::Spec;
 
 /// Something that should happen at least sometimes.
 #[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    strum::Display,
-    strum::IntoStaticStr,
-    strum::VariantArray,
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, IntoStaticStr, VariantArray,
 )]
 #[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]

@@ -3,9 +3,10 @@
 //! Every real loop folds to a loop, so with none among the folded states there is none. A folded
 //! loop need not be real, so a counterexample comes from the unfolded states.
 
-use stateright::Model;
+use stateright::{Checker, Model};
 
-use super::runs;
+use super::search::{Search, Watched};
+use super::{PropertyReport, runs};
 use crate::base::budget::Budget;
 use crate::base::property::Property;
 use crate::property::liveness::VersionMoves;
@@ -16,6 +17,8 @@ use crate::search::graph::Graph;
 
 /// The very nearest wait may be some steps away from any loop.
 const WAITS_TRIED: usize = 3;
+/// There is often a loop among this many waiting states.
+const FIRST_LOOK: usize = 5_000;
 
 pub(crate) enum Loop {
     None,
@@ -36,6 +39,45 @@ pub(super) fn may_close(wait: &VersionMoves, from: &State, edge: &Edge) -> bool 
     is_needed && wait.goes_on(from, edge.step, &edge.to)
 }
 
+/// Looks for loops while the search goes on, each time that it has found many more seeds.
+#[derive(Default)]
+pub(super) struct EarlyLoops {
+    seeds_tried: [usize; Property::ALL.len()],
+}
+
+impl EarlyLoops {
+    /// Says whether there was work to do.
+    pub(super) fn work_on(
+        &mut self,
+        (model, budget): (&Reduced, &Budget),
+        search: &Search<impl Checker<Watched>>,
+        results: &mut [PropertyReport],
+        tell: &mut impl FnMut(&PropertyReport),
+    ) -> bool {
+        for result in results.iter_mut().filter(|it| it.counterexample.is_none()) {
+            let (property, tried) = (
+                result.property,
+                &mut self.seeds_tried[result.property as usize],
+            );
+            let Some(seeds) = search.loop_seeds(property, tried.saturating_mul(4)) else {
+                continue;
+            };
+            *tried = seeds.len();
+            let few = budget.clone().with_max_states(FIRST_LOOK + 2 * seeds.len());
+            if let Finding::Violated(_) = among_folded(model, property, seeds, &few) {
+                *tried = usize::MAX;
+                if let Loop::Found(run) = among_real(model, property, budget) {
+                    search.note_loop(property);
+                    result.set_counterexample(run);
+                    tell(result);
+                }
+            }
+            return true;
+        }
+        false
+    }
+}
+
 /// Looks for a fair loop. `seeds` are the states of `model` that have an edge that [`may_close`].
 pub(super) fn search(
     model: &Reduced,
@@ -46,19 +88,32 @@ pub(super) fn search(
     if seeds.is_empty() {
         return Loop::None;
     }
+    match among_folded(model, property, seeds.to_vec(), budget) {
+        Finding::Holds { .. } => Loop::None,
+        Finding::Incomplete => Loop::Unknown,
+        Finding::Violated(_) => among_real(model, property, budget),
+    }
+}
+
+fn among_folded(
+    model: &Reduced,
+    property: Property,
+    starts: Vec<State>,
+    budget: &Budget,
+) -> Finding<Edge> {
     let protocol = model.protocol();
     let wait = VersionMoves { protocol, property };
-    let folded = WhileWaiting {
+    WhileWaiting {
         model,
-        starts: seeds.to_vec(),
+        starts,
         wait,
-    };
-    match folded.search(budget) {
-        Finding::Holds { .. } => return Loop::None,
-        Finding::Incomplete => return Loop::Unknown,
-        Finding::Violated(_) => {}
     }
+    .search(budget)
+}
 
+fn among_real(model: &Reduced, property: Property, budget: &Budget) -> Loop {
+    let protocol = model.protocol();
+    let wait = VersionMoves { protocol, property };
     // A loop between reduced states may have to be repeated before a real state recurs, which
     // makes a longer story. So it is first looked for with no reduction, from the nearest waits.
     let (mut tried, mut loops) = (Vec::new(), Vec::new());
@@ -119,9 +174,8 @@ struct WhileWaiting<'a> {
 }
 
 impl WhileWaiting<'_> {
-    /// Looks for a loop each time that the states have doubled, since there is often one close by.
+    /// Looks for a loop each time that the states have doubled.
     fn search(self, budget: &Budget) -> Finding<Edge> {
-        const FIRST_LOOK: usize = 5_000;
         let wait = OnEdges(self.wait);
         let mut graph = Graph::begin(self, budget);
         loop {

@@ -86,7 +86,7 @@ pub fn check(spec: &Spec, options: &CheckOptions) -> CheckReport {
 }
 
 /// As [`check`], but also shows each violation to `on_violation` as soon as it is found. One whose
-/// run [may be shorter](PropertyReport::may_be_shorter) is shown again if a shorter one is found.
+/// run [may be shorter](PropertyReport::may_be_shorter) is shown again with a shortest one.
 pub fn check_as_found(
     spec: &Spec,
     options: &CheckOptions,
@@ -108,17 +108,20 @@ pub fn check_as_found(
     let mut counterexamples = Counterexamples::new(&model, budget);
     let mut witnesses = Witnesses::default();
     let search = search::start(&model, &properties, options);
-    let mut work_on = |search: &Search<_>| {
+    let mut early_loops = loops::EarlyLoops::default();
+    let mut work_on = |search: &Search<_>, is_under_way: bool| {
         counterexamples.work_on(search, &mut properties, &mut tell)
             || witnesses.work_on(&model, search.witnesses_seen(), budget)
+            || (is_under_way
+                && early_loops.work_on((&model, budget), search, &mut properties, &mut tell))
     };
     while !search.is_over() {
-        if !work_on(&search) {
+        if !work_on(&search, true) {
             std::thread::sleep(BETWEEN_LOOKS);
         }
     }
     let search = search.join();
-    while work_on(&search) {}
+    while work_on(&search, false) {}
     let found = search.finish();
 
     let mut has_failed = found.stop == Some(Stop::Limit(Limit::FailFast));
@@ -130,7 +133,11 @@ pub fn check_as_found(
             options.fail_fast && result.verdict == Verdict::Violated && result.is_unexpected();
     }
     if !has_failed {
-        counterexamples.shorten(&mut properties, &mut tell);
+        counterexamples.shorten(
+            found.stop == Some(Stop::Decided),
+            &mut properties,
+            &mut tell,
+        );
     }
 
     let is_open = properties

@@ -65,6 +65,7 @@ pub(super) struct Watched {
     visits: AtomicUsize,
     stop: OnceLock<Stop>,
     is_at_fault: [AtomicBool; Property::ALL.len()],
+    has_loop: [AtomicBool; Property::ALL.len()],
     is_shown: [AtomicBool; Witness::ALL.len()],
     found: Mutex<Found>,
 }
@@ -81,6 +82,16 @@ impl Watched {
         self.stop.get().is_some()
     }
 
+    fn stop_if_enough(&self, violated: Property) {
+        let is_violated =
+            |&it: &Property| self.has_fault(it) || self.has_loop[it as usize].load(Relaxed);
+        if self.asked.iter().all(is_violated) {
+            self.stop.get_or_init(|| Stop::Decided);
+        } else if self.fatal.contains(&violated) {
+            self.stop.get_or_init(|| Stop::Limit(Limit::FailFast));
+        }
+    }
+
     fn has_fault(&self, property: Property) -> bool {
         self.is_at_fault[property as usize].load(Relaxed)
     }
@@ -95,11 +106,7 @@ impl Judge for Watched {
             return true;
         }
         self.is_at_fault[property as usize].store(true, Relaxed);
-        if self.asked.iter().all(|&it| self.has_fault(it)) {
-            self.stop.get_or_init(|| Stop::Decided);
-        } else if self.fatal.contains(&property) {
-            self.stop.get_or_init(|| Stop::Limit(Limit::FailFast));
-        }
+        self.stop_if_enough(property);
         false
     }
 }
@@ -194,6 +201,7 @@ pub(super) fn start(
         visits: AtomicUsize::new(0),
         stop: OnceLock::new(),
         is_at_fault: Default::default(),
+        has_loop: Default::default(),
         is_shown: Default::default(),
         found: Mutex::default(),
     };
@@ -218,6 +226,23 @@ impl<C: Checker<Watched>> Search<C> {
     pub(super) fn path_to_fault(&self, property: Property) -> Option<Vec<State>> {
         let path = self.0.discovery(invariant::<Watched>(property).name)?;
         Some(path.into_states())
+    }
+
+    /// The seeds so far, if there are `more_than` so many. A search that is short, or soon stopped,
+    /// gives none, so that what it tells comes in a fixed order.
+    pub(super) fn loop_seeds(&self, property: Property, more_than: usize) -> Option<Vec<State>> {
+        const SHORT: usize = 50_000;
+        let watched = self.0.model();
+        let is_long = watched.visits.load(Relaxed) > SHORT
+            && watched.budget.max_states() > STATES_FOR_ONE_THREAD;
+        let found = watched.found.lock().unwrap_or_else(PoisonError::into_inner);
+        let seeds = &found.waits[property as usize].loop_seeds;
+        (is_long && seeds.len() > more_than).then(|| seeds.clone())
+    }
+
+    pub(super) fn note_loop(&self, property: Property) {
+        self.0.model().has_loop[property as usize].store(true, Relaxed);
+        self.0.model().stop_if_enough(property);
     }
 
     pub(super) fn witnesses_seen(&self) -> impl Iterator<Item = Witness> {

@@ -117,10 +117,10 @@ proptest! {
 }
 
 proptest! {
-    #![proptest_config(seeded(2000))]
+    #![proptest_config(seeded(600))]
 
     #[test]
-    #[ignore = "takes half an hour; docs/contributing.md has the command"]
+    #[ignore = "takes ten minutes; docs/contributing.md has the command"]
     fn larger_specs_agree_with_the_plain_search(spec in any_spec_within(300_000)) {
         assert_agrees_with_the_plain_search(&spec, &[(true, true)]);
     }

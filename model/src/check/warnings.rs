@@ -39,8 +39,9 @@ impl CheckReport {
         let start = self.protocol.initial_state().cluster_version;
         let series = releases.series(start);
         if property == Property::EventuallyLowers {
-            return "no pin or flag ever asks for a lower series that every member fits. Add a \
-                    release of the series before the bootstrap's, or of the one after it"
+            return "no pin or flag ever asks for a lower series that every member fits. The \
+                    cluster must reach a series that follows another release's, and without \
+                    pins, that other series must offer the flag"
                 .to_owned();
         }
         let next = releases.all().find(|&it| releases.lower_series(start, it));

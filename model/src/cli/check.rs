@@ -91,6 +91,7 @@ impl CheckArgs {
         stop_when_interrupted();
         let (mut suites, mut exits, mut has_failed) = (Vec::new(), Vec::new(), false);
         for (name, spec) in specs {
+            let is_left_out = has_failed && spec.is_ok();
             let spec = spec.and_then(|spec| match has_failed {
                 true => Err(InputError::new(
                     format!("{name} is not checked, since an earlier spec failed"),
@@ -108,7 +109,7 @@ impl CheckArgs {
                 }
                 Err(error) => {
                     let exit = print_error(&error);
-                    exits.push(if has_failed { Exit::NoAnswer } else { exit });
+                    exits.push(if is_left_out { Exit::NoAnswer } else { exit });
                     match self.format {
                         Format::Text => {}
                         Format::Json => print(json::bad_spec(&name, &error))?,

@@ -1,21 +1,13 @@
 //! What a step leads to, and how a request can be answered.
 
+use strum::{Display, IntoStaticStr, VariantArray};
+
 use super::state::State;
 use crate::base::names::expose_names;
 
 /// Why a request was refused.
 #[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    strum::Display,
-    strum::IntoStaticStr,
-    strum::VariantArray,
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, IntoStaticStr, VariantArray,
 )]
 #[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]

@@ -130,7 +130,7 @@ impl Stories {
         if result.may_be_shorter {
             title += ", perhaps by a shorter run too";
         } else if self.0.iter().any(|it| it.0 == result.property) {
-            title += " by a shorter run";
+            title += ", and this run is a shortest one";
         }
         if let Some(path) = saved {
             title += &format!(" (saved as {})", plain(path.display()));

@@ -9,7 +9,8 @@ pub(super) fn plain(text: &str) -> String {
     let spell = |it: char| match (it, it.general_category()) {
         // Persian words and emoji are spelt with these joiners.
         ('\n' | '\t' | '\u{200c}' | '\u{200d}', _) => it.to_string(),
-        (_, Control | Format | LineSeparator | ParagraphSeparator) => {
+        ('\u{fffe}' | '\u{ffff}', _)
+        | (_, Control | Format | LineSeparator | ParagraphSeparator) => {
             let spelt = |unit: &u16| format!("\\u{unit:04x}");
             it.encode_utf16(&mut [0; 2]).iter().map(spelt).collect()
         }

@@ -141,7 +141,8 @@ impl Child {
     pub(super) fn exit(&mut self) -> Option<ExitStatus> {
         if self.exit.is_none() {
             let mut all = leftovers();
-            self.exit = self.process.try_wait().ok().flatten();
+            // It cannot be waited for once the tidying after a signal has reaped it.
+            self.exit = (self.process.try_wait()).unwrap_or(Some(ExitStatus::default()));
             // At once, since the group's number is free for others when the last of it has gone.
             if self.exit.is_some() && all.groups.remove(&self.process.id()) {
                 system::kill_group(self.process.id());
@@ -171,8 +172,10 @@ impl Drop for Child {
         if leftovers().groups.contains(&self.process.id()) {
             system::kill_group(self.process.id());
         }
-        // It may have ended already, or be another user's and not end at all.
-        let _ = self.process.kill();
+        if self.exit().is_none() {
+            // It may be another user's, and not end at all.
+            let _ = self.process.kill();
+        }
         self.exit_within(TO_DIE);
     }
 }
