@@ -43,11 +43,12 @@ use crate::spec::Spec;
 /// use skewgate_model::{Protocol, Spec};
 /// use stateright::{Checker, Model};
 ///
-/// let spec: Spec = "cluster.members = 1".parse()?;
+/// let small = "cluster = { members = 1, releases = ['1.0', '1.1'] }";
+/// let spec: Spec = small.parse()?;
 /// Protocol::new(&spec).checker().spawn_bfs().join().assert_properties();
 ///
-/// let spec: Spec = "cluster.members = 1\nprotocol.bump-guard = 'none'".parse()?;
-/// let checker = Protocol::new(&spec).checker().spawn_dfs().join();
+/// let spec: Spec = format!("{small}\nprotocol.bump-guard = 'none'").parse()?;
+/// let checker = Protocol::new(&spec).checker().spawn_bfs().join();
 /// assert!(checker.discovery("inside-window").is_some());
 /// # Ok::<(), skewgate_model::InputError>(())
 /// ```
