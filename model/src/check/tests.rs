@@ -87,6 +87,11 @@ fn assert_agrees_with_the_plain_search(spec: &Spec, reductions: &[(bool, bool)])
             expected == searched.states().iter().copied().collect(),
             "{place}"
         );
+        if !report.is_exhaustive {
+            // It stops once every property is violated, and has then seen only part.
+            assert_eq!(report.with_verdict(Verdict::Violated), Property::ALL);
+            continue;
+        }
         assert_eq!(report.states, expected.len(), "{place}");
 
         let witnesses = report.witnesses.iter().filter(|it| it.1.is_some());

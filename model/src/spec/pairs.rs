@@ -38,6 +38,7 @@ impl Spec {
     }
 
     /// "picodata-24, with members=2"
+    #[cfg(feature = "cli")]
     pub(crate) fn describe_origin(&self) -> String {
         let is_expectation = |key: &str| key.parse::<Property>().is_ok();
         let pairs = self
