@@ -168,16 +168,17 @@ impl<'a> Projection<'a> {
         } = seen;
         let is_retained = |it: &ObservedMember| it.retained || it.record.is_some();
         let member = |seat: &Seat| {
-            let shown = members.iter().find(|it| it.name == seat.name);
             let absent = ObservedMember::new("", Process::Down);
+            let shown = members.iter().find(|it| it.name == seat.name);
+            let shown = shown.unwrap_or(&absent);
             let ObservedMember {
                 name: _,
-                retained,
+                retained: _,
                 record,
                 process,
                 sees,
-            } = shown.unwrap_or(&absent);
-            let record = if *retained || record.is_some() {
+            } = shown;
+            let record = if is_retained(shown) {
                 let binary = record.as_ref().filter(|_| self.shows(Aspect::Records));
                 RecordView::Retained(binary.map(|it| Build::new(&it.version, it.flagged)))
             } else if seat.is_expelled {

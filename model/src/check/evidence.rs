@@ -54,8 +54,6 @@ fn runs_mixed_versions(state: &State) -> bool {
 #[derive(Default)]
 pub(super) struct Witnesses {
     runs: BTreeMap<Witness, Option<Run>>,
-    /// Whether the budget ran out on the way to one.
-    pub(super) missed_one: bool,
 }
 
 impl Witnesses {
@@ -70,10 +68,14 @@ impl Witnesses {
             return false;
         };
         let is_goal = |from: &State, edge: &Edge| witness.is_shown_by(model.protocol(), from, edge);
-        let run = runs::short(model, is_goal, budget);
-        self.missed_one |= run.is_none();
-        self.runs.insert(witness, run);
+        self.runs
+            .insert(witness, runs::short(model, is_goal, budget));
         true
+    }
+
+    /// Whether the budget ran out on the way to one.
+    pub(super) fn missed_one(&self) -> bool {
+        self.runs.values().any(Option::is_none)
     }
 
     /// A downgrade is left out if nobody can ask for one and none happens.

@@ -129,8 +129,7 @@ pub fn check_as_found(
         if !has_failed && !found.faults.contains(&result.property) {
             decide(result, &found, &model, budget, &mut tell);
         }
-        has_failed |=
-            options.fail_fast && result.verdict == Verdict::Violated && result.is_unexpected();
+        has_failed |= options.fail_fast && result.is_unexpected_violation();
     }
     if !has_failed {
         counterexamples.shorten(
@@ -146,7 +145,7 @@ pub fn check_as_found(
     let limit_hit = match found.stop {
         Some(Stop::Limit(limit)) => Some(limit),
         _ if is_open && has_failed => Some(Limit::FailFast),
-        _ if is_open || witnesses.missed_one => budget.spent().or(Some(Limit::MaxStates)),
+        _ if is_open || witnesses.missed_one() => budget.spent().or(Some(Limit::MaxStates)),
         _ => None,
     };
     CheckReport {

@@ -82,6 +82,11 @@ impl PropertyReport {
         self.verdict != Verdict::Incomplete && !is_accepted
     }
 
+    /// Whether failing fast stops at this.
+    pub(super) fn is_unexpected_violation(&self) -> bool {
+        self.verdict == Verdict::Violated && self.is_unexpected()
+    }
+
     /// Whether its premise is never reached. It is then untested, unless the spec plainly does not
     /// set out to reach it.
     pub fn is_vacuous(&self) -> bool {

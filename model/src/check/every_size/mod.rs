@@ -80,7 +80,7 @@ impl EverySizeReport {
 
     /// Whether to begin no further search.
     fn has_stopped(&mut self, options: &CheckOptions) -> bool {
-        let fails = |it: &PropertyReport| it.verdict == Verdict::Violated && it.is_unexpected();
+        let fails = PropertyReport::is_unexpected_violation;
         if options.fail_fast && self.properties.iter().any(fails) {
             self.limit_hit.get_or_insert(Limit::FailFast);
             return true;
