@@ -50,7 +50,8 @@ export function push(link) {
 
 /** @param {(link: string) => void} follow Called when the user goes to another address. */
 export function onChange(follow) {
-  addEventListener("hashchange", () => {
+  // `hashchange` comes a moment after the change, when an answer may have overwritten the address.
+  addEventListener("popstate", () => {
     pending = undefined;
     visits += 1;
     follow(read());

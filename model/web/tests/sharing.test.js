@@ -117,3 +117,18 @@ story("a divergence opens with expected beside actual, and its link keeps them",
   await user.page.goto(pathToFileURL(join(user.dir, "out/calm-wrongly-accepted.html")).href);
   await user.sees(".divergence", "too-new");
 });
+
+story("an answer that comes just after Back does not overwrite the address", async (user) => {
+  await user.explore("members=1");
+  await user.page.getByLabel("upper-bound").uncheck();
+  await user.sees("#origin", "upper-bound=false");
+  // An answer may be written to the address for as long as the page knows of no new visit.
+  const visitsKnown = await user.page.evaluate(async () => {
+    const address = await import(new URL("address.js", globalThis.document.querySelector("script").src));
+    return new Promise((resolve) => {
+      globalThis.addEventListener("popstate", () => resolve(address.visits));
+      globalThis.history.back();
+    });
+  });
+  assert.equal(visitsKnown, 1);
+});
