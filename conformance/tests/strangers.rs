@@ -190,7 +190,7 @@ fn an_error_quotes_only_the_start_of_what_was_written_and_keeps_it_text() {
         format!("conform --target etcd --binary '3.4={long}'"),
         format!("check --trace-out '{long}'"),
         format!(
-            "node --name i1 --data-dir d --listen 0 --bootstrap --binary-version 1.0 --secret-file '{long}'"
+            "node --name i1 --data-dir d --listen 0 --binary-version 1.0 --secret-file '{long}'"
         ),
     ] {
         let mut command = sandbox.command(&arguments);

@@ -83,7 +83,7 @@ async fn a_directory_of_format_1_opens_whole() {
     for name in ["member.json", "store.redb"] {
         fs::copy(stored.join(name), directory.path().join("i1").join(name)).unwrap();
     }
-    let config = config("i1", directory.path(), "26.0.0").bootstrap();
+    let config = config("i1", directory.path(), "26.0.0");
     let log = RaftLog::open(config.on_host(Arc::new(Unplugged)))
         .await
         .unwrap();

@@ -247,3 +247,59 @@ async fn of_two_processes_on_copies_of_one_members_data_only_the_first_is_admitt
         assert_eq!(reason(copy.await.unwrap()), Reason::Superseded);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_older_copy_is_refused_however_often_it_is_started() {
+    let log = Rig::new().await.log.leader;
+    let (original, copy) = (MemoryStartCounter::new(), MemoryStartCounter::new());
+    let start = |starts| Gate::start(&log, starts, member(1), binary("1.0"));
+    for _ in 0..3 {
+        start(&original).await.unwrap();
+    }
+    for _ in 0..10 {
+        assert_eq!(reason(start(&copy).await), Reason::Superseded);
+    }
+    start(&original).await.unwrap();
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_versions_tail_lasts_only_while_a_member_runs_it() {
+    let mut cluster = Cluster::of(&["5.1.0~rc0", "5.1.0~rc0"]).await;
+    for (id, binary, label) in [
+        (1, "5.1.0~rc1", "5.1.0~rc0"),
+        (2, "5.1.0", "5.1.0~rc1"),
+        (1, "5.1.0", "5.1.0"),
+    ] {
+        let gate = cluster.start(id, binary).await.unwrap();
+        assert_eq!(gate.cluster_version().to_string(), label);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_pin_is_replaced_with_no_bump_between_and_only_if_it_is_the_one_meant() {
+    let mut cluster = Cluster::of(&["1.1", "1.1"]).await;
+    let replace = |from: &str, to: &str| Command::ReplacePin {
+        from: from.parse().unwrap(),
+        to: to.parse().unwrap(),
+    };
+    let unpinned = cluster.submit(replace("1.1", "1.0")).await;
+    assert_eq!(reason(unpinned), Reason::PinChanged);
+    cluster.submit(pin("1.1")).await.unwrap();
+    cluster.start(1, "1.2").await.unwrap();
+    let gate = cluster.start(2, "1.2").await.unwrap();
+    for (from, to, expected) in [
+        ("1.0.1", "1.0", Reason::PinChanged),
+        ("1.1", "1.2", Reason::PinOutOfRange),
+    ] {
+        assert_eq!(reason(cluster.submit(replace(from, to)).await), expected);
+    }
+    for _ in 0..2 {
+        cluster.submit(replace("1.1", "1.0")).await.unwrap();
+    }
+    until_idle().await;
+    assert_eq!(gate.cluster_version().to_string(), "1.1.0");
+    cluster.start(1, "1.1").await.unwrap();
+    cluster.start(2, "1.1").await.unwrap();
+    until_idle().await;
+    assert_eq!(gate.cluster_version().to_string(), "1.0.0");
+}

@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use skewgate_model::Version;
 use skewgate_reference::Series;
-use skewgate_reference::raft::Status;
+use skewgate_reference::raft::{RaftLog, Status};
 
 use super::http::{self, QUICK, SLOW};
 use super::port::Port;
@@ -24,8 +24,8 @@ const MOST_VOTERS: usize = 5;
 
 struct Node {
     port: Port,
-    /// `--bootstrap`, or whom to join. Later starts repeat it.
-    cluster_flag: String,
+    /// Whom to join, unless it is the founder. Later starts repeat it.
+    join_flag: Option<String>,
     server: Option<Server>,
     is_expelled: bool,
 }
@@ -84,7 +84,8 @@ impl<'a> Cluster<'a> {
     fn command(&self, start: Start, node: &Node) -> Result<Command, TargetError> {
         let mut command = Command::new(self.executable);
         command
-            .args(["node", "--name", start.member, &node.cluster_flag])
+            .args(["node", "--name", start.member])
+            .args(&node.join_flag)
             .args(["--listen", &node.port.number.to_string()])
             .args(["--binary-version", &start.binary.version.to_string()])
             .arg("--data-dir")
@@ -147,15 +148,15 @@ impl Target for Cluster<'_> {
 
     fn start(&mut self, start: Start) -> Result<Answer, TargetError> {
         let ports: Vec<_> = self.ports().map(|it| it.number.to_string()).collect();
-        let cluster_flag = match &ports[..] {
-            [] => "--bootstrap".to_owned(),
-            _ => format!("--join={}", ports.join(",")),
-        };
+        let join_flag = (!ports.is_empty()).then(|| format!("--join={}", ports.join(",")));
+        if start.joins && join_flag.is_none() {
+            RaftLog::bootstrap(start.member, self.directory.join(start.member))?;
+        }
         let mut node = match self.nodes.remove(start.member) {
             Some(node) if !start.joins => node,
             _ => Node {
                 port: Port::reserve()?,
-                cluster_flag,
+                join_flag,
                 server: None,
                 is_expelled: false,
             },

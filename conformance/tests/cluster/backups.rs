@@ -53,7 +53,7 @@ fn a_copy_of_a_sole_voter_that_is_running_is_refused() {
     let mut cluster = Cluster::of(&[OLD]);
     cluster.copy_while_running("i1", "twin");
     let twin = cluster.seat("twin");
-    (twin.name, twin.flags) = ("i1".to_owned(), "--bootstrap".to_owned());
+    (twin.name, twin.flags) = ("i1".to_owned(), String::new());
     cluster.assert_refused_unchanged("twin", "is a copy");
 }
 
@@ -177,4 +177,31 @@ fn a_whole_cluster_can_be_restored() {
         assert!(cluster.is_admitted(name));
         assert_eq!(cluster.run_at(name, 0, "get key").stdout, "saved\n");
     }
+}
+
+#[test]
+fn a_fork_is_found_however_many_starts_have_passed_and_an_absence_is_no_fork() {
+    let mut cluster = Cluster::of(&[OLD; 3]);
+    cluster.run(0, "put k old");
+    ["i1", "i2", "i3"].iter().for_each(|it| cluster.stop(it));
+    cluster.copy_directory("i2", "backup");
+    cluster.spawn("i1", OLD);
+    cluster.start("i2", OLD);
+    cluster.run_at("i1", 0, "put k new");
+    ["i1", "i2"].iter().for_each(|it| cluster.stop(it));
+    cluster.copy_directory("backup", "i2");
+    cluster.spawn("i2", OLD);
+    for name in ["i3", "i4", "i6"] {
+        cluster.start(name, OLD);
+    }
+    cluster.wait_for_voters(5);
+    cluster.start("i5", OLD);
+    cluster.start("i7", OLD);
+    cluster.stop("i5");
+    for _ in 0..135 {
+        cluster.restart("i7", OLD);
+    }
+    cluster.assert_refused_unchanged("i1", "has another history");
+    cluster.start("i5", OLD);
+    assert_eq!(cluster.run_at("i5", 0, "get k").stdout, "old\n");
 }

@@ -1,4 +1,4 @@
-//! The shared secret, and listening beyond loopback.
+//! The shared secret, and web pages.
 
 use std::fs;
 
@@ -15,21 +15,19 @@ fn guarded() -> Cluster {
 }
 
 #[test]
-fn listening_beyond_loopback_needs_a_secret() {
-    let line = "node --name i1 --data-dir i1 --bootstrap --binary-version 1.0.0 --listen 0.0.0.0:0";
-    let cluster = Cluster::empty();
-    assert_says(
-        &cluster.sandbox.expect(2, line).stderr,
-        "Give a shared secret",
-    );
-    assert!(!cluster.path("i1").exists());
-}
-
-#[test]
 fn every_route_needs_the_secret() {
     let cluster = guarded();
-    let reads =
-        ["/health", "/version", "/status", "/kv/key", "/other"].map(|it| format!("GET {it}"));
+    let reads = [
+        "/health",
+        "/version",
+        "/status",
+        "/metrics",
+        "/pin",
+        "/members/i1",
+        "/kv/key",
+        "/other",
+    ]
+    .map(|it| format!("GET {it}"));
     let writes = ["/peer", "/kv", "/expel", "/pin", "/unpin"].map(|it| format!("POST {it}"));
     for route in reads
         .iter()
@@ -102,8 +100,33 @@ fn a_restart_is_refused_if_every_other_member_rejects_its_secret_but_not_for_one
     cluster.stop("i1");
     cluster.stop("i2");
     let stranger = cluster.seat("i3");
-    (stranger.data_dir, stranger.flags) = ("stranger".to_owned(), "--bootstrap".to_owned());
+    (stranger.data_dir, stranger.flags) = ("stranger".to_owned(), String::new());
     cluster.start("i3", WITH_SECRET);
     cluster.spawn("i1", OLD);
     cluster.start("i2", OLD);
+}
+
+#[test]
+fn a_member_on_loopback_refuses_a_foreign_host() {
+    let cluster = Cluster::of(&[OLD]);
+    cluster.run(0, "put key value");
+    for (host, status) in [
+        ("localhost", 200),
+        ("127.0.0.1:1", 200),
+        ("[::1]:1", 200),
+        ("rebound.invalid", 403),
+        ("localhost.invalid:1", 403),
+        ("", 403),
+    ] {
+        let answer = http(
+            cluster.port("i1"),
+            &format!("GET /kv/key\nHost: {host}"),
+            "",
+        );
+        assert_eq!(
+            (answer.0, answer.1 == "value"),
+            (status, status == 200),
+            "{host}"
+        );
+    }
 }

@@ -40,35 +40,41 @@ fn a_bridge_takes_a_cluster_to_the_next_major() {
 
 #[test]
 fn unusable_settings_are_explained_and_leave_no_directory() {
-    let cluster = Cluster::empty();
+    let (cluster, member) = (Cluster::empty(), Cluster::of(&[OLD]));
     let taken = TcpListener::bind("127.0.0.1:0").unwrap();
     let (taken, closed) = (taken.local_addr().unwrap(), Port::reserve().unwrap());
     let node = "node --data-dir data --binary-version 1.0.0";
     for (code, flags, phrase) in [
-        (2, "--name i1 --listen 0".to_owned(), "--bootstrap"),
         (
             2,
-            "--name 'i 1' --listen 0 --bootstrap".to_owned(),
-            "cannot be a name",
+            "--name i1 --listen 0 --bootstrap".to_owned(),
+            "remove --bootstrap",
         ),
+        (2, "--name i1 --listen 0".to_owned(), "`skewgate bootstrap`"),
         (
             2,
-            "--name i1 --listen nonsense --bootstrap".to_owned(),
+            "--name i1 --listen 0 --election-timeout 300ms".to_owned(),
+            "twice that",
+        ),
+        (2, "--name 'i 1' --listen 0".to_owned(), "cannot be a name"),
+        (
+            2,
+            "--name i1 --listen nonsense".to_owned(),
             "is not an address",
         ),
         (
             2,
-            "--name i1 --listen 0 --advertise 0 --bootstrap".to_owned(),
+            "--name i1 --listen 0 --advertise 0".to_owned(),
             "nobody can call",
         ),
         (
             2,
-            "--name i1 --listen 0 --bootstrap --upgrade-from 2.0".to_owned(),
+            "--name i1 --listen 0 --upgrade-from 2.0".to_owned(),
             "2.0",
         ),
         (
             2,
-            format!("--name i1 --listen {taken} --bootstrap"),
+            format!("--name i1 --listen {taken} --join {}", member.port("i1")),
             "cannot listen on",
         ),
         (

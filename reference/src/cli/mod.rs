@@ -2,15 +2,19 @@
 //!
 //! This serves the `skewgate` binary. It is not part of the library's stable interface.
 
+mod bootstrap;
+mod certs;
+mod credentials;
 mod node;
 mod plain_text;
 mod requests;
-mod secret;
 mod status_text;
 mod terminal;
 
 use std::process::ExitCode;
 
+use self::bootstrap::BootstrapArgs;
+use self::certs::CertsArgs;
 use self::node::NodeArgs;
 use self::requests::{ExpelArgs, GetArgs, PinArgs, PutArgs, StatusArgs, UnpinArgs};
 use self::terminal::conclude;
@@ -19,7 +23,9 @@ use self::terminal::conclude;
 #[derive(clap::Subcommand)]
 #[expect(missing_docs, reason = "each variant's help is on its arguments")]
 pub enum ClusterCommand {
-    Node(NodeArgs),
+    Bootstrap(BootstrapArgs),
+    Certs(CertsArgs),
+    Node(Box<NodeArgs>),
     Status(StatusArgs),
     Expel(ExpelArgs),
     Pin(PinArgs),
@@ -34,6 +40,8 @@ impl ClusterCommand {
         let is_node = matches!(self, Self::Node(_));
         let work = async {
             match self {
+                Self::Bootstrap(command) => command.run(),
+                Self::Certs(command) => command.run(),
                 Self::Node(command) => command.run().await,
                 Self::Status(command) => command.run().await,
                 Self::Expel(command) => command.run().await,

@@ -7,11 +7,12 @@ use std::time::Duration;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-use super::secret::SecretArgs;
+use super::credentials::Credentials;
 use crate::core::advice::MUST_DECLARE;
 use crate::core::binary::Binary;
 use crate::core::refusal::Reason;
 use crate::core::version::{Series, Version};
+use crate::raft::timing::Timing;
 use crate::raft::{Address, Config, Error, ErrorKind, RaftLog};
 
 const LOG_VARIABLE: &str = "SKEWGATE_LOG";
@@ -19,7 +20,8 @@ const LOG_VARIABLE: &str = "SKEWGATE_LOG";
 const DEFAULT_LOG: &str = "skewgate_reference=info";
 
 const EXAMPLES: &str = "Examples:
-  skewgate node --name i1 --data-dir i1 --listen 7471 --bootstrap --binary-version 24.7.1
+  skewgate bootstrap --name i1 --data-dir i1
+  skewgate node --name i1 --data-dir i1 --listen 7471 --binary-version 24.7.1
   skewgate node --name i2 --data-dir i2 --listen 7472 --join 7471 --binary-version 24.7.1
 
 To upgrade a member, stop it and run the same line with another --binary-version.
@@ -28,26 +30,26 @@ SKEWGATE_LOG sets what is logged, such as skewgate_reference=debug,openraft=warn
 
 /// Run a member of a real cluster, until SIGTERM or Ctrl-C
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES, group(clap::ArgGroup::new("cluster").required(true)))]
+#[command(after_help = EXAMPLES)]
 pub struct NodeArgs {
     /// This member's name, unique in the cluster
     #[arg(long)]
     name: String,
-    /// Where it keeps its data; made if it is missing
+    /// Where it keeps its data: from `skewgate bootstrap` or an earlier start, or new with --join
     #[arg(long, value_name = "DIR")]
     data_dir: PathBuf,
-    /// Where to listen: HOST:PORT, or a port on loopback. Any other host needs a secret
+    /// Where to listen: HOST:PORT, or a port on loopback. Any other host needs TLS
     #[arg(long, value_name = "ADDR", default_value = Address::DEFAULT)]
     listen: Address,
     /// Where other members reach this one, if not where it listens
     #[arg(long, value_name = "ADDR")]
     advertise: Option<Address>,
-    /// If the directory is new, found a cluster
-    #[arg(long, group = "cluster")]
-    bootstrap: bool,
     /// If the directory is new, join the cluster that these members are in
-    #[arg(long, group = "cluster", value_name = "ADDR", value_delimiter = ',')]
+    #[arg(long, value_name = "ADDR", value_delimiter = ',')]
     join: Vec<Address>,
+    /// Only to say what to do instead
+    #[arg(long, hide = true)]
+    bootstrap: bool,
     /// How long a first start waits for one of them to answer
     #[arg(long, value_name = "TIME", default_value = "30s", value_parser = humantime::parse_duration)]
     join_timeout: Duration,
@@ -63,8 +65,14 @@ pub struct NodeArgs {
     /// As --upgrade-from, for an earlier series than this version's: 25.5:26.0. May be repeated
     #[arg(long, value_name = "FROM:TO", value_parser = parse_bridge)]
     past_bridge: Vec<(Series, Series)>,
+    /// How often a leader calls its followers
+    #[arg(long, value_name = "TIME", default_value_t = Timing::DEFAULT.heartbeat.into())]
+    heartbeat_interval: humantime::Duration,
+    /// The shortest wait before an election, from which the other waits follow
+    #[arg(long, value_name = "TIME", default_value_t = Timing::DEFAULT.election.into())]
+    election_timeout: humantime::Duration,
     #[command(flatten)]
-    secret: SecretArgs,
+    credentials: Credentials,
 }
 
 fn parse_bridge(text: &str) -> Result<(Series, Series), Box<dyn std::error::Error + Send + Sync>> {
@@ -82,6 +90,8 @@ impl NodeArgs {
     async fn live(self) -> Result<(), Error> {
         start_logging()?;
         let config = self.config()?;
+        #[cfg(unix)]
+        raise_descriptor_limit();
         let signal = signal().map_err(|error| {
             ErrorKind::Failed.error(format!("cannot watch for signals: {error}."))
         })?;
@@ -108,6 +118,11 @@ impl NodeArgs {
     }
 
     fn config(self) -> Result<Config, Error> {
+        if self.bootstrap {
+            return Err(ErrorKind::Invalid.error(
+                "`node` founds no cluster, so remove --bootstrap. For a new cluster, first run `skewgate bootstrap` once.",
+            ));
+        }
         let own = self.binary_version.series();
         let bridges = self.upgrade_from.iter().map(|from| (*from, own));
         let binary = Binary::new(self.binary_version)
@@ -119,14 +134,16 @@ impl NodeArgs {
         let mut config = Config::new(self.name, self.data_dir, binary)
             .listen(self.listen)
             .join(self.join)
-            .join_timeout(self.join_timeout);
-        if self.bootstrap {
-            config = config.bootstrap();
+            .join_timeout(self.join_timeout)
+            .heartbeat_interval(*self.heartbeat_interval)
+            .election_timeout(*self.election_timeout);
+        if let Some(tls) = self.credentials.tls()? {
+            config = config.tls(tls);
         }
         if let Some(address) = self.advertise {
             config = config.advertise(address);
         }
-        if let Some(secret) = self.secret.read()? {
+        if let Some(secret) = self.credentials.secret()? {
             config = config.secret(secret);
         }
         Ok(config)
@@ -146,6 +163,20 @@ fn in_terms_of_flags(error: Error) -> Error {
         _ => "",
     };
     error.kind().error(text + hint)
+}
+
+/// The soft limit is low only for programs that use `select`. If it stays, fewer clients are served.
+#[cfg(unix)]
+fn raise_descriptor_limit() {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+    let maximum = getrlimit(Resource::Nofile).maximum;
+    let _ = setrlimit(
+        Resource::Nofile,
+        Rlimit {
+            current: maximum,
+            maximum,
+        },
+    );
 }
 
 fn start_logging() -> Result<(), Error> {

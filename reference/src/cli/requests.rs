@@ -5,9 +5,10 @@ use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::secret::SecretArgs;
+use super::credentials::Credentials;
 use super::status_text::render;
 use super::terminal::{print, print_bytes, read_up_to};
+use crate::core::refusal::Reason;
 use crate::core::version::Version;
 use crate::raft::limits::VALUE_BYTES;
 use crate::raft::{Address, Client, Error, ErrorKind};
@@ -17,20 +18,26 @@ struct ClientArgs {
     /// Members to ask, in order: HOST:PORT, or a port on loopback
     #[arg(long, value_name = "ADDR", value_delimiter = ',', default_value = Address::DEFAULT)]
     endpoint: Vec<Address>,
-    /// Give up after this long
-    #[arg(long, value_name = "TIME", default_value = "10s", value_parser = humantime::parse_duration)]
-    timeout: Duration,
+    /// Give up after this long [default: after 10s with no progress]
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    timeout: Option<Duration>,
     #[command(flatten)]
-    secret: SecretArgs,
+    credentials: Credentials,
 }
 
 impl ClientArgs {
     fn client(self) -> Result<Client, Error> {
-        let client = Client::new(self.endpoint).timeout(self.timeout);
-        Ok(match self.secret.read()? {
-            Some(secret) => client.secret(secret),
-            None => client,
-        })
+        let mut client = Client::new(self.endpoint);
+        if let Some(timeout) = self.timeout {
+            client = client.timeout(timeout);
+        }
+        if let Some(secret) = self.credentials.secret()? {
+            client = client.secret(secret);
+        }
+        if let Some(tls) = self.credentials.tls()? {
+            client = client.tls(tls);
+        }
+        Ok(client)
     }
 }
 
@@ -91,13 +98,26 @@ impl ExpelArgs {
 pub struct PinArgs {
     /// The cluster version, to keep rollback open, or one of the series before, to downgrade
     version: Version,
+    /// Take the place of any pin that is set, with no moment between in which the version could rise
+    #[arg(long)]
+    replace: bool,
     #[command(flatten)]
     cluster: ClientArgs,
 }
 
 impl PinArgs {
     pub(super) async fn run(self) -> Result<(), Error> {
-        self.cluster.client()?.pin(self.version.clone()).await?;
+        let (client, version) = (self.cluster.client()?, self.version.clone());
+        let pinned = match self.replace {
+            true => client.replace_pin(version).await,
+            false => client.pin(version).await,
+        };
+        pinned.map_err(|error| match error.to_string() {
+            text if text.contains(Reason::AlreadyPinned.name()) => {
+                error.kind().error(text + " Add --replace.")
+            }
+            _ => error,
+        })?;
         print(format!("{} is pinned.\n", self.version))
     }
 }

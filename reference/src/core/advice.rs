@@ -36,8 +36,14 @@ impl fmt::Display for Refusal {
                 }
             ),
             Refused::AlreadyPinned(pin) => format!(
-                "{pin} is pinned already. Unpin it first, but beware that the cluster version may \
-                 then rise at once to the lowest member's."
+                "{pin} is pinned already. Replace that pin, since after an unpin the cluster \
+                 version may rise at once to the lowest member's."
+            ),
+            Refused::PinChanged(pin) => format!(
+                "the pin may have been set or cleared since this was asked, and {} is pinned now. \
+                 Ask again if you still mean it.",
+                pin.as_ref()
+                    .map_or("nothing".to_owned(), ToString::to_string)
             ),
         };
         write!(formatter, "refused ({}): {explanation}", self.reason())

@@ -15,6 +15,10 @@ use super::window::Window;
 #[serde(deny_unknown_fields)]
 pub(super) struct Cluster {
     pub(super) version: Version,
+    /// How to show `version`, if that has a tail. It is not stored, so that every release's replica
+    /// takes the same snapshot.
+    #[serde(skip)]
+    label: Option<Version>,
     /// Read explicitly, so that a snapshot without the key is damaged and not unpinned.
     #[serde(deserialize_with = "Option::deserialize")]
     pub(super) pin: Option<Version>,
@@ -32,6 +36,7 @@ impl Cluster {
         let lowest = lowest.ok_or(Refused::BadFounding)?;
         let mut cluster = Self {
             version: founding.cluster_version.as_ref().unwrap_or(lowest).clone(),
+            label: None,
             pin: None,
             bridges: binaries().flat_map(|it| &it.bridges).copied().collect(),
             records: Vec::new(),
@@ -173,12 +178,24 @@ impl Cluster {
         match &self.pin {
             Some(pin) if pin == version => Ok(Outcome::Unchanged),
             Some(pin) => Err(Refused::AlreadyPinned(pin.clone()).into()),
-            None if *version == self.version || self.window().follows(version.series()) => {
-                self.pin = Some(version.clone());
-                Ok(Outcome::Changed)
-            }
-            None => Err(Refused::PinOutOfRange(version.clone(), self.window()).into()),
+            None => self.write_pin(version),
         }
+    }
+
+    pub(super) fn replace_pin(&mut self, from: &Version, to: &Version) -> Result<Outcome, Refusal> {
+        match &self.pin {
+            Some(pin) if pin == to => Ok(Outcome::Unchanged),
+            Some(pin) if pin == from => self.write_pin(to),
+            pin => Err(Refused::PinChanged(pin.clone()).into()),
+        }
+    }
+
+    fn write_pin(&mut self, version: &Version) -> Result<Outcome, Refusal> {
+        if *version != self.version && !self.window().follows(version.series()) {
+            return Err(Refused::PinOutOfRange(version.clone(), self.window()).into());
+        }
+        self.pin = Some(version.clone());
+        Ok(Outcome::Changed)
     }
 
     pub(super) fn unpin(&mut self) -> Outcome {
@@ -230,7 +247,22 @@ impl Cluster {
     }
 
     pub(super) fn window(&self) -> Window {
-        Window::new(&self.version, &self.bridges)
+        Window::new(self.labelled_version(), &self.bridges)
+    }
+
+    pub(super) fn labelled_version(&self) -> &Version {
+        self.label.as_ref().unwrap_or(&self.version)
+    }
+
+    /// Tails take no part in comparisons, so no bump would ever take one away.
+    pub(super) fn relabel(&mut self) {
+        self.label = self.version.tail().map(|tail| {
+            let versions = self.retained().map(|it| it.binary.version());
+            let tailed = versions.filter(|it| **it == self.version && it.tail().is_some());
+            let [major, minor, patch] = self.version.number();
+            let label = tailed.min_by_key(|it| it.tail() != Some(tail)).cloned();
+            label.unwrap_or(Version::new(major, minor, patch))
+        });
     }
 
     pub(super) fn retained(&self) -> impl Iterator<Item = &Record> {

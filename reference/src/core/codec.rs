@@ -100,9 +100,11 @@ impl Registry {
     pub fn restore(bytes: &[u8]) -> Result<Self, DecodeError> {
         match decode::<Snapshot<Cluster>>(bytes)? {
             Snapshot::Empty => Ok(Self::new()),
-            Snapshot::Cluster(cluster) if cluster.is_well_formed() => Ok(Self {
-                cluster: Some(cluster),
-            }),
+            Snapshot::Cluster(mut cluster) if cluster.is_well_formed() => {
+                cluster.relabel();
+                let cluster = Some(cluster);
+                Ok(Self { cluster })
+            }
             Snapshot::Cluster(_) => Err(DecodeError::Damaged(
                 "the records are out of order, or none is retained".into(),
             )),

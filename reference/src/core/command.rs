@@ -30,6 +30,15 @@ pub enum Command {
     Pin(Version),
     /// Clears the pin.
     Unpin,
+    /// Replaces the pin `from` by `to`, with no moment between in which the version could rise.
+    ///
+    /// Release 28e879e cannot read it, so propose it only once no member runs that.
+    ReplacePin {
+        /// The pin that is meant. If another is set, or none, this is refused.
+        from: Version,
+        /// As for [`Self::Pin`].
+        to: Version,
+    },
 }
 
 /// One start of one member.

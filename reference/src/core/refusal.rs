@@ -38,6 +38,8 @@ pub enum Reason {
     PinOutOfRange,
     /// Another pin is set.
     AlreadyPinned,
+    /// A later pin or unpin has overtaken this one.
+    PinChanged,
 }
 
 impl Reason {
@@ -56,6 +58,7 @@ impl Reason {
             Self::LastMember => "last-member",
             Self::PinOutOfRange => "pin-out-of-range",
             Self::AlreadyPinned => "already-pinned",
+            Self::PinChanged => "pin-changed",
         }
     }
 }
@@ -99,6 +102,7 @@ pub(crate) enum Refused {
     LastMember(Identity),
     PinOutOfRange(Version, Window),
     AlreadyPinned(Version),
+    PinChanged(Option<Version>),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -146,6 +150,7 @@ impl Refusal {
             Refused::LastMember(_) => Reason::LastMember,
             Refused::PinOutOfRange(..) => Reason::PinOutOfRange,
             Refused::AlreadyPinned(_) => Reason::AlreadyPinned,
+            Refused::PinChanged(_) => Reason::PinChanged,
         }
     }
 

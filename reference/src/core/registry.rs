@@ -47,13 +47,22 @@ impl Registry {
             (Some(cluster), Command::Expel(id)) => cluster.expel(*id),
             (Some(cluster), Command::Pin(version)) => cluster.set_pin(version),
             (Some(cluster), Command::Unpin) => Ok(cluster.unpin()),
+            (Some(cluster), Command::ReplacePin { from, to }) => cluster.replace_pin(from, to),
         };
+        self.relabel();
         result.unwrap_or_else(Outcome::Refused)
     }
 
+    /// Call it after every change.
+    pub(super) fn relabel(&mut self) {
+        self.cluster.iter_mut().for_each(Cluster::relabel);
+    }
+
     /// The cluster version, or `None` before bootstrap. **It can fall as well as rise.**
+    ///
+    /// It has a tail, such as `~rc0`, only while a retained member's binary has that tail.
     pub fn cluster_version(&self) -> Option<&Version> {
-        Some(&self.cluster.as_ref()?.version)
+        self.cluster.as_ref().map(Cluster::labelled_version)
     }
 
     /// Which binaries the cluster version lets in, or `None` before bootstrap.

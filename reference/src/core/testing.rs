@@ -9,6 +9,7 @@ use super::version::Version;
 impl Registry {
     fn force(&mut self, change: impl FnOnce(&mut Cluster)) -> Outcome {
         change(self.cluster.as_mut().expect("the registry is bootstrapped"));
+        self.relabel();
         Outcome::Changed
     }
 

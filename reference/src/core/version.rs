@@ -66,6 +66,10 @@ impl Version {
         [self.number.major, self.number.minor, self.number.patch]
     }
 
+    pub(super) fn tail(&self) -> Option<&str> {
+        self.tail.as_deref()
+    }
+
     /// Major and minor.
     pub fn series(&self) -> Series {
         Series::new(self.number.major, self.number.minor)

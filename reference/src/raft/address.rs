@@ -32,6 +32,12 @@ impl Address {
     }
 }
 
+/// The name or IP address in `HOST:PORT`.
+pub(super) fn host_of(address: &str) -> &str {
+    let host = address.rsplit_once(':').map_or(address, |(host, _)| host);
+    host.trim_matches(['[', ']'])
+}
+
 fn is_host(host: &str) -> bool {
     let fits_a_name = |byte: u8| byte.is_ascii_alphanumeric() || b"-._".contains(&byte);
     match host.strip_prefix('[').and_then(|it| it.strip_suffix(']')) {
@@ -54,7 +60,7 @@ impl FromStr for Address {
             Ok(port) if host.is_empty() => Ok(Self(format!("127.0.0.1:{port}"))),
             Ok(port) if is_host(host) => Ok(Self(format!("{host}:{port}"))),
             _ if bare.starts_with("https://") => Err(ErrorKind::Invalid.error(format!(
-                "{start:?} asks for TLS, which members do not speak. Write HOST:PORT."
+                "{start:?} is a URL. Write HOST:PORT, and give certificates for TLS."
             ))),
             _ => Err(ErrorKind::Invalid.error(format!(
                 "{start:?} is not an address. Write HOST:PORT, such as {} or [::1]:7470.",

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::slice;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -11,21 +11,28 @@ use futures_util::stream::FuturesUnordered;
 use hyper::Method;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
-use tokio::time::{Instant, sleep};
+use serde::de::DeserializeOwned;
+use tokio::time::{Instant, sleep, timeout};
 
 use super::address::Address;
-use super::error::{Error, ErrorKind};
+use super::error::{Error, ErrorKind, cannot_replace_pin};
 use super::host::RealHost;
-use super::http::transport::{Call, Transport};
-use super::http::{ExpelBody, PinBody, path};
-use super::limits::{PATIENCE, QUICK_CALL, REQUEST_BYTES, check_key, check_pairs, check_size};
+use super::http::transport::{Call, Connector, Transport, took_too_long};
+use super::http::{ExpelBody, Holder, PinBody, PinNow, UnpinBody, path};
+use super::limits::{REQUEST_BYTES, check_key, check_name, check_pairs, check_size};
 use super::secret::Secret;
 use super::status::Status;
+use super::timing::Timing;
+use super::tls::Tls;
 use crate::core::version::Version;
 
 /// How long to wait for any endpoint to answer at all. It covers a member that is just starting.
 const FIRST_CONTACT: Duration = Duration::from_secs(2);
 const PAUSE: Duration = Duration::from_millis(50);
+/// How long to go on with no sign of progress, unless a timeout is set.
+const USUAL_PATIENCE: Duration = Duration::from_secs(10);
+/// A member that answered so lately is taken to be awake.
+const LATELY: Duration = Duration::from_millis(50);
 
 /// A client of a running cluster. It tries its endpoints in order until one can serve.
 ///
@@ -51,7 +58,8 @@ const PAUSE: Duration = Duration::from_millis(50);
 pub struct Client {
     endpoints: Vec<Address>,
     pub(super) transport: Transport,
-    timeout: Duration,
+    timeout: Option<Duration>,
+    last_answer: Arc<Mutex<Option<(Address, Instant)>>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -66,10 +74,19 @@ enum Effect {
 impl Client {
     /// A client of the members at `endpoints`. Any one of a cluster's will do.
     pub fn new(endpoints: impl IntoIterator<Item = Address>) -> Self {
+        let (host, patience) = (Arc::new(RealHost), Timing::DEFAULT.quick());
         Self {
             endpoints: endpoints.into_iter().collect(),
-            transport: Transport::new(Arc::new(RealHost), None),
-            timeout: Duration::from_secs(10),
+            transport: Transport::new(
+                Connector {
+                    host,
+                    tls: None,
+                    patience,
+                },
+                None,
+            ),
+            timeout: None,
+            last_answer: Arc::default(),
         }
     }
 
@@ -80,11 +97,25 @@ impl Client {
         self
     }
 
-    /// How long a request may take in all. It is 10 s unless set, but a request fails after 2 s if
-    /// no endpoint answers at all.
+    /// Speaks only mutual TLS. Without it, a client calls nothing beyond loopback.
+    #[must_use]
+    pub fn tls(mut self, tls: Tls) -> Self {
+        let (tls, patience) = (Some(tls), Timing::DEFAULT.slow());
+        let connector = Connector {
+            tls,
+            patience,
+            ..self.transport.connector
+        };
+        self.transport = Transport::new(connector, self.transport.secret);
+        self
+    }
+
+    /// How long a request may take in all. Unless it is set, one goes on while a member is getting
+    /// somewhere with it, and otherwise for 10 s. Either way it fails after 2 s if no endpoint
+    /// answers at all.
     #[must_use]
     pub fn timeout(mut self, timeout: Duration) -> Self {
-        self.timeout = timeout;
+        self.timeout = Some(timeout);
         self
     }
 
@@ -93,14 +124,9 @@ impl Client {
     pub async fn status(&self) -> Result<Status, Error> {
         let ask = |endpoint| async move {
             let call = Call::get(path::STATUS);
-            let body = self
-                .request_of(slice::from_ref(endpoint), &call, Effect::None)
-                .await?;
-            serde_json::from_slice::<Status>(&body.unwrap_or_default()).map_err(|error| {
-                ErrorKind::UnknownFormat.error(format!(
-                    "the status from {endpoint} cannot be read: {error}. Upgrade this binary."
-                ))
-            })
+            let endpoints = slice::from_ref(endpoint);
+            let body = self.request_of(endpoints, &call, Effect::None, Instant::now());
+            parse::<Status>(&format!("the status from {endpoint}"), body.await?)
         };
         let mut answers: FuturesUnordered<_> = self.endpoints.iter().map(ask).collect();
         let (mut unconfirmed, mut errors) = (None, Vec::new());
@@ -120,8 +146,10 @@ impl Client {
     pub async fn put(&self, key: &str, value: impl Into<Vec<u8>>) -> Result<(), Error> {
         let value = Bytes::from(value.into());
         check_pairs(&[(key.to_owned(), &value)])?;
-        let call = Call::new(Method::PUT, path_of(key), value);
-        self.request(&call, Effect::Once).await.map(drop)
+        let call = Call::new(Method::PUT, path_of(path::VALUES, key), value);
+        self.request(&call, Effect::Once, Instant::now())
+            .await
+            .map(drop)
     }
 
     /// Sets several keys to text, all or none. As JSON, they may take up to 4 MiB.
@@ -130,45 +158,112 @@ impl Client {
         pairs: impl IntoIterator<Item = (String, String)>,
     ) -> Result<(), Error> {
         let pairs: BTreeMap<_, _> = pairs.into_iter().collect();
-        self.post(path::VALUES, &pairs, Effect::Once).await
+        self.post(path::VALUES, &pairs, Effect::Once, Instant::now())
+            .await
     }
 
     /// The value of `key`, no older than any write that was acknowledged before the call.
     pub async fn get(&self, key: &str) -> Result<Option<Vec<u8>>, Error> {
         check_key(key)?;
-        let value = self.request(&Call::get(path_of(key)), Effect::None).await?;
+        let call = Call::get(path_of(path::VALUES, key));
+        let value = self.request(&call, Effect::None, Instant::now()).await?;
         Ok(value.map(Vec::from))
     }
 
-    /// Removes the member `name` for good, unless that would lose the quorum. Its process exits.
+    /// Removes the member that now has `name` for good, unless that would lose the quorum. Its
+    /// process exits. However late this lands, it spares a later member of that name.
     pub async fn expel(&self, name: &str) -> Result<(), Error> {
-        let name = name.to_owned();
-        self.post(path::EXPEL, &ExpelBody { name }, Effect::Repeatable)
-            .await
+        check_name(name)?;
+        let began = Instant::now();
+        let holder = self
+            .look_up::<Holder>(path_of(path::MEMBERS, name), began)
+            .await?;
+        let (name, id) = (name.to_owned(), holder.map(|it| it.id));
+        self.post(
+            path::EXPEL,
+            &ExpelBody { name, id },
+            Effect::Repeatable,
+            began,
+        )
+        .await
     }
 
-    /// Submits [`Command::Pin`](crate::Command::Pin).
+    /// Submits [`Command::Pin`](crate::Command::Pin). Like [`Self::replace_pin`] and [`Self::unpin`],
+    /// it never undoes one of the three that was acknowledged after it began.
     pub async fn pin(&self, version: Version) -> Result<(), Error> {
-        self.post(path::PIN, &PinBody { version }, Effect::Repeatable)
-            .await
+        self.set_pin(version, false).await
+    }
+
+    /// As [`Self::pin`], in place of any pin that is set. The version cannot rise between the two.
+    pub async fn replace_pin(&self, version: Version) -> Result<(), Error> {
+        self.set_pin(version, true).await
+    }
+
+    async fn set_pin(&self, version: Version, replace: bool) -> Result<(), Error> {
+        let began = Instant::now();
+        let revision = self.pin_revision(began).await?;
+        if replace && revision.is_none() {
+            return Err(cannot_replace_pin("the member that was asked"));
+        }
+        let body = PinBody {
+            version,
+            replace,
+            revision,
+        };
+        self.post(path::PIN, &body, Effect::Repeatable, began).await
     }
 
     /// Submits [`Command::Unpin`](crate::Command::Unpin).
     pub async fn unpin(&self) -> Result<(), Error> {
-        let call = Call::new(Method::POST, path::UNPIN, Bytes::new());
-        self.request(&call, Effect::Repeatable).await.map(drop)
+        let began = Instant::now();
+        let revision = self.pin_revision(began).await?;
+        self.post(
+            path::UNPIN,
+            &UnpinBody { revision },
+            Effect::Repeatable,
+            began,
+        )
+        .await
     }
 
-    async fn post(&self, path: &str, body: &impl Serialize, effect: Effect) -> Result<(), Error> {
+    async fn pin_revision(&self, began: Instant) -> Result<Option<u64>, Error> {
+        let pin = self.look_up::<PinNow>(path::PIN.to_owned(), began).await?;
+        Ok(pin.map(|it| it.revision))
+    }
+
+    /// What a command is meant for, or `None` from a member of 28e879e, which has no such route.
+    async fn look_up<T: DeserializeOwned>(
+        &self,
+        path: String,
+        began: Instant,
+    ) -> Result<Option<T>, Error> {
+        match self.request(&Call::get(path), Effect::None, began).await {
+            Err(error) if error.to_string().starts_with("there is no GET ") => Ok(None),
+            body => parse("the member's answer", body?).map(Some),
+        }
+    }
+
+    async fn post(
+        &self,
+        path: &str,
+        body: &impl Serialize,
+        effect: Effect,
+        began: Instant,
+    ) -> Result<(), Error> {
         let body = serde_json::to_vec(body).expect("these types always serialise");
         check_size("request", body.len(), REQUEST_BYTES)?;
-        self.request(&Call::new(Method::POST, path, body), effect)
+        self.request(&Call::new(Method::POST, path, body), effect, began)
             .await
             .map(drop)
     }
 
-    async fn request(&self, call: &Call, effect: Effect) -> Result<Option<Bytes>, Error> {
-        let answer = self.request_of(&self.endpoints, call, effect).await;
+    async fn request(
+        &self,
+        call: &Call,
+        effect: Effect,
+        began: Instant,
+    ) -> Result<Option<Bytes>, Error> {
+        let answer = self.request_of(&self.endpoints, call, effect, began).await;
         answer.map_err(explain)
     }
 
@@ -177,26 +272,25 @@ impl Client {
         endpoints: &[Address],
         call: &Call,
         effect: Effect,
+        began: Instant,
     ) -> Result<Option<Bytes>, Error> {
-        let began = Instant::now();
-        let time_left = || self.timeout.saturating_sub(began.elapsed());
-        let (mut last_contact, mut is_undecided) = (began, false);
-        let (probe, mut errors) = (Call::get(path::VERSION), BTreeMap::new());
+        let patience = self.timeout.unwrap_or(USUAL_PATIENCE);
+        let time_left = || patience.saturating_sub(began.elapsed());
+        let (mut last_contact, mut is_undecided) = (Instant::now(), false);
+        let mut errors = BTreeMap::new();
         loop {
-            for (place, endpoint) in endpoints.iter().map(Address::as_str).enumerate() {
-                // A frozen member still accepts connections. It must not swallow the request.
-                if let Err(error) = self
-                    .transport
-                    .send(endpoint, &probe, QUICK_CALL.min(time_left()))
-                    .await
-                {
-                    if !error.is_transient() {
-                        return Err(error);
+            let mut rejection = None;
+            for (place, endpoint) in endpoints.iter().enumerate() {
+                if let Err(error) = self.probe(endpoint, time_left()).await {
+                    if error.is_transient() {
+                        errors.entry(place).or_insert(error);
+                    } else {
+                        // One member's certificate may be at fault where the next one's is not.
+                        rejection = rejection.or(Some(error));
                     }
-                    errors.entry(place).or_insert(error);
                     continue;
                 }
-                let error = match self.transport.send(endpoint, call, time_left()).await {
+                let error = match self.send(endpoint, call, time_left()).await {
                     Err(error) if error.is_transient() => error,
                     answer => return answer,
                 };
@@ -210,9 +304,16 @@ impl Client {
                     errors.insert(place, error);
                 }
                 // Another attempt could end only as undecided, where this one is known to have failed.
-                if time_left() < PATIENCE + PAUSE && place + 1 == endpoints.len() {
+                let is_last = place + 1 == endpoints.len();
+                if self.timeout.is_some()
+                    && is_last
+                    && time_left() < Timing::DEFAULT.patience() + PAUSE
+                {
                     return Err(give_up(errors.values(), is_undecided));
                 }
+            }
+            if let Some(rejection) = rejection.filter(|_| !is_undecided) {
+                return Err(rejection);
             }
             if time_left() <= PAUSE || last_contact.elapsed() >= FIRST_CONTACT {
                 return Err(give_up(errors.values(), is_undecided));
@@ -220,14 +321,57 @@ impl Client {
             sleep(PAUSE).await;
         }
     }
+
+    /// A frozen member still accepts connections. It must not swallow a request.
+    async fn probe(&self, endpoint: &Address, time_left: Duration) -> Result<(), Error> {
+        let last = self
+            .last_answer
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone();
+        if last.is_some_and(|(it, moment)| it == *endpoint && moment.elapsed() < LATELY) {
+            return Ok(());
+        }
+        let silence = self.transport.connector.patience.min(time_left);
+        let call = Call::get(path::VERSION);
+        self.transport
+            .send(endpoint.as_str(), &call, silence)
+            .await
+            .map(drop)
+    }
+
+    async fn send(
+        &self,
+        endpoint: &Address,
+        call: &Call,
+        time_left: Duration,
+    ) -> Result<Option<Bytes>, Error> {
+        let address = endpoint.as_str();
+        let answer = match self.timeout {
+            None => self.transport.send(address, call, USUAL_PATIENCE).await?,
+            Some(_) => timeout(time_left, self.transport.send(address, call, time_left))
+                .await
+                .map_err(|_| took_too_long(address))??,
+        };
+        let mut last = self
+            .last_answer
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        *last = Some((endpoint.clone(), Instant::now()));
+        Ok(answer)
+    }
 }
 
-fn path_of(key: &str) -> String {
-    format!(
-        "{}/{}",
-        path::VALUES,
-        utf8_percent_encode(key, NON_ALPHANUMERIC)
-    )
+fn path_of(route: &str, name: &str) -> String {
+    format!("{route}/{}", utf8_percent_encode(name, NON_ALPHANUMERIC))
+}
+
+fn parse<T: DeserializeOwned>(what: &str, body: Option<Bytes>) -> Result<T, Error> {
+    serde_json::from_slice(&body.unwrap_or_default()).map_err(|error| {
+        ErrorKind::UnknownFormat.error(format!(
+            "{what} cannot be read: {error}. Upgrade this binary."
+        ))
+    })
 }
 
 fn give_up<'a>(errors: impl IntoIterator<Item = &'a Error>, is_undecided: bool) -> Error {

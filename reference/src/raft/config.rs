@@ -9,6 +9,8 @@ use super::error::{Error, ErrorKind};
 use super::host::{Host, RealHost};
 use super::limits::{LOG_BYTES_KEPT, check_name};
 use super::secret::Secret;
+use super::timing::Timing;
+use super::tls::Tls;
 use crate::core::binary::Binary;
 
 /// How to start a member. Use the same at every start, changing only the binary.
@@ -23,13 +25,16 @@ pub struct Config {
     pub(super) listen: Address,
     pub(super) advertise: Option<Address>,
     pub(super) secret: Option<Secret>,
+    pub(super) tls: Option<Tls>,
+    pub(super) timing: Timing,
     pub(super) host: Arc<dyn Host>,
     pub(super) log_bytes_kept: u64,
 }
 
 impl Config {
-    /// The member `name`, which keeps its data in `data_dir` and is now running `binary`. Add
-    /// [`bootstrap`](Self::bootstrap) or [`join`](Self::join).
+    /// The member `name`, which keeps its data in `data_dir` and is now running `binary`. The
+    /// directory must be that member's, as [`RaftLog::bootstrap`](super::RaftLog::bootstrap) or an
+    /// earlier start left it, or else it must [`join`](Self::join).
     pub fn new(name: impl Into<String>, data_dir: impl Into<PathBuf>, binary: Binary) -> Self {
         Self {
             name: name.into(),
@@ -41,12 +46,18 @@ impl Config {
             listen: Address::DEFAULT.parse().expect("the default is an address"),
             advertise: None,
             secret: None,
+            tls: None,
+            timing: Timing::DEFAULT,
             host: Arc::new(RealHost),
             log_bytes_kept: LOG_BYTES_KEPT,
         }
     }
 
-    /// If the directory is new, founds a cluster with this member alone.
+    /// If the directory is new, founds a cluster with this member alone. It suits a cluster that
+    /// lasts as long as its process, as in a test.
+    ///
+    /// **Never give it at every start of a real member**, which would found a second cluster if its
+    /// disk were replaced. Call [`RaftLog::bootstrap`](super::RaftLog::bootstrap) once instead.
     #[must_use]
     pub fn bootstrap(mut self) -> Self {
         self.bootstrap = true;
@@ -68,7 +79,7 @@ impl Config {
     }
 
     /// Where to listen for members and clients. It is `127.0.0.1:7470` unless set, and anything
-    /// but loopback needs a [`secret`](Self::secret).
+    /// but loopback needs [`tls`](Self::tls).
     #[must_use]
     pub fn listen(mut self, address: Address) -> Self {
         self.listen = address;
@@ -89,12 +100,33 @@ impl Config {
         self
     }
 
+    /// Speaks only mutual TLS, with members and clients alike.
+    #[must_use]
+    pub fn tls(mut self, tls: Tls) -> Self {
+        self.tls = Some(tls);
+        self
+    }
+
+    /// How often a leader calls its followers. It is 200 ms unless set.
+    #[must_use]
+    pub fn heartbeat_interval(mut self, interval: Duration) -> Self {
+        self.timing.heartbeat = interval;
+        self
+    }
+
+    /// The shortest wait before an election, from which every other wait follows. It is 500 ms unless
+    /// set, and should be twice the longest round trip between members, and the same on all.
+    #[must_use]
+    pub fn election_timeout(mut self, timeout: Duration) -> Self {
+        self.timing.election = timeout;
+        self
+    }
+
     pub(super) fn check(&self) -> Result<(), Error> {
         check_name(&self.name)?;
-        let problem = if self.data_dir.as_os_str().is_empty() {
-            "the data directory's path is empty. Name a directory.".to_owned()
-        } else if self.bootstrap != self.join.is_empty() {
-            "a member must either bootstrap or join. Choose one.".to_owned()
+        self.timing.check()?;
+        let problem = if self.bootstrap && !self.join.is_empty() {
+            "a member cannot both bootstrap and join. Choose one.".to_owned()
         } else if let Some(address) = self
             .advertise
             .iter()

@@ -9,13 +9,14 @@ use serde::{Deserialize, Serialize};
 
 use super::error::{Error, ErrorKind};
 use super::format::{self, FORMAT_VERSION};
+use super::private_files;
 
 const LOCK: &str = "lock";
 const OWNER: &str = "member.json";
-const OWNER_DRAFT: &str = "member.json.new";
 const STORE: &str = "store.redb";
 /// The store's name while the directory is being made or unmade. A crash then is not damage.
 const STORE_DRAFT: &str = "store.redb.new";
+pub(super) const RECEIPT: &str = "receipt";
 
 /// Whose directory it is. It is written once.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -52,10 +53,15 @@ pub(super) struct Directory {
 
 impl Directory {
     pub(super) fn lock(path: &Path) -> Result<Self, Error> {
+        if path.as_os_str().is_empty() {
+            return Err(
+                ErrorKind::Invalid.error("the data directory's path is empty. Name a directory.")
+            );
+        }
         let missing = path.ancestors().take_while(|it| !it.exists());
         let made = missing.map(Path::to_owned).collect();
         let made_lock = !path.join(LOCK).exists();
-        let lock = fs::create_dir_all(path).and_then(|()| open(&path.join(LOCK)));
+        let lock = private_files::create_directory(path).and_then(|()| open(&path.join(LOCK)));
         let lock = lock.map_err(|error| unusable(path, error))?;
         match lock.try_lock() {
             Ok(()) => Ok(Self {
@@ -78,16 +84,11 @@ impl Directory {
 
     /// Who the directory belongs to, who must be `name`, or `None` if it is new.
     pub(super) fn owner(&self, name: &str) -> Result<Option<Owner>, Error> {
-        let mut bytes = Vec::new();
-        let file = File::open(self.path.join(OWNER));
-        match file.and_then(|file| file.take(1 << 16).read_to_end(&mut bytes)) {
-            Ok(_) => {}
-            Err(error) if error.kind() != io::ErrorKind::NotFound => {
-                return Err(unusable(&self.path, error));
-            }
-            Err(_) if self.has(STORE) => return Err(self.damaged(format!("{OWNER} is missing"))),
-            Err(_) => return Ok(None),
-        }
+        let bytes = match self.read(OWNER)? {
+            Some(bytes) => bytes,
+            None if self.has(STORE) => return Err(self.damaged(format!("{OWNER} is missing"))),
+            None => return Ok(None),
+        };
         let owner = self.parse_owner(&bytes)?;
         if owner.name != name {
             let owner = owner.name;
@@ -99,6 +100,52 @@ impl Directory {
             ));
         }
         Ok(Some(owner))
+    }
+
+    /// One of the small files, unless it is missing.
+    pub(super) fn read(&self, name: &str) -> Result<Option<Vec<u8>>, Error> {
+        let mut bytes = Vec::new();
+        let file = File::open(self.path.join(name));
+        match file.and_then(|file| file.take(1 << 16).read_to_end(&mut bytes)) {
+            Ok(_) => Ok(Some(bytes)),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            Err(error) => Err(unusable(&self.path, error)),
+        }
+    }
+
+    /// Writes one of the small files, whole or not at all, and returns it.
+    pub(super) fn replace(&self, name: &str, bytes: &[u8]) -> Result<File, Error> {
+        let steps = || {
+            let mut draft = open(&self.path.join(draft_of(name)))?;
+            draft.set_len(0)?;
+            draft.write_all(bytes)?;
+            draft.sync_all()?;
+            self.rename(&draft_of(name), name).map(|()| draft)
+        };
+        steps().map_err(|error| unusable(&self.path, error))
+    }
+
+    /// Keeps other users out, as an earlier release or `mkdir` may not have.
+    pub(super) fn make_private(&self) -> Result<(), Error> {
+        const OWN: [&str; 4] = [LOCK, OWNER, STORE, RECEIPT];
+        let steps = || {
+            let mut is_shared = false;
+            for entry in self.path.read_dir()? {
+                let name = entry?.file_name();
+                if OWN.iter().any(|it| name == *it) {
+                    private_files::restrict(&self.path.join(name))?;
+                } else {
+                    is_shared |= name != "lost+found";
+                }
+            }
+            // Others may need a directory that holds more than this member. The files are private
+            // all the same, as they are on a volume that another user owns.
+            if !is_shared && let Err(error) = private_files::restrict(&self.path) {
+                tracing::warn!(%error, "other users may list {}", self.path.display());
+            }
+            Ok(())
+        };
+        steps().map_err(|error| unusable(&self.path, error))
     }
 
     fn parse_owner(&self, bytes: &[u8]) -> Result<Owner, Error> {
@@ -121,23 +168,32 @@ impl Directory {
         owner: &Owner,
         fill: impl FnOnce(File) -> io::Result<()>,
     ) -> Result<(), Error> {
-        let steps = || {
+        let draft_store = || {
             let store = open(&self.path.join(STORE_DRAFT))?;
             store.set_len(0)?;
             fill(store)?;
-            let mut draft = File::create(self.path.join(OWNER_DRAFT))?;
-            writeln!(draft, "{}", serde_json::to_string_pretty(owner)?)?;
-            draft.sync_all()?;
-            self.rename(OWNER_DRAFT, OWNER)?;
-            self.rename(STORE_DRAFT, STORE)?;
-            // The directory's own name must outlast a power cut too.
-            sync_directory(&self.path.join(".."))
+            // One that was left from another member would count against this store.
+            self.remove_receipt()
         };
-        steps().map_err(|error| unusable(&self.path, error))
+        draft_store().map_err(|error| unusable(&self.path, error))?;
+        let text = serde_json::to_string_pretty(owner).expect("an owner always serialises");
+        self.replace(OWNER, (text + "\n").as_bytes())?;
+        let named = self.rename(STORE_DRAFT, STORE);
+        // The directory's own name must outlast a power cut too.
+        let named = named.and_then(|()| sync_directory(&self.path.join("..")));
+        named.map_err(|error| unusable(&self.path, error))
+    }
+
+    fn remove_receipt(&self) -> io::Result<()> {
+        if self.has(RECEIPT) {
+            fs::remove_file(self.path.join(RECEIPT))?;
+        }
+        Ok(())
     }
 
     /// Undoes [`Self::create`].
     pub(super) fn erase(&self) -> io::Result<()> {
+        self.remove_receipt()?;
         self.rename(STORE, STORE_DRAFT)?;
         fs::remove_file(self.path.join(OWNER))
     }
@@ -159,7 +215,7 @@ impl Directory {
         self.damaged(format!("{STORE}: {cause}"))
     }
 
-    fn damaged(&self, cause: String) -> Error {
+    pub(super) fn damaged(&self, cause: String) -> Error {
         refuse(&self.path, format!("is damaged ({cause}). {REPLACE}"))
     }
 
@@ -179,7 +235,7 @@ impl Drop for Directory {
             return;
         }
         // Whatever cannot be removed is ignored at the next start.
-        for name in [STORE_DRAFT, OWNER_DRAFT]
+        for name in [STORE_DRAFT, &draft_of(OWNER)]
             .into_iter()
             .chain(self.made_lock.then_some(LOCK))
         {
@@ -207,8 +263,12 @@ fn unusable(path: &Path, error: io::Error) -> Error {
     )
 }
 
+fn draft_of(name: &str) -> String {
+    format!("{name}.new")
+}
+
 fn open(path: &Path) -> io::Result<File> {
-    let mut options = File::options();
+    let mut options = private_files::options();
     options.read(true).write(true).create(true).truncate(false);
     options.open(path)
 }

@@ -41,6 +41,15 @@ pub(super) struct Entry {
     pub(super) payload: Payload,
 }
 
+impl Entry {
+    pub(super) fn proposal(&self) -> Option<&Bytes> {
+        match &self.payload {
+            Payload::Proposal(bytes) => Some(bytes),
+            Payload::Blank | Payload::Seats(_) => None,
+        }
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) enum Payload {
     Blank,

@@ -25,7 +25,7 @@ pub enum ErrorKind {
     Invalid,
     /// A key, a value or a request is over its limit.
     TooLarge,
-    /// The shared secret is missing or wrong.
+    /// The shared secret is missing or wrong, or one end refuses the other's certificate.
     Unauthorised,
     /// The data directory is in use, damaged, another member's or cluster's, or an older copy.
     Directory,
@@ -101,4 +101,11 @@ impl From<Refusal> for Error {
             refusal: Some(refusal),
         }
     }
+}
+
+/// `who` would stop at the entry, which its release does not know.
+pub(super) fn cannot_replace_pin(who: &str) -> Error {
+    ErrorKind::Refused.error(format!(
+        "a pin cannot be replaced while {who} runs an earlier release of Skewgate. Upgrade it first."
+    ))
 }

@@ -1,26 +1,24 @@
 //! An embedder's handle on a member that runs in its process.
 
 use std::fmt;
+use std::path::Path;
 use std::sync::Arc;
 
-use bytes::Bytes;
 use tokio::sync::watch;
 
 use super::address::Address;
 use super::config::Config;
 use super::error::{Error, ErrorKind};
-use super::limits::PATIENCE;
-use super::node::{Node, open};
+use super::node::{Node, bootstrap, open};
 use super::status::Status;
 use crate::core::command::{Command, Outcome};
 use crate::core::registry::Registry;
+use crate::core::version::Version;
 use crate::runtime::gate::Gate;
 use crate::runtime::log::{Log, LogError};
 
 /// A member of a Raft cluster, and its [`Log`]. Clones share the member, which shuts down in the
 /// background when the last is dropped.
-///
-/// Pin and unpin with [`submit`](crate::submit).
 #[derive(Clone)]
 pub struct RaftLog(Arc<Running>);
 
@@ -44,6 +42,12 @@ impl Drop for Running {
 }
 
 impl RaftLog {
+    /// Prepares `data_dir` for the founder of a new cluster, which exists once that first starts.
+    /// Do it once, at an operator's word. It fails if the directory holds a member, and blocks.
+    pub fn bootstrap(name: &str, data_dir: impl AsRef<Path>) -> Result<(), Error> {
+        bootstrap(name, data_dir.as_ref())
+    }
+
     /// Opens the directory, listens, and starts consensus and the [governor](crate::govern). The
     /// member then votes and applies entries, but serves no client until it is
     /// [admitted](Self::admit).
@@ -73,7 +77,7 @@ impl RaftLog {
     /// Confirms with the leader that this process may still serve, and waits until its replica has
     /// every entry acknowledged so far. A [`Gate`] read after this is not stale.
     pub async fn confirm(&self) -> Result<(), Error> {
-        self.0.node.confirm(PATIENCE).await
+        self.0.node.confirm(self.0.node.timing().patience()).await
     }
 
     /// Where other members reach this one.
@@ -83,19 +87,33 @@ impl RaftLog {
 
     /// As [`Client::status`](super::Client::status).
     pub async fn status(&self) -> Status {
-        self.0.node.status(PATIENCE).await
+        self.0.node.status(self.0.node.timing().patience()).await
     }
 
     /// As [`Client::expel`](super::Client::expel). [`Command::Expel`] is guarded alike, but
     /// [`submit`](crate::submit) waits until it is safe where this gives the reason.
     pub async fn expel(&self, name: &str) -> Result<(), Error> {
-        self.0.node.expel(name).await
+        self.0.node.expel(name, None).await
+    }
+
+    /// As [`Client::pin`](super::Client::pin).
+    pub async fn pin(&self, version: Version) -> Result<(), Error> {
+        self.0.node.pin(version, false, None).await
+    }
+
+    /// As [`Client::replace_pin`](super::Client::replace_pin).
+    pub async fn replace_pin(&self, version: Version) -> Result<(), Error> {
+        self.0.node.pin(version, true, None).await
+    }
+
+    /// As [`Client::unpin`](super::Client::unpin).
+    pub async fn unpin(&self) -> Result<(), Error> {
+        self.0.node.unpin(None).await
     }
 
     /// As [`Client::put`](super::Client::put).
     pub async fn put(&self, key: &str, value: impl Into<Vec<u8>>) -> Result<(), Error> {
-        let pair = (key.to_owned(), Bytes::from(value.into()));
-        self.0.node.put(vec![pair]).await
+        self.0.node.put(key.to_owned(), value.into()).await
     }
 
     /// As [`Client::get`](super::Client::get).

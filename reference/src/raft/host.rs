@@ -20,8 +20,8 @@ pub trait Listener: Send + Sync {
     /// Where it is bound.
     fn address(&self) -> io::Result<SocketAddr>;
 
-    /// The next connection.
-    fn accept(&self) -> BoxFuture<'_, io::Result<Box<dyn Stream>>>;
+    /// The next connection, and where it is from.
+    fn accept(&self) -> BoxFuture<'_, io::Result<(Box<dyn Stream>, SocketAddr)>>;
 }
 
 /// The network, the disk and chance.
@@ -31,6 +31,29 @@ pub trait Host: Debug + Send + Sync {
 
     /// Connects to `HOST:PORT`.
     fn connect(&self, address: String) -> BoxFuture<'static, io::Result<Box<dyn Stream>>>;
+
+    /// `HOST:PORT` in a form that can only lead to this machine, or `None` if it leads elsewhere.
+    fn on_loopback(&self, address: String) -> BoxFuture<'static, io::Result<Option<String>>> {
+        Box::pin(async {
+            let socket = resolve(address).await?;
+            let is_loopback = socket.ip().to_canonical().is_loopback();
+            Ok(is_loopback.then(|| socket.to_string()))
+        })
+    }
+
+    /// How many files and sockets the process may have open.
+    fn descriptors(&self) -> usize {
+        #[cfg(unix)]
+        if let Some(limit) = rustix::process::getrlimit(rustix::process::Resource::Nofile).current {
+            return limit.try_into().unwrap_or(usize::MAX);
+        }
+        usize::MAX
+    }
+
+    /// Takes the time that a sync would, on a disk that does not block.
+    fn simulate_sync(&self) -> BoxFuture<'static, ()> {
+        Box::pin(async {})
+    }
 
     /// Opens the database in `file`, creating it if the file is empty.
     fn database(
@@ -49,6 +72,14 @@ pub trait Host: Debug + Send + Sync {
 #[derive(Debug)]
 pub(super) struct RealHost;
 
+pub(super) async fn resolve(address: String) -> io::Result<SocketAddr> {
+    // `localhost` may name both families, and callers most often say 127.0.0.1.
+    let socket = tokio::net::lookup_host(address)
+        .await?
+        .min_by_key(SocketAddr::is_ipv6);
+    socket.ok_or_else(|| io::Error::other("the name has no address"))
+}
+
 fn without_delay(stream: TcpStream) -> io::Result<Box<dyn Stream>> {
     stream.set_nodelay(true)?;
     Ok(Box::new(stream))
@@ -59,8 +90,11 @@ impl Listener for TcpListener {
         self.local_addr()
     }
 
-    fn accept(&self) -> BoxFuture<'_, io::Result<Box<dyn Stream>>> {
-        Box::pin(async { without_delay(Self::accept(self).await?.0) })
+    fn accept(&self) -> BoxFuture<'_, io::Result<(Box<dyn Stream>, SocketAddr)>> {
+        Box::pin(async {
+            let (stream, from) = Self::accept(self).await?;
+            Ok((without_delay(stream)?, from))
+        })
     }
 }
 

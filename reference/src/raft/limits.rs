@@ -1,6 +1,4 @@
-//! Bounds on size and time.
-
-use std::time::Duration;
+//! Bounds on size.
 
 use super::error::{Error, ErrorKind};
 
@@ -17,18 +15,8 @@ pub(super) const PEER_MESSAGE_BYTES: usize = 2 * (BATCH_BYTES + REQUEST_BYTES);
 /// A log of twice this is cut back to this. A member that is further behind gets a snapshot.
 pub(super) const LOG_BYTES_KEPT: u64 = 8 << 20;
 
-/// Also how long openraft waits for a heartbeat's answer, and so the longest usable round trip.
-pub(super) const HEARTBEAT: Duration = Duration::from_millis(200);
-pub(super) const ELECTION_MIN: Duration = Duration::from_millis(500);
-/// Also the leader's lease, which followers wait out before their election timers start.
-pub(super) const ELECTION_MAX: Duration = Duration::from_millis(900);
-/// For a connection, or an answer that needs neither the disk nor a quorum.
-pub(super) const QUICK_CALL: Duration = Duration::from_secs(1);
-/// For an answer that needs the disk or a quorum.
-pub(super) const SLOW_CALL: Duration = Duration::from_secs(4);
-/// How long a member keeps trying for a client. It outlasts an election.
-pub(super) const PATIENCE: Duration = Duration::from_secs(3);
-pub(super) const RETRY_PAUSE: Duration = Duration::from_millis(25);
+/// A write or a message of up to this is too small to hold others up.
+pub(super) const SMALL_BYTES: usize = 32 << 10;
 
 pub(super) fn check_name(name: &str) -> Result<(), Error> {
     // Data directories store names, so this rule must not grow with Unicode.

@@ -10,8 +10,10 @@
 //! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
 //! # let directory = tempfile::tempdir()?;
 //! # let data_dir = directory.path();
+//! RaftLog::bootstrap("i1", data_dir)?; // Once, for the founder alone.
+//!
 //! let config = Config::new("i1", data_dir, "24.7.1".parse()?).listen("127.0.0.1:0".parse()?);
-//! let log = RaftLog::open(config.bootstrap()).await?;
+//! let log = RaftLog::open(config).await?;
 //! let gate = log.admit().await?;
 //!
 //! log.put("greeting", "hello").await?;
@@ -28,14 +30,17 @@ mod consensus;
 mod directory;
 mod entry;
 mod error;
+mod event;
 mod format;
 mod handle;
 mod history;
 mod host;
 mod http;
 pub(crate) mod limits;
+mod metrics;
 mod node;
 mod peer;
+pub(crate) mod private_files;
 mod secret;
 mod state;
 mod status;
@@ -44,6 +49,8 @@ mod store;
 #[cfg(feature = "testing")]
 #[doc(hidden)]
 pub mod testing;
+pub(crate) mod timing;
+mod tls;
 
 pub use self::address::Address;
 pub use self::client::Client;
@@ -52,3 +59,4 @@ pub use self::error::{Error, ErrorKind};
 pub use self::handle::RaftLog;
 pub use self::secret::Secret;
 pub use self::status::{MemberStatus, Status};
+pub use self::tls::Tls;

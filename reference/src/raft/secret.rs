@@ -8,7 +8,8 @@ use subtle::ConstantTimeEq;
 
 use super::error::{Error, ErrorKind};
 
-/// Sent with every call, **unencrypted**, as `Authorization: Bearer SECRET`.
+/// Sent with every call as `Authorization: Bearer SECRET`. On loopback, where no certificate is
+/// needed, it keeps the machine's other users out.
 ///
 /// Parse it from up to 1,024 printable ASCII characters. Space around them is ignored.
 #[derive(Clone)]

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::entry::{Action, Applied, Entry, Pairs, Payload, Position, Process, Proposal, Seats};
 use super::error::Error;
+use super::event::Event;
 use super::format;
 use super::history::History;
 use crate::core::command::{Command, Outcome};
@@ -21,9 +22,39 @@ pub(super) struct State<R = Registry> {
     pub(super) registry: R,
     /// Where each retained member last registered from.
     pub(super) addresses: BTreeMap<u64, String>,
-    /// Bytes of keys and values, and so the same on every member.
+    /// Bytes of keys and values, and so the same on every member. The store works it out as it
+    /// writes them, so it is right only in a state that was read from there.
     pub(super) size: u64,
     pub(super) history: History,
+    /// No entry after this index has set or cleared the pin, or confirmed it. It is not stored.
+    #[serde(skip)]
+    pub(super) pin_revision: u64,
+}
+
+/// What applying an entry comes to.
+pub(super) struct Effect {
+    pub(super) answer: Applied,
+    /// For the caller to write.
+    pub(super) pairs: Pairs,
+    pub(super) event: Option<Event>,
+}
+
+impl From<Applied> for Effect {
+    fn from(answer: Applied) -> Self {
+        let (pairs, event) = (Pairs::new(), None);
+        Self {
+            answer,
+            pairs,
+            event,
+        }
+    }
+}
+
+pub(super) fn concerns_pin(command: &Command) -> bool {
+    matches!(
+        command,
+        Command::Pin(_) | Command::Unpin | Command::ReplacePin { .. }
+    )
 }
 
 /// Whether `process` may no longer act for its member.
@@ -50,7 +81,13 @@ impl<R> State<R> {
             addresses: self.addresses.clone(),
             size: self.size,
             history: self.history.clone(),
+            pin_revision: self.pin_revision,
         }
+    }
+
+    /// For a state that was loaded, any of whose entries may have touched the pin.
+    pub(super) fn forget_pin_revision(&mut self) {
+        self.pin_revision = self.applied_index().unwrap_or(0);
     }
 }
 
@@ -67,9 +104,9 @@ impl State {
         self.with_registry(self.registry.snapshot().into())
     }
 
-    /// Applies `entry`, and returns its answer and the pairs that it leaves the caller to write.
-    pub(super) fn apply(&mut self, entry: Entry) -> Result<(Applied, Pairs), Error> {
-        let (mut result, mut nonce) = ((Applied::Done, Pairs::new()), None);
+    pub(super) fn apply(&mut self, entry: Entry) -> Result<Effect, Error> {
+        let (mut effect, mut nonce) = (Effect::from(Applied::Done), None);
+        self.applied = Some(entry.position);
         match entry.payload {
             Payload::Blank => {}
             Payload::Seats(seats) => {
@@ -80,35 +117,37 @@ impl State {
                 let Proposal { by, action } = format::decode(&what, &bytes)?;
                 match action {
                     Action::Put(_) if is_dismissed(&self.registry, by) => {
-                        result.0 = Applied::Fenced
+                        effect.answer = Applied::Fenced
                     }
-                    Action::Put(pairs) => result.1 = pairs,
+                    Action::Put(pairs) => effect.pairs = pairs,
                     Action::Gate { command, address } => {
                         let command = Command::decode(&command);
                         let command = command.map_err(|error| format::from_core(&what, error))?;
                         if let Command::Register(request) = &command {
                             nonce = Some(request.nonce);
                         }
-                        result.0 = self.apply_to_registry(by, &command, address);
+                        effect = self.apply_to_registry(by, &command, address);
                     }
                 }
             }
         }
-        self.applied = Some(entry.position);
         self.history.pass(entry.position, nonce);
-        Ok(result)
+        Ok(effect)
     }
 
-    fn apply_to_registry(&mut self, by: Process, command: &Command, address: String) -> Applied {
+    fn apply_to_registry(&mut self, by: Process, command: &Command, address: String) -> Effect {
         let registers_itself = match command {
             Command::Bootstrap(_) => true,
             Command::Register(request) => request.identity.id == by.id,
             // The registry works out its effect afresh, so it does not matter who asks.
             Command::Advance => false,
-            _ if is_dismissed(&self.registry, by) => return Applied::Fenced,
+            _ if is_dismissed(&self.registry, by) => return Applied::Fenced.into(),
             _ => false,
         };
         let outcome = self.registry.apply(command);
+        if concerns_pin(command) && !matches!(outcome, Outcome::Refused(_)) {
+            self.pin_revision = self.applied_index().unwrap_or(0);
+        }
         if outcome == Outcome::Changed {
             if registers_itself {
                 self.addresses.insert(by.id, address);
@@ -117,6 +156,9 @@ impl State {
                 self.addresses.remove(id);
             }
         }
-        Applied::Gate(outcome.encode().into())
+        Effect {
+            event: Some(Event::new(&self.registry, by, command, &outcome)),
+            ..Applied::Gate(outcome.encode().into()).into()
+        }
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 pub use super::host::{Host, Listener, Stream};
-use super::http::transport::Transport;
+use super::http::transport::{Connector, Transport};
 use super::{Client, Config};
 
 #[doc(hidden)]
@@ -25,7 +25,11 @@ impl Config {
 impl Client {
     #[must_use]
     pub fn on_host(mut self, host: Arc<dyn Host>) -> Self {
-        self.transport = Transport::new(host, self.transport.secret);
+        let connector = Connector {
+            host,
+            ..self.transport.connector
+        };
+        self.transport = Transport::new(connector, self.transport.secret);
         self
     }
 }

@@ -11,6 +11,7 @@ use super::submit::submit;
 use crate::core::binary::Binary;
 use crate::core::command::{Command, Registration};
 use crate::core::member::{Identity, Record};
+use crate::core::refusal::Reason;
 use crate::core::registry::Registry;
 use crate::core::version::Version;
 
@@ -46,7 +47,12 @@ impl Gate {
         let mut admitted = Registration::new(identity, incarnation, binary);
         // Always ten digits, so that a simulation's messages have the same sizes in every run.
         admitted.nonce = RandomState::new().hash_one(incarnation) as u32 | 1 << 31;
-        submit(log, Command::Register(admitted.clone())).await?;
+        let answer = submit(log, Command::Register(admitted.clone())).await;
+        if matches!(&answer, Err(Error::Refused(it)) if it.reason() == Reason::Superseded) {
+            let uncounted = starts.uncount_start(incarnation).await;
+            uncounted.map_err(Error::StartCounter)?;
+        }
+        answer?;
 
         // The answer can outrun this replica, which may still be replaying versions long gone.
         let mut registry = log.registry();

@@ -70,4 +70,12 @@ impl StartCounter for MemoryStartCounter {
     async fn count_start(&self) -> io::Result<u64> {
         Ok(self.0.fetch_add(1, Ordering::Relaxed) + 1)
     }
+
+    async fn uncount_start(&self, start: u64) -> io::Result<()> {
+        let back = |count: u64| count.checked_sub(1).filter(|_| count == start);
+        let _ = self
+            .0
+            .fetch_update(Ordering::Relaxed, Ordering::Relaxed, back);
+        Ok(())
+    }
 }

@@ -29,10 +29,14 @@ impl Terminal {
     }
 
     fn client_of(&self, slots: impl IntoIterator<Item = usize>) -> Client {
+        self.patient_client_of(slots)
+            .timeout(Duration::from_secs(5))
+    }
+
+    fn patient_client_of(&self, slots: impl IntoIterator<Item = usize>) -> Client {
         Client::new(slots.into_iter().flat_map(addresses))
             .secret(secret())
             .on_host(Arc::new(Machine::new(0, self.network.clone())))
-            .timeout(Duration::from_secs(5))
     }
 }
 
@@ -96,17 +100,34 @@ pub async fn read(terminal: Terminal, writer: usize) -> turmoil::Result {
     Ok(())
 }
 
+/// Once a pin or an unpin is acknowledged, no earlier one that was given up on may undo it.
 pub async fn operate(terminal: Terminal) -> turmoil::Result {
     let world = &terminal.world;
     let client = terminal.client_of(0..world.borrow().slots.len());
+    let uploader = terminal.patient_client_of(0..world.borrow().slots.len());
+    let mut promised_pin = Some(None);
     while !world.borrow().clients_should_stop {
         let order = world.borrow_mut().orders.pop_front();
         if let Some(order) = order {
             let result = match order {
                 Order::Expel(slot) => client.expel(&name(slot)).await,
                 Order::Pin(minor) => client.pin(version(minor)).await,
+                Order::ReplacePin(minor) => client.replace_pin(version(minor)).await,
                 Order::Unpin => client.unpin().await,
+                Order::Put(bytes) => uploader.put("large", vec![0; bytes]).await,
             };
+            let is_done = result.is_ok();
+            match order {
+                Order::Pin(minor) | Order::ReplacePin(minor) => {
+                    promised_pin = is_done.then_some(Some(version(minor)));
+                }
+                Order::Unpin => promised_pin = is_done.then_some(None),
+                Order::Put(_) => world.borrow_mut().large_writes += usize::from(is_done),
+                Order::Expel(_) => {}
+            }
+            if world.borrow().sabotage == Some(Sabotage::LateUnpin) {
+                let _ = client.unpin().await;
+            }
             let result = result.map_err(|error| error.kind());
             world
                 .borrow_mut()
@@ -115,6 +136,16 @@ pub async fn operate(terminal: Terminal) -> turmoil::Result {
         let status = client.status().await.ok().filter(|it| it.quorum);
         if let Some(version) = status.as_ref().and_then(|it| it.cluster_version.as_ref()) {
             world.borrow_mut().minor = minor_of(version);
+        }
+        if let (Some(status), Some(promised)) = (&status, &promised_pin)
+            && status.pin != *promised
+            && world.borrow().sabotage != Some(Sabotage::ForgetfulDisks)
+        {
+            return Err(format!(
+                "a command landed late: the pin is {:?}, not {promised:?}",
+                status.pin
+            )
+            .into());
         }
         world.borrow_mut().status = status;
         sleep(Duration::from_millis(300)).await;

@@ -5,6 +5,7 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::net::SocketAddr;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Duration;
 
 use fastrand::Rng;
 use futures_util::future::BoxFuture;
@@ -25,6 +26,7 @@ struct Parts {
     syncs_left: u64,
     has_power: bool,
     skips_syncs: bool,
+    sync_time: Duration,
     file: Option<File>,
     /// The file as the process sees it.
     image: Vec<u8>,
@@ -39,6 +41,7 @@ impl Machine {
             syncs_left: u64::MAX,
             has_power: true,
             skips_syncs: false,
+            sync_time: Duration::ZERO,
             file: None,
             image: Vec::new(),
             unsynced: Vec::new(),
@@ -63,6 +66,17 @@ impl Machine {
 
     pub fn has_power(&self) -> bool {
         self.parts().has_power
+    }
+
+    pub fn set_sync_time(&self, time: Duration) {
+        self.parts().sync_time = time;
+    }
+
+    /// The same machine, switched on again.
+    pub fn restarted(&self, seed: u64) -> Self {
+        let machine = Self::new(seed, self.network());
+        machine.set_sync_time(self.parts().sync_time);
+        machine
     }
 
     pub fn skip_syncs(&self) {
@@ -140,6 +154,22 @@ impl Host for Machine {
 
     fn connect(&self, address: String) -> BoxFuture<'static, io::Result<Box<dyn Stream>>> {
         Box::pin(self.network().connect(address))
+    }
+
+    /// TLS would make no two runs alike.
+    fn on_loopback(&self, address: String) -> BoxFuture<'static, io::Result<Option<String>>> {
+        Box::pin(async { Ok(Some(address)) })
+    }
+
+    fn descriptors(&self) -> usize {
+        1024
+    }
+
+    fn simulate_sync(&self) -> BoxFuture<'static, ()> {
+        match self.parts().sync_time {
+            Duration::ZERO => Box::pin(async {}),
+            time => Box::pin(tokio::time::sleep(time)),
+        }
     }
 
     fn database(

@@ -94,3 +94,13 @@ fn a_binary_that_lies_about_its_version_is_caught() {
 fn a_version_that_never_moves_is_caught() {
     assert_caught(Sabotage::ForgottenPin, "did not converge");
 }
+
+#[test]
+fn an_unpin_that_lands_late_is_caught() {
+    assert_caught(Sabotage::LateUnpin, "landed late");
+}
+
+#[test]
+fn a_large_write_that_never_commits_is_caught() {
+    assert_caught(Sabotage::DeadLinks, "the slow cluster stalled");
+}

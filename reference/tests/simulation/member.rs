@@ -23,7 +23,23 @@ pub async fn run(world: Shared, slot: usize) -> turmoil::Result {
     if slot == 0 && world.borrow().sabotage == Some(Sabotage::LyingBinary) {
         release.minor = 1;
     }
-    let reason = match RaftLog::open(config).await {
+    if world.borrow().sabotage == Some(Sabotage::ForgetfulDisks) {
+        // With it, the member would report the loss itself.
+        let _ = std::fs::remove_file(world.borrow().data_dir(slot).join("receipt"));
+    }
+    let opened = RaftLog::open(config).await;
+    let damage = world.borrow_mut().slots[slot].damage.take();
+    if let (Some(bit), Err(error)) = (damage, &opened) {
+        world.borrow().flip(slot, bit);
+        if error.kind() == ErrorKind::Directory && error.to_string().contains("is damaged") {
+            world.borrow_mut().note(format_args!(
+                "{} refuses its store, which is mended",
+                name(slot)
+            ));
+            return Ok(());
+        }
+    }
+    let reason = match opened {
         Ok(log) => tokio::select! {
             biased;
             reason = log.stopped() => reason,
@@ -43,11 +59,7 @@ fn config(world: &World, slot: usize) -> Config {
     let own = &world.slots[slot];
     let binary = Binary::new(version(own.release.minor))
         .next_cluster_version_compatible(own.release.flagged);
-    let data_dir = world
-        .directory
-        .path()
-        .join(format!("{slot}-{}", own.generation));
-    let config = Config::new(name(slot), data_dir, binary)
+    let config = Config::new(name(slot), world.data_dir(slot), binary)
         .on_host(Arc::new(own.machine.clone()))
         .log_bytes_kept(LOG_BYTES_KEPT)
         .listen(format!("0.0.0.0:{}", own.port).parse().unwrap())

@@ -1,4 +1,4 @@
-//! turmoil's sockets, closed in a fixed order.
+//! turmoil's sockets, closed in a fixed order, and as slow as their host's link.
 //!
 //! tokio and hyper drop tasks and pooled connections in an order that no seed decides. Each close
 //! sends a message, so that order would change the rest of the run.
@@ -9,25 +9,32 @@ use std::net::SocketAddr;
 use std::pin::Pin;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use skewgate_reference::raft::testing::{Listener, Stream};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
-use tokio::time::sleep;
+use tokio::time::{Sleep, sleep};
 use turmoil::net::{TcpListener, TcpStream};
 
 const CLOSING_PERIOD: Duration = Duration::from_millis(10);
+const PACKET_BYTES: usize = 1500;
 
 /// One host's sockets. Those that a crash drops stay open, and silent, until it runs again.
 #[derive(Clone, Debug, Default)]
 pub struct Network {
     opened: Arc<AtomicU64>,
     dropped: Arc<Mutex<BTreeMap<u64, TcpStream>>>,
+    /// If the link is slow: the bytes a second that it takes in, and until when it is busy.
+    slowness: Arc<Mutex<Option<(u32, Duration)>>>,
 }
 
 impl Network {
+    pub fn set_bandwidth(&self, bytes_a_second: Option<u32>) {
+        *self.slowness.lock().unwrap() = bytes_a_second.map(|it| (it, Duration::ZERO));
+    }
+
     /// Runs a host's software.
     pub async fn run<T>(self, software: impl Future<Output = T>) -> T {
         let close = async || {
@@ -56,6 +63,7 @@ impl Network {
             stream: Some(stream),
             number: self.opened.fetch_add(1, Ordering::SeqCst),
             network: self.clone(),
+            pause: None,
         })
     }
 }
@@ -67,8 +75,11 @@ impl Listener for Socket {
         self.0.local_addr()
     }
 
-    fn accept(&self) -> BoxFuture<'_, io::Result<Box<dyn Stream>>> {
-        Box::pin(async { Ok(self.1.adopt(self.0.accept().await?.0)) })
+    fn accept(&self) -> BoxFuture<'_, io::Result<(Box<dyn Stream>, SocketAddr)>> {
+        Box::pin(async {
+            let (stream, from) = self.0.accept().await?;
+            Ok((self.1.adopt(stream), from))
+        })
     }
 }
 
@@ -76,6 +87,7 @@ struct Connection {
     stream: Option<TcpStream>,
     number: u64,
     network: Network,
+    pause: Option<Pin<Box<Sleep>>>,
 }
 
 impl Connection {
@@ -92,12 +104,30 @@ impl Drop for Connection {
 }
 
 impl AsyncRead for Connection {
+    /// The reader is slowed, since a real sender too is told nothing until its buffers fill.
     fn poll_read(
-        self: Pin<&mut Self>,
+        mut self: Pin<&mut Self>,
         context: &mut Context,
         buffer: &mut ReadBuf,
     ) -> Poll<io::Result<()>> {
-        self.stream().poll_read(context, buffer)
+        if let Some(pause) = &mut self.pause {
+            ready!(pause.as_mut().poll(context));
+            self.pause = None;
+        }
+        let slowness = *self.network.slowness.lock().unwrap();
+        let Some((bandwidth, busy_until)) = slowness else {
+            return self.stream().poll_read(context, buffer);
+        };
+        let mut packet = [0; PACKET_BYTES];
+        let mut packet = ReadBuf::new(&mut packet[..PACKET_BYTES.min(buffer.remaining())]);
+        ready!(self.as_mut().stream().poll_read(context, &mut packet))?;
+        buffer.put_slice(packet.filled());
+        let now = turmoil::sim_elapsed().unwrap();
+        let until =
+            busy_until.max(now) + Duration::from_secs(packet.filled().len() as u64) / bandwidth;
+        *self.network.slowness.lock().unwrap() = Some((bandwidth, until));
+        self.pause = Some(Box::pin(sleep(until - now)));
+        Poll::Ready(Ok(()))
     }
 }
 

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::collections::{BTreeSet, VecDeque};
 use std::fmt::{Display, Write};
+use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -20,6 +21,8 @@ pub enum Sabotage {
     CachedReads,
     LyingBinary,
     ForgottenPin,
+    LateUnpin,
+    DeadLinks,
 }
 
 /// The binary `1.MINOR.0`.
@@ -78,13 +81,18 @@ pub struct Slot {
     pub home_port: u16,
     pub machine: Machine,
     pub terminate: Rc<Notify>,
+    /// A bit of its store that is flipped, until a start has passed or refused it.
+    pub damage: Option<usize>,
 }
 
 #[derive(Debug)]
 pub enum Order {
     Expel(usize),
     Pin(u64),
+    ReplacePin(u64),
     Unpin,
+    /// A value of this many bytes.
+    Put(usize),
 }
 
 /// The fates of one client's writes, which are numbered from 1.
@@ -102,6 +110,7 @@ pub struct World {
     pub slots: Vec<Slot>,
     pub orders: VecDeque<Order>,
     pub writes: Vec<Writes>,
+    pub large_writes: usize,
     pub clients_should_stop: bool,
     /// The latest that a quorum confirmed to the operator.
     pub status: Option<Status>,
@@ -114,6 +123,20 @@ pub struct World {
 pub type Shared = Rc<RefCell<World>>;
 
 impl World {
+    pub fn data_dir(&self, slot: usize) -> PathBuf {
+        let generation = self.slots[slot].generation;
+        self.directory.path().join(format!("{slot}-{generation}"))
+    }
+
+    /// Returns whether the slot has a store.
+    pub fn flip(&self, slot: usize, bit: usize) -> bool {
+        let path = self.data_dir(slot).join("store.redb");
+        std::fs::read(&path).is_ok_and(|mut bytes| {
+            bytes[bit / 8] ^= 1 << (bit % 8);
+            std::fs::write(path, bytes).is_ok()
+        })
+    }
+
     pub fn note(&mut self, event: impl Display) {
         writeln!(self.journal, "{:7.3} {event}", self.now.as_secs_f64()).unwrap();
     }

@@ -62,7 +62,10 @@ pub struct Seat {
     pub name: String,
     pub data_dir: String,
     pub port: Port,
+    /// With none, it is a founder, whose directory is bootstrapped if it is missing.
     pub flags: String,
+    /// Shell commands that end by running `skewgate`, or another binary in its place.
+    pub launcher: String,
     pub proxy: Option<Proxy>,
     process: Option<Child>,
     starts: usize,
@@ -115,9 +118,10 @@ impl Cluster {
                 proxy: self.is_proxied.then(|| Proxy::to(port.number)),
                 port,
                 flags: match running.join(",") {
-                    none if none.is_empty() => "--bootstrap".to_owned(),
+                    none if none.is_empty() => none,
                     ports => format!("--join {ports}"),
                 },
+                launcher: "exec skewgate".to_owned(),
                 process: None,
                 starts: 0,
             }
@@ -147,14 +151,22 @@ impl Cluster {
         assert!(seat.process.is_none(), "{label} is running");
         seat.starts += 1;
         let mut line = format!(
-            "node --name {} --data-dir {} --listen {} {} --binary-version {binary}",
-            seat.name, seat.data_dir, seat.port.number, seat.flags
+            "{} node --name {} --data-dir {} --listen {} {} --binary-version {binary}",
+            seat.launcher, seat.name, seat.data_dir, seat.port.number, seat.flags
         );
         if let Some(proxy) = &seat.proxy {
             line += &format!(" --advertise {}", proxy.port);
         }
+        let seat = &self.seats[label];
+        if seat.flags.is_empty() && !self.path(&seat.data_dir).exists() {
+            let line = format!(
+                "bootstrap --name {} --data-dir {}",
+                seat.name, seat.data_dir
+            );
+            self.sandbox.expect(0, &line);
+        }
         let log = File::create(self.log_path(label, self.seats[label].starts)).unwrap();
-        let process = self.sandbox.command(&line).stderr(log).spawn().unwrap();
+        let process = self.sandbox.shell(&line).stderr(log).spawn().unwrap();
         self.seat(label).process = Some(process);
     }
 
@@ -201,9 +213,12 @@ impl Cluster {
         self.log(label).lines().last().unwrap_or("").to_owned()
     }
 
+    pub fn process_id(&self, label: &str) -> Pid {
+        Pid::from_child(self.seats[label].process.as_ref().unwrap())
+    }
+
     pub fn signal(&self, label: &str, signal: Signal) {
-        let process = self.seats[label].process.as_ref().unwrap();
-        let id = Pid::from_child(process);
+        let id = self.process_id(label);
         kill_process(id, signal).unwrap();
         if signal == Signal::STOP {
             waitpid(Some(id), WaitOptions::UNTRACED).unwrap();

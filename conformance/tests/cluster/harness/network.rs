@@ -1,9 +1,9 @@
-//! Ports, a proxy that loses chosen messages, and plain HTTP.
+//! Ports, a proxy that slows calls or loses chosen ones, and plain HTTP.
 
 use std::io::{Read, Write};
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 pub use skewgate::cli::Port;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -29,14 +29,19 @@ pub struct Proxy {
 #[derive(Default)]
 struct Filter {
     word: Mutex<Option<&'static str>>,
-    losses: AtomicUsize,
+    lost: Mutex<Vec<Vec<u8>>>,
+    /// Bytes a second, for each connection.
+    bandwidth: Mutex<Option<u32>>,
 }
 
 impl Filter {
     fn loses(&self, bytes: &[u8]) -> bool {
         let word = *self.word.lock().unwrap();
         let loses = word.is_some_and(|word| String::from_utf8_lossy(bytes).contains(word));
-        self.losses.fetch_add(loses.into(), Ordering::SeqCst);
+        self.lost
+            .lock()
+            .unwrap()
+            .extend(loses.then(|| bytes.to_vec()));
         loses
     }
 }
@@ -61,14 +66,31 @@ impl Proxy {
 
     /// Commands travel as JSON, so a command's name picks out the calls that carry it.
     pub fn lose(&self, word: &'static str) {
-        self.filter.losses.store(0, Ordering::SeqCst);
+        self.filter.lost.lock().unwrap().clear();
         *self.filter.word.lock().unwrap() = Some(word);
     }
 
     pub fn wait_for_losses(&self, count: usize) {
         wait_for("a call to be lost", || {
-            (self.filter.losses.load(Ordering::SeqCst) >= count).then_some(())
+            (self.filter.lost.lock().unwrap().len() >= count).then_some(())
         });
+    }
+
+    /// Mends the link, and delivers the first call that was lost. Returns its status.
+    pub fn deliver_late(&self) -> u16 {
+        self.mend();
+        let call = self.filter.lost.lock().unwrap().remove(0);
+        // The answer is to come plainly, and end with the connection.
+        let call = String::from_utf8(call)
+            .unwrap()
+            .replace("skewgate-keep-alive", "connection: close\r\nx");
+        let mut stream = TcpStream::connect((Ipv4Addr::LOCALHOST, self.port)).unwrap();
+        stream.write_all(call.as_bytes()).unwrap();
+        Call(stream).answer().unwrap().0
+    }
+
+    pub fn slow_to(&self, bytes_a_second: u32) {
+        *self.filter.bandwidth.lock().unwrap() = Some(bytes_a_second);
     }
 
     pub fn mend(&self) {
@@ -99,6 +121,10 @@ async fn relay(
             if length == 0 || filter.loses(&buffer[..length]) {
                 return Ok(());
             }
+            let bandwidth = *filter.bandwidth.lock().unwrap();
+            if let Some(bandwidth) = bandwidth {
+                tokio::time::sleep(Duration::from_secs(length as u64) / bandwidth).await;
+            }
             to_member.write_all(&buffer[..length]).await?;
         }
     };
@@ -116,7 +142,8 @@ impl Call {
     pub fn send(port: u16, head: &str, body: impl AsRef<[u8]>) -> Self {
         let (body, mut lines) = (body.as_ref(), head.lines());
         let mut request = format!("{} HTTP/1.1\r\n", lines.next().unwrap());
-        for header in lines.chain(["Host: localhost", "Connection: close"]) {
+        let host = (!head.contains("Host:")).then_some("Host: localhost");
+        for header in lines.chain(host).chain(["Connection: close"]) {
             request += &format!("{header}\r\n");
         }
         request += &format!("Content-Length: {}\r\n\r\n", body.len());

@@ -3,27 +3,32 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::BoxFuture;
+use futures_util::stream::{self, BoxStream};
+use futures_util::{Stream, StreamExt};
 use openraft::errors::{RPCError, ReplicationClosed, StreamingError, Unreachable};
 use openraft::network::RPCOption;
 use openraft::raft::{
-    AppendEntriesRequest, AppendEntriesResponse, SnapshotResponse, TransferLeaderRequest,
+    AppendEntriesRequest, AppendResult, SnapshotResponse, TransferLeaderRequest,
     TransferLeaderResponse, VoteRequest, VoteResponse,
 };
 use openraft::type_config::alias::{SnapshotOf, VoteOf};
 use openraft::{RaftNetworkFactory, RaftNetworkV2};
 use serde::de::DeserializeOwned;
-use tokio::time::Instant;
+use tokio::time::{Instant, timeout};
 
 use super::storage::SnapshotData;
 use super::types::Types;
 use crate::raft::entry::Ballot;
 use crate::raft::error::{Error, ErrorKind};
-use crate::raft::limits::{QUICK_CALL, SLOW_CALL};
 use crate::raft::peer::Peers;
 use crate::raft::peer::wire::{Append, Appended, Request, Voted};
 
-/// For each part of a snapshot. The last has the receiver drop its old values and sync the new.
-const SNAPSHOT_CALL: Duration = Duration::from_secs(30);
+/// The end of a snapshot has the receiver drop its old values and sync the new.
+const SNAPSHOT_END: Duration = Duration::from_secs(30);
+
+/// How long news of a commit waits for entries to go with. It halves the calls of a busy leader.
+const NEWS_DELAY: Duration = Duration::from_millis(1);
 
 pub(super) struct Network(pub(super) Arc<Peers>);
 
@@ -48,21 +53,62 @@ fn unreachable(error: Error) -> Unreachable<Types> {
 }
 
 impl Link {
-    async fn call<T: DeserializeOwned>(
-        &self,
-        request: Request,
-        limit: Duration,
-    ) -> Result<T, Unreachable<Types>> {
+    fn address(&self) -> String {
         let latest = self.peers.notes().addresses.get(&self.id).cloned();
-        let address = latest.as_ref().unwrap_or(&self.address);
-        let result = self.peers.call(self.id, address, request, limit).await;
+        latest.unwrap_or_else(|| self.address.clone())
+    }
+
+    fn noted<T>(&self, result: Result<T, Error>) -> Result<T, Unreachable<Types>> {
         self.peers.note_contact(self.id, &result);
         result.map_err(unreachable)
     }
 
+    async fn call<T: DeserializeOwned>(
+        &self,
+        request: Request,
+        silence: Duration,
+    ) -> Result<T, Unreachable<Types>> {
+        self.noted(
+            self.peers
+                .call(self.id, &self.address(), request, silence)
+                .await,
+        )
+    }
+
     async fn canvass(&self, request: Request) -> Result<VoteResponse<Types>, RPCError<Types>> {
         self.peers.check_may_vote().map_err(unreachable)?;
-        Ok(self.call::<Voted>(request, QUICK_CALL).await?.into())
+        Ok(self
+            .call::<Voted>(request, self.peers.timing.slow())
+            .await?
+            .into())
+    }
+
+    async fn append(&self, mut append: Append) -> Result<Appended, Error> {
+        let (peers, address, reach) = (&self.peers, self.address(), append.reach());
+        let silence = match append.entries.is_empty() {
+            true => peers.timing.quick(),
+            false => peers.timing.slow(),
+        };
+        let mut synced = peers.store.synced();
+        let request = if peers.meet(self.id, &address).await?.is_extended {
+            let sent_ahead = peers.leave_out_sent(self.id, &mut append).await;
+            let synced = *synced.borrow();
+            Request::EarlyAppend {
+                append,
+                synced,
+                sent_ahead,
+            }
+        } else {
+            // It would take this member for an older copy, if a crash lost what it had been sent.
+            let wait = async { Ok(synced.wait_for(|it| *it >= reach).await.map(drop)) };
+            let _ = peers.stop.unless_stopped(wait).await?;
+            Request::Append(append)
+        };
+        let appended = peers.call(self.id, &address, request, silence).await?;
+        if matches!(appended, Appended::All) {
+            peers.witness(self.id, reach);
+        }
+        Ok(appended)
     }
 
     async fn send_snapshot(
@@ -82,13 +128,7 @@ impl Link {
                 chunks,
                 pairs,
             };
-            // A member that is not there must not hold up the next attempt for long.
-            let limit = if chunks == 0 {
-                SLOW_CALL
-            } else {
-                SNAPSHOT_CALL
-            };
-            self.call::<()>(chunk, limit).await?;
+            self.call::<()>(chunk, self.peers.timing.slow()).await?;
             self.peers.notes().sent_snapshot_chunk = Some(Instant::now());
             chunks += 1;
         }
@@ -100,7 +140,7 @@ impl Link {
                 from,
                 state,
             },
-            SNAPSHOT_CALL,
+            SNAPSHOT_END,
         )
         .await
     }
@@ -114,14 +154,45 @@ impl RaftNetworkV2<Types> for Link {
         &mut self,
         request: AppendEntriesRequest<Types>,
         _: RPCOption,
-    ) -> Result<AppendEntriesResponse<Types>, RPCError<Types>> {
-        let append = Append::from(request);
-        let reach = append.reach();
-        let appended = self.call(Request::Append(append), SLOW_CALL).await?;
-        if matches!(appended, Appended::All) {
-            self.peers.witness(self.id, reach);
-        }
-        Ok(appended.into())
+    ) -> Result<AppendResult<Types>, RPCError<Types>> {
+        let (previous, last) = (
+            request.prev_log_id,
+            request.entries.last().map(|it| it.log_id),
+        );
+        let appended = self.append(request.into()).await;
+        match (&appended, last) {
+            (_, None) => false,
+            (Ok(_), Some(_)) => self.peers.notes().unreplicated.remove(&self.id),
+            (Err(_), Some(_)) => self.peers.notes().unreplicated.insert(self.id),
+        };
+        Ok(self.noted(appended.and_then(|it| it.into_result(previous, last.or(previous))))?)
+    }
+
+    fn stream_append<'s, S>(
+        &'s mut self,
+        requests: S,
+        option: RPCOption,
+    ) -> BoxFuture<
+        's,
+        Result<BoxStream<'s, Result<AppendResult<Types>, RPCError<Types>>>, RPCError<Types>>,
+    >
+    where
+        S: Stream<Item = AppendEntriesRequest<Types>> + Send + Unpin + 'static,
+    {
+        let answers = stream::unfold(Some((self, requests.fuse(), option)), |session| async {
+            let (link, mut requests, option) = session?;
+            let mut request = requests.next().await?;
+            // A heartbeat is the whole of its stream, and so does not wait.
+            if request.entries.is_empty()
+                && let Ok(Some(next)) = timeout(NEWS_DELAY, requests.next()).await
+            {
+                request = next;
+            }
+            let answer = link.append_entries(request, option.clone()).await;
+            let goes_on = matches!(answer, Ok(Ok(_)));
+            Some((answer, goes_on.then_some((link, requests, option))))
+        });
+        Box::pin(async { Ok(answers.boxed()) })
     }
 
     async fn vote(
@@ -137,6 +208,12 @@ impl RaftNetworkV2<Types> for Link {
         request: VoteRequest<Types>,
         _: RPCOption,
     ) -> Result<VoteResponse<Types>, RPCError<Types>> {
+        if self.peers.store.is_mid_election() {
+            return Err(unreachable(
+                ErrorKind::Unavailable.error("the last election may yet end."),
+            )
+            .into());
+        }
         self.canvass(Request::PreVote(request.into())).await
     }
 
@@ -150,7 +227,7 @@ impl RaftNetworkV2<Types> for Link {
             to: *request.to_node_id(),
             last: request.last_log_id().copied().map(Into::into),
         };
-        Ok(Ok(self.call(hand_over, QUICK_CALL).await?))
+        Ok(Ok(self.call(hand_over, self.peers.timing.quick()).await?))
     }
 
     async fn full_snapshot(

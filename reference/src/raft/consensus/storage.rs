@@ -31,8 +31,20 @@ impl RaftLogReader<Types> for Store {
     where
         R: RangeBounds<u64> + Clone + Debug + Send,
     {
-        let range = (range.start_bound().cloned(), range.end_bound().cloned());
-        io(self.entries(range, usize::MAX).await.and_then(entries_from))
+        let start = match range.start_bound() {
+            Bound::Included(start) => *start,
+            Bound::Excluded(before) => before.saturating_add(1),
+            Bound::Unbounded => 0,
+        };
+        let end = match range.end_bound() {
+            Bound::Included(last) => last.saturating_add(1),
+            Bound::Excluded(end) => *end,
+            Bound::Unbounded => u64::MAX,
+        };
+        io(self
+            .entries(start..end, usize::MAX)
+            .await
+            .and_then(entries_from))
     }
 
     async fn limited_get_log_entries(
@@ -40,9 +52,8 @@ impl RaftLogReader<Types> for Store {
         start: u64,
         end: u64,
     ) -> io::Result<Vec<EntryOf<Types>>> {
-        let range = (Bound::Included(start), Bound::Excluded(end));
         io(self
-            .entries(range, BATCH_BYTES)
+            .entries(start..end, BATCH_BYTES)
             .await
             .and_then(entries_from))
     }
@@ -75,10 +86,8 @@ impl RaftLogStorage<Types> for Store {
     where
         I: IntoIterator<Item = EntryOf<Types>> + Send,
     {
-        io(self
-            .add_entries(entries.into_iter().map(Into::into).collect())
-            .await)?;
-        flushed.io_completed(Ok(()));
+        let entries = entries.into_iter().map(Into::into).collect();
+        self.add_entries(entries, || flushed.io_completed(Ok(())));
         Ok(())
     }
 
@@ -87,7 +96,8 @@ impl RaftLogStorage<Types> for Store {
     }
 
     async fn purge(&mut self, last: LogIdOf<Types>) -> io::Result<()> {
-        io(self.drop_through(last.into()).await)
+        self.drop_through(last.into());
+        Ok(())
     }
 }
 
@@ -176,21 +186,28 @@ mod tests {
 
     use openraft::StorageError;
     use openraft::testing::log::{StoreBuilder, Suite};
+    use tempfile::TempDir;
 
     use super::super::types::Runtime;
     use super::*;
-    use crate::raft::directory::Owner;
+    use crate::raft::directory::{Directory, Owner};
     use crate::raft::host::RealHost;
 
     struct OnDisk;
 
-    impl StoreBuilder<Types, Store, Machine> for OnDisk {
-        async fn build(&self) -> Result<((), Store, Machine), StorageError<Types>> {
-            let file = tempfile::tempfile().unwrap();
-            let owner = Owner::new(1, 1, "i1", true);
-            Store::create(&RealHost, file.try_clone().unwrap(), &owner).unwrap();
-            let store = Store::open(Arc::new(RealHost), file, 0, Default::default()).unwrap();
-            Ok(((), store.clone(), Machine::new(store, Default::default())))
+    impl StoreBuilder<Types, Store, Machine, TempDir> for OnDisk {
+        async fn build(&self) -> Result<(TempDir, Store, Machine), StorageError<Types>> {
+            let place = tempfile::tempdir().unwrap();
+            let directory = Directory::lock(place.path()).unwrap();
+            Store::create(&RealHost, &directory, &Owner::new(1, 1, "i1", true)).unwrap();
+            let (contents, stop, counters) = Default::default();
+            let store =
+                Store::open(Arc::new(RealHost), &directory, &contents, stop, counters).unwrap();
+            Ok((
+                place,
+                store.clone(),
+                Machine::new(store, Default::default()),
+            ))
         }
     }
 

@@ -3,13 +3,13 @@
 use std::fmt;
 
 use bytes::Bytes;
-use openraft::raft::{AppendEntriesRequest, AppendEntriesResponse, VoteRequest, VoteResponse};
+use openraft::impls::TokioRuntime;
+use openraft::raft::{AppendEntriesRequest, AppendError, AppendResult, VoteRequest, VoteResponse};
 use openraft::rt::deterministic_rng::DeterministicRng;
 use openraft::type_config::alias::{
     EntryOf, LeaderIdOf, LogIdOf, SnapshotMetaOf, StoredMembershipOf, VoteOf,
 };
 use openraft::{EntryPayload, Membership};
-use openraft_rt_tokio::TokioRuntime;
 
 use crate::raft::entry::{Applied, Ballot, Entry, Payload, Position, Seats};
 use crate::raft::error::{Error, ErrorKind};
@@ -163,34 +163,45 @@ impl From<AppendEntriesRequest<Types>> for Append {
     }
 }
 
-impl From<Appended> for AppendEntriesResponse<Types> {
-    fn from(appended: Appended) -> Self {
-        match appended {
-            Appended::All => Self::Success,
-            Appended::UpTo(last) => Self::PartialSuccess(last.map(Into::into)),
-            Appended::Conflict => Self::Conflict,
-            Appended::Outvoted(ballot) => Self::HigherVote(ballot.into()),
+impl Appended {
+    /// As the answer to entries that followed `previous` and ended at `last`.
+    pub(super) fn into_result(
+        self,
+        previous: Option<LogIdOf<Types>>,
+        last: Option<LogIdOf<Types>>,
+    ) -> Result<AppendResult<Types>, Error> {
+        Ok(match self {
+            Self::All => Ok(last),
+            Self::UpTo(last) => Ok(last.map(Into::into)),
+            Self::Conflict => Err(AppendError::Conflict {
+                log_id: previous.ok_or_else(|| {
+                    ErrorKind::UnknownFormat.error("it reports a conflict with no entry.")
+                })?,
+                hint: None,
+            }),
+            Self::Outvoted(ballot) => Err(AppendError::HigherVote(ballot.into())),
+        })
+    }
+}
+
+impl From<AppendResult<Types>> for Appended {
+    fn from(result: AppendResult<Types>) -> Self {
+        match result {
+            Ok(_) => Self::All,
+            Err(AppendError::Conflict { .. }) => Self::Conflict,
+            Err(AppendError::HigherVote(vote)) => Self::Outvoted(vote.into()),
         }
     }
 }
 
-impl From<AppendEntriesResponse<Types>> for Appended {
-    fn from(response: AppendEntriesResponse<Types>) -> Self {
-        match response {
-            AppendEntriesResponse::Success => Self::All,
-            AppendEntriesResponse::PartialSuccess(last) => Self::UpTo(last.map(Into::into)),
-            AppendEntriesResponse::Conflict => Self::Conflict,
-            AppendEntriesResponse::HigherVote(vote) => Self::Outvoted(vote.into()),
-        }
-    }
-}
-
-impl From<Canvass> for VoteRequest<Types> {
-    fn from(canvass: Canvass) -> Self {
-        Self {
-            vote: canvass.ballot.into(),
-            last_log_id: canvass.last.map(Into::into),
-            leadership_transfer: canvass.is_hand_over,
+impl Canvass {
+    /// A hand-over is at the word of the leader of the term before, if this member's `vote` is for it.
+    pub(super) fn into_request(self, vote: VoteOf<Types>) -> VoteRequest<Types> {
+        let is_next_term = vote.leader_id.term + 1 == self.ballot.term;
+        VoteRequest {
+            vote: self.ballot.into(),
+            last_log_id: self.last.map(Into::into),
+            leadership_transfer_from: (self.is_hand_over && is_next_term).then_some(vote),
         }
     }
 }
@@ -200,7 +211,7 @@ impl From<VoteRequest<Types>> for Canvass {
         Self {
             ballot: request.vote.into(),
             last: request.last_log_id.map(Into::into),
-            is_hand_over: request.leadership_transfer,
+            is_hand_over: request.leadership_transfer_from.is_some(),
         }
     }
 }

@@ -7,7 +7,6 @@ use openraft::{Instant, RaftMetrics, ServerState};
 
 use super::types::Types;
 use crate::raft::entry::{Position, Seats};
-use crate::raft::limits::ELECTION_MAX;
 
 /// A member that trails by more than this would slow commits if it voted.
 const LAG_ENTRIES: u64 = 1000;
@@ -30,16 +29,11 @@ pub(in crate::raft) struct Follower {
     pub(in crate::raft) matched: Option<u64>,
     /// Since it last answered this leader, if it has.
     pub(in crate::raft) silence: Option<Duration>,
-}
-
-impl Follower {
-    pub(in crate::raft) fn is_answering(&self) -> bool {
-        self.silence.is_some_and(|silence| silence < ELECTION_MAX)
-    }
+    is_answering: bool,
 }
 
 impl View {
-    pub(super) fn of(metrics: &RaftMetrics<Types>) -> Self {
+    pub(super) fn of(metrics: &RaftMetrics<Types>, lease: Duration) -> Self {
         let leads = metrics.state == ServerState::Leader;
         let answered = |id: &u64| *metrics.heartbeat.as_ref()?.get(id)?;
         let others = metrics
@@ -50,7 +44,15 @@ impl View {
         let followers = others.map(|(id, matched)| {
             let matched = matched.map(|it| it.index);
             let silence = answered(id).map(|moment| moment.elapsed());
-            (*id, Follower { matched, silence })
+            let is_answering = silence.is_some_and(|it| it < lease);
+            (
+                *id,
+                Follower {
+                    matched,
+                    silence,
+                    is_answering,
+                },
+            )
         });
         let agreed = metrics.last_quorum_acked.map(|moment| moment.elapsed());
         // A sole voter is its own quorum, and has no heartbeats to say so.
@@ -58,7 +60,7 @@ impl View {
         Self {
             term: metrics.current_term,
             leads,
-            has_lease: leads && (is_alone || agreed.is_some_and(|age| age < ELECTION_MAX)),
+            has_lease: leads && (is_alone || agreed.is_some_and(|age| age < lease)),
             leader: metrics.current_leader,
             log_index: metrics.last_log_index.unwrap_or(0),
             seats: metrics.membership_config.membership().into(),
@@ -72,7 +74,7 @@ impl View {
         let seats_index = self.seats_position.map(|position| position.index);
         let needed = seats_index.max(self.log_index.checked_sub(LAG_ENTRIES));
         let followers = self.followers.iter();
-        let caught_up = followers.filter(|(_, it)| it.is_answering() && it.matched >= needed);
+        let caught_up = followers.filter(|(_, it)| it.is_answering && it.matched >= needed);
         caught_up.map(|(id, _)| *id).collect()
     }
 

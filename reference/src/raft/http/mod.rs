@@ -1,23 +1,28 @@
 //! HTTP, for members and clients alike.
 
+pub(super) mod keep_alive;
 pub(super) mod transport;
 
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::core::version::Version;
+
 pub(super) mod path {
     pub(in crate::raft) const PEER: &str = "/peer";
     pub(in crate::raft) const HEALTH: &str = "/health";
     pub(in crate::raft) const VERSION: &str = "/version";
     pub(in crate::raft) const STATUS: &str = "/status";
+    pub(in crate::raft) const METRICS: &str = "/metrics";
+    pub(in crate::raft) const MEMBERS: &str = "/members";
     pub(in crate::raft) const VALUES: &str = "/kv";
     pub(in crate::raft) const EXPEL: &str = "/expel";
     pub(in crate::raft) const PIN: &str = "/pin";
     pub(in crate::raft) const UNPIN: &str = "/unpin";
 }
 
-/// How long a connection may take to send a request's head, or its body.
+/// How long a connection may take to send a request's head, or the next part of its body.
 pub(super) const IDLE_LIMIT: Duration = Duration::from_secs(30);
 
 /// On every response, so that another server's `200 OK` is never taken for a member's.
@@ -39,14 +44,41 @@ pub(super) struct Problem {
     pub(super) reason: Option<String>,
 }
 
+/// Who has a name, or last had it.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Holder {
+    pub(super) id: u64,
+    pub(super) expelled: bool,
+}
+
+/// The pin, and a revision that any later pin or unpin outdates.
+#[derive(Serialize, Deserialize)]
+pub(super) struct PinNow {
+    pub(super) version: Option<Version>,
+    pub(super) revision: u64,
+}
+
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct ExpelBody {
     pub(super) name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) id: Option<u64>,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct PinBody {
-    pub(super) version: crate::Version,
+    pub(super) version: Version,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) replace: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) revision: Option<u64>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct UnpinBody {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) revision: Option<u64>,
 }

@@ -8,22 +8,25 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use http_body_util::{BodyExt, Full, Limited};
-use hyper::header::AUTHORIZATION;
+use hyper::header::{AUTHORIZATION, HOST};
 use hyper::{Method, Request, Uri};
 use hyper_util::client::legacy::Client;
 use hyper_util::client::legacy::connect::{Connected, Connection};
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use tokio::time::timeout;
 
+use super::keep_alive::{self, DEFERRED_HEADER, INTERVAL_HEADER};
 use super::{FORMAT_HEADER, IDLE_LIMIT, NOT_FOUND, PATIENCE_HEADER, Problem};
 use crate::raft::error::{Error, ErrorKind};
 use crate::raft::host::{Host, Stream};
-use crate::raft::limits::{PEER_MESSAGE_BYTES, QUICK_CALL};
+use crate::raft::limits::PEER_MESSAGE_BYTES;
 use crate::raft::secret::Secret;
+use crate::raft::tls::{self, Tls};
 
 #[derive(Clone, Debug)]
 pub(in crate::raft) struct Transport {
     client: Client<Connector, Full<Bytes>>,
+    pub(in crate::raft) connector: Connector,
     pub(in crate::raft) secret: Option<Secret>,
 }
 
@@ -49,66 +52,104 @@ impl Call {
 }
 
 impl Transport {
-    pub(in crate::raft) fn new(host: Arc<dyn Host>, secret: Option<Secret>) -> Self {
+    pub(in crate::raft) fn new(connector: Connector, secret: Option<Secret>) -> Self {
         let client = Client::builder(TokioExecutor::new())
             .pool_timer(TokioTimer::new())
             // This end hangs up first, or a call could cross the server's goodbye.
             .pool_idle_timeout(IDLE_LIMIT / 2)
-            .build(Connector(host));
-        Self { client, secret }
+            .pool_max_idle_per_host((connector.host.descriptors() / 32).min(256))
+            .build(connector.clone());
+        Self {
+            client,
+            connector,
+            secret,
+        }
     }
 
-    /// The response's body, or `None` for a key that has no value.
+    /// The response's body, or `None` for a key that has no value. It gives up once the member has
+    /// shown no sign of life for `silence`.
     pub(in crate::raft) async fn send(
         &self,
         address: &str,
         call: &Call,
-        limit: Duration,
-    ) -> Result<Option<Bytes>, Error> {
-        let answer = timeout(limit, self.exchange(address, call, limit)).await;
-        answer.unwrap_or_else(|_| Err(no_answer(address, "it took too long")))
-    }
-
-    async fn exchange(
-        &self,
-        address: &str,
-        call: &Call,
-        limit: Duration,
+        silence: Duration,
     ) -> Result<Option<Bytes>, Error> {
         let mut request = Request::builder()
             .method(&call.method)
-            .header(PATIENCE_HEADER, (limit / 3).as_millis().to_string())
+            .header(PATIENCE_HEADER, (silence / 3).as_millis().to_string())
+            .header(INTERVAL_HEADER, (silence / 4).as_millis().to_string())
             .uri(format!("http://{address}{}", call.path));
+        if self.connector.tls.is_none() {
+            // That is where it goes, whatever the address calls it.
+            request = request.header(HOST, "localhost");
+        }
         if let Some(secret) = &self.secret {
             request = request.header(AUTHORIZATION, secret.header());
         }
         let request = request.body(Full::new(call.body.clone()));
         let request = request.map_err(|error| unreachable(address, error))?;
-        let response = self.client.request(request).await.map_err(|error| {
-            if error.is_connect() {
-                unreachable(address, root_cause(&error))
-            } else {
-                no_answer(address, root_cause(&error))
-            }
-        })?;
-        let (head, body) = response.into_parts();
+        let too_slow = |_| took_too_long(address);
+        let response = timeout(silence, self.client.request(request)).await;
+        let response = response.map_err(too_slow)?;
+        let (head, body) = response.map_err(|it| explain(address, &it))?.into_parts();
         if !head.headers.contains_key(FORMAT_HEADER) {
             return Err(unreachable(
                 address,
                 "what answers there is not a Skewgate member",
             ));
         }
-        let body = Limited::new(body, PEER_MESSAGE_BYTES).collect().await;
-        let body = body.map_err(|error| no_answer(address, error))?.to_bytes();
-        if head.status.is_success() {
+        let (mut body, mut bytes) = (Limited::new(body, PEER_MESSAGE_BYTES), Vec::new());
+        while let Some(frame) = timeout(silence, body.frame()).await.map_err(too_slow)? {
+            let frame = frame.map_err(|error| no_answer(address, error))?;
+            bytes.extend_from_slice(&frame.into_data().unwrap_or_default());
+        }
+        let (status, body) = if head.headers.contains_key(DEFERRED_HEADER) {
+            keep_alive::unwrap(&bytes.into()).ok_or_else(|| no_answer(address, "it broke off"))?
+        } else {
+            (head.status, bytes.into())
+        };
+        if status.is_success() {
             return Ok(Some(body));
         }
         match serde_json::from_slice::<Problem>(&body) {
             Ok(problem) if problem.error == NOT_FOUND => Ok(None),
             Ok(problem) => Err(ErrorKind::named(&problem.error).error(problem.message)),
-            Err(_) => Err(no_answer(address, head.status)),
+            Err(_) => Err(no_answer(address, status)),
         }
     }
+}
+
+fn explain(address: &str, error: &hyper_util::client::legacy::Error) -> Error {
+    let source = std::error::Error::source(error);
+    let cause = source.and_then(|it| it.downcast_ref::<io::Error>()?.get_ref());
+    if let Some(own) = cause.and_then(|it| it.downcast_ref::<Error>()) {
+        own.clone()
+    } else if let Some(refusal) = tls::refusal(address, error) {
+        ErrorKind::Unauthorised.error(refusal)
+    } else if error.is_connect() {
+        unreachable(address, root_cause(error))
+    } else if source
+        .and_then(|it| it.downcast_ref())
+        .is_some_and(hyper::Error::is_parse)
+    {
+        unreachable(
+            address,
+            "it does not speak plain HTTP. If it uses TLS, give a certificate",
+        )
+    } else {
+        no_answer(address, root_cause(error))
+    }
+}
+
+pub(in crate::raft) fn took_too_long(address: &str) -> Error {
+    no_answer(address, "it took too long")
+}
+
+/// `address` is not on loopback, and there are no certificates.
+pub(in crate::raft) fn needs_tls(address: &str) -> Error {
+    ErrorKind::Invalid.error(format!(
+        "{address} is not a loopback address, so it needs TLS: nothing crosses a network in clear. Give certificates, which `skewgate certs` makes, or use 127.0.0.1."
+    ))
 }
 
 fn unreachable(address: &str, cause: impl std::fmt::Display) -> Error {
@@ -124,7 +165,24 @@ fn root_cause(error: &dyn std::error::Error) -> String {
 }
 
 #[derive(Clone, Debug)]
-struct Connector(Arc<dyn Host>);
+pub(in crate::raft) struct Connector {
+    pub(in crate::raft) host: Arc<dyn Host>,
+    pub(in crate::raft) tls: Option<Tls>,
+    /// For the connection, and again for the handshake.
+    pub(in crate::raft) patience: Duration,
+}
+
+impl Connector {
+    async fn connect(self, address: String) -> io::Result<Box<dyn Stream>> {
+        let Some(tls) = &self.tls else {
+            let local = self.host.on_loopback(address.clone()).await?;
+            let local = local.ok_or_else(|| io::Error::other(needs_tls(&address)))?;
+            return timeout(self.patience, self.host.connect(local)).await?;
+        };
+        let stream = timeout(self.patience, self.host.connect(address.clone())).await??;
+        timeout(self.patience, tls.connect(&address, stream)).await?
+    }
+}
 
 impl Connection for Box<dyn Stream> {
     fn connected(&self) -> Connected {
@@ -143,7 +201,7 @@ impl tower_service::Service<Uri> for Connector {
 
     fn call(&mut self, uri: Uri) -> Self::Future {
         let address = uri.authority().map(ToString::to_string);
-        let connecting = self.0.connect(address.unwrap_or_default());
-        Box::pin(async { Ok(TokioIo::new(timeout(QUICK_CALL, connecting).await??)) })
+        let connecting = self.clone().connect(address.unwrap_or_default());
+        Box::pin(async { Ok(TokioIo::new(connecting.await?)) })
     }
 }

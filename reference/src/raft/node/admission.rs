@@ -8,7 +8,7 @@ use tokio::time::sleep;
 use super::Node;
 use crate::core::command::{Command, Founding};
 use crate::raft::error::{Error, ErrorKind};
-use crate::raft::limits::RETRY_PAUSE;
+use crate::raft::timing::RETRY_PAUSE;
 use crate::runtime::error::Error as GateError;
 use crate::runtime::gate::Gate;
 use crate::runtime::start_counter::StartCounter;
@@ -16,6 +16,7 @@ use crate::runtime::submit::submit;
 
 const REMINDER_PERIOD: Duration = Duration::from_secs(5);
 
+/// No start is counted until the leader has vouched for the directory, so none needs uncounting.
 impl StartCounter for Node {
     async fn count_start(&self) -> io::Result<u64> {
         let starts = self.peers.store.count_start().await;

@@ -10,6 +10,7 @@ use crate::raft::address::Address;
 use crate::raft::config::Config;
 use crate::raft::directory;
 use crate::raft::error::{Error, ErrorKind};
+use crate::raft::history::Comparison;
 use crate::raft::http::transport::Transport;
 use crate::raft::peer::identity_check::IdentityCheck;
 use crate::raft::peer::wire::{Report, Sender, hello};
@@ -22,15 +23,17 @@ async fn greet_all<'a>(
     transport: &Transport,
     addresses: impl IntoIterator<Item = &'a str>,
     sender: Option<Sender>,
+    applied: u64,
 ) -> Vec<Answer<'a>> {
-    let greet = |address| async move { (address, hello(transport, address, sender).await) };
+    let greet =
+        |address| async move { (address, hello(transport, address, sender, applied).await) };
     join_all(addresses.into_iter().map(greet)).await
 }
 
 /// The answer's error, if waiting will not mend it.
 fn rejection((address, answer): &Answer) -> Option<Error> {
     let error = answer.as_ref().err().filter(|it| !it.is_transient())?;
-    let message = format!("{address} turned this member away: {error}");
+    let message = format!("cannot work with {address}: {error}");
     Some(error.kind().error(message))
 }
 
@@ -38,7 +41,13 @@ fn rejection((address, answer): &Answer) -> Option<Error> {
 pub(super) async fn find_cluster(config: &Config, transport: &Transport) -> Result<u64, Error> {
     let (began, mut has_warned) = (Instant::now(), false);
     loop {
-        let answers = greet_all(transport, config.join.iter().map(Address::as_str), None).await;
+        let answers = greet_all(
+            transport,
+            config.join.iter().map(Address::as_str),
+            None,
+            u64::MAX,
+        )
+        .await;
         let mut clusters = answers
             .iter()
             .filter_map(|(address, answer)| Some((address, answer.as_ref().ok()?.cluster)));
@@ -88,7 +97,8 @@ pub(super) async fn check_with_members(
     if addresses.is_empty() && !owner.founder {
         return refuse("is that of a member that has not finished joining. Start it with the addresses to join.".to_owned());
     }
-    let answers = greet_all(transport, addresses, Some(identity_check.sender())).await;
+    let applied = contents.state.applied_index().unwrap_or(0);
+    let answers = greet_all(transport, addresses, Some(identity_check.sender()), applied).await;
     // One that rejects the secret may be a stranger at a down member's address. All of them are not.
     let is_fellow = |address: &str| {
         let mut others = seats.addresses.iter().filter(|(id, _)| **id != owner.id);
@@ -110,7 +120,7 @@ pub(super) async fn check_with_members(
     let (own, strangers): (Vec<_>, Vec<_>) =
         reports.partition(|(_, it)| it.cluster == owner.cluster);
     for (address, _) in strangers.iter().filter(|(it, _)| to_join.contains(it)) {
-        // A founder that lost its directory and was started as before has made a second cluster.
+        // Such as a founder that lost its directory, and was bootstrapped again.
         if !own.is_empty() && seats.addresses.values().any(|it| it == address) {
             tracing::warn!("{address} now answers for another cluster, and is ignored");
             continue;
@@ -119,19 +129,31 @@ pub(super) async fn check_with_members(
             "belongs to another cluster than the member at {address}. To go on in its own cluster, stop that member or name another to join. Joining that one takes a new directory."
         ));
     }
-    let compare = |(address, report): &(&str, Report)| {
-        identity_check.check_history(&contents.state, address, report)
+    let compare = |report: &Report| {
+        if report.history.contradicts(&contents.unapplied) {
+            return Comparison::Parted;
+        }
+        let both_applied = applied.min(report.applied_index);
+        contents
+            .state
+            .history
+            .compare(&report.history, both_applied)
     };
     let has_own_leader = own
         .iter()
-        .any(|it| it.1.leader.is_some() && compare(it).is_ok());
-    for member @ (address, report) in &own {
-        match compare(member) {
-            Err(_) if has_own_leader || is_expelled(&contents.state.registry, report.id) => {
+        .any(|(_, it)| it.leader.is_some() && compare(it) == Comparison::Same);
+    for (address, report) in &own {
+        let is_outvoted = has_own_leader || is_expelled(&contents.state.registry, report.id);
+        match compare(report) {
+            Comparison::Parted if is_outvoted => {
                 tracing::warn!("{address} runs on an older copy of a directory, and is ignored");
                 continue;
             }
-            agreement => agreement?,
+            Comparison::Unknowable if is_outvoted || report.applied_index < applied => {
+                tracing::warn!("{address} is too far behind to be compared, and is ignored");
+                continue;
+            }
+            comparison => identity_check.check_history(comparison, address)?,
         }
         identity_check.check_report(report, contents.high_water)?;
         // Elsewhere the registry settles which of the two goes on. Here each would be a quorum.

@@ -7,14 +7,16 @@ use tokio::sync::watch;
 
 use super::Node;
 use crate::core::command::{Command, Outcome};
+use crate::core::refusal::{Reason, Refused};
 use crate::core::registry::Registry;
 use crate::raft::consensus::{View, no_leader};
 use crate::raft::entry::{Action, Applied, Proposal};
-use crate::raft::error::{Error, ErrorKind};
+use crate::raft::error::{Error, ErrorKind, cannot_replace_pin};
 use crate::raft::format;
-use crate::raft::limits::{ELECTION_MAX, QUICK_CALL, SLOW_CALL, check_pairs};
+use crate::raft::limits::{SMALL_BYTES, check_pairs};
 use crate::raft::peer::wire::{Request, Sender};
 use crate::raft::peer::{dismissed, is_within};
+use crate::raft::state::concerns_pin;
 use crate::runtime::log::{Log, LogError};
 
 enum Leader {
@@ -23,15 +25,27 @@ enum Leader {
 }
 
 impl Node {
-    /// One attempt. If it fails as unavailable, it had no effect.
-    pub(super) async fn propose_action(&self, action: Action) -> Result<Applied, Error> {
+    pub(super) fn proposal(&self, action: Action) -> Bytes {
         let by = self.peers.identity_check.process();
-        let proposal = format::encode(&Proposal { by, action });
+        format::encode(&Proposal { by, action })
+    }
+
+    /// If it fails as unavailable, it had no effect. `revision` is that of the pin that it is for.
+    pub(super) async fn propose_once(
+        &self,
+        proposal: Bytes,
+        revision: Option<u64>,
+    ) -> Result<Applied, Error> {
         let applied = match self.find_leader().await? {
-            Leader::Here => self.lead_proposal(proposal).await?,
+            Leader::Here => self.lead_proposal(proposal, revision).await?,
             Leader::At(id, address) => {
-                let request = Request::Propose(proposal);
-                self.peers.call(id, &address, request, SLOW_CALL).await?
+                let request = match (revision, self.peers.meet(id, &address).await?.is_extended) {
+                    (Some(revision), true) => Request::ProposePin { proposal, revision },
+                    _ => Request::Propose(proposal),
+                };
+                self.peers
+                    .call(id, &address, request, self.timing().slow())
+                    .await?
             }
         };
         match applied {
@@ -40,12 +54,23 @@ impl Node {
         }
     }
 
-    pub(super) async fn propose_command(&self, command: &Command) -> Result<Outcome, Error> {
+    pub(super) async fn propose_command(
+        &self,
+        command: &Command,
+        revision: Option<u64>,
+    ) -> Result<Outcome, Error> {
+        if matches!(command, Command::ReplacePin { .. }) {
+            let addresses = self.peers.state.borrow().addresses.clone();
+            let reports = self
+                .survey(&addresses, &addresses.keys().copied().collect())
+                .await;
+            if let Some(report) = reports.values().find(|it| !it.is_extended) {
+                return Err(cannot_replace_pin(&self.peers.name_of(report.id)));
+            }
+        }
         let (command, address) = (command.encode().into(), self.address.to_string());
-        let outcome = match self
-            .propose_action(Action::Gate { command, address })
-            .await?
-        {
+        let proposal = self.proposal(Action::Gate { command, address });
+        let outcome = match self.propose_once(proposal, revision).await? {
             Applied::Gate(outcome) => outcome,
             Applied::Done | Applied::Fenced => Bytes::new(),
         };
@@ -59,14 +84,18 @@ impl Node {
             Leader::Here => self.lead_read(self.peers.identity_check.sender()).await,
             Leader::At(id, address) => {
                 self.peers
-                    .call(id, &address, Request::ReadIndex, QUICK_CALL)
+                    .call(id, &address, Request::ReadIndex, self.timing().quick())
                     .await
             }
         }
     }
 
     /// A proposal is read before it is appended, since one that nobody knows would stop everyone.
-    pub(super) async fn lead_proposal(&self, proposal: Bytes) -> Result<Applied, Error> {
+    pub(super) async fn lead_proposal(
+        &self,
+        proposal: Bytes,
+        revision: Option<u64>,
+    ) -> Result<Applied, Error> {
         let what = "the proposal";
         match format::decode::<Proposal>(what, &proposal)?.action {
             Action::Put(pairs) => check_pairs(&pairs)?,
@@ -76,9 +105,52 @@ impl Node {
                 if let Some(id) = self.voter_removed_by(&command, &address) {
                     return self.remove_voter(id, &command, proposal).await;
                 }
+                if concerns_pin(&command) {
+                    return self.lead_pin(&command, proposal, revision).await;
+                }
             }
         }
+        if proposal.len() > SMALL_BYTES {
+            self.send_ahead_to_quorum(&proposal).await;
+        }
         self.consensus.write(proposal).await
+    }
+
+    /// The entry itself names no revision, so that release 28e879e can read it. Instead it is judged
+    /// here, and nothing that concerns the pin can come between the judgment and the entry.
+    async fn lead_pin(
+        &self,
+        command: &Command,
+        proposal: Bytes,
+        revision: Option<u64>,
+    ) -> Result<Applied, Error> {
+        let _seating = self.seating.lock().await;
+        let flushed = self.consensus.flush().await?;
+        let state = self.peers.state.borrow().clone();
+        let is_late = revision.is_some_and(|it| it < state.pin_revision);
+        // A retry finds its own first attempt, and has nothing left to change.
+        if is_late && state.registry.clone().apply(command) != Outcome::Unchanged {
+            let refusal = Refused::PinChanged(state.registry.pin().cloned()).into();
+            return Ok(Applied::Gate(Outcome::Refused(refusal).encode().into()));
+        }
+        self.consensus.write_after(flushed, proposal).await
+    }
+
+    /// Returns once a quorum has `proposal`, or cannot be given it this way.
+    async fn send_ahead_to_quorum(&self, proposal: &Bytes) {
+        let view = self.consensus.view();
+        let voters = view.seats.voters();
+        let followers = view
+            .followers
+            .keys()
+            .filter(|id| view.leads && voters.contains(id));
+        let send = |id: &u64| {
+            let address = view.seats.addresses.get(id)?.clone();
+            self.peers.send_ahead(*id, address, proposal.clone())
+        };
+        let arrivals: FuturesUnordered<_> = followers.filter_map(send).collect();
+        let arrived = arrivals.filter(|has_arrived| std::future::ready(*has_arrived));
+        arrived.take(voters.len() / 2).count().await;
     }
 
     /// The member that `command` expels, or registers at a new address.
@@ -103,7 +175,7 @@ impl Node {
 
     /// The leader, if this member is it or has lately heard from it.
     pub(super) fn current_leader(&self, view: &View) -> Option<(u64, String)> {
-        let has_heard = is_within(self.peers.notes().heard_from_leader, ELECTION_MAX);
+        let has_heard = is_within(self.peers.notes().heard_from_leader, self.timing().lease());
         let is_current = if view.leads {
             view.has_lease
         } else {
@@ -113,11 +185,10 @@ impl Node {
     }
 
     async fn find_leader(&self) -> Result<Leader, Error> {
-        let view = self.consensus.view();
-        if view.leads {
+        if self.consensus.leads() {
             return Ok(Leader::Here);
         }
-        let leader = match self.current_leader(&view) {
+        let leader = match self.current_leader(&self.consensus.view()) {
             // No leader calls a member that is new or has moved.
             None if !self.is_admitted() => self.ask_around().await,
             leader => leader,
@@ -152,24 +223,31 @@ impl Node {
     /// Puts anything at all in the log, as a later release might.
     #[cfg(feature = "testing")]
     pub(in crate::raft) async fn append_unchecked(&self, command: Bytes) -> Result<(), Error> {
-        let (by, address) = (
-            self.peers.identity_check.process(),
-            self.address.to_string(),
-        );
-        let action = Action::Gate { command, address };
-        self.consensus
-            .write(format::encode(&Proposal { by, action }))
-            .await
-            .map(drop)
+        let address = self.address.to_string();
+        let proposal = self.proposal(Action::Gate { command, address });
+        self.consensus.write(proposal).await.map(drop)
     }
 }
 
 impl Log for &Node {
     async fn propose(&self, command: Command) -> Result<Outcome, LogError> {
-        let outcome = self
-            .stop()
-            .unless_stopped(self.propose_command(&command))
-            .await;
+        let attempt = async {
+            let revision = match concerns_pin(&command) {
+                true => Some(self.read_index().await.map_err(|_| no_leader())?),
+                false => None,
+            };
+            match self.propose_command(&command, revision).await? {
+                // Its caller is still waiting, so the next attempt is not late.
+                Outcome::Refused(it)
+                    if it.reason() == Reason::PinChanged
+                        && !matches!(command, Command::ReplacePin { .. }) =>
+                {
+                    Err(ErrorKind::Unavailable.error(it))
+                }
+                outcome => Ok(outcome),
+            }
+        };
+        let outcome = self.stop().unless_stopped(attempt).await;
         outcome.map_err(|error| match error.kind() {
             _ if self.stop().reason().is_some() => LogError::Closed,
             ErrorKind::Unavailable => LogError::NotAppended,

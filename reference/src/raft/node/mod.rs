@@ -1,9 +1,14 @@
 //! A running member: consensus, the gate and the store, put together.
 
 mod admission;
+mod answers;
+mod capacity;
+mod gauges;
 mod greeting;
+mod guard;
 mod leader;
 mod open;
+mod operating;
 mod peer_requests;
 mod reconcile_voters;
 mod remove_voter;
@@ -19,14 +24,16 @@ use std::sync::Arc;
 
 use tokio::sync::{Mutex, RwLock, RwLockReadGuard, watch};
 
-pub(super) use self::open::open;
+use self::capacity::Capacity;
+pub(super) use self::open::{bootstrap, open};
 use super::address::Address;
 use super::consensus::Consensus;
 use super::error::{Error, ErrorKind};
+use super::metrics::Counters;
 use super::peer::Peers;
-use super::secret::Secret;
 use super::stop::Stop;
 use super::store::Inbox;
+use super::timing::Timing;
 use crate::runtime::gate::Gate;
 
 pub(super) struct Node {
@@ -36,12 +43,14 @@ pub(super) struct Node {
     consensus: Consensus,
     is_leader: watch::Receiver<bool>,
     inbox: Inbox,
+    capacity: Capacity,
+    counters: Counters,
     join: Vec<Address>,
     /// Set on admission.
     gate: watch::Sender<Option<Gate>>,
     /// Held while asking for admission, so that a process asks as one start.
     asking: Mutex<()>,
-    /// Held by whoever is changing the seats, or expelling or moving a member.
+    /// Held by whoever is changing the seats or the pin, or expelling or moving a member.
     seating: Mutex<()>,
     /// Shared by requests under way. Shutdown takes it whole, to wait for them.
     requests: RwLock<()>,
@@ -52,8 +61,8 @@ impl Node {
         &self.peers.stop
     }
 
-    pub(super) fn secret(&self) -> Option<&Secret> {
-        self.peers.transport.secret.as_ref()
+    pub(super) fn timing(&self) -> Timing {
+        self.peers.timing
     }
 
     fn id(&self) -> u64 {

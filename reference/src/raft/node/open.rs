@@ -1,18 +1,22 @@
 //! Start-up, as far as voting. Every check that can refuse a directory comes before any write to it.
 
 use std::net::SocketAddr;
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use tokio::sync::watch;
 
+use super::capacity::Capacity;
 use super::supervisor::Supervisor;
 use super::{Node, greeting};
 use crate::raft::config::Config;
 use crate::raft::consensus::Consensus;
-use crate::raft::directory::{Directory, Owner};
+use crate::raft::directory::{self, Directory, Owner};
 use crate::raft::error::{Error, ErrorKind};
-use crate::raft::host::on_disk;
-use crate::raft::http::transport::Transport;
+use crate::raft::host::{Host, RealHost, on_disk, resolve};
+use crate::raft::http::transport::{Connector, Transport, needs_tls};
+use crate::raft::limits::check_name;
+use crate::raft::metrics::Counters;
 use crate::raft::peer::identity_check::IdentityCheck;
 use crate::raft::peer::{Notes, Peers};
 use crate::raft::stop::Stop;
@@ -21,11 +25,34 @@ use crate::raft::store::{Contents, Inbox, Machine, Store, inspect};
 /// Ids stay exact in tools that read JSON numbers as doubles.
 const ID_BITS: u32 = 53;
 
+fn new_id(host: &dyn Host) -> u64 {
+    host.random() >> (u64::BITS - ID_BITS)
+}
+
+pub(in crate::raft) fn bootstrap(name: &str, data_dir: &Path) -> Result<(), Error> {
+    check_name(name)?;
+    let directory = Directory::lock(data_dir)?;
+    if directory.owner(name)?.is_some() {
+        let problem = format!(
+            "is {name}'s already, and a cluster is founded only once. Start the member on it."
+        );
+        return Err(directory::refuse(data_dir, problem));
+    }
+    let owner = Owner::new(new_id(&RealHost), new_id(&RealHost), name, true);
+    Store::create(&RealHost, &directory, &owner)?;
+    directory.make_private()
+}
+
 pub(in crate::raft) async fn open(config: Config) -> Result<(Arc<Node>, Supervisor), Error> {
     config.check()?;
     let socket = socket_to_bind(&config).await?;
     let directory = Arc::new(Directory::lock(&config.data_dir)?);
-    let transport = Transport::new(config.host.clone(), config.secret.clone());
+    let connector = Connector {
+        host: config.host.clone(),
+        tls: config.tls.clone(),
+        patience: config.timing.quick(),
+    };
+    let transport = Transport::new(connector, config.secret.clone());
 
     let known_owner = directory.owner(&config.name)?;
     let is_new = known_owner.is_none();
@@ -42,15 +69,19 @@ pub(in crate::raft) async fn open(config: Config) -> Result<(Arc<Node>, Supervis
     let (socket, listener) = bound.map_err(|error| cannot_listen(&config, error))?;
     let address = config.advertise.clone().unwrap_or_else(|| socket.into());
 
-    let stop = Stop::default();
-    let store = {
+    let (stop, counters) = (Stop::default(), Counters::default());
+    let (store, contents) = {
         let (host, owner) = (config.host.clone(), identity_check.owner.clone());
-        let (high_water, stop) = (contents.high_water, stop.clone());
+        let (stop, counters) = (stop.clone(), counters.clone());
         in_directory(&config, &directory, move |directory| {
             if is_new {
-                directory.create(&owner, |file| Store::create(&*host, file, &owner))?;
+                Store::create(&*host, directory, &owner)?;
             }
-            Store::open(host, directory.store_file()?, high_water, stop)
+            directory.make_private()?;
+            Ok((
+                Store::open(host, directory, &contents, stop, counters)?,
+                contents,
+            ))
         })
         .await?
     };
@@ -62,6 +93,7 @@ pub(in crate::raft) async fn open(config: Config) -> Result<(Arc<Node>, Supervis
         state: machine.state.subscribe(),
         store: store.clone(),
         stop,
+        timing: config.timing,
         notes: Mutex::new(Notes {
             witnessed: contents.witnessed,
             ..Notes::default()
@@ -77,6 +109,8 @@ pub(in crate::raft) async fn open(config: Config) -> Result<(Arc<Node>, Supervis
         consensus,
         is_leader: is_leader.subscribe(),
         inbox: Inbox::new(store),
+        capacity: Capacity::new(config.host.descriptors()),
+        counters,
         join: config.join,
         gate: watch::Sender::new(None),
         asking: Default::default(),
@@ -97,19 +131,30 @@ pub(in crate::raft) async fn open(config: Config) -> Result<(Arc<Node>, Supervis
 
 async fn socket_to_bind(config: &Config) -> Result<SocketAddr, Error> {
     let listen = &config.listen;
-    let sockets = tokio::net::lookup_host(listen.as_str()).await;
-    let sockets = sockets.map_err(|error| cannot_listen(config, error))?;
-    // `localhost` may name both families, and callers most often say 127.0.0.1.
-    let socket = sockets.min_by_key(SocketAddr::is_ipv6);
-    let socket = socket.ok_or_else(|| cannot_listen(config, "the name has no address"))?;
-    let problem = if !socket.ip().to_canonical().is_loopback() && config.secret.is_none() {
-        "is not a loopback address, so anyone who can reach it could change the cluster. Give a shared secret, or listen on 127.0.0.1."
-    } else if socket.ip().is_unspecified() && config.advertise.is_none() {
-        "does not tell other members where to call. Listen on one interface, or advertise an address."
-    } else {
-        return Ok(socket);
-    };
-    Err(ErrorKind::Invalid.error(format!("{listen} {problem}")))
+    let socket = resolve(listen.to_string()).await;
+    let socket = socket.map_err(|error| cannot_listen(config, error))?;
+    if config.tls.is_none() {
+        check_loopback(config, &socket.to_string()).await?;
+        if let Some(address) = &config.advertise {
+            check_loopback(config, address.as_str()).await?;
+        }
+    }
+    if socket.ip().is_unspecified() && config.advertise.is_none() {
+        return Err(ErrorKind::Invalid.error(format!(
+            "{listen} does not tell other members where to call. Listen on one interface, or advertise an address."
+        )));
+    }
+    if let Some(tls) = &config.tls {
+        tls.check_serves(&config.advertise.clone().unwrap_or_else(|| socket.into()))?;
+    }
+    Ok(socket)
+}
+
+async fn check_loopback(config: &Config, address: &str) -> Result<(), Error> {
+    match config.host.on_loopback(address.to_owned()).await {
+        Ok(Some(_)) => Ok(()),
+        Ok(None) | Err(_) => Err(needs_tls(address)),
+    }
 }
 
 fn cannot_listen(config: &Config, cause: impl std::fmt::Display) -> Error {
@@ -120,18 +165,18 @@ fn cannot_listen(config: &Config, cause: impl std::fmt::Display) -> Error {
 }
 
 async fn new_owner(config: &Config, transport: &Transport) -> Result<Owner, Error> {
-    let new_id = || config.host.random() >> (u64::BITS - ID_BITS);
+    let (host, name) = (&*config.host, &config.name);
     let cluster = if config.bootstrap {
-        new_id()
+        new_id(host)
+    } else if config.join.is_empty() {
+        let problem = format!(
+            "holds no member. If {name}'s data is lost, expel it, and start it with the addresses to join (--join). To found a new cluster instead, first run `skewgate bootstrap`."
+        );
+        return Err(directory::refuse(&config.data_dir, problem));
     } else {
         greeting::find_cluster(config, transport).await?
     };
-    Ok(Owner::new(
-        cluster,
-        new_id(),
-        &config.name,
-        config.bootstrap,
-    ))
+    Ok(Owner::new(cluster, new_id(host), name, config.bootstrap))
 }
 
 async fn recall(

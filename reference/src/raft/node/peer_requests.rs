@@ -6,13 +6,14 @@ use tokio::time::Instant;
 use super::Node;
 use crate::raft::error::Error;
 use crate::raft::format::encode;
-use crate::raft::peer::wire::{Appended, Message, Report, Request, Sender};
+use crate::raft::peer::wire::{Append, Appended, Message, Report, Request, Sender};
 use crate::raft::state::is_dismissed;
 
 impl Node {
     pub(in crate::raft) async fn answer_peer(&self, message: Message) -> Result<Bytes, Error> {
         match message {
-            Message::Hello(sender) => Ok(encode(&self.report(sender))),
+            Message::Hello(sender) => Ok(encode(&self.report(sender, u64::MAX).await?)),
+            Message::Greeting(sender, applied) => Ok(encode(&self.report(sender, applied).await?)),
             Message::Request(sender, recipient, request) => {
                 self.peers.screen(sender, recipient)?;
                 self.answer_request(sender, *request).await
@@ -24,12 +25,20 @@ impl Node {
         let consensus = &self.consensus;
         Ok(match request {
             Request::Append(append) => {
-                self.peers.witness(sender.process.id, append.reach());
-                let appended = consensus.on_append(append).await?;
-                if !matches!(appended, Appended::Outvoted(_)) {
-                    self.peers.notes().heard_from_leader = Some(Instant::now());
-                }
-                encode(&appended)
+                let synced = append.reach();
+                encode(&self.follow(sender, append, synced).await?)
+            }
+            Request::EarlyAppend {
+                mut append,
+                synced,
+                sent_ahead,
+            } => {
+                self.peers.put_back(&mut append, &sent_ahead)?;
+                encode(&self.follow(sender, append, synced).await?)
+            }
+            Request::Ahead { ticket, proposal } => {
+                self.peers.keep_ahead(ticket, proposal);
+                encode(&())
             }
             Request::Vote(canvass) => {
                 self.peers.check_may_vote()?;
@@ -59,13 +68,34 @@ impl Node {
             }
             Request::Propose(proposal) => {
                 let _request = self.begin_request()?;
-                encode(&self.lead_proposal(proposal).await?)
+                encode(&self.lead_proposal(proposal, None).await?)
+            }
+            Request::ProposePin { proposal, revision } => {
+                let _request = self.begin_request()?;
+                encode(&self.lead_proposal(proposal, Some(revision)).await?)
             }
             Request::ReadIndex => encode(&self.lead_read(sender).await?),
         })
     }
 
-    pub(super) fn report(&self, greeter: Option<Sender>) -> Report {
+    async fn follow(&self, leader: Sender, append: Append, synced: u64) -> Result<Appended, Error> {
+        self.peers.screen_append(&append)?;
+        self.peers
+            .witness(leader.process.id, synced.min(append.reach()));
+        let appended = self.consensus.on_append(append).await?;
+        if !matches!(appended, Appended::Outvoted(_)) {
+            self.peers.notes().heard_from_leader = Some(Instant::now());
+        }
+        Ok(appended)
+    }
+
+    /// `applied` is how far the greeter has come.
+    pub(super) async fn report(
+        &self,
+        greeter: Option<Sender>,
+        applied: u64,
+    ) -> Result<Report, Error> {
+        let size = self.peers.store.size().await?;
         let cluster = self.peers.identity_check.owner.cluster;
         let greeter = greeter
             .filter(|it| it.cluster == cluster)
@@ -75,7 +105,7 @@ impl Node {
         let state = self.peers.state.borrow();
         let is_founded = state.registry.cluster_version().is_some();
         let dismisses = greeter.is_some_and(|it| is_dismissed(&state.registry, it));
-        Report {
+        Ok(Report {
             cluster,
             id: self.id(),
             run: self.peers.identity_check.run,
@@ -85,10 +115,11 @@ impl Node {
             term: view.term,
             log_index: view.log_index,
             applied_index: state.applied_index().unwrap_or(0),
-            size: state.size,
-            history: state.history.clone(),
+            size,
+            history: state.history.excerpt(applied),
+            is_extended: true,
             held: greeter.map_or(0, |it| self.peers.held_by(it.id)),
             dismissal: dismisses.then(|| state.registry.snapshot().into()),
-        }
+        })
     }
 }

@@ -9,7 +9,6 @@ use super::Node;
 use super::seating::{Change, Situation};
 use crate::raft::consensus::View;
 use crate::raft::error::Error;
-use crate::raft::limits::QUICK_CALL;
 
 /// Consensus changes at every write, which is more often than this needs to look.
 const PAUSE: Duration = Duration::from_millis(20);
@@ -30,7 +29,7 @@ impl Node {
             }
             sleep(PAUSE).await;
             // Silence changes nothing that could wake this.
-            let _ = timeout(QUICK_CALL, changes.next()).await;
+            let _ = timeout(self.timing().quick(), changes.next()).await;
         }
     }
 
@@ -44,6 +43,7 @@ impl Node {
                 seats: view.seats.clone(),
                 wanted: self.peers.state.borrow().addresses.clone(),
                 silences: silences.collect(),
+                longest_silence: self.timing().longest_silence(),
                 fit: fit.clone(),
             };
             situation.next_change()
@@ -80,6 +80,13 @@ impl Node {
     }
 
     pub(super) async fn change_voters(&self, view: &View, change: Change) -> Result<(), Error> {
+        // A member that moves may lack what its old process accepted last, until it has caught up.
+        // Any other whose log goes back has lost entries that it promised to keep.
+        match change {
+            Change::Move(id, _) => self.consensus.allow_reversion(id, true).await?,
+            Change::Promote(id) => self.consensus.allow_reversion(id, false).await?,
+            Change::Add(..) | Change::Remove(_) | Change::Demote(_) => {}
+        }
         match &change {
             Change::Move(id, address) => self.consensus.readdress(*id, address.clone()).await?,
             _ => {

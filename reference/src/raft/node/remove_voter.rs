@@ -27,7 +27,11 @@ impl Node {
         self.consensus.flush().await?;
         // It is refused as of now. In the log it could be accepted, behind some later registration.
         let outcome = self.peers.registry.borrow().clone().apply(command);
-        if matches!(outcome, Outcome::Refused(_)) {
+        if let Outcome::Refused(refusal) = &outcome {
+            tracing::info!(
+                "the removal of {} from its seat is {refusal}",
+                self.peers.name_of(id)
+            );
             return Ok(Applied::Gate(outcome.encode().into()));
         }
         if self.consensus.view().seats.voters().contains(&id) {

@@ -1,100 +1,108 @@
-//! The routes, the guard in front of them, and the form of their errors.
+//! The routes.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Duration;
 
-use axum::Router;
-use axum::body::Body;
+use axum::body::{Body, HttpBody};
 use axum::extract::rejection::PathRejection;
-use axum::extract::{Path, Request, State};
-use axum::http::header::{AUTHORIZATION, CONTENT_TYPE, ORIGIN};
-use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, Uri};
-use axum::middleware::{Next, from_fn_with_state};
+use axum::extract::{Path, State};
+use axum::http::header::CONTENT_TYPE;
+use axum::http::{HeaderMap, Method, StatusCode, Uri};
+use axum::middleware::{from_fn, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
+use axum::{Extension, Router};
 use bytes::Bytes;
-use http_body_util::{BodyExt, LengthLimitError, Limited};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
 use serde_json::json;
-use tokio::time::timeout;
 
 use super::Node;
-use crate::core::command::Command;
+use super::answers::{Answer, discard, done, parse, problem, read, to_json};
+use super::capacity::{Share, holding};
+use super::guard::{Caller, guard, stamp};
 use crate::raft::error::{Error, ErrorKind};
-use crate::raft::format::{self, FORMAT_VERSION};
+use crate::raft::format;
+use crate::raft::http::keep_alive::{defer_slow_answers, millis_in};
 use crate::raft::http::{
-    ExpelBody, FORMAT_HEADER, IDLE_LIMIT, NOT_FOUND, PATIENCE_HEADER, PinBody, Problem, path,
+    ExpelBody, IDLE_LIMIT, NOT_FOUND, PATIENCE_HEADER, PinBody, UnpinBody, path,
 };
 use crate::raft::limits::{
-    PATIENCE, PEER_MESSAGE_BYTES, QUICK_CALL, REQUEST_BYTES, VALUE_BYTES, too_large,
+    PEER_MESSAGE_BYTES, REQUEST_BYTES, SMALL_BYTES, VALUE_BYTES, check_name,
 };
-use crate::raft::secret::Secret;
+use crate::raft::peer::wire::Message;
 
 type Member = State<Arc<Node>>;
+type Who = Extension<Arc<Caller>>;
 type Key = Result<Path<String>, PathRejection>;
-type Answer = Result<Response, Failure>;
 
 pub(super) fn router(node: Arc<Node>) -> Router {
-    let value = format!("{}/{{*key}}", path::VALUES);
     Router::new()
         .route(path::PEER, post(peer))
         .route(path::HEALTH, get(health))
         .route(path::VERSION, get(version))
         .route(path::STATUS, get(status))
+        .route(path::METRICS, get(metrics))
         .route(path::VALUES, post(put_all))
-        .route(&value, get(get_value).put(put_value))
+        .route(
+            &format!("{}/{{*key}}", path::VALUES),
+            get(get_value).put(put_value),
+        )
+        .route(&format!("{}/{{*name}}", path::MEMBERS), get(holder))
         .route(path::EXPEL, post(expel))
-        .route(path::PIN, post(pin))
+        .route(path::PIN, get(pin_now).post(pin))
         .route(path::UNPIN, post(unpin))
         .fallback(no_route)
         .method_not_allowed_fallback(no_route)
         .layer(from_fn_with_state(node.clone(), guard))
+        .layer(from_fn(defer_slow_answers))
+        .layer(from_fn_with_state(node.clone(), stamp))
         .with_state(node)
 }
 
-async fn guard(State(node): Member, request: Request, next: Next) -> Response {
-    let mut response = match authorise(node.secret(), request.headers()) {
-        Ok(()) => next.run(request).await,
-        Err(problem) => {
-            // Hanging up on a caller that is still sending would cost it this answer.
-            let _ = read(request.into_body(), "request", REQUEST_BYTES).await;
-            Failure(ErrorKind::Unauthorised.error(problem)).into_response()
-        }
-    };
-    let format = HeaderValue::from(u16::from(FORMAT_VERSION));
-    response.headers_mut().insert(FORMAT_HEADER, format);
-    response
+fn size_of(body: &Body, limit: usize) -> usize {
+    let most = body.size_hint().upper();
+    most.map_or(limit, |it| it.min(limit as u64) as usize)
 }
 
-fn authorise(secret: Option<&Secret>, headers: &HeaderMap) -> Result<(), &'static str> {
-    match (secret, headers.get(AUTHORIZATION)) {
-        (Some(secret), Some(offered)) if secret.matches(offered) => Ok(()),
-        (Some(_), _) => Err(
-            "the shared secret is missing or wrong. Give the one that the cluster's members were started with.",
-        ),
-        // It could call its peers and never be called back, so it must not be let in.
-        (None, Some(_)) => Err(
-            "a shared secret was given, but this member has none. Give the same one to every member and client, or to none.",
-        ),
-        // Any page in a browser on this machine can post to loopback.
-        (None, None) if headers.contains_key(ORIGIN) => {
-            Err("web pages may not call a member that has no shared secret.")
+/// Waits for room for a write, or else turns it away unread.
+async fn share_for(node: &Node, body: Body, limit: usize) -> Result<(Share, Body), Error> {
+    let share = node
+        .capacity
+        .for_write(size_of(&body, limit), node.timing().patience());
+    match share.await {
+        Ok(share) => Ok((share, body)),
+        Err(error) => {
+            discard(body).await;
+            Err(error)
         }
-        (None, None) => Ok(()),
     }
 }
 
-async fn peer(State(node): Member, body: Body) -> Answer {
-    let body = read(body, "message", PEER_MESSAGE_BYTES).await?;
+async fn peer(State(node): Member, Extension(caller): Who, body: Body) -> Answer {
+    // The only large message that a leader is sent is a write.
+    let (share, body) =
+        if size_of(&body, PEER_MESSAGE_BYTES) > SMALL_BYTES && *node.is_leader.borrow() {
+            let (share, body) = share_for(&node, body, PEER_MESSAGE_BYTES).await?;
+            (Some(share), body)
+        } else {
+            (None, body)
+        };
+    let body = read(body, "message", PEER_MESSAGE_BYTES, node.timing().slow()).await?;
     let message = format::decode("the other member's message", &body)?;
-    Ok(node.answer_peer(message).await?.into_response())
+    drop(body);
+    if matches!(&message, Message::Request(_, _, request) if request.is_forwarded()) {
+        caller.count_as_client(&node.capacity)?;
+    }
+    let answer = async move { node.answer_peer(message).await };
+    let answer = match share {
+        Some(share) => holding(share, answer).await,
+        None => answer.await,
+    };
+    Ok(answer?.into_response())
 }
 
 async fn health(State(node): Member) -> Answer {
     // Quick enough for a load balancer's probe.
-    node.confirm(QUICK_CALL / 2).await?;
+    node.confirm(node.timing().quick() / 2).await?;
     Ok(to_json(&json!({ "healthy": true })))
 }
 
@@ -103,11 +111,14 @@ async fn version(State(node): Member) -> Response {
 }
 
 async fn status(State(node): Member, headers: HeaderMap) -> Response {
-    let millis = headers
-        .get(PATIENCE_HEADER)
-        .and_then(|it| it.to_str().ok()?.parse().ok());
-    let patience = millis.map_or(PATIENCE, Duration::from_millis);
-    to_json(&node.status(patience.min(PATIENCE)).await)
+    let most = node.timing().patience();
+    let patience = millis_in(&headers, PATIENCE_HEADER).map_or(most, |it| it.min(most));
+    to_json(&node.status(patience).await)
+}
+
+async fn metrics(State(node): Member) -> Answer {
+    let headers = [(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")];
+    Ok((headers, node.metrics().await?).into_response())
 }
 
 async fn get_value(State(node): Member, uri: Uri, key: Key) -> Answer {
@@ -123,33 +134,80 @@ async fn get_value(State(node): Member, uri: Uri, key: Key) -> Answer {
 }
 
 async fn put_value(State(node): Member, uri: Uri, key: Key, body: Body) -> Answer {
-    let value = read(body, "value", VALUE_BYTES).await?;
-    done(node.put(vec![(text_of(&uri, key)?, value)]).await)
+    let (share, body) = share_for(&node, body, VALUE_BYTES).await?;
+    let value = read(body, "value", VALUE_BYTES, IDLE_LIMIT).await?;
+    done(
+        node.put_holding(share, vec![(text_of(&uri, key)?, value)])
+            .await,
+    )
 }
 
 async fn put_all(State(node): Member, body: Body) -> Answer {
-    let pairs: BTreeMap<String, String> = read_json(body, r#"{"key": "value"}"#).await?;
+    let (share, body) = share_for(&node, body, REQUEST_BYTES).await?;
+    let body = read(body, "request", REQUEST_BYTES, IDLE_LIMIT).await?;
+    let pairs: BTreeMap<String, String> = parse(&body, r#"{"key": "value"}"#)?;
+    drop(body);
     let pairs = pairs.into_iter().map(|(key, value)| (key, value.into()));
-    done(node.put(pairs.collect()).await)
+    done(node.put_holding(share, pairs.collect()).await)
 }
 
-async fn expel(State(node): Member, body: Body) -> Answer {
-    let ExpelBody { name } = read_json(body, r#"{"name": "i2"}"#).await?;
-    done(node.expel(&name).await)
+async fn holder(State(node): Member, uri: Uri, name: Key) -> Answer {
+    Ok(to_json(&node.holder(&text_of(&uri, name)?).await?))
 }
 
-async fn pin(State(node): Member, body: Body) -> Answer {
-    let PinBody { version } = read_json(body, r#"{"version": "24.7.1"}"#).await?;
-    done(node.operate(Command::Pin(version)).await)
+async fn pin_now(State(node): Member) -> Answer {
+    Ok(to_json(&node.pin_now().await?))
 }
 
-async fn unpin(State(node): Member) -> Answer {
-    done(node.operate(Command::Unpin).await)
+async fn read_command(body: Body) -> Result<Bytes, Error> {
+    read(body, "request", SMALL_BYTES, IDLE_LIMIT).await
+}
+
+/// Only the member that is asked knows who asked.
+async fn logged(
+    caller: &Caller,
+    what: String,
+    command: impl Future<Output = Result<(), Error>>,
+) -> Answer {
+    tracing::info!("{caller} asks to {what}");
+    let result = command.await;
+    if let Err(error) = &result {
+        tracing::info!("{caller} asked to {what}, and is told: {error}");
+    }
+    done(result)
+}
+
+async fn expel(State(node): Member, Extension(caller): Who, body: Body) -> Answer {
+    let ExpelBody { name, id } = parse(&read_command(body).await?, r#"{"name": "i2"}"#)?;
+    check_name(&name)?;
+    logged(&caller, format!("expel {name}"), node.expel(&name, id)).await
+}
+
+async fn pin(State(node): Member, Extension(caller): Who, body: Body) -> Answer {
+    let PinBody {
+        version,
+        replace,
+        revision,
+    } = parse(&read_command(body).await?, r#"{"version": "24.7.1"}"#)?;
+    logged(
+        &caller,
+        format!("pin {version}"),
+        node.pin(version, replace, revision),
+    )
+    .await
+}
+
+async fn unpin(State(node): Member, Extension(caller): Who, body: Body) -> Answer {
+    let UnpinBody { revision } = match read_command(body).await?.trim_ascii() {
+        [] => UnpinBody::default(),
+        body => parse(body, r#"{"revision": 17}"#)?,
+    };
+    logged(&caller, "unpin".to_owned(), node.unpin(revision)).await
 }
 
 async fn no_route(method: Method, uri: Uri) -> Response {
     let message = format!(
-        "there is no {method} {}. Use GET /health, /version, /status or /kv/KEY, PUT /kv/KEY, or POST /kv, /expel, /pin or /unpin.",
+        "there is no {method} {}. Use GET /health, /version, /status, /metrics, /pin, /members/NAME or /kv/KEY, PUT /kv/KEY, or POST /kv, /expel, /pin or /unpin.",
         uri.path()
     );
     problem(
@@ -168,75 +226,4 @@ fn text_of(uri: &Uri, key: Key) -> Result<String, Error> {
     let invalid =
         |_| ErrorKind::Invalid.error("the key is not text. Percent-encode it from UTF-8.");
     Ok(key.map_err(invalid)?.0)
-}
-
-async fn read(body: Body, what: &str, limit: usize) -> Result<Bytes, Error> {
-    match timeout(IDLE_LIMIT, Limited::new(body, limit).collect()).await {
-        Ok(Ok(body)) => Ok(body.to_bytes()),
-        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_large(what, limit)),
-        _ => Err(ErrorKind::Unavailable
-            .error(format!("the {what} did not arrive whole. Send it again."))),
-    }
-}
-
-async fn read_json<T: DeserializeOwned>(body: Body, example: &str) -> Result<T, Error> {
-    serde_json::from_slice(&read(body, "request", REQUEST_BYTES).await?).map_err(|error| {
-        ErrorKind::Invalid.error(format!(
-            "the request cannot be read: {error}. Send JSON such as {example}."
-        ))
-    })
-}
-
-fn done(result: Result<(), Error>) -> Answer {
-    result?;
-    Ok(StatusCode::NO_CONTENT.into_response())
-}
-
-fn to_json(value: &impl Serialize) -> Response {
-    let text = serde_json::to_string(value).expect("these types always serialise");
-    ([(CONTENT_TYPE, "application/json")], text + "\n").into_response()
-}
-
-fn problem(
-    status: StatusCode,
-    error: &str,
-    message: impl ToString,
-    reason: Option<&str>,
-) -> Response {
-    let problem = Problem {
-        error: error.to_owned(),
-        message: message.to_string(),
-        reason: reason.map(str::to_owned),
-    };
-    (status, to_json(&problem)).into_response()
-}
-
-/// Keeps axum's traits off the public [`Error`].
-struct Failure(Error);
-
-impl From<Error> for Failure {
-    fn from(error: Error) -> Self {
-        Self(error)
-    }
-}
-
-impl IntoResponse for Failure {
-    fn into_response(self) -> Response {
-        let kind = self.0.kind();
-        let (status, kind) = match kind {
-            ErrorKind::Refused | ErrorKind::WouldLoseQuorum => (StatusCode::CONFLICT, kind),
-            ErrorKind::Invalid | ErrorKind::UnknownFormat => (StatusCode::BAD_REQUEST, kind),
-            ErrorKind::TooLarge => (StatusCode::PAYLOAD_TOO_LARGE, kind),
-            ErrorKind::Unauthorised => (StatusCode::UNAUTHORIZED, kind),
-            ErrorKind::Undecided => (StatusCode::GATEWAY_TIMEOUT, kind),
-            ErrorKind::Unavailable => (StatusCode::SERVICE_UNAVAILABLE, kind),
-            // This member's own troubles, whose advice would mislead its caller.
-            ErrorKind::Directory | ErrorKind::Failed | ErrorKind::Stopped => {
-                let stopping = "the member that was asked is stopping. Ask another.";
-                return Self(ErrorKind::Unavailable.error(stopping)).into_response();
-            }
-        };
-        let reason = self.0.refusal().map(|refusal| refusal.reason().name());
-        problem(status, kind.name(), &self.0, reason)
-    }
 }

@@ -6,9 +6,6 @@ use std::time::Duration;
 use crate::raft::entry::Seats;
 use crate::raft::limits::VOTERS;
 
-/// A voter that has been silent this long gives its seat to a learner. It outlasts a restart.
-const LONGEST_SILENCE: Duration = Duration::from_secs(10);
-
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Change {
     Add(u64, String),
@@ -25,6 +22,7 @@ pub(super) struct Situation {
     pub(super) wanted: BTreeMap<u64, String>,
     /// Since each member but the leader last answered it.
     pub(super) silences: BTreeMap<u64, Duration>,
+    pub(super) longest_silence: Duration,
     /// The learners that are fit to vote.
     pub(super) fit: BTreeSet<u64>,
 }
@@ -55,7 +53,7 @@ impl Situation {
         }
         let silences = self.silences.iter().filter(|(id, _)| voters.contains(id));
         let (&quietest, &silence) = silences.max_by_key(|(_, silence)| **silence)?;
-        let is_replaceable = silence > LONGEST_SILENCE && !self.fit.is_empty();
+        let is_replaceable = silence > self.longest_silence && !self.fit.is_empty();
         (voters.len() > VOTERS || is_replaceable).then_some(Change::Demote(quietest))
     }
 }
@@ -94,6 +92,7 @@ mod tests {
             },
             wanted,
             silences: (2..=members).map(|id| (id, Duration::ZERO)).collect(),
+            longest_silence: Duration::from_secs(10),
             fit: (voters + 1..=members).collect(),
         }
     }

@@ -3,21 +3,22 @@
 //! Each request is confirmed through the leader, incarnation included. So a process that is cut
 //! off, expelled or superseded answers none, even before it has heard.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::RwLockReadGuard;
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::Node;
-use crate::core::command::{Command, Outcome};
-use crate::core::refusal::Reason;
+use super::capacity::{Share, holding};
 use crate::raft::consensus::no_leader;
 use crate::raft::entry::{Action, Pairs};
 use crate::raft::error::{Error, ErrorKind};
-use crate::raft::limits::{PATIENCE, RETRY_PAUSE, check_key, check_name, check_pairs};
+use crate::raft::limits::{check_key, check_pairs};
+use crate::raft::timing::RETRY_PAUSE;
 
 /// A client's request, under way.
-struct Service<'a> {
+pub(super) struct Service<'a> {
     node: &'a Node,
     deadline: Instant,
     _request: RwLockReadGuard<'a, ()>,
@@ -26,7 +27,7 @@ struct Service<'a> {
 impl Service<'_> {
     /// Attempts again while the error `may_retry`. If any attempt may have had an effect, a
     /// transient failure says so.
-    async fn persist<T, F: Future<Output = Result<T, Error>>>(
+    pub(super) async fn persist<T, F: Future<Output = Result<T, Error>>>(
         &self,
         may_retry: fn(&Error) -> bool,
         attempt: impl Fn() -> F,
@@ -49,7 +50,7 @@ impl Service<'_> {
     }
 
     /// Waits until this replica holds every write that was acknowledged before now.
-    async fn catch_up(&self) -> Result<(), Error> {
+    pub(super) async fn catch_up(&self) -> Result<(), Error> {
         let node = self.node;
         let index = self.persist(Error::is_transient, || node.read_index());
         let index = timeout_at(self.deadline, index)
@@ -64,14 +65,6 @@ impl Service<'_> {
         match timeout_at(self.deadline, applied).await {
             Ok(Ok(_)) => Ok(()),
             _ => Err(node.not_ready("is behind the leader")),
-        }
-    }
-
-    async fn submit(&self, command: Command) -> Result<(), Error> {
-        let outcome = self.persist(Error::is_transient, || self.node.propose_command(&command));
-        match outcome.await? {
-            Outcome::Changed | Outcome::Unchanged => Ok(()),
-            Outcome::Refused(refusal) => Err(refusal.into()),
         }
     }
 }
@@ -93,8 +86,9 @@ impl Node {
         })
     }
 
-    async fn serve(&self) -> Result<Service<'_>, Error> {
-        self.serve_until(Instant::now() + PATIENCE).await
+    pub(super) async fn serve(&self) -> Result<Service<'_>, Error> {
+        self.serve_until(Instant::now() + self.timing().patience())
+            .await
     }
 
     fn not_ready(&self, problem: &str) -> Error {
@@ -116,54 +110,33 @@ impl Node {
         self.peers.store.value(key.to_owned()).await
     }
 
+    pub(in crate::raft) async fn put(
+        self: &Arc<Self>,
+        key: String,
+        value: Vec<u8>,
+    ) -> Result<(), Error> {
+        let share = self
+            .capacity
+            .for_write(value.len(), self.timing().patience());
+        self.put_holding(share.await?, vec![(key, value.into())])
+            .await
+    }
+
     /// A write that may have committed is never sent again: it could land after a later one.
-    pub(in crate::raft) async fn put(&self, pairs: Pairs) -> Result<(), Error> {
+    pub(super) async fn put_holding(
+        self: &Arc<Self>,
+        share: Share,
+        pairs: Pairs,
+    ) -> Result<(), Error> {
         check_pairs(&pairs)?;
-        let service = self.serve().await?;
-        let had_no_effect = |error: &Error| error.kind() == ErrorKind::Unavailable;
-        let put = || self.propose_action(Action::Put(pairs.clone()));
-        service.persist(had_no_effect, put).await.map(drop)
-    }
-
-    pub(in crate::raft) async fn operate(&self, command: Command) -> Result<(), Error> {
-        self.serve().await?.submit(command).await
-    }
-
-    pub(in crate::raft) async fn expel(&self, name: &str) -> Result<(), Error> {
-        check_name(name)?;
-        let service = self.serve().await?;
-        service.catch_up().await?;
-        let Some(id) = self.retained_id(name)? else {
-            return Ok(());
-        };
-        let result = service.submit(Command::Expel(id)).await;
-        // A member that expels itself may hear of it before it gets its answer.
-        let stopped_for = self
-            .stop()
-            .reason()
-            .and_then(|it| Some(it.refusal()?.reason()));
-        match stopped_for {
-            Some(Reason::Expelled) if id == self.id() => Ok(()),
-            _ => result,
-        }
-    }
-
-    /// `None` if `name` is expelled already, so that an expel is safe to repeat.
-    fn retained_id(&self, name: &str) -> Result<Option<u64>, Error> {
-        let registry = self.peers.registry.borrow();
-        let named = || registry.records().filter(|it| it.identity.name == name);
-        if named().next().is_none() {
-            let mut names: Vec<_> = registry
-                .retained()
-                .map(|it| it.identity.name.as_str())
-                .collect();
-            names.sort_unstable();
-            return Err(ErrorKind::Refused.error(format!(
-                "refused ({}): no member is named {name:?}. The members are {}.",
-                Reason::UnknownMember,
-                names.join(", ")
-            )));
-        }
-        Ok(named().find(|it| !it.expelled).map(|it| it.identity.id))
+        let node = self.clone();
+        holding(share, async move {
+            let service = node.serve().await?;
+            let proposal = node.proposal(Action::Put(pairs));
+            let had_no_effect = |error: &Error| error.kind() == ErrorKind::Unavailable;
+            let put = || node.propose_once(proposal.clone(), None);
+            service.persist(had_no_effect, put).await.map(drop)
+        })
+        .await
     }
 }

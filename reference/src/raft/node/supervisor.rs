@@ -10,7 +10,6 @@ use super::server::serve;
 use crate::raft::directory::Directory;
 use crate::raft::error::{Error, ErrorKind};
 use crate::raft::host::Listener;
-use crate::raft::limits::QUICK_CALL;
 use crate::runtime::governor::govern;
 
 pub(in crate::raft) struct Supervisor {
@@ -64,7 +63,7 @@ async fn work(node: &Node, is_leader: watch::Sender<bool>, log_bytes_kept: u64) 
 }
 
 async fn wind_down(node: &Node) {
-    let _no_requests = timeout(QUICK_CALL, node.requests.write()).await;
+    let _no_requests = timeout(node.timing().quick(), node.requests.write()).await;
     let view = node.consensus.view();
     node.hand_over(&(&view.caught_up() & &view.seats.voters()))
         .await;

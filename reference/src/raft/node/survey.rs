@@ -20,7 +20,7 @@ impl Node {
     ) -> BTreeMap<u64, Report> {
         let ask = |id: u64| async move {
             let report = if id == self.id() {
-                self.report(None)
+                self.report(None, u64::MAX).await.ok()?
             } else {
                 self.peers.greet(addresses.get(&id)?).await.ok()?
             };
@@ -38,6 +38,7 @@ impl Node {
         let state = self.peers.state.borrow().clone();
         let (registry, voters) = (&state.registry, state.seats.voters());
         let ids = state.addresses.keys().copied().collect();
+        let _share = self.capacity.for_survey(state.addresses.len()).await;
         let reports = self.survey(&state.addresses, &ids).await;
         let describe = |record: &Record| {
             let id = record.identity.id;

@@ -21,7 +21,7 @@ impl Node {
         &self,
         is_leader: watch::Sender<bool>,
     ) -> Result<Infallible, Error> {
-        let mut changes = self.consensus.changes();
+        let mut changes = self.consensus.role_changes();
         loop {
             let view = self.consensus.view();
             let recorded = view.seats.addresses.get(&self.id());
@@ -36,21 +36,16 @@ impl Node {
                 };
                 tracing::info!(term = view.term, "{} {news}", self.name());
             }
-            changes.next().await?;
+            self.consensus.next_role(&mut changes).await?;
         }
     }
 
     pub(super) async fn watch_registry(&self) -> Result<Infallible, Error> {
         let mut registry = self.peers.registry.clone();
-        let mut known = registry.borrow().cluster_version().cloned();
         loop {
-            let current = registry.borrow_and_update().clone();
-            self.peers.identity_check.check_registry(&current)?;
-            if let Some(version) = current.cluster_version()
-                && known.replace(version.clone()).as_ref() != Some(version)
-            {
-                tracing::info!("the cluster version is {version}");
-            }
+            self.peers
+                .identity_check
+                .check_registry(&registry.borrow_and_update())?;
             if registry.changed().await.is_err() {
                 // The state machine has failed, which the store or consensus reports.
                 return Err(self.stop().wait().await);
@@ -92,6 +87,7 @@ impl Node {
             }
             let kept = log_bytes_kept * if is_sending { SNAPSHOT_ALLOWANCE } else { 1 };
             self.save_witnessed().await?;
+            self.peers.store.sync_receipt().await?;
             if let Some(index) = self.peers.store.log_excess(kept).await? {
                 self.consensus.compact(index).await?;
             }

@@ -16,7 +16,8 @@ use crate::raft::directory::{self, Owner, REPLACE};
 use crate::raft::entry::Process;
 use crate::raft::error::Error;
 use crate::raft::format;
-use crate::raft::state::{State, is_dismissed};
+use crate::raft::history::Comparison;
+use crate::raft::state::is_dismissed;
 
 pub(in crate::raft) struct IdentityCheck {
     pub(in crate::raft) owner: Owner,
@@ -94,21 +95,26 @@ impl IdentityCheck {
         self.check_held(report.held, high_water)
     }
 
-    /// `report` is from the member at `address`. Nothing can tell which of the two is right.
+    /// `comparison` is with the member at `address`. Nothing can tell which of the two is right.
     pub(in crate::raft) fn check_history(
         &self,
-        own: &State,
+        comparison: Comparison,
         address: &str,
-        report: &Report,
     ) -> Result<(), Error> {
-        let both_applied = report.applied_index.min(own.applied_index().unwrap_or(0));
-        if own.history.parts_from(&report.history, both_applied) {
-            let problem = format!(
-                "has another history than the member at {address}: one of them comes from an older copy, and each may hold writes that the other lacks. To keep this one, stop that member. To keep that one: {REPLACE}"
-            );
-            return Err(directory::refuse(&self.data_dir, problem));
-        }
-        Ok(())
+        let problem = match comparison {
+            Comparison::Same => return Ok(()),
+            Comparison::Parted => format!(
+                "has another history than the member at {address}: one of them comes from an older copy, and each may hold writes that the other lacks."
+            ),
+            Comparison::Unknowable => format!(
+                "may have another history than the member at {address}: so many starts and elections lie between them that neither remembers anything of the other's."
+            ),
+        };
+        let advice = format!("To keep this one, stop that member. To keep that one: {REPLACE}");
+        Err(directory::refuse(
+            &self.data_dir,
+            format!("{problem} {advice}"),
+        ))
     }
 
     pub(in crate::raft) fn check_recipient(

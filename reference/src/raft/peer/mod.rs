@@ -1,5 +1,6 @@
 //! This member's dealings with the others: who may speak, and what each has been seen to hold.
 
+mod ahead;
 pub(super) mod identity_check;
 pub(super) mod wire;
 
@@ -11,17 +12,24 @@ use serde::de::DeserializeOwned;
 use tokio::sync::watch;
 use tokio::time::Instant;
 
+use self::ahead::Ahead;
 use self::identity_check::IdentityCheck;
-use self::wire::{Message, Recipient, Report, Request, Sender};
+use self::wire::{Append, Message, Recipient, Report, Request, Sender};
+use super::entry::Position;
 use super::error::{Error, ErrorKind};
+use super::event::name_in;
+use super::format;
+use super::history::{Comparison, nonce_of};
 use super::http::transport::Transport;
 use super::state::{State, is_dismissed, is_expelled};
 use super::stop::Stop;
 use super::store::Store;
+use super::timing::Timing;
 use crate::core::registry::Registry;
 
-/// A side with a quorum has found a leader by then.
-const LONGEST_ELECTION: Duration = Duration::from_secs(6);
+/// A member that is not extended gives no sign of life during a call, so it is allowed for a link
+/// of this many bytes a second.
+const SLOWEST_LINK: u32 = 20_000;
 
 pub(super) struct Peers {
     pub(super) identity_check: IdentityCheck,
@@ -30,6 +38,7 @@ pub(super) struct Peers {
     pub(super) state: watch::Receiver<State>,
     pub(super) store: Store,
     pub(super) stop: Stop,
+    pub(super) timing: Timing,
     pub(super) notes: Mutex<Notes>,
 }
 
@@ -40,16 +49,36 @@ pub(super) struct Notes {
     /// From the latest seats. openraft keeps a link open when its member moves, so each call looks here.
     pub(super) addresses: BTreeMap<u64, String>,
     pub(super) heard_from_leader: Option<Instant>,
+    pub(super) warned_of_handshake: Option<Instant>,
     pub(super) sent_snapshot_chunk: Option<Instant>,
     /// Set while the cluster has this member at another address. A process there may still be
     /// accepting entries in its name, which this one would vote without.
     pub(super) abstains: bool,
-    /// The run of each member's process whose history agrees. No other is sent a request.
-    pub(super) met: BTreeMap<u64, u64>,
+    /// Each member's process whose history agrees. No other is sent a request.
+    pub(super) met: BTreeMap<u64, Met>,
+    pub(super) ahead: Ahead,
+    /// Those to whom entries could not be sent at the last try, though heartbeats may get through.
+    pub(super) unreplicated: BTreeSet<u64>,
     /// Since when it has had no leader.
     pub(super) adrift_since: Option<Instant>,
     /// Those whose last call failed, so that only changes are logged.
     pub(super) silent: BTreeSet<u64>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Met {
+    run: u64,
+    pub(super) is_extended: bool,
+}
+
+impl Met {
+    fn of(
+        &Report {
+            run, is_extended, ..
+        }: &Report,
+    ) -> Self {
+        Self { run, is_extended }
+    }
 }
 
 pub(super) fn is_within(moment: Option<Instant>, period: Duration) -> bool {
@@ -72,10 +101,7 @@ impl Peers {
     }
 
     pub(super) fn name_of(&self, id: u64) -> String {
-        match self.registry.borrow().record(id) {
-            Some(record) => record.identity.name.clone(),
-            None => format!("member {id}"),
-        }
+        name_in(&self.registry.borrow(), id)
     }
 
     pub(super) fn check_may_vote(&self) -> Result<(), Error> {
@@ -87,38 +113,62 @@ impl Peers {
         Ok(())
     }
 
+    /// The process of member `id`, which is greeted unless it has been met.
+    pub(super) async fn meet(&self, id: u64, address: &str) -> Result<Met, Error> {
+        let known = self.notes().met.get(&id).copied();
+        match known {
+            Some(met) => Ok(met),
+            None => self.greet(address).await.map(|it| Met::of(&it)),
+        }
+    }
+
+    /// Gives up once the member has shown no sign of life for `silence`.
     pub(super) async fn call<T: DeserializeOwned>(
         &self,
         id: u64,
         address: &str,
         request: Request,
-        limit: Duration,
+        silence: Duration,
     ) -> Result<T, Error> {
-        let known_run = self.notes().met.get(&id).copied();
-        if let Some(run) = known_run {
-            match self
-                .call_run(id, run, address, request.clone(), limit)
-                .await
+        let met = self.meet(id, address).await?;
+        let answer = self
+            .call_met(id, met, address, request.clone(), silence)
+            .await;
+        let error = match answer {
+            // It had no effect, and another process may be there now, even of another release.
+            Err(error)
+                if matches!(
+                    error.kind(),
+                    ErrorKind::Unavailable | ErrorKind::UnknownFormat
+                ) =>
             {
-                // It had no effect, and another process may be there now.
-                Err(error) if error.kind() == ErrorKind::Unavailable => {
-                    self.notes().met.remove(&id)
-                }
-                answer => return answer,
-            };
+                error
+            }
+            // The handshake failed, which says nothing about the client that this may be for.
+            Err(error) if error.kind() == ErrorKind::Unauthorised => {
+                return Err(ErrorKind::Unavailable.error(error));
+            }
+            answer => return answer,
+        };
+        match Met::of(&self.greet(address).await?) {
+            now if now.run == met.run => Err(error),
+            now => self.call_met(id, now, address, request, silence).await,
         }
-        let run = self.greet(address).await?.run;
-        self.call_run(id, run, address, request, limit).await
     }
 
-    async fn call_run<T: DeserializeOwned>(
+    async fn call_met<T: DeserializeOwned>(
         &self,
         id: u64,
-        run: u64,
+        Met { run, is_extended }: Met,
         address: &str,
         request: Request,
-        limit: Duration,
+        mut silence: Duration,
     ) -> Result<T, Error> {
+        if request.is_extended() && !is_extended {
+            return Err(
+                ErrorKind::Unavailable.error("it has started again, on an earlier release.")
+            );
+        }
         let recipient = Recipient {
             id,
             run,
@@ -129,8 +179,12 @@ impl Peers {
                 .map_or(0, |it| it.incarnation),
             held: self.held_by(id),
         };
-        let message = Message::Request(self.identity_check.sender(), recipient, request.into());
-        wire::send(&self.transport, address, &message, limit).await
+        let sender = self.identity_check.sender();
+        let message = format::encode(&Message::Request(sender, recipient, request.into()));
+        if !is_extended {
+            silence += Duration::from_secs(message.len() as u64) / SLOWEST_LINK;
+        }
+        wire::send(&self.transport, address, message, silence).await
     }
 
     /// Logs when calls to a member begin to fail, and when they work again.
@@ -152,8 +206,15 @@ impl Peers {
     /// It has no effect on the other member, so it only fails as unavailable.
     pub(super) async fn greet(&self, address: &str) -> Result<Report, Error> {
         let unavailable = |cause: &dyn std::fmt::Display| ErrorKind::Unavailable.error(cause);
-        let report =
-            wire::hello(&self.transport, address, Some(self.identity_check.sender())).await;
+        let asked_at = self.state.borrow().applied_index();
+        let sender = Some(self.identity_check.sender());
+        let report = wire::hello(
+            &self.transport,
+            address,
+            sender,
+            asked_at.unwrap_or(u64::MAX),
+        )
+        .await;
         let report = report.map_err(|error| unavailable(&error))?;
         if report.cluster != self.identity_check.owner.cluster {
             return Err(unavailable(
@@ -161,16 +222,27 @@ impl Peers {
             ));
         }
         // This goes first, since another history's word on this member counts for nothing.
-        let agreement = self
-            .identity_check
-            .check_history(&self.state.borrow(), address, &report);
-        if let Err(error) = agreement {
+        let is_met = self
+            .notes()
+            .met
+            .get(&report.id)
+            .is_some_and(|it| it.run == report.run);
+        let comparison = {
+            let state = self.state.borrow();
+            let both_applied = state.applied_index().unwrap_or(0).min(report.applied_index);
+            match state.history.compare(&report.history, both_applied) {
+                // One of the two began with nothing, and is being sent the other's log.
+                Comparison::Unknowable if is_met || asked_at.is_none() => Comparison::Same,
+                comparison => comparison,
+            }
+        };
+        if let Err(error) = self.identity_check.check_history(comparison, address) {
             self.notes().met.remove(&report.id);
             // The side that is serving goes on, and has nothing to do with the other.
             let has_lost = self
                 .notes()
                 .adrift_since
-                .is_some_and(|it| it.elapsed() > LONGEST_ELECTION);
+                .is_some_and(|it| it.elapsed() > self.timing.longest_election());
             if has_lost
                 && report.leader.is_some()
                 && !is_expelled(&self.registry.borrow(), report.id)
@@ -185,7 +257,7 @@ impl Peers {
         {
             return Err(unavailable(&self.stop.because(error)));
         }
-        self.notes().met.insert(report.id, report.run);
+        self.notes().met.insert(report.id, Met::of(&report));
         Ok(report)
     }
 
@@ -212,6 +284,32 @@ impl Peers {
             return self.screen_sender(sender);
         };
         Err(ErrorKind::Unavailable.error(problem))
+    }
+
+    /// A leader may have met this member before their histories parted. Raft would undo what has been
+    /// applied here, or take other entries for it.
+    pub(super) fn screen_append(&self, append: &Append) -> Result<(), Error> {
+        let state = self.state.borrow();
+        let is_applied = |it: &Position| Some(it.index) <= state.applied_index();
+        let entries = append
+            .entries
+            .iter()
+            .take_while(|it| is_applied(&it.position));
+        let entries = entries.map(|it| (it.position, Some(nonce_of(it).unwrap_or(0))));
+        let mut known = append
+            .previous
+            .filter(is_applied)
+            .map(|it| (it, None))
+            .into_iter()
+            .chain(entries);
+        // A deposed leader's entries may differ, and Raft tells it so.
+        let is_deposed = state
+            .applied
+            .is_some_and(|it| (it.term, it.leader) > (append.from.term, append.from.candidate));
+        if !is_deposed && known.any(|(position, nonce)| state.history.rules_out(position, nonce)) {
+            return Err(ErrorKind::Unavailable.error("it has applied other entries than these."));
+        }
+        Ok(())
     }
 
     pub(super) fn screen_sender(&self, sender: Sender) -> Result<(), Error> {

@@ -1,5 +1,9 @@
 //! What members say to each other. Each request names the type that answers it.
+//!
+//! What is marked *extended* is unknown to release 28e879e, and goes only to a member that has
+//! answered a [`Message::Greeting`].
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -8,12 +12,11 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::raft::entry::{Ballot, Entry, Pairs, Position, Process};
-use crate::raft::error::Error;
+use crate::raft::error::{Error, ErrorKind};
 use crate::raft::format;
 use crate::raft::history::History;
 use crate::raft::http::path;
 use crate::raft::http::transport::{Call, Transport};
-use crate::raft::limits::QUICK_CALL;
 use crate::raft::state::State;
 
 #[derive(Serialize, Deserialize)]
@@ -21,6 +24,8 @@ pub(in crate::raft) enum Message {
     /// Anyone with the secret may ask. A process that has no identity yet gives none. [`Report`]
     Hello(Option<Sender>),
     Request(Sender, Recipient, Box<Request>),
+    /// Extended. As a hello, from one that has applied up to an index, for the history around that.
+    Greeting(Option<Sender>, u64),
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -70,6 +75,34 @@ pub(in crate::raft) enum Request {
     Propose(Bytes),
     /// For the leader. The index that a read must wait for, as `u64`.
     ReadIndex,
+    /// Extended. As an append, from a leader whose own disk has only reached `synced`.
+    EarlyAppend {
+        append: Append,
+        synced: u64,
+        /// By index, the tickets of the entries that were sent ahead and are blank here.
+        sent_ahead: BTreeMap<u64, u64>,
+    },
+    /// Extended. A large proposal, to keep for an append that names its ticket. `()`
+    Ahead { ticket: u64, proposal: Bytes },
+    /// Extended. As a proposal, unless the pin has a later revision.
+    ProposePin { proposal: Bytes, revision: u64 },
+}
+
+impl Request {
+    pub(super) fn is_extended(&self) -> bool {
+        matches!(
+            self,
+            Self::EarlyAppend { .. } | Self::Ahead { .. } | Self::ProposePin { .. }
+        )
+    }
+
+    /// Whether it is made on a client's behalf, so that there may be any number at once.
+    pub(in crate::raft) fn is_forwarded(&self) -> bool {
+        matches!(
+            self,
+            Self::Propose(_) | Self::ReadIndex | Self::ProposePin { .. }
+        )
+    }
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -81,7 +114,7 @@ pub(in crate::raft) struct Append {
 }
 
 impl Append {
-    /// The sender's log reaches this index, and so does that of whoever accepts.
+    /// The log of whoever accepts reaches this index.
     pub(in crate::raft) fn reach(&self) -> u64 {
         let last = self.entries.last().map(|entry| entry.position);
         last.or(self.previous).map_or(0, |position| position.index)
@@ -129,16 +162,19 @@ pub(in crate::raft) struct Report {
     /// Its registry, if that dismisses the greeter.
     pub(in crate::raft) dismissal: Option<Bytes>,
     pub(in crate::raft) history: History,
+    /// Whether it understood the greeting.
+    #[serde(skip)]
+    pub(in crate::raft) is_extended: bool,
 }
 
 pub(in crate::raft) async fn send<T: DeserializeOwned>(
     transport: &Transport,
     address: &str,
-    message: &Message,
-    limit: Duration,
+    message: Bytes,
+    silence: Duration,
 ) -> Result<T, Error> {
-    let call = Call::new(Method::POST, path::PEER, format::encode(message));
-    let body = transport.send(address, &call, limit).await?;
+    let call = Call::new(Method::POST, path::PEER, message);
+    let body = transport.send(address, &call, silence).await?;
     format::decode("the other member's answer", &body.unwrap_or_default())
 }
 
@@ -146,8 +182,17 @@ pub(in crate::raft) async fn hello(
     transport: &Transport,
     address: &str,
     sender: Option<Sender>,
+    applied: u64,
 ) -> Result<Report, Error> {
-    send(transport, address, &Message::Hello(sender), QUICK_CALL).await
+    let silence = transport.connector.patience;
+    let ask = |message| send(transport, address, format::encode(&message), silence);
+    match ask(Message::Greeting(sender, applied)).await {
+        Err(error) if error.kind() == ErrorKind::UnknownFormat => ask(Message::Hello(sender)).await,
+        report => report.map(|it| Report {
+            is_extended: true,
+            ..it
+        }),
+    }
 }
 
 #[cfg(test)]

@@ -5,11 +5,14 @@ use std::fs::File;
 
 use redb::{ReadableDatabase, ReadableTable};
 
+use super::log::decode_entry;
 use super::machine::read_state;
 use super::overlay::Overlay;
+use super::receipt::Receipt;
 use super::{FACTS, Failure, LOG, builder, fact, get_fact};
 use crate::raft::directory::{Directory, Owner};
 use crate::raft::error::Error;
+use crate::raft::history::{Landmark, nonce_of};
 use crate::raft::state::State;
 
 #[derive(Clone, Debug, Default)]
@@ -19,14 +22,20 @@ pub(in crate::raft) struct Contents {
     /// The highest log index that each other member has been seen to hold.
     pub(in crate::raft) witnessed: BTreeMap<u64, u64>,
     pub(in crate::raft) state: State,
+    /// The entries that it has not applied, each with a nonce if it registers a start.
+    pub(in crate::raft) unapplied: Vec<Landmark>,
+    pub(super) syncs: u64,
 }
 
 /// Reads the whole file, to verify every page's checksum.
 pub(in crate::raft) fn inspect(directory: &Directory, owner: &Owner) -> Result<Contents, Error> {
-    read(directory.store_file()?, owner).map_err(|failure| match failure.downcast::<Error>() {
+    let contents = read(directory.store_file()?, owner);
+    let contents = contents.map_err(|failure| match failure.downcast::<Error>() {
         Ok(error) => *error,
         Err(cause) => directory.damaged_store(cause),
-    })
+    })?;
+    Receipt::check(directory, contents.syncs)?;
+    Ok(contents)
 }
 
 fn read(file: File, owner: &Owner) -> Result<Contents, Failure> {
@@ -47,7 +56,15 @@ fn read(file: File, owner: &Owner) -> Result<Contents, Failure> {
         log.last()?.map(|(index, _)| index.value()),
         state.applied_index(),
     ];
+    let mut unapplied = Vec::new();
+    for row in log.range(state.applied_index().map_or(0, |it| it + 1)..)? {
+        let (index, entry) = row?;
+        let entry = decode_entry(index.value(), entry.value())?;
+        unapplied.push((entry.position, nonce_of(&entry).unwrap_or(0)));
+    }
     Ok(Contents {
+        unapplied,
+        syncs: get_fact(&facts, fact::SYNCS)?.unwrap_or(0),
         starts: get_fact(&facts, fact::STARTS)?.unwrap_or(0),
         high_water: marks.into_iter().flatten().max().unwrap_or(0),
         witnessed: get_fact(&facts, fact::WITNESSED)?.unwrap_or_default(),

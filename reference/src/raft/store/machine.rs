@@ -1,14 +1,18 @@
 //! The state machine: applies committed entries, and announces the result.
 
 use bytes::Bytes;
-use redb::{Durability, ReadableTable};
+use redb::ReadableTable;
 use tokio::sync::watch;
 
-use super::{Failure, Store, VALUES, commit, fact, get_fact, set_fact};
+use super::writer::Values;
+use super::{FACTS, Failure, Store, VALUES, fact, get_fact};
 use crate::core::registry::Registry;
 use crate::raft::entry::{Applied, Entry};
 use crate::raft::error::Error;
 use crate::raft::state::State;
+
+/// With this much waiting for the disk, applying waits too. That in turn holds clients back.
+const BACKLOG_BYTES: usize = 8 << 20;
 
 /// The one writer of the state. Dropping it closes the channels that it announces on.
 pub(in crate::raft) struct Machine {
@@ -28,7 +32,8 @@ pub(super) fn read_state(
 }
 
 impl Machine {
-    pub(in crate::raft) fn new(store: Store, state: State) -> Self {
+    pub(in crate::raft) fn new(store: Store, mut state: State) -> Self {
+        state.forget_pin_revision();
         Self {
             store,
             registry: watch::Sender::new(state.registry.clone()),
@@ -41,37 +46,32 @@ impl Machine {
         &mut self,
         entries: Vec<Entry>,
     ) -> Result<Vec<Applied>, Error> {
-        let before = self.state.borrow().clone();
-        let apply = move |database: &redb::Database| {
-            let (mut state, mut answers) = (before.clone(), Vec::new());
-            let change = database.begin_write()?;
-            let mut values = change.open_table(VALUES)?;
-            for entry in entries {
-                let (answer, pairs) = state.apply(entry)?;
-                answers.push(answer);
-                for (key, value) in pairs {
-                    state.size += (key.len() + value.len()) as u64;
-                    if let Some(old) = values.insert(&*key, &*value)? {
-                        state.size -= (key.len() + old.value().len()) as u64;
-                    }
-                }
-            }
-            drop(values);
-            set_fact(&change, fact::STATE, &state.pack())?;
-            // Values that a crash loses come back from the log before any read. The registry is
-            // read with no such wait, so it must never go back.
-            let only_values = state.registry == before.registry && state.seats == before.seats;
-            commit(
-                change,
-                if only_values {
-                    Durability::None
-                } else {
-                    Durability::Immediate
-                },
-            )?;
-            Ok((state, answers))
+        let mut state = self.state.borrow().clone();
+        let (mut values, mut answers, mut events) = (Values::new(), Vec::new(), Vec::new());
+        for entry in entries {
+            let effect = state
+                .apply(entry)
+                .map_err(|error| self.store.0.stop.because(error))?;
+            answers.push(effect.answer);
+            events.extend(effect.event);
+            values.extend(effect.pairs);
+        }
+        let backlog_bytes = {
+            let mut backlog = self.store.backlog();
+            backlog.add_applied(state.clone(), values) + backlog.tail.bytes()
         };
-        let (state, answers) = self.store.run(apply).await?;
+        // Values that a crash loses come back from the log before any read. The registry is read
+        // with no such wait, so it must never go back.
+        let only_values = {
+            let before = self.state.borrow();
+            state.registry == before.registry && state.seats == before.seats
+        };
+        if !only_values || backlog_bytes > BACKLOG_BYTES {
+            self.store.flush().await?;
+        }
+        for event in events {
+            event.report(&self.store.0.counters);
+        }
         self.announce(state);
         Ok(answers)
     }
@@ -87,10 +87,48 @@ impl Machine {
 
 impl Store {
     pub(in crate::raft) async fn value(&self, key: String) -> Result<Option<Vec<u8>>, Error> {
+        // The backlog is asked first: a value leaves it only once the file has it.
+        let waiting = self.backlog().value(&key);
+        if let Some(value) = waiting {
+            return Ok(Some(value.into()));
+        }
         self.read(move |view| {
             let values = view.open_table(VALUES)?;
             Ok(values.get(&*key)?.map(|value| value.value().to_vec()))
         })
         .await
     }
+
+    /// Bytes of keys and values, with all that has been applied.
+    pub(in crate::raft) async fn size(&self) -> Result<u64, Error> {
+        let waiting = self.backlog().values();
+        self.read(move |view| {
+            let (mut size, values) = (
+                stored_size(&view.open_table(FACTS)?)?,
+                view.open_table(VALUES)?,
+            );
+            for (key, value) in waiting {
+                resize(
+                    &mut size,
+                    &key,
+                    &value,
+                    values.get(&*key)?.map(|it| it.value().len()),
+                );
+            }
+            Ok(size)
+        })
+        .await
+    }
+}
+
+pub(super) fn stored_size(
+    facts: &impl ReadableTable<&'static str, &'static [u8]>,
+) -> Result<u64, Failure> {
+    Ok(get_fact::<State<Bytes>>(facts, fact::STATE)?.map_or(0, |it| it.size))
+}
+
+/// For `value` taking the place of one whose length was `old`.
+pub(super) fn resize(size: &mut u64, key: &str, value: &[u8], old: Option<usize>) {
+    *size += (key.len() + value.len()) as u64;
+    *size -= old.map_or(0, |old| key.len() + old) as u64;
 }

@@ -7,27 +7,31 @@ mod inspect;
 mod log;
 mod machine;
 mod overlay;
+mod receipt;
 mod snapshot;
+mod writer;
 
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::{Arc, Mutex, PoisonError, RwLock};
 
-use redb::{
-    Database, Durability, ReadableDatabase, ReadableTable, TableDefinition, WriteTransaction,
-};
+use redb::{Database, ReadableDatabase, ReadableTable, TableDefinition, WriteTransaction};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use tokio::sync::watch;
 
 pub(super) use self::inspect::{Contents, inspect};
 pub(super) use self::machine::Machine;
+use self::receipt::Receipt;
 pub(super) use self::snapshot::{Inbox, Outgoing, Received};
-use super::directory::Owner;
+use self::writer::{Backlog, Needs};
+use super::directory::{Directory, Owner};
 use super::error::{Error, ErrorKind};
 use super::format;
 use super::host::{Host, on_disk};
+use super::metrics::Counters;
 use super::stop::Stop;
 
 const FACTS: TableDefinition<&str, &[u8]> = TableDefinition::new("facts");
@@ -45,6 +49,7 @@ mod fact {
     pub(super) const HIGH_WATER: &str = "high-water";
     pub(super) const WITNESSED: &str = "witnessed";
     pub(super) const STATE: &str = "state";
+    pub(super) const SYNCS: &str = "syncs";
 }
 
 const CACHE_BYTES: usize = 32 << 20;
@@ -53,11 +58,18 @@ type Failure = Box<dyn std::error::Error + Send + Sync>;
 
 /// Clones share one file. Any failure stops the member, since Raft cannot go on past one.
 #[derive(Clone)]
-pub(super) struct Store {
-    database: Arc<RwLock<Option<Database>>>,
-    high_water: Arc<AtomicU64>,
+pub(super) struct Store(Arc<Shared>);
+
+struct Shared {
+    database: RwLock<Option<Database>>,
+    receipt: Receipt,
+    backlog: Mutex<Backlog>,
+    high_water: AtomicU64,
+    /// As much of `high_water` as a crash would keep.
+    synced: watch::Sender<u64>,
     host: Arc<dyn Host>,
     stop: Stop,
+    counters: Counters,
 }
 
 fn builder() -> redb::Builder {
@@ -67,60 +79,84 @@ fn builder() -> redb::Builder {
 }
 
 impl Store {
-    /// Writes an empty store for `owner` into `file`.
-    pub(super) fn create(host: &dyn Host, file: File, owner: &Owner) -> io::Result<()> {
-        let steps = || -> Result<(), Failure> {
+    /// Gives a new `directory` to `owner`, with an empty store.
+    pub(super) fn create(
+        host: &dyn Host,
+        directory: &Directory,
+        owner: &Owner,
+    ) -> Result<(), Error> {
+        let fill = |file: File| -> Result<(), Failure> {
             let database = host.database(&builder(), file)?;
             let change = database.begin_write()?;
             change.open_table(LOG)?;
             change.open_table(VALUES)?;
             set_fact(&change, fact::OWNER, owner)?;
-            commit(change, Durability::Immediate)?;
+            change.commit()?;
             Ok(database.close()?)
         };
-        steps().map_err(io::Error::other)
+        directory.create(owner, |file| fill(file).map_err(io::Error::other))
     }
 
-    /// Opens a file that is new, or that [`inspect`] has passed.
+    /// Opens a store that is new, or in which [`inspect`] has found `contents`.
     pub(super) fn open(
         host: Arc<dyn Host>,
-        file: File,
-        high_water: u64,
+        directory: &Directory,
+        contents: &Contents,
         stop: Stop,
+        counters: Counters,
     ) -> Result<Self, Error> {
-        let database = host.database(&builder(), file);
+        let database = host.database(&builder(), directory.store_file()?);
         let database = database.map_err(|error| explain(error.into()))?;
-        Ok(Self {
-            database: Arc::new(RwLock::new(Some(database))),
-            high_water: Arc::new(high_water.into()),
+        Ok(Self(Arc::new(Shared {
+            database: RwLock::new(Some(database)),
+            receipt: Receipt::open(directory, contents.syncs)?,
+            backlog: Mutex::default(),
+            high_water: contents.high_water.into(),
+            synced: watch::Sender::new(contents.high_water),
             host,
             stop,
-        })
+            counters,
+        })))
     }
 
     /// Waits for work under way, syncs, and lets go of the file.
     pub(super) async fn close(&self) {
-        let database = self.database.clone();
+        // A store that has failed has said so already.
+        let _ = self.flush().await;
+        let _ = self.sync_receipt().await;
+        let shared = self.0.clone();
         let close = move || {
-            let mut database = database.write().unwrap_or_else(PoisonError::into_inner);
-            database.take().map(Database::close)
+            let database = shared.database.write();
+            let database = database.unwrap_or_else(PoisonError::into_inner).take();
+            database.map(Database::close)
         };
-        if let Ok(Some(Err(error))) = on_disk(&*self.host, close).await {
+        if let Ok(Some(Err(error))) = on_disk(&*self.0.host, close).await {
             tracing::warn!(%error, "the store did not close cleanly, and is repaired at the next start");
         }
     }
 
     /// The highest index that the log has ever reached, even if it was cut back since.
     pub(super) fn high_water(&self) -> u64 {
-        self.high_water.load(Ordering::SeqCst)
+        self.0.high_water.load(Ordering::SeqCst)
+    }
+
+    /// As [`Self::high_water`], less what a crash would lose.
+    pub(super) fn synced(&self) -> watch::Receiver<u64> {
+        self.0.synced.subscribe()
     }
 
     fn raise_high_water(&self, index: u64) {
-        self.high_water.fetch_max(index, Ordering::SeqCst);
+        self.0.high_water.fetch_max(index, Ordering::SeqCst);
+    }
+
+    fn raise_synced(&self, index: u64) {
+        self.0
+            .synced
+            .send_modify(|synced| *synced = index.max(*synced));
     }
 
     pub(super) async fn count_start(&self) -> Result<u64, Error> {
-        self.write(Durability::Immediate, |change| {
+        self.write(Needs::StateAndSync, |change| {
             let starts = get_fact(&change.open_table(FACTS)?, fact::STARTS)?.unwrap_or(0_u64) + 1;
             set_fact(change, fact::STARTS, &starts)?;
             Ok(starts)
@@ -131,21 +167,27 @@ impl Store {
     /// Not synced: losing it only means knowing less about the other members.
     pub(super) async fn save_witnessed(&self, witnessed: BTreeMap<u64, u64>) -> Result<(), Error> {
         let save = move |change: &_| set_fact(change, fact::WITNESSED, &witnessed);
-        self.write(Durability::None, save).await
+        self.write(Needs::State, save).await
+    }
+
+    pub(super) async fn sync_receipt(&self) -> Result<(), Error> {
+        let shared = self.0.clone();
+        self.run(move |_| shared.receipt.sync()).await
     }
 
     async fn run<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Database) -> Result<T, Failure> + Send + 'static,
     ) -> Result<T, Error> {
-        let database = self.database.clone();
+        let shared = self.0.clone();
         let work = move || {
-            let database = database.read().unwrap_or_else(PoisonError::into_inner);
+            let database = shared.database.read();
+            let database = database.unwrap_or_else(PoisonError::into_inner);
             work(database.as_ref().ok_or("it is closed")?)
         };
-        let result = on_disk(&*self.host, work).await;
+        let result = on_disk(&*self.0.host, work).await;
         let result = result.unwrap_or_else(|panic| Err(panic.into()));
-        result.map_err(|failure| self.stop.because(explain(failure)))
+        result.map_err(|failure| self.0.stop.because(explain(failure)))
     }
 
     async fn read<T: Send + 'static>(
@@ -154,27 +196,6 @@ impl Store {
     ) -> Result<T, Error> {
         self.run(|database| work(&database.begin_read()?)).await
     }
-
-    async fn write<T: Send + 'static>(
-        &self,
-        durability: Durability,
-        work: impl FnOnce(&WriteTransaction) -> Result<T, Failure> + Send + 'static,
-    ) -> Result<T, Error> {
-        self.run(move |database| {
-            let change = database.begin_write()?;
-            let result = work(&change)?;
-            commit(change, durability)?;
-            Ok(result)
-        })
-        .await
-    }
-}
-
-fn commit(mut change: WriteTransaction, durability: Durability) -> Result<(), Failure> {
-    change.set_durability(durability)?;
-    // In one phase, redb takes damage to the last commit for a torn write and silently undoes it.
-    change.set_two_phase_commit(matches!(durability, Durability::Immediate));
-    Ok(change.commit()?)
 }
 
 fn explain(failure: Failure) -> Error {

@@ -5,10 +5,11 @@ use std::ops::Bound;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use redb::{Durability, ReadOnlyTable, ReadableTable};
+use redb::{ReadOnlyTable, ReadableTable};
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use super::machine::{Machine, read_state};
+use super::writer::Needs;
 use super::{FACTS, INCOMING, Store, VALUES, fact, set_fact};
 use crate::raft::entry::Pairs;
 use crate::raft::error::{Error, ErrorKind};
@@ -28,10 +29,11 @@ pub(in crate::raft) struct Outgoing {
 
 impl Store {
     pub(in crate::raft) async fn snapshot(&self) -> Result<Outgoing, Error> {
+        self.flush().await?;
         let store = self.clone();
         self.read(|view| {
             Ok(Outgoing {
-                transfer: store.host.random(),
+                transfer: store.0.host.random(),
                 state: read_state(&view.open_table(FACTS)?)?,
                 store,
                 values: Arc::new(view.open_table(VALUES)?),
@@ -123,7 +125,7 @@ impl Inbox {
             *progress = Some(Progress { transfer, chunks });
             Ok(progress)
         };
-        self.store.write(Durability::None, add).await.map(drop)
+        self.store.write(Needs::State, add).await.map(drop)
     }
 
     /// Ends a transfer of one or more `chunks`.
@@ -154,15 +156,17 @@ impl Inbox {
 impl Machine {
     /// Replaces the state and the values, in one commit.
     pub(in crate::raft) async fn install(&mut self, received: Received) -> Result<(), Error> {
-        self.store
-            .raise_high_water(received.state.applied_index().unwrap_or(0));
+        let index = received.state.applied_index().unwrap_or(0);
+        self.store.raise_high_water(index);
         let swap = move |change: &redb::WriteTransaction| {
             change.delete_table(VALUES)?;
             change.rename_table(INCOMING, VALUES)?;
             set_fact(change, fact::STATE, &received.state.pack())?;
             Ok(received)
         };
-        let received = self.store.write(Durability::Immediate, swap).await?;
+        let mut received = self.store.write(Needs::StateAndSync, swap).await?;
+        self.store.raise_synced(index);
+        received.state.forget_pin_revision();
         self.announce(received.state);
         Ok(())
     }

@@ -4,19 +4,24 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use super::{FIRST, LAST_MINOR, Scenario, USUAL_LATENCY};
-use crate::machine::Machine;
 use crate::world::{Order, PORTS, Release, name};
 
 impl Scenario {
+    pub(super) fn leader(&self) -> Option<usize> {
+        let world = self.world.borrow();
+        let status = world.status.as_ref()?;
+        (0..self.size).find(|it| status.member(&name(*it)).is_some_and(|it| it.leader))
+    }
+
     pub(super) fn strike(&mut self) {
         let slot = self.random.usize(..self.size);
-        let leader = self.world.borrow().status.as_ref().and_then(|status| {
-            (0..self.size).find(|it| status.member(&name(*it)).is_some_and(|it| it.leader))
-        });
-        let slot = leader.filter(|_| self.random.u8(..3) == 0).unwrap_or(slot);
+        let slot = self
+            .leader()
+            .filter(|_| self.random.u8(..3) == 0)
+            .unwrap_or(slot);
         let other = name((slot + self.random.usize(1..self.size)) % self.size);
         let (victim, minor) = (name(slot), self.world.borrow().minor);
-        match self.random.u8(..25) {
+        match self.random.u8(..31) {
             0..=1 => self.crash(slot),
             2 => {
                 self.note(format_args!("{victim} will lose power during a sync"));
@@ -74,13 +79,21 @@ impl Scenario {
                 self.note(format_args!("{victim} moves to its other port"));
                 self.start(slot, Release { minor, ..FIRST });
             }
+            22 => self.slow_link(slot),
+            23 => self.slow_disk(slot),
+            24 => self.order(Order::Put(100_000)),
+            25 => self.order(Order::ReplacePin(minor.saturating_sub(1))),
+            26 => self.damage(slot, minor),
             _ => self.heal(),
         }
     }
 
     pub(super) fn heal(&mut self) {
-        self.note("the network heals");
+        self.note("the network and the disks heal");
         for first in 0..self.size {
+            let machine = self.world.borrow().slots[first].machine.clone();
+            machine.set_sync_time(Duration::ZERO);
+            machine.network().set_bandwidth(None);
             for second in 0..first {
                 let (first, second) = (&*name(first), &*name(second));
                 self.sim.release(first, second);
@@ -91,7 +104,21 @@ impl Scenario {
         }
     }
 
-    fn crash(&mut self, slot: usize) {
+    /// Flips a bit of redb's header, which says which commit is the last.
+    fn damage(&mut self, slot: usize, minor: u64) {
+        self.crash(slot);
+        let bytes = if self.random.bool() { 9..10 } else { 0..320 };
+        let bit = self.random.usize(bytes.start * 8..bytes.end * 8);
+        let mut world = self.world.borrow_mut();
+        if world.slots[slot].damage.is_none() && world.flip(slot, bit) {
+            world.slots[slot].damage = Some(bit);
+            world.note(format_args!("bit {bit} of {}'s store flips", name(slot)));
+        }
+        drop(world);
+        self.start(slot, Release { minor, ..FIRST });
+    }
+
+    pub(super) fn crash(&mut self, slot: usize) {
         if self.sim.is_host_running(name(slot)) {
             self.note(format_args!("{} loses power", name(slot)));
         }
@@ -104,7 +131,7 @@ impl Scenario {
         self.note(format_args!("{} starts {release:?}", name(slot)));
         let mut world = self.world.borrow_mut();
         let own = &mut world.slots[slot];
-        let machine = Machine::new(self.random.u64(..), own.machine.network());
+        let machine = own.machine.restarted(self.random.u64(..));
         (own.release, own.machine, own.terminate) = (release, machine, Rc::default());
         drop(world);
         self.sim.bounce(name(slot));

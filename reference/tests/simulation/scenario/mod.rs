@@ -1,6 +1,7 @@
 //! One run: a cluster forms, suffers, is healed and upgraded, and is audited.
 
 mod faults;
+mod slowness;
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -53,6 +54,7 @@ impl Scenario {
             home_port: PORTS[0],
             machine: Machine::new(random.u64(..), Network::default()),
             terminate: Rc::default(),
+            damage: None,
         };
         let world = Rc::new(RefCell::new(World {
             sabotage,
@@ -60,6 +62,7 @@ impl Scenario {
             slots: (0..size).map(slot).collect(),
             orders: Default::default(),
             writes: (0..WRITERS).map(|_| Default::default()).collect(),
+            large_writes: 0,
             clients_should_stop: false,
             status: None,
             minor: FIRST.minor,
@@ -127,6 +130,10 @@ impl Scenario {
             self.pass(lull)?;
         }
         self.converge()?;
+        if self.random.u8(..3) == 0 {
+            self.crawl()?;
+            self.converge()?;
+        }
         self.world.borrow_mut().clients_should_stop = true;
         self.sim.run()?;
         self.add_client("auditor", clients::audit);

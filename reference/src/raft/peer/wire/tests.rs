@@ -66,6 +66,7 @@ fn messages_are_as_format_1_wrote_them() {
         addresses: [(16, "c".into())].into(),
         size: 17,
         history: history.clone(),
+        pin_revision: 0,
     };
     let report = Report {
         cluster: 18,
@@ -80,6 +81,7 @@ fn messages_are_as_format_1_wrote_them() {
         held: 25,
         dismissal: Some(bytes()),
         history,
+        is_extended: false,
     };
     let request = |name, it: Request| line(name, Message::Request(sender, recipient, it.into()));
     let gate = Action::Gate {
@@ -145,7 +147,38 @@ fn messages_are_as_format_1_wrote_them() {
             "applied",
             [Applied::Done, Applied::Gate(bytes()), Applied::Fenced],
         ),
+        line("greeting", Message::Greeting(Some(sender), 30)),
+        request(
+            "early-append",
+            Request::EarlyAppend {
+                append: Append {
+                    from,
+                    previous: last,
+                    entries: Vec::new(),
+                    committed: None,
+                },
+                synced: 32,
+                sent_ahead: [(33, 34)].into(),
+            },
+        ),
+        request(
+            "ahead",
+            Request::Ahead {
+                ticket: 35,
+                proposal: bytes(),
+            },
+        ),
+        request(
+            "propose-pin",
+            Request::ProposePin {
+                proposal: bytes(),
+                revision: 36,
+            },
+        ),
     ];
-    let stored = include_str!("../../../../tests/data/format-1-messages.txt");
+    let stored = concat!(
+        include_str!("../../../../tests/data/format-1-messages.txt"),
+        include_str!("../../../../tests/data/format-1-extended-messages.txt")
+    );
     assert_eq!(lines.concat(), stored.replace('\r', ""));
 }

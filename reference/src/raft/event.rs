@@ -1,0 +1,99 @@
+//! What every member logs and counts of the gate's commands: what happened, at whose word, and why.
+
+use super::entry::Process;
+use super::metrics::Counters;
+use crate::core::command::{Command, Outcome};
+use crate::core::registry::Registry;
+
+pub(super) struct Event {
+    command: &'static str,
+    outcome: &'static str,
+    news: Option<String>,
+}
+
+pub(super) fn name_in(registry: &Registry, id: u64) -> String {
+    match registry.record(id) {
+        Some(record) => record.identity.name.clone(),
+        None => format!("member {id}"),
+    }
+}
+
+impl Event {
+    /// `registry` is as `command` left it.
+    pub(super) fn new(
+        registry: &Registry,
+        by: Process,
+        command: &Command,
+        outcome: &Outcome,
+    ) -> Self {
+        let through = format!("asked through {}", name_in(registry, by.id));
+        let (command, request, news) = match command {
+            Command::Bootstrap(_) => ("bootstrap", "the founding".to_owned(), bump(registry)),
+            Command::Advance => ("advance", "the bump".to_owned(), bump(registry)),
+            Command::Register(it) => (
+                "register",
+                format!("the start of {}", it.identity),
+                format!("{} has registered {}", it.identity, it.binary),
+            ),
+            Command::Expel(id) => {
+                let name = name_in(registry, *id);
+                let request = format!("the expel of {name}, {through},");
+                (
+                    "expel",
+                    request,
+                    format!("{name} is expelled, as {through}"),
+                )
+            }
+            Command::Pin(version) => (
+                "pin",
+                format!("the pin of {version}, {through},"),
+                format!("{version} is pinned, as {through}"),
+            ),
+            Command::ReplacePin { from, to } => (
+                "replace-pin",
+                format!("the pin of {to}, {through},"),
+                format!("{to} is pinned in place of {from}, as {through}"),
+            ),
+            Command::Unpin => (
+                "unpin",
+                format!("the unpin, {through},"),
+                format!("the pin is cleared, as {through}"),
+            ),
+        };
+        let (outcome, news) = match outcome {
+            Outcome::Changed => ("changed", Some(news)),
+            Outcome::Unchanged => ("unchanged", None),
+            Outcome::Refused(refusal) => ("refused", Some(format!("{request} is {refusal}"))),
+        };
+        Self {
+            command,
+            outcome,
+            news,
+        }
+    }
+
+    pub(super) fn report(self, counters: &Counters) {
+        let labels = [("command", self.command), ("outcome", self.outcome)];
+        counters.commands.get_or_create(&labels).inc();
+        if let Some(news) = self.news {
+            tracing::info!("{news}");
+        }
+    }
+}
+
+fn bump(registry: &Registry) -> String {
+    let version = registry.cluster_version();
+    let cause = match registry
+        .retained()
+        .find(|it| Some(it.binary.version()) == version)
+    {
+        _ if registry.pin() == version => "that is pinned".to_owned(),
+        Some(lowest) => format!(
+            "the lowest member, {}, has {}",
+            lowest.identity, lowest.binary
+        ),
+        None => "it was founded there".to_owned(),
+    };
+    let version = version.map(ToString::to_string).unwrap_or_default();
+    format!("the cluster version is {version}, since {cause}")
+}

@@ -1,0 +1,100 @@
+//! How much a member takes on for clients, so that its peers and its disk always have room.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit};
+use tokio::time::timeout;
+
+use crate::raft::error::{Error, ErrorKind};
+use crate::raft::limits::{REQUEST_BYTES, SMALL_BYTES};
+
+/// For small writes under way, and again for large ones, which therefore cannot crowd them out.
+const WRITE_BYTES: usize = 4 * REQUEST_BYTES;
+/// What a write costs beyond its bytes.
+const WRITE_OVERHEAD: usize = 1024;
+/// Buffers, and not descriptors, set the limit beyond this.
+const MOST_DESCRIPTORS: usize = 6144;
+
+/// A share of something, which is given back when this is dropped.
+pub(super) type Share = OwnedSemaphorePermit;
+
+/// A third of the descriptors are for clients, and as many for passing their calls on. An eighth are
+/// for callers that have yet to speak, and a sixteenth for surveys. The rest are never shared out.
+pub(super) struct Capacity {
+    descriptors: usize,
+    clients: Arc<Semaphore>,
+    surveys: Semaphore,
+    small_writes: Arc<Semaphore>,
+    large_writes: Arc<Semaphore>,
+}
+
+fn busy(what: &str) -> Error {
+    ErrorKind::Unavailable.error(format!(
+        "the member has too many {what}. Try again, or ask another."
+    ))
+}
+
+impl Capacity {
+    pub(super) fn new(descriptors: usize) -> Self {
+        let descriptors = descriptors.clamp(16, MOST_DESCRIPTORS);
+        Self {
+            descriptors,
+            clients: Semaphore::new(descriptors / 3).into(),
+            surveys: Semaphore::new(descriptors / 16),
+            small_writes: Semaphore::new(WRITE_BYTES).into(),
+            large_writes: Semaphore::new(WRITE_BYTES).into(),
+        }
+    }
+
+    pub(super) fn most_strangers(&self) -> usize {
+        self.descriptors / 8
+    }
+
+    pub(super) fn clients(&self) -> usize {
+        self.descriptors / 3 - self.clients.available_permits()
+    }
+
+    /// Whether to hang up after answering a client, so that idle ones never lock a new one out.
+    pub(super) fn is_crowded(&self) -> bool {
+        self.clients() > self.descriptors / 4
+    }
+
+    pub(super) fn for_client(&self) -> Result<Share, Error> {
+        self.clients
+            .clone()
+            .try_acquire_owned()
+            .map_err(|_| busy("clients"))
+    }
+
+    pub(super) async fn for_survey(&self, members: usize) -> Option<SemaphorePermit<'_>> {
+        let calls = members.min(self.descriptors / 16);
+        self.surveys.acquire_many(calls as u32).await.ok()
+    }
+
+    /// Take it before reading the write, and keep it until that is answered.
+    pub(super) async fn for_write(&self, bytes: usize, patience: Duration) -> Result<Share, Error> {
+        let (lane, cost) = match bytes {
+            ..=SMALL_BYTES => (&self.small_writes, bytes + WRITE_OVERHEAD),
+            _ => (&self.large_writes, bytes.min(REQUEST_BYTES)),
+        };
+        let share = timeout(patience, lane.clone().acquire_many_owned(cost as u32)).await;
+        share
+            .ok()
+            .and_then(Result::ok)
+            .ok_or_else(|| busy("writes under way"))
+    }
+}
+
+/// Does a write. A large one goes on if its caller leaves, and so counts until its memory is free.
+pub(super) async fn holding<T: Send + 'static>(
+    share: Share,
+    write: impl Future<Output = Result<T, Error>> + Send + 'static,
+) -> Result<T, Error> {
+    if share.num_permits() <= SMALL_BYTES {
+        return write.await;
+    }
+    let write = tokio::spawn(async move { (write.await, drop(share)).0 });
+    let broke_off = |_| ErrorKind::Undecided.error("the member stopped during the write.");
+    write.await.map_err(broke_off)?
+}

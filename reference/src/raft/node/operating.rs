@@ -1,0 +1,111 @@
+//! An operator's commands. Each is tied to what it was meant for, so that it cannot land late: an
+//! expel to a member's id, and a pin or an unpin to the pin's revision.
+
+use super::Node;
+use crate::core::command::{Command, Outcome};
+use crate::core::refusal::Reason;
+use crate::core::version::Version;
+use crate::raft::error::{Error, ErrorKind};
+use crate::raft::http::{Holder, PinNow};
+use crate::raft::limits::check_name;
+
+impl Node {
+    async fn submit(&self, command: Command, revision: Option<u64>) -> Result<(), Error> {
+        let attempt = || self.propose_command(&command, revision);
+        match self
+            .serve()
+            .await?
+            .persist(Error::is_transient, attempt)
+            .await?
+        {
+            Outcome::Changed | Outcome::Unchanged => Ok(()),
+            Outcome::Refused(refusal) => Err(refusal.into()),
+        }
+    }
+
+    pub(super) async fn pin_now(&self) -> Result<PinNow, Error> {
+        self.serve().await?.catch_up().await?;
+        let state = self.peers.state.borrow();
+        Ok(PinNow {
+            version: state.registry.pin().cloned(),
+            revision: state.applied_index().unwrap_or(0),
+        })
+    }
+
+    /// With no `revision`, it is meant for the pin as that is now.
+    pub(in crate::raft) async fn pin(
+        &self,
+        to: Version,
+        replace: bool,
+        revision: Option<u64>,
+    ) -> Result<(), Error> {
+        let now = self.pin_now().await?;
+        let command = match now.version {
+            Some(from) if replace && from != to => Command::ReplacePin { from, to },
+            _ => Command::Pin(to),
+        };
+        self.submit(
+            command,
+            Some(now.revision.min(revision.unwrap_or(u64::MAX))),
+        )
+        .await
+    }
+
+    pub(in crate::raft) async fn unpin(&self, revision: Option<u64>) -> Result<(), Error> {
+        let now = self.pin_now().await?;
+        self.submit(
+            Command::Unpin,
+            Some(now.revision.min(revision.unwrap_or(u64::MAX))),
+        )
+        .await
+    }
+
+    pub(super) async fn holder(&self, name: &str) -> Result<Holder, Error> {
+        self.find(name, None).await
+    }
+
+    /// The member with this `name` and `id`, or with no id, whoever has or had the name.
+    async fn find(&self, name: &str, id: Option<u64>) -> Result<Holder, Error> {
+        check_name(name)?;
+        self.serve().await?.catch_up().await?;
+        let registry = self.peers.registry.borrow();
+        let named = registry.records().filter(|it| it.identity.name == name);
+        let meant = named.filter(|it| id.is_none_or(|id| id == it.identity.id));
+        if let Some(record) = meant.min_by_key(|it| it.expelled) {
+            let (id, expelled) = (record.identity.id, record.expelled);
+            return Ok(Holder { id, expelled });
+        }
+        let mut names: Vec<_> = registry
+            .retained()
+            .map(|it| it.identity.name.as_str())
+            .collect();
+        names.sort_unstable();
+        Err(ErrorKind::Refused.error(format!(
+            "refused ({}): no member{} is named {name:?}. The members are {}.",
+            Reason::UnknownMember,
+            id.map(|id| format!(" with id {id}")).unwrap_or_default(),
+            names.join(", ")
+        )))
+    }
+
+    /// One that is expelled already needs nothing more, so an expel is safe to repeat.
+    pub(in crate::raft) async fn expel(&self, name: &str, id: Option<u64>) -> Result<(), Error> {
+        let Holder {
+            id,
+            expelled: false,
+        } = self.find(name, id).await?
+        else {
+            return Ok(());
+        };
+        let result = self.submit(Command::Expel(id), None).await;
+        // A member that expels itself may hear of it before it gets its answer.
+        let stopped_for = self
+            .stop()
+            .reason()
+            .and_then(|it| Some(it.refusal()?.reason()));
+        match stopped_for {
+            Some(Reason::Expelled) if id == self.id() => Ok(()),
+            _ => result,
+        }
+    }
+}
