@@ -207,14 +207,23 @@ fn fault_of(error: &rustls::Error) -> String {
     }
 }
 
-/// Why the handshake with `other` failed, if `error` came from one. Nothing has been asked then.
-pub(super) fn refusal(other: &str, error: &(dyn std::error::Error + 'static)) -> Option<String> {
+/// Why the handshake with `other` failed, if `error` came from one. Nothing has been asked then. A
+/// caller hears that its certificate is refused only after its own part is over.
+pub(super) fn refusal(
+    other: &str,
+    error: &(dyn std::error::Error + 'static),
+    is_opening: bool,
+) -> Option<String> {
     use AlertDescription::*;
     let inner = error
         .downcast_ref::<io::Error>()
         .and_then(io::Error::get_ref);
     let Some(error) = error.downcast_ref::<rustls::Error>() else {
-        return refusal(other, inner.map(|it| it as _).or(error.source())?);
+        return refusal(
+            other,
+            inner.map(|it| it as _).or(error.source())?,
+            is_opening,
+        );
     };
     let own = match error {
         rustls::Error::InvalidCertificate(_) => {
@@ -225,7 +234,7 @@ pub(super) fn refusal(other: &str, error: &(dyn std::error::Error + 'static)) ->
                 "{other} gave no certificate. Give it one from the cluster's authority."
             ));
         }
-        rustls::Error::InvalidMessage(rustls::InvalidMessage::InvalidContentType) => {
+        rustls::Error::InvalidMessage(rustls::InvalidMessage::InvalidContentType) if is_opening => {
             return Some(format!(
                 "{other} does not speak TLS. Give certificates to every member and client, or to none."
             ));

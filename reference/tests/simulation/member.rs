@@ -29,15 +29,16 @@ pub async fn run(world: Shared, slot: usize) -> turmoil::Result {
     }
     let opened = RaftLog::open(config).await;
     let damage = world.borrow_mut().slots[slot].damage.take();
-    if let (Some(bit), Err(error)) = (damage, &opened) {
-        world.borrow().flip(slot, bit);
-        if error.kind() == ErrorKind::Directory && error.to_string().contains("is damaged") {
-            world.borrow_mut().note(format_args!(
-                "{} refuses its store, which is mended",
-                name(slot)
-            ));
-            return Ok(());
-        }
+    if let (Some(bit), Err(error)) = (damage, &opened)
+        && error.to_string().contains("is damaged")
+    {
+        let mut world = world.borrow_mut();
+        world.flip(slot, bit);
+        world.note(format_args!(
+            "{} refuses its store, which is mended",
+            name(slot)
+        ));
+        return Ok(());
     }
     let reason = match opened {
         Ok(log) => tokio::select! {

@@ -91,7 +91,9 @@ impl Transport {
         let too_slow = |_| took_too_long(address);
         let response = timeout(silence, self.client.request(request)).await;
         let response = response.map_err(too_slow)?;
-        let (head, body) = response.map_err(|it| explain(address, &it))?.into_parts();
+        let (head, body) = response
+            .map_err(|it| explain(address, call, &it))?
+            .into_parts();
         if !head.headers.contains_key(FORMAT_HEADER) {
             return Err(unreachable(
                 address,
@@ -119,12 +121,12 @@ impl Transport {
     }
 }
 
-fn explain(address: &str, error: &hyper_util::client::legacy::Error) -> Error {
+fn explain(address: &str, call: &Call, error: &hyper_util::client::legacy::Error) -> Error {
     let source = std::error::Error::source(error);
     let cause = source.and_then(|it| it.downcast_ref::<io::Error>()?.get_ref());
     if let Some(own) = cause.and_then(|it| it.downcast_ref::<Error>()) {
         own.clone()
-    } else if let Some(refusal) = tls::refusal(address, error) {
+    } else if let Some(refusal) = tls::refusal(address, error, error.is_connect()) {
         ErrorKind::Unauthorised.error(refusal)
     } else if error.is_connect() {
         unreachable(address, root_cause(error))
@@ -132,7 +134,13 @@ fn explain(address: &str, error: &hyper_util::client::legacy::Error) -> Error {
         .and_then(|it| it.downcast_ref())
         .is_some_and(hyper::Error::is_parse)
     {
-        unreachable(
+        // An answer that was garbled on its way may be to a request that took effect.
+        let failure = if call.method == Method::GET {
+            unreachable
+        } else {
+            no_answer
+        };
+        failure(
             address,
             "it does not speak plain HTTP. If it uses TLS, give a certificate",
         )

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use bytes::Bytes;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit};
 use tokio::time::timeout;
 
@@ -11,6 +12,8 @@ use crate::raft::limits::{REQUEST_BYTES, SMALL_BYTES};
 
 /// For small writes under way, and again for large ones, which therefore cannot crowd them out.
 const WRITE_BYTES: usize = 4 * REQUEST_BYTES;
+/// For large values on their way to clients.
+const READ_BYTES: usize = 96 << 20;
 /// What a write costs beyond its bytes.
 const WRITE_OVERHEAD: usize = 1024;
 /// Buffers, and not descriptors, set the limit beyond this.
@@ -27,6 +30,7 @@ pub(super) struct Capacity {
     surveys: Semaphore,
     small_writes: Arc<Semaphore>,
     large_writes: Arc<Semaphore>,
+    large_reads: Arc<Semaphore>,
 }
 
 fn busy(what: &str) -> Error {
@@ -44,6 +48,7 @@ impl Capacity {
             surveys: Semaphore::new(descriptors / 16),
             small_writes: Semaphore::new(WRITE_BYTES).into(),
             large_writes: Semaphore::new(WRITE_BYTES).into(),
+            large_reads: Semaphore::new(READ_BYTES).into(),
         }
     }
 
@@ -70,6 +75,28 @@ impl Capacity {
     pub(super) async fn for_survey(&self, members: usize) -> Option<SemaphorePermit<'_>> {
         let calls = members.min(self.descriptors / 16);
         self.surveys.acquire_many(calls as u32).await.ok()
+    }
+
+    /// `value`, counted until it has been sent.
+    pub(super) fn for_read(&self, value: Vec<u8>) -> Result<Bytes, Error> {
+        struct Counted {
+            value: Vec<u8>,
+            _share: Share,
+        }
+        impl AsRef<[u8]> for Counted {
+            fn as_ref(&self) -> &[u8] {
+                &self.value
+            }
+        }
+        if value.len() <= SMALL_BYTES {
+            return Ok(value.into());
+        }
+        let share = self
+            .large_reads
+            .clone()
+            .try_acquire_many_owned(value.len() as u32);
+        let _share = share.map_err(|_| busy("large reads under way"))?;
+        Ok(Bytes::from_owner(Counted { value, _share }))
     }
 
     /// Take it before reading the write, and keep it until that is answered.

@@ -39,8 +39,11 @@ impl Node {
         let applied = match self.find_leader().await? {
             Leader::Here => self.lead_proposal(proposal, revision).await?,
             Leader::At(id, address) => {
-                let request = match (revision, self.peers.meet(id, &address).await?.is_extended) {
-                    (Some(revision), true) => Request::ProposePin { proposal, revision },
+                let request = match revision {
+                    // It is greeted afresh, since it may have been upgraded since it was met.
+                    Some(revision) if self.peers.greet(&address).await?.is_extended => {
+                        Request::ProposePin { proposal, revision }
+                    }
                     _ => Request::Propose(proposal),
                 };
                 self.peers
@@ -98,6 +101,9 @@ impl Node {
     ) -> Result<Applied, Error> {
         let what = "the proposal";
         match format::decode::<Proposal>(what, &proposal)?.action {
+            Action::Put(_) if self.peers.store.is_full() => {
+                return Err(ErrorKind::Unavailable.error("the leader's disk is behind. Try again."));
+            }
             Action::Put(pairs) => check_pairs(&pairs)?,
             Action::Gate { command, address } => {
                 let command =

@@ -123,7 +123,7 @@ async fn metrics(State(node): Member) -> Answer {
 
 async fn get_value(State(node): Member, uri: Uri, key: Key) -> Answer {
     Ok(match node.get(&text_of(&uri, key)?).await? {
-        Some(value) => value.into_response(),
+        Some(value) => node.capacity.for_read(value)?.into_response(),
         None => problem(
             StatusCode::NOT_FOUND,
             NOT_FOUND,

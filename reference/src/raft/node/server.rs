@@ -13,6 +13,7 @@ use hyper_util::server::graceful::{GracefulShutdown, Watcher};
 use hyper_util::service::TowerToHyperService;
 use tokio::task::{AbortHandle, JoinSet};
 use tokio::time::{Instant, sleep, timeout};
+use tokio_io_timeout::TimeoutWriter;
 
 use super::Node;
 use super::guard::Caller;
@@ -104,6 +105,9 @@ async fn converse(
     let Some(stream) = shake_hands(&node, stream, &caller).await else {
         return;
     };
+    // A caller that stops reading would keep its place, and its answer's memory, for ever.
+    let mut stream = TimeoutWriter::new(stream);
+    stream.set_timeout(Some(IDLE_LIMIT));
     let routes = TowerToHyperService::new(router);
     let service = service_fn(move |mut request: hyper::Request<_>| {
         request.extensions_mut().insert(caller.clone());
@@ -113,7 +117,7 @@ async fn converse(
         .timer(TokioTimer::new())
         .header_read_timeout(IDLE_LIMIT)
         .max_buf_size(BUFFER_BYTES)
-        .serve_connection(TokioIo::new(stream), service);
+        .serve_connection(TokioIo::new(Box::pin(stream)), service);
     // How a caller hangs up is its own business.
     let _ = shutdown.watch(connection).await;
 }
@@ -135,7 +139,7 @@ async fn shake_hands(
             Some(stream)
         }
         Err(error) => {
-            let refusal = tls::refusal(&format!("the caller at {caller}"), &error)?;
+            let refusal = tls::refusal(&format!("the caller at {caller}"), &error, true)?;
             let warned = &mut node.peers.notes().warned_of_handshake;
             if !is_within(*warned, BETWEEN_WARNINGS) {
                 *warned = Some(Instant::now());

@@ -58,15 +58,14 @@ async fn work(node: &Node, is_leader: watch::Sender<bool>, log_bytes_kept: u64) 
         Err(reason) = node.watch_registry() => reason,
         Err(reason) = node.watch_for_silence() => reason,
         Err(reason) = node.tidy_store(log_bytes_kept) => reason,
+        never = node.watch_disk() => match never {},
         () = lead => node.stop().wait().await,
     }
 }
 
 async fn wind_down(node: &Node) {
     let _no_requests = timeout(node.timing().quick(), node.requests.write()).await;
-    let view = node.consensus.view();
-    node.hand_over(&(&view.caught_up() & &view.seats.voters()))
-        .await;
+    node.hand_over_to_any().await;
     node.consensus.shut_down().await;
     // A store that has failed has said so already.
     let _ = node.save_witnessed().await;

@@ -75,6 +75,24 @@ impl Node {
         }
     }
 
+    /// A leader's heartbeats wait for no disk, so nobody would depose one whose disk has hung.
+    pub(super) async fn watch_disk(&self) -> Infallible {
+        loop {
+            sleep(PERIOD).await;
+            let stall = self.peers.store.stall();
+            if stall > self.timing().longest_silence() && self.consensus.leads() {
+                tracing::warn!("the disk has not finished a commit in {stall:.0?}");
+                self.hand_over_to_any().await;
+            }
+        }
+    }
+
+    pub(super) async fn hand_over_to_any(&self) {
+        let view = self.consensus.view();
+        self.hand_over(&(&view.caught_up() & &view.seats.voters()))
+            .await;
+    }
+
     pub(super) async fn tidy_store(&self, log_bytes_kept: u64) -> Result<Infallible, Error> {
         let mut tidied_at = None;
         loop {

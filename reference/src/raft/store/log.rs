@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::ops::Range;
+use std::time::Duration;
 
 use redb::ReadableTable;
 use tokio::time::Instant;
@@ -20,6 +21,10 @@ const CACHED_BYTES: usize = 1 << 20;
 /// After a candidate has synced its vote, so do the voters, then the winner, then its followers.
 /// One more is to spare.
 const SYNCS_AFTER_A_VOTE: u32 = 4;
+/// A sync that took longer was a stall, which says nothing of the next.
+const SLOWEST_SYNC: Duration = Duration::from_millis(2500);
+/// A leader takes no more writes while this much waits for its disk.
+const UNSYNCED_BYTES: usize = 64 << 20;
 
 /// The end of the log: all that is not synced yet, and a little before.
 #[derive(Default)]
@@ -63,7 +68,8 @@ impl Store {
         let save = move |change: &_| set_fact(change, fact::VOTE, &ballot);
         let began = Instant::now();
         self.write(Needs::StateAndSync, save).await?;
-        self.backlog().election_ends = Some(Instant::now() + SYNCS_AFTER_A_VOTE * began.elapsed());
+        self.backlog().election_ends =
+            Some(Instant::now() + SYNCS_AFTER_A_VOTE * began.elapsed().min(SLOWEST_SYNC));
         Ok(())
     }
 
@@ -135,6 +141,10 @@ impl Store {
             entries.push(entry);
         }
         Ok(entries)
+    }
+
+    pub(in crate::raft) fn is_full(&self) -> bool {
+        self.backlog().tail.bytes > UNSYNCED_BYTES
     }
 
     /// Returns at once. `synced` is called when the entries are on disk.

@@ -34,7 +34,8 @@ pub(super) struct Backlog {
     /// Whether any job is more than an append, and so may rely on the state.
     needs_state: bool,
     state_written: Option<Instant>,
-    is_writing: bool,
+    /// When the commit that is under way began.
+    writing_since: Option<Instant>,
     /// Nothing may be committed after a failure, or the log would have a gap.
     has_failed: bool,
     pub(super) tail: Tail,
@@ -81,10 +82,8 @@ impl Backlog {
 
     fn next_batch(&mut self) -> Option<Batch> {
         self.committing = Arc::default();
-        self.is_writing = !self.jobs.is_empty();
-        if !self.is_writing {
-            return None;
-        }
+        self.writing_since = (!self.jobs.is_empty()).then(Instant::now);
+        self.writing_since?;
         let is_due = self
             .state_written
             .is_none_or(|it| it.elapsed() >= BETWEEN_STATES);
@@ -133,7 +132,8 @@ impl Store {
         backlog.jobs.push(Box::new(job));
         backlog.needs_sync |= needs != Needs::State;
         backlog.needs_state |= needs != Needs::Sync;
-        if !std::mem::replace(&mut backlog.is_writing, true) {
+        if backlog.writing_since.is_none() {
+            backlog.writing_since = Some(Instant::now());
             tokio::spawn(self.clone().write_backlog());
         }
     }
@@ -158,6 +158,13 @@ impl Store {
     /// Returns once all that has been appended or applied is on disk.
     pub(super) async fn flush(&self) -> Result<(), Error> {
         self.write(Needs::StateAndSync, |_| Ok(())).await
+    }
+
+    /// How long the commit that is under way has taken so far.
+    pub(in crate::raft) fn stall(&self) -> Duration {
+        self.backlog()
+            .writing_since
+            .map_or(Duration::ZERO, |it| it.elapsed())
     }
 
     async fn write_backlog(self) {

@@ -130,8 +130,12 @@ impl Scenario {
             self.pass(lull)?;
         }
         self.converge()?;
-        if self.random.u8(..3) == 0 {
-            self.crawl()?;
+        let ordeal = match self.random.u8(..12) {
+            0..=3 => Some(self.crawl()),
+            4 => Some(self.hang_leaders_disk()),
+            _ => None,
+        };
+        if ordeal.transpose()?.is_some() {
             self.converge()?;
         }
         self.world.borrow_mut().clients_should_stop = true;

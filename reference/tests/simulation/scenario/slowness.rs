@@ -32,6 +32,25 @@ impl Scenario {
         self.world.borrow().slots[slot].machine.set_sync_time(time);
     }
 
+    /// Its heartbeats go on, and it must give up the lead all the same.
+    pub(super) fn hang_leaders_disk(&mut self) -> turmoil::Result {
+        let Some(leader) = self.leader().filter(|_| self.size > 2) else {
+            return Ok(());
+        };
+        self.note(format_args!("the disk of {} hangs", name(leader)));
+        self.world.borrow().slots[leader]
+            .machine
+            .set_sync_time(Duration::from_secs(3600));
+        for _ in 0..30 {
+            self.pass(1000)?;
+            if self.leader().is_some_and(|it| it != leader) {
+                self.crash(leader);
+                return Ok(());
+            }
+        }
+        Err("a leader whose disk hangs kept the lead".into())
+    }
+
     /// Slows everyone and kills the leader. A large write and small ones must commit all the same.
     pub(super) fn crawl(&mut self) -> turmoil::Result {
         for slot in 0..self.size {
