@@ -222,7 +222,7 @@ async fn an_operators_mistakes_are_refused_with_what_to_do() {
          version from rising, or a release of 3.4 to lower it."
     );
     cluster.submit(pin("3.5.16")).await.unwrap();
-    assert!(message(pin("3.4.1")).await.contains("Unpin it first"));
+    assert!(message(pin("3.4.1")).await.contains("Replace that pin"));
 }
 
 #[tokio::test(start_paused = true)]
