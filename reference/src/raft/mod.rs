@@ -31,6 +31,7 @@ mod directory;
 mod entry;
 mod error;
 mod event;
+mod failover;
 mod format;
 mod handle;
 mod history;
