@@ -66,8 +66,10 @@ fn config(world: &World, slot: usize) -> Config {
         .listen(format!("0.0.0.0:{}", own.port).parse().unwrap())
         .advertise(address(slot, own.port))
         .secret(secret());
+    // Once it has a directory, a founder needs addresses too: all that it remembers may have moved.
+    let has_directory = world.data_dir(slot).join("member.json").exists();
     match (slot, own.generation) {
-        (0, 0) => config.bootstrap(),
+        (0, 0) if !has_directory => config.bootstrap(),
         _ => config.join(
             (0..world.slots.len())
                 .filter(|it| *it != slot)
