@@ -32,7 +32,11 @@ pub(super) enum Comparison {
     Unknowable,
 }
 
-pub(super) fn nonce_of(entry: &Entry) -> Option<u32> {
+pub(super) fn landmark_of(entry: &Entry) -> Landmark {
+    (entry.position, nonce_of(entry).unwrap_or(0))
+}
+
+fn nonce_of(entry: &Entry) -> Option<u32> {
     let Action::Gate { command, .. } = format::decode::<Proposal>("", entry.proposal()?)
         .ok()?
         .action

@@ -160,11 +160,14 @@ impl RaftNetworkV2<Types> for Link {
             request.entries.last().map(|it| it.log_id),
         );
         let appended = self.append(request.into()).await;
-        match (&appended, last) {
-            (_, None) => false,
-            (Ok(_), Some(_)) => self.peers.notes().unreplicated.remove(&self.id),
-            (Err(_), Some(_)) => self.peers.notes().unreplicated.insert(self.id),
-        };
+        if last.is_some() {
+            let unreplicated = &mut self.peers.notes().unreplicated;
+            if appended.is_ok() {
+                unreplicated.remove(&self.id);
+            } else {
+                unreplicated.insert(self.id);
+            }
+        }
         Ok(self.noted(appended.and_then(|it| it.into_result(previous, last.or(previous))))?)
     }
 

@@ -32,40 +32,34 @@ impl Node {
         })
     }
 
-    /// With no `revision`, it is meant for the pin as that is now.
+    /// The pin now, with the revision that a command is meant for: the one `asked` for, or else this.
+    async fn pin_meant(&self, asked: Option<u64>) -> Result<PinNow, Error> {
+        let now = self.pin_now().await?;
+        let revision = asked.map_or(now.revision, |it| it.min(now.revision));
+        Ok(PinNow { revision, ..now })
+    }
+
     pub(in crate::raft) async fn pin(
         &self,
         to: Version,
         replace: bool,
         revision: Option<u64>,
     ) -> Result<(), Error> {
-        let now = self.pin_now().await?;
-        let command = match now.version {
+        let meant = self.pin_meant(revision).await?;
+        let command = match meant.version {
             Some(from) if replace && from != to => Command::ReplacePin { from, to },
             _ => Command::Pin(to),
         };
-        self.submit(
-            command,
-            Some(now.revision.min(revision.unwrap_or(u64::MAX))),
-        )
-        .await
+        self.submit(command, Some(meant.revision)).await
     }
 
     pub(in crate::raft) async fn unpin(&self, revision: Option<u64>) -> Result<(), Error> {
-        let now = self.pin_now().await?;
-        self.submit(
-            Command::Unpin,
-            Some(now.revision.min(revision.unwrap_or(u64::MAX))),
-        )
-        .await
-    }
-
-    pub(super) async fn holder(&self, name: &str) -> Result<Holder, Error> {
-        self.find(name, None).await
+        let meant = self.pin_meant(revision).await?;
+        self.submit(Command::Unpin, Some(meant.revision)).await
     }
 
     /// The member with this `name` and `id`, or with no id, whoever has or had the name.
-    async fn find(&self, name: &str, id: Option<u64>) -> Result<Holder, Error> {
+    pub(super) async fn holder(&self, name: &str, id: Option<u64>) -> Result<Holder, Error> {
         check_name(name)?;
         self.serve().await?.catch_up().await?;
         let registry = self.peers.registry.borrow();
@@ -93,7 +87,7 @@ impl Node {
         let Holder {
             id,
             expelled: false,
-        } = self.find(name, id).await?
+        } = self.holder(name, id).await?
         else {
             return Ok(());
         };

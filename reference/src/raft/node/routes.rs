@@ -152,7 +152,7 @@ async fn put_all(State(node): Member, body: Body) -> Answer {
 }
 
 async fn holder(State(node): Member, uri: Uri, name: Key) -> Answer {
-    Ok(to_json(&node.holder(&text_of(&uri, name)?).await?))
+    Ok(to_json(&node.holder(&text_of(&uri, name)?, None).await?))
 }
 
 async fn pin_now(State(node): Member) -> Answer {

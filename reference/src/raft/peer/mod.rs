@@ -19,7 +19,7 @@ use super::entry::Position;
 use super::error::{Error, ErrorKind};
 use super::event::name_in;
 use super::format;
-use super::history::{Comparison, nonce_of};
+use super::history::{Comparison, landmark_of};
 use super::http::transport::Transport;
 use super::state::{State, is_dismissed, is_expelled};
 use super::stop::Stop;
@@ -72,12 +72,11 @@ pub(super) struct Met {
 }
 
 impl Met {
-    fn of(
-        &Report {
-            run, is_extended, ..
-        }: &Report,
-    ) -> Self {
-        Self { run, is_extended }
+    fn of(report: &Report) -> Self {
+        Self {
+            run: report.run,
+            is_extended: report.is_extended,
+        }
     }
 }
 
@@ -295,7 +294,9 @@ impl Peers {
             .entries
             .iter()
             .take_while(|it| is_applied(&it.position));
-        let entries = entries.map(|it| (it.position, Some(nonce_of(it).unwrap_or(0))));
+        let entries = entries
+            .map(landmark_of)
+            .map(|(position, nonce)| (position, Some(nonce)));
         let mut known = append
             .previous
             .filter(is_applied)

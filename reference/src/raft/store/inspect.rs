@@ -12,7 +12,7 @@ use super::receipt::Receipt;
 use super::{FACTS, Failure, LOG, builder, fact, get_fact};
 use crate::raft::directory::{Directory, Owner};
 use crate::raft::error::Error;
-use crate::raft::history::{Landmark, nonce_of};
+use crate::raft::history::{Landmark, landmark_of};
 use crate::raft::state::State;
 
 #[derive(Clone, Debug, Default)]
@@ -60,7 +60,7 @@ fn read(file: File, owner: &Owner) -> Result<Contents, Failure> {
     for row in log.range(state.applied_index().map_or(0, |it| it + 1)..)? {
         let (index, entry) = row?;
         let entry = decode_entry(index.value(), entry.value())?;
-        unapplied.push((entry.position, nonce_of(&entry).unwrap_or(0)));
+        unapplied.push(landmark_of(&entry));
     }
     Ok(Contents {
         unapplied,
