@@ -25,9 +25,10 @@ class Operations:
             "protocol": 1,
             "name": "gate.py",
             "level": "operations",
-            # A system that cannot be told to `settle` gives "quiet_ms" instead.
-            "supports": ["expel", "expel-last", "pin", "flag", "settle"],
+            "supports": ["expel", "expel-last", "pin", "flag", "restart-all", "settle"],
             "observes": ["patch", "pin", "records", "sees", "reasons"],
+            # A system that works in the background adds "quiet_ms": longer than a bump can take.
+            "patience_ms": 20,
             "parallel": True,
         }
 
@@ -49,7 +50,9 @@ class Operations:
         return self.after_start(request["member"])
 
     def after_start(self, name: str) -> Json:
-        return {"refused": self.wait_for_admission(name)}
+        refusal = self.wait_for_admission(name)
+        self.wake_governor()
+        return {"refused": refusal}
 
     def wait_for_admission(self, name: str) -> str | None:
         self.cluster.run_until_idle()
@@ -60,21 +63,39 @@ class Operations:
         self.cluster.stop(request["member"])
         return {}
 
+    def restart_all(self, request: Json) -> Json:
+        for name in list(self.cluster.processes):
+            self.cluster.stop(name)
+        for it in request["members"]:
+            self.cluster.start(it["member"], Binary(Version.parse(it["version"]), it["flagged"]))
+        refusals = [self.wait_for_admission(it["member"]) for it in request["members"]]
+        self.wake_governor()
+        return {"refused": next(filter(None, refusals), None)}
+
     def expel(self, request: Json) -> Json:
-        return {"refused": self.cluster.registry.expel(request["member"])}
+        refusal = self.cluster.registry.expel(request["member"])
+        self.wake_governor()
+        return {"refused": refusal}
 
     def pin(self, request: Json) -> Json:
-        return {"refused": self.cluster.registry.set_pin(Version.parse(request["version"]))}
+        refusal = self.cluster.registry.set_pin(Version.parse(request["version"]))
+        self.wake_governor()
+        return {"refused": refusal}
 
     def unpin(self, request: Json) -> Json:
         self.cluster.registry.pin = None
+        self.wake_governor()
         return {}
 
     def settle(self, request: Json) -> Json:
+        self.wake_governor()
+        return {}
+
+    def wake_governor(self) -> None:
+        """Stands in for your system's own task, which must move the version without being told."""
         self.cluster.run_until_idle()
         if self.cluster.plan is not None:
             self.cluster.commit(self.cluster.plan)
-        return {}
 
     def observe(self, request: Json) -> Json:
         registry = self.cluster.registry
@@ -107,6 +128,9 @@ class Steps(Operations):
 
     def after_start(self, name: str) -> Json:
         return {}
+
+    def wake_governor(self) -> None:
+        """Its proposal waits for the suite."""
 
     def commit(self, request: Json) -> Json:
         return {"refused": self.cluster.commit(request["proposal"])}

@@ -1,14 +1,19 @@
 //! `skewgate conform`.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use skewgate_model::cli::{self, Exit, Format, LimitArgs, SpecArgs, print, print_error};
+use skewgate_model::cli::{
+    self, Exit, Format, LimitArgs, SpecArgs, parse_duration, print, print_error,
+};
+use skewgate_model::words::pick;
 use skewgate_model::{InputError, Trace};
 
 use super::defaults;
 use super::runner::{Runner, Source};
 use super::selection::SelectionArgs;
 use super::target_args::TargetArgs;
+use crate::Feature;
 use crate::report::results::{SpecResult, worst};
 use crate::report::{json, junit, text};
 
@@ -23,6 +28,7 @@ Examples:
   skewgate conform
   skewgate conform mine.toml --adapter 'python3 adapter.py' --trace-out divergences
   skewgate conform --target cluster --shard 1/2
+  skewgate conform --target cluster --soak 10m --seed 7
   skewgate conform --target etcd --binary 3.3.15=old/etcd --binary 3.4.16=new/etcd
   skewgate conform --trace divergences/mine-record.itf.json"
 )]
@@ -39,6 +45,12 @@ pub struct ConformArgs {
     trace: Option<PathBuf>,
     #[command(flatten)]
     selection: SelectionArgs,
+    /// Take long random walks for this long, such as 10m, in place of the usual traces
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration, conflicts_with_all = ["trace", "max_traces"])]
+    soak: Option<Duration>,
+    /// Accept that the target lacks these features, though the spec turns them on
+    #[arg(long, value_name = "FEATURE,...", value_delimiter = ',', value_parser = parse_feature)]
+    allow_unsupported: Vec<Feature>,
     /// Save divergences and their logs in this directory [default: a new temporary one]
     #[arg(long, value_name = "DIR")]
     trace_out: Option<PathBuf>,
@@ -47,6 +59,10 @@ pub struct ConformArgs {
     /// How to print the results
     #[arg(long, value_enum, default_value_t)]
     format: Format,
+}
+
+fn parse_feature(text: &str) -> Result<Feature, String> {
+    pick(text, "feature", Feature::ALL).map_err(|it| it.help().to_owned())
 }
 
 impl ConformArgs {
@@ -84,6 +100,12 @@ impl ConformArgs {
         let target = self.target.choose(self.limits.timeout())?;
         let settings = (&self.limits, &self.selection);
         let mut runner = Runner::new(&target, settings, self.trace_out.as_deref())?;
+        runner.soak = self.soak;
+        // The built-in specs turn on all that any target might have.
+        runner.allow_unsupported = match self.file.is_some() || self.spec.profile.is_some() {
+            true => self.allow_unsupported.clone(),
+            false => Feature::ALL.to_vec(),
+        };
         let mut results = Vec::new();
         let mut keep = |result: SpecResult| {
             if self.format == Format::Text {

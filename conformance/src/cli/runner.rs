@@ -1,6 +1,7 @@
 //! Runs the suite for the command line, and keeps each divergence so that it can be replayed.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use skewgate_model::cli::{
     LimitArgs, TraceDir, print_error, print_note, stop_when_interrupted, with_progress,
@@ -10,12 +11,14 @@ use skewgate_model::{InputError, Observed, Spec, Trace};
 use super::selection::SelectionArgs;
 use super::target_args::Chosen;
 use crate::report::results::{Saved, SpecResult};
-use crate::{Comparison, Divergence, Log, Options, Report, suite};
+use crate::{Comparison, Divergence, Feature, Log, Options, Report, suite};
 
 pub(super) struct Runner<'a> {
     target: &'a Chosen,
     limits: &'a LimitArgs,
     selection: &'a SelectionArgs,
+    pub(super) soak: Option<Duration>,
+    pub(super) allow_unsupported: Vec<Feature>,
     /// Without `--trace-out`, made only once there is something to save.
     trace_dir: Option<TraceDir>,
 }
@@ -36,6 +39,8 @@ impl<'a> Runner<'a> {
             target,
             limits,
             selection,
+            soak: None,
+            allow_unsupported: Vec::new(),
             trace_dir: trace_out.map(TraceDir::create).transpose()?,
         })
     }
@@ -44,6 +49,8 @@ impl<'a> Runner<'a> {
     fn options(&self) -> Options {
         stop_when_interrupted();
         Options {
+            soak: self.soak,
+            allow_unsupported: self.allow_unsupported.clone(),
             work_dir: self.target.work_dir.clone(),
             ..self.selection.options(self.limits)
         }

@@ -10,7 +10,8 @@ use crate::{Options, Shard};
 #[derive(Debug, Default, clap::Args)]
 #[group(id = "selection")]
 pub(super) struct SelectionArgs {
-    /// Shuffle the traces with this seed, so that --max-traces takes a sample
+    /// Shuffle the traces with this seed, so that --max-traces takes a sample. For operations it also
+    /// chooses other scenarios
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
     /// Take only the first N traces of each spec
@@ -19,6 +20,9 @@ pub(super) struct SelectionArgs {
     /// Take only this share of them, such as 2/4. The shares together cover what one run does
     #[arg(long, value_name = "I/N", value_parser = parse_shard)]
     shard: Option<Shard>,
+    /// For operations, how far joins may grow the cluster beyond the spec's size [default: 7]
+    #[arg(long, value_name = "N")]
+    max_members: Option<usize>,
 }
 
 fn parse_shard(text: &str) -> Result<Shard, String> {
@@ -28,14 +32,15 @@ fn parse_shard(text: &str) -> Result<Shard, String> {
 impl SelectionArgs {
     /// Options for one spec, whose time starts now.
     pub(super) fn options(&self, limits: &LimitArgs) -> Options {
-        let limits = limits.options();
+        let (limits, usual) = (limits.options(), Options::default());
         Options {
             threads: limits.threads,
             budget: limits.budget,
             max_traces: self.max_traces,
             seed: self.seed,
             shard: self.shard,
-            ..Options::default()
+            max_members: self.max_members.unwrap_or(usual.max_members),
+            ..usual
         }
     }
 }

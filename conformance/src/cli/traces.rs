@@ -11,10 +11,11 @@ use skewgate_model::{InputError, Limit, Protocol, Run, Spec, Trace};
 
 use super::defaults;
 use super::selection::SelectionArgs;
-use crate::levels::operations::{Settled, scenarios};
+use crate::levels::operations::{Plan, settled_run, widened};
 use crate::levels::steps::{Cover, Transitions};
+use crate::replay::pace::Pace;
 use crate::replay::support;
-use crate::{Level, Options};
+use crate::{Aspect, Declaration, Feature, Level, Options, suite};
 
 /// More than this is written only if `--max-traces` asks for it.
 const UNASKED_MEGABYTES: usize = 500;
@@ -54,7 +55,7 @@ enum LevelArg {
     /// Every step of the protocol, for a system whose proposals can be held
     #[default]
     Steps,
-    /// Each kind of operation and outcome, for an unmodified system
+    /// Scenarios of operations, for an unmodified system
     Operations,
 }
 
@@ -71,21 +72,24 @@ struct Selected {
 impl TracesArgs {
     /// Runs the subcommand.
     pub fn run(self) -> Result<Exit, InputError> {
-        let (level, select): (_, fn(&Protocol, &Options) -> _) = match self.level {
+        let (level, select): (_, fn(&Protocol, &Spec, &Options) -> _) = match self.level {
             LevelArg::Steps => (Level::Steps, select_steps),
             LevelArg::Operations => (Level::Operations, select_operations),
         };
         let (name, spec) = defaults::to_write(level, self.file.as_deref(), &self.spec)?;
         support::require_room(level, &spec)?;
-        let protocol = Protocol::new(&spec);
+        let options = self.selection.options(&self.limits);
+        let protocol = Protocol::new(&match level {
+            Level::Steps => spec.clone(),
+            Level::Operations => widened(&spec, &any_reader(), &options)?,
+        });
         let mut dir = TraceDir::create(&self.out)?;
         dir.require_no_traces()?;
         stop_when_interrupted();
-        let options = self.selection.options(&self.limits);
         let budget = &options.budget;
 
         let label = format!("covering {name}");
-        let selected = with_progress(&label, budget, || select(&protocol, &options));
+        let selected = with_progress(&label, budget, || select(&protocol, &spec, &options));
         // A shuffle that is cut short leaves only part of the traces.
         let selected = match selected.and_then(|it| budget.spent().map_or(Ok(it), Err)) {
             Ok(selected) => selected,
@@ -122,7 +126,7 @@ impl TracesArgs {
     }
 }
 
-fn select_steps(protocol: &Protocol, options: &Options) -> Result<Selected, Limit> {
+fn select_steps(protocol: &Protocol, _: &Spec, options: &Options) -> Result<Selected, Limit> {
     let budget = &options.budget;
     let transitions = Transitions::explore(protocol, &support::everything(Level::Steps), budget)?;
     let paths: Vec<_> = options
@@ -143,25 +147,41 @@ fn select_steps(protocol: &Protocol, options: &Options) -> Result<Selected, Limi
     })
 }
 
-fn select_operations(protocol: &Protocol, options: &Options) -> Result<Selected, Limit> {
-    let target = support::everything(Level::Operations);
-    let settled = Settled::explore(protocol, &target, &options.budget)?;
-    let paths = scenarios(&settled, options);
-    let covered = settled
-        .kinds_in(paths.iter().map(|(_, path)| &path[..]))
-        .len();
-    let runs: Vec<_> = paths
-        .iter()
-        .map(|(number, it)| (*number, settled.run(it)))
+/// What is assumed of whoever replays the files: only what the spec turns on, and a real system's pace.
+fn any_reader() -> Declaration {
+    Declaration::new("", Level::Operations)
+        .supporting([
+            Feature::Expel,
+            Feature::ExpelLast,
+            Feature::Pin,
+            Feature::Flag,
+        ])
+        .observing(Aspect::ALL.iter().copied())
+        .quiet_for(std::time::Duration::from_secs(1))
+}
+
+fn select_operations(
+    protocol: &Protocol,
+    spec: &Spec,
+    options: &Options,
+) -> Result<Selected, Limit> {
+    let target = any_reader();
+    let pace = Pace::new(&target);
+    let context = suite::context(protocol, &target, options, &pace);
+    let plan = Plan::new(&context, spec, options.seed)?;
+    let scripts = options.select(plan.scenarios.iter());
+    let runs: Vec<_> = scripts
+        .map(|(number, it)| (number, settled_run(protocol, it)))
         .collect();
-    let total = counted(settled.kinds().len(), "kind");
+    let (covered, total) = plan.coverage(runs.iter().map(|it| &it.1));
+    let total = counted(total, "outcome");
     Ok(Selected {
         traces: runs
             .iter()
             .map(|(number, it)| (*number, it.events().len()))
             .collect(),
         run: Box::new(move |index| runs[index].1.clone()),
-        coverage: format!("{covered} of {total} of operation and outcome"),
+        coverage: format!("{covered} of {total}"),
     })
 }
 

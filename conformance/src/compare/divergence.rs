@@ -28,6 +28,10 @@ pub enum DivergenceKind {
     GovernorSilent,
     /// The model has no target, yet the governor proposed something that had an effect.
     UnplannedMove,
+    /// A member was seen serving outside the window, if only for a moment.
+    OutsideWindow,
+    /// A move was due, and came only once the governor was made to take a pass.
+    GovernorAsleep,
 }
 
 impl DivergenceKind {
@@ -53,6 +57,8 @@ impl DivergenceKind {
             Self::Process => ("process", "a member's process differs"),
             Self::GovernorSilent => ("governor-silent", "the version can move, and the governor proposes nothing"),
             Self::UnplannedMove => ("unplanned-move", "the model has no target, yet the governor proposed a move that took effect"),
+            Self::OutsideWindow => ("outside-window", "a member was seen serving outside the window"),
+            Self::GovernorAsleep => ("governor-asleep", "the version can move, and did so only when the governor was forced"),
         }
     }
 }

@@ -3,7 +3,7 @@
 pub(crate) mod divergence;
 pub(crate) mod view;
 
-use skewgate_model::State;
+use skewgate_model::Member;
 
 use crate::compare::divergence::{Comparison, DivergenceKind};
 use crate::compare::view::{AnswerView, MemberView, Number, ProcessView, RecordView, View};
@@ -43,8 +43,12 @@ pub(crate) fn difference(expected: &View, actual: &View) -> Option<DivergenceKin
     })
 }
 
-/// Everything that was compared, in words. `state` gives the slots their names.
-pub(crate) fn rows(state: &State, expected: &View, actual: &View) -> Vec<Comparison> {
+/// Everything that was compared, in words, of the cluster and of these members.
+pub(crate) fn rows(
+    members: impl Iterator<Item = Member>,
+    expected: &View,
+    actual: &View,
+) -> Vec<Comparison> {
     let mut rows = Vec::new();
     let mut compare = |subject: &str, describe: &dyn Fn(&View) -> Option<String>| {
         if let (Some(expected), Some(actual)) = (describe(expected), describe(actual)) {
@@ -58,7 +62,7 @@ pub(crate) fn rows(state: &State, expected: &View, actual: &View) -> Vec<Compari
     compare("answer", &|it| Some(answer(&it.answer)));
     compare("cluster version", &|it| Some(version(it.cluster_version)));
     compare("pin", &|it| it.pin.map(version));
-    for member in state.members() {
+    for member in members {
         let slot = member.index();
         compare(&format!("{member}'s record"), &|it| {
             it.members[slot].record.map(record)

@@ -107,7 +107,7 @@ impl<'a> Projection<'a> {
         self.number(self.protocol.version(release))
     }
 
-    fn build(&self, binary: skewgate_model::Binary) -> Build {
+    pub(crate) fn build(&self, binary: skewgate_model::Binary) -> Build {
         Build::new(self.protocol.version(binary.release), binary.flagged)
     }
 

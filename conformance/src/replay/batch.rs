@@ -1,16 +1,17 @@
 //! Replays a run's share of the scenarios on every thread, then shrinks what diverged.
 
-use std::collections::BTreeMap;
-use std::sync::Mutex;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 
 use skewgate_model::Step;
 
 use crate::compare::divergence::DivergenceKind;
 use crate::replay::options::Options;
+use crate::replay::proof::proven;
 use crate::replay::record::{Report, Scenario, Tested};
 use crate::replay::shrink::Shrinker;
-use crate::replay::{Halt, Mismatch, NewTarget, ReplayContext, Replayer};
+use crate::replay::{Halt, IsOver, Mismatch, NewTarget, ReplayContext, Replayer};
 
 /// A scenario that was replayed to its end, or to a divergence.
 pub(crate) struct Finished<Path> {
@@ -20,12 +21,13 @@ pub(crate) struct Finished<Path> {
 }
 
 pub(crate) struct Batch<'a, Path> {
-    context: &'a ReplayContext<'a>,
+    pub(crate) context: &'a ReplayContext<'a>,
     new_target: NewTarget<'a>,
     /// In order of their numbers.
     pub(crate) finished: Vec<Finished<Path>>,
     /// For each kind, the shortest mismatch, with its scenario's number to break ties.
     shortest: BTreeMap<DivergenceKind, (usize, Box<Mismatch>)>,
+    has_diverged: Arc<AtomicBool>,
     halt: Option<Halt>,
 }
 
@@ -36,6 +38,7 @@ impl<'a, Path: Send> Batch<'a, Path> {
             new_target,
             finished: Vec::new(),
             shortest: BTreeMap::new(),
+            has_diverged: Arc::default(),
             halt: None,
         }
     }
@@ -44,16 +47,54 @@ impl<'a, Path: Send> Batch<'a, Path> {
         self.halt.is_some()
     }
 
-    /// Each thread takes the next of `paths`, replays its script, and comes back for more.
+    /// Says whether anything has diverged, even while a replay is under way.
+    pub(crate) fn divergence_flag(&self) -> impl Fn() -> bool + Sync + use<Path> {
+        let flag = Arc::clone(&self.has_diverged);
+        move || flag.load(Ordering::Relaxed)
+    }
+
+    /// Forgets the paths, and which scenario it was that passed what.
+    pub(crate) fn compact(&mut self)
+    where
+        Path: Default,
+    {
+        let mut all = Tested::default();
+        for it in &mut self.finished {
+            it.path = Path::default();
+            all.passed.append(&mut it.tested.passed);
+            all.history.add(&std::mem::take(&mut it.tested.history));
+        }
+        if let Some(last) = self.finished.last_mut() {
+            last.tested = all;
+        }
+    }
+
+    /// Runs `rounds`, and again from the start whenever that leaves its passes unproven. What
+    /// diverged stands.
+    pub(crate) fn until_proven(&mut self, mut rounds: impl FnMut(&mut Self, IsOver)) {
+        let proof = proven(self.context, self.new_target, |is_void| {
+            self.finished.retain(|it| it.scenario.divergence.is_some());
+            rounds(self, is_void);
+            self.halt.take().map_or(Ok(()), Err)
+        });
+        self.halt = proof.err();
+    }
+
+    /// Each thread takes the next of `paths` that has not been replayed, replays its script, and
+    /// comes back for more.
     pub(crate) fn replay(
         &mut self,
         options: &Options,
         paths: impl Iterator<Item = (usize, Path)> + Send,
         script: impl Fn(&Path) -> Vec<Step> + Sync,
+        is_over: IsOver,
     ) {
         let (context, new_target) = (self.context, self.new_target);
-        let (paths, halted) = (Mutex::new(paths), AtomicBool::new(false));
-        let next_path = || (!halted.load(Ordering::Relaxed)).then(|| paths.lock().ok()?.next())?;
+        let done: BTreeSet<_> = self.finished.iter().map(|it| it.scenario.number).collect();
+        let paths = Mutex::new(paths.filter(|(number, _)| !done.contains(number)));
+        let halted = AtomicBool::new(false);
+        let goes_on = || !halted.load(Ordering::Relaxed) && !is_over();
+        let next_path = || goes_on().then(|| paths.lock().ok()?.next())?;
         let batch = Mutex::new(&mut *self);
         let lock = || batch.lock().expect("nothing that holds this panics");
         let work = || {
@@ -63,7 +104,7 @@ impl<'a, Path: Send> Batch<'a, Path> {
                     Some(replayer) => replayer,
                     none => none.insert(Replayer::new(context, new_target)?),
                 };
-                let replayed = replayer.replay(&script(&path))?;
+                let replayed = replayer.replay(&script(&path), is_over)?;
                 let finished = Finished {
                     scenario: replayed.scenario(number),
                     path,
@@ -93,6 +134,7 @@ impl<'a, Path: Send> Batch<'a, Path> {
         let Some(mismatch) = mismatch else {
             return;
         };
+        self.has_diverged.store(true, Ordering::Relaxed);
         let is_shorter = |(other_number, other): &(usize, Box<Mismatch>)| {
             (mismatch.script.len(), number) < (other.script.len(), *other_number)
         };

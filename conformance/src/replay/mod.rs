@@ -4,28 +4,47 @@
 
 pub(crate) mod batch;
 pub(crate) mod options;
+pub(crate) mod pace;
+pub(crate) mod proof;
 pub(crate) mod record;
 pub(crate) mod shrink;
+pub(crate) mod soak;
 pub(crate) mod subject;
 pub(crate) mod support;
 
-use std::path::PathBuf;
+use std::path::Path;
 
 use skewgate_model::{Budget, InputError, Limit, Protocol, Run, State, Step};
 
 use crate::compare::divergence::{Comparison, Divergence, DivergenceKind};
 use crate::compare::view::Projection;
+use crate::replay::pace::Pace;
 use crate::replay::record::{Failure, Scenario, Tested};
+use crate::replay::shrink::Shrinker;
 use crate::replay::subject::Subject;
 use crate::target::{Boot, Declaration, Log, Target, TargetError};
 
 /// Makes a target, on the thread that will use it.
 pub(crate) type NewTarget<'a> = &'a (dyn Fn() -> Box<dyn Target + 'a> + Sync);
 
+/// Says when the rest of a script is no longer wanted.
+pub(crate) type IsOver<'a> = &'a (dyn Fn() -> bool + Sync);
+
+/// An [`IsOver`] for a script that is taken to its end.
+pub(crate) fn never() -> bool {
+    false
+}
+
 /// How scripts are taken at one level.
 pub(crate) trait Driver: Sync {
     /// Where `step` may lead, if the target can be asked for it in `state`.
     fn next_state(&self, context: &ReplayContext, state: &State, step: Step) -> Option<State>;
+
+    /// A long random script, which `random` alone decides.
+    fn walk(&self, context: &ReplayContext, random: &mut fastrand::Rng) -> Vec<Step>;
+
+    /// Makes a diverging script shorter, with no knowledge of the spec's graph.
+    fn shrink(&self, shrinker: &mut Shrinker) -> Result<(), Halt>;
 
     /// Returns each run that fits all that was seen, and adds to `tested` as it goes.
     fn replay(
@@ -37,12 +56,16 @@ pub(crate) trait Driver: Sync {
 }
 
 /// What every replay against one target and one spec shares.
+#[derive(Clone, Copy)]
 pub(crate) struct ReplayContext<'a> {
     pub(crate) protocol: &'a Protocol,
     pub(crate) declaration: &'a Declaration,
     pub(crate) driver: &'a dyn Driver,
     pub(crate) budget: &'a Budget,
-    pub(crate) work_dir: PathBuf,
+    pub(crate) work_dir: &'a Path,
+    pub(crate) pace: &'a Pace,
+    /// Whether the governor is forced without first being left to wake.
+    pub(crate) forces_at_once: bool,
     /// Only a saved trace may stop a member that the quorum needs.
     pub(crate) keeps_quorum: bool,
 }
@@ -140,14 +163,13 @@ impl<'a> Replayer<'a> {
         })
     }
 
-    pub(crate) fn replay(&mut self, script: &[Step]) -> Result<Replayed, Halt> {
+    pub(crate) fn replay(&mut self, script: &[Step], is_over: IsOver) -> Result<Replayed, Halt> {
         let context = self.context;
         context.budget.spent().map_or(Ok(()), Err)?;
         let (boot, mut tested) = (context.boot(), Tested::default());
-        let mut subject = Subject::new(context, &self.projection, &mut *self.target);
+        let mut subject = Subject::new(context, &self.projection, &mut *self.target, is_over);
         let booted = subject.target.boot(&boot).map_err(Stop::Error);
         let result = booted.and_then(|()| context.driver.replay(&mut subject, script, &mut tested));
-        tested.late_bump = subject.late_bump;
         let taken = subject.script;
 
         let result = match (result, self.target.shut_down()) {
@@ -183,7 +205,7 @@ impl ReplayContext<'_> {
             founders.map(|it| it.to_string()).collect(),
             self.protocol.version(initial.cluster_version()).clone(),
             self.protocol.spec().bridges(),
-            &self.work_dir,
+            self.work_dir,
         )
     }
 

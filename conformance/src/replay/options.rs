@@ -4,8 +4,11 @@ use std::fmt;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::str::FromStr;
+use std::time::Duration;
 
 use skewgate_model::{Budget, CheckOptions, InputError};
+
+use crate::target::Feature;
 
 /// How to run the suite. The default is every trace, on every core, with no limit but memory.
 #[derive(Clone, Debug)]
@@ -18,10 +21,18 @@ pub struct Options {
     /// Replay only the first traces, and so cover only part of the graph.
     pub max_traces: Option<NonZeroUsize>,
     /// Shuffles the traces, so that the first are a sample of all. At the level of operations it
-    /// also varies the way to each kind.
+    /// also chooses other scenarios, and in a soak, other walks.
     pub seed: Option<u64>,
     /// Replay only this share of the traces that the other options select.
     pub shard: Option<Shard>,
+    /// In place of the usual traces, take long random walks for this long.
+    pub soak: Option<Duration>,
+    /// Operations: how far the cluster may grow by joins, if that is beyond the spec's own size.
+    /// It is 7 unless set, and at most 10.
+    pub max_members: usize,
+    /// What the spec turns on and the target may lack. If it lacks anything else that the spec
+    /// turns on, there is no verdict.
+    pub allow_unsupported: Vec<Feature>,
     /// Where each scenario's [directory](crate::Boot::directory) is made.
     pub work_dir: PathBuf,
 }
@@ -34,6 +45,9 @@ impl Default for Options {
             max_traces: None,
             seed: None,
             shard: None,
+            soak: None,
+            max_members: 7,
+            allow_unsupported: Vec::new(),
             work_dir: std::env::temp_dir(),
         }
     }
@@ -41,7 +55,7 @@ impl Default for Options {
 
 impl Options {
     /// Those of `all` that the shards take between them. Each keeps its number, from 1.
-    pub(crate) fn sample<'a, T: Send + 'a>(
+    fn sample<'a, T: Send + 'a>(
         &self,
         all: impl Iterator<Item = T> + Send + 'a,
     ) -> impl Iterator<Item = (usize, T)> + Send + 'a {
@@ -64,8 +78,13 @@ impl Options {
         &self,
         all: impl Iterator<Item = T> + Send + 'a,
     ) -> impl Iterator<Item = (usize, T)> + Send + 'a {
+        self.share(self.sample(all))
+    }
+
+    /// This shard's share of `all`.
+    pub(crate) fn share<I: Iterator>(&self, all: I) -> impl Iterator<Item = I::Item> + use<I> {
         let Shard { index, count } = self.shard.unwrap_or(Shard::WHOLE);
-        self.sample(all).skip(index - 1).step_by(count)
+        all.skip(index - 1).step_by(count)
     }
 }
 
@@ -79,19 +98,6 @@ pub struct Shard {
 
 impl Shard {
     pub(crate) const WHOLE: Self = Self { index: 1, count: 1 };
-
-    /// This shard's stretch of `all`.
-    pub(crate) fn stretch<T>(self, all: &[T]) -> &[T] {
-        let end = |index: usize| (all.len() as u128 * index as u128).div_ceil(self.count as u128);
-        &all[end(self.index - 1) as usize..end(self.index) as usize]
-    }
-
-    /// Numbers from 1 that no other shard uses.
-    pub(crate) fn numbers(self) -> impl Iterator<Item = usize> {
-        std::iter::successors(Some(self.index), move |it| {
-            Some(it.saturating_add(self.count))
-        })
-    }
 }
 
 impl FromStr for Shard {

@@ -1,11 +1,13 @@
 //! What a conformance run found.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::time::Duration;
 
-use skewgate_model::{InputError, Limit, Property, Protocol};
+use skewgate_model::{InputError, Limit, Property, Protocol, Spec, Verdict};
 
 use crate::compare::divergence::{Divergence, DivergenceKind};
+use crate::replay::pace::Pace;
 use crate::target::{Declaration, Feature, Log};
 
 /// How an implementation fared against one spec. It displays as a report for people.
@@ -15,8 +17,11 @@ use crate::target::{Declaration, Feature, Log};
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Report {
-    /// What it was compared with. It gives the runs in this report their meaning.
+    /// What it was compared with. It gives the runs in this report their meaning. At the level of
+    /// operations its spec is wider than the one that was given.
     pub protocol: Protocol,
+    /// The spec as it was given.
+    pub(crate) spec: Spec,
     /// What the target said that it can do and show.
     pub target: Declaration,
     /// How many traces were replayed.
@@ -36,10 +41,27 @@ pub struct Report {
     pub(crate) variants_supported: usize,
     /// How many distinct probes passed.
     pub probes: usize,
-    /// How many transitions and probes could not be tried, for want of a feature.
+    /// How many transitions and probes could not be tried, because the target lacks a feature.
     pub skipped: usize,
     /// Those features.
     pub skipped_for: Vec<Feature>,
+    /// Those of them that the spec turns on and [`Options`](crate::Options) do not excuse. With
+    /// any, there is no verdict.
+    pub unsupported: Vec<Feature>,
+    /// Whether some planned scenario was left out.
+    pub(crate) is_sample: bool,
+    /// Operations: what the clusters went through with no divergence.
+    pub(crate) history: HistoryCounts,
+    /// Operations: the quiet period that passes rest on. It is the declared one, unless a bump
+    /// outlasted that.
+    pub quiet: Duration,
+    /// Operations: how long the target was given to do what the model expects.
+    pub(crate) patience: Duration,
+    /// Operations: whether the version moved only when the governor was forced, on a target that
+    /// has no other.
+    pub(crate) skips_wake_ups: bool,
+    /// For a soak, the seed that reproduces it.
+    pub soak_seed: Option<u64>,
     /// Operations: each kind of operation and outcome, in words, and whether it was covered.
     pub(crate) kinds: Vec<(String, bool)>,
     /// Each trace that was replayed.
@@ -95,6 +117,7 @@ impl Report {
     pub(crate) fn new(protocol: &Protocol, target: &Declaration) -> Self {
         Self {
             protocol: protocol.clone(),
+            spec: protocol.spec().clone(),
             target: target.clone(),
             traces: 0,
             steps: 0,
@@ -106,6 +129,13 @@ impl Report {
             probes: 0,
             skipped: 0,
             skipped_for: Vec::new(),
+            unsupported: Vec::new(),
+            is_sample: false,
+            history: HistoryCounts::default(),
+            quiet: target.quiet,
+            patience: target.patience(),
+            skips_wake_ups: false,
+            soak_seed: None,
             kinds: Vec::new(),
             scenarios: Vec::new(),
             divergences: Vec::new(),
@@ -120,29 +150,59 @@ impl Report {
     /// Whether every transition and variant was taken, with none skipped and no divergence.
     pub fn covers_all(&self) -> bool {
         self.transitions_total == Some(self.transitions_covered)
-            && self.variants == self.variants_supported
+            && self.covers_all_it_can()
             && self.skipped == 0
+            && !self.skips_wake_ups
     }
 
     pub(crate) fn covers_all_it_can(&self) -> bool {
         self.transitions_covered == self.transitions_supported
             && self.variants == self.variants_supported
+            && !self.is_sample
     }
 
-    /// Whether something ran, nothing was cut short, and nothing diverged. That speaks only for
-    /// what was replayed: see [`Self::covers_all`].
+    /// Whether something ran, nothing was cut short or [unsupported](Self::unsupported), and
+    /// nothing diverged. That speaks only for what was replayed: see [`Self::covers_all`].
     pub fn conforms(&self) -> bool {
-        self.steps > 0 && !self.was_cut_short() && self.divergences.is_empty()
+        self.steps > 0
+            && !self.was_cut_short()
+            && self.unsupported.is_empty()
+            && self.divergences.is_empty()
     }
 
-    pub(crate) fn warn_of_late_bump(&mut self, took: Option<Duration>) {
-        self.warnings.extend(took.map(|took| {
-            format!(
-                "a bump came after the target seemed settled, in about {} ms, so a wrong one as \
-                 slow would be missed: declare a longer quiet period",
-                took.as_millis()
-            )
-        }));
+    /// For one trace, the safety properties that the target was seen to violate, and that its
+    /// spec does not expect to be violated.
+    pub fn unexpected_violations(&self) -> Vec<Property> {
+        let is_unexpected = |it: &Property| {
+            self.confirmed == Some(true)
+                && self.spec.expected(*it) != Verdict::Violated
+                && !self.spec.ignores(*it)
+        };
+        self.design_violates
+            .iter()
+            .copied()
+            .filter(is_unexpected)
+            .collect()
+    }
+
+    pub(crate) fn note_pace(&mut self, pace: &Pace) {
+        (self.quiet, self.patience) = (pace.terms().quiet, pace.patience());
+        self.skips_wake_ups = pace.has_excused_sleep();
+        if self.quiet > self.target.quiet {
+            self.warnings.push(format!(
+                "a bump outlasted the quiet period of {} ms, so the run began again with {} ms: \
+                 declare that, to save the time",
+                self.target.quiet.as_millis(),
+                self.quiet.as_millis()
+            ));
+        }
+        if self.skips_wake_ups {
+            self.warnings.push(
+                "the version moved only on `settle`, and the target declares no time to wait, so no \
+                 wake-up was tested: if its governor runs by itself, declare a patience"
+                    .to_owned(),
+            );
+        }
     }
 
     pub(crate) fn was_cut_short(&self) -> bool {
@@ -153,10 +213,26 @@ impl Report {
 /// What one replay of operations showed.
 #[derive(Default)]
 pub(crate) struct Tested {
-    pub(crate) passed: Vec<Kind>,
+    pub(crate) passed: BTreeSet<Kind>,
     pub(crate) diverged: Option<Kind>,
-    /// The longest that a bump took, of those that came after the target seemed settled.
-    pub(crate) late_bump: Option<Duration>,
+    pub(crate) history: HistoryCounts,
+}
+
+/// What some clusters went through.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct HistoryCounts {
+    /// How often each sort of event happened, by its name.
+    pub(crate) events: BTreeMap<&'static str, usize>,
+    pub(crate) most_members: usize,
+}
+
+impl HistoryCounts {
+    pub(crate) fn add(&mut self, other: &Self) {
+        for (name, count) in &other.events {
+            *self.events.entry(name).or_default() += count;
+        }
+        self.most_members = self.most_members.max(other.most_members);
+    }
 }
 
 /// A kind of operation, and of outcome.

@@ -4,10 +4,7 @@ use std::collections::HashSet;
 
 use skewgate_model::Step;
 
-use crate::replay::{Halt, Mismatch, Replayer};
-
-/// Dropping pairs takes a replay for each pair, so it waits until the script is this short.
-const SHORT_ENOUGH_FOR_PAIRS: usize = 60;
+use crate::replay::{Halt, Mismatch, ReplayContext, Replayer, never};
 
 /// Keeps in `best` the shortest script found so far that diverges in one way.
 pub(crate) struct Shrinker<'a, 'b> {
@@ -29,7 +26,11 @@ impl<'a, 'b> Shrinker<'a, 'b> {
         self.best
     }
 
-    fn len(&self) -> usize {
+    pub(crate) fn context(&self) -> &'a ReplayContext<'a> {
+        self.replayer.context
+    }
+
+    pub(crate) fn len(&self) -> usize {
         self.best.script.len()
     }
 
@@ -63,10 +64,11 @@ impl<'a, 'b> Shrinker<'a, 'b> {
         Ok(self.len() < before)
     }
 
-    /// Steps that undo each other, such as a pin and its unpin, can only go together.
-    pub(crate) fn drop_a_pair(&mut self) -> Result<bool, Halt> {
+    /// Steps that undo each other, such as a pin and its unpin, can only go together. That takes
+    /// a replay for each pair, so it waits until the script is no longer than `short_enough`.
+    pub(crate) fn drop_a_pair(&mut self, short_enough: usize) -> Result<bool, Halt> {
         let len = self.len();
-        if len > SHORT_ENOUGH_FOR_PAIRS {
+        if len > short_enough {
             return Ok(false);
         }
         for pair in (0..len).flat_map(|first| (first + 1..len).map(move |it| [first, it])) {
@@ -81,15 +83,16 @@ impl<'a, 'b> Shrinker<'a, 'b> {
         let steps = self.best.script.iter().enumerate();
         let kept = steps.filter_map(|(index, &step)| (!is_dropped(index)).then_some(step));
         // A step that depended on a dropped one goes too.
-        let script = self.replayer.context.takeable(kept);
-        // So does a script that only stops short: it has been seen to pass.
-        let is_new = !self.best.script.starts_with(&script) && self.tried.insert(script.clone());
-        Ok(is_new && self.adopt(script)?)
+        self.adopt(self.replayer.context.takeable(kept))
     }
 
-    /// Keeps `script`, which is shorter, if it diverges in the same way.
-    fn adopt(&mut self, script: Vec<Step>) -> Result<bool, Halt> {
-        let found = self.replayer.replay(&script)?.result.err();
+    /// Keeps `script`, which is no longer than the best, if it diverges in the same way.
+    pub(crate) fn adopt(&mut self, script: Vec<Step>) -> Result<bool, Halt> {
+        // One that only stops short has been seen to pass.
+        if self.best.script.starts_with(&script) || !self.tried.insert(script.clone()) {
+            return Ok(false);
+        }
+        let found = self.replayer.replay(&script, &never)?.result.err();
         let same = found.filter(|it| it.kind == self.best.kind);
         Ok(same.map(|it| *self.best = *it).is_some())
     }

@@ -1,14 +1,12 @@
 //! One cluster under test: its members' names, and the operations that both levels share.
 
-use std::time::Duration;
-
 use skewgate_model::{Act, Member, Operation, Refusal, Run, State, Step};
 
 use crate::compare;
 use crate::compare::divergence::DivergenceKind;
-use crate::compare::view::{AnswerView, Projection, Seat, View};
-use crate::replay::{Mismatch, ReplayContext};
-use crate::target::{Answer, Binary, Observation, Start, Target, TargetError};
+use crate::compare::view::{AnswerView, ProcessView, Projection, Seat, View};
+use crate::replay::{IsOver, Mismatch, ReplayContext};
+use crate::target::{Answer, Binary, Observation, Process, Start, Target, TargetError};
 
 /// What the target calls the member in this slot, once so many before it have been forgotten.
 pub(crate) fn name_of(member: Member, forgotten: usize) -> String {
@@ -25,10 +23,12 @@ pub(crate) struct Subject<'a> {
     seats: Vec<Seat>,
     /// How many members each slot has had before this one.
     forgotten: Vec<usize>,
+    /// An expelled member whose process is compared all the same, as it is being started again.
+    outcast: Option<Member>,
     /// What the target has been asked to take so far, the step under way included.
     pub(crate) script: Vec<Step>,
-    /// Operations: the longest that a bump took, of those that came after the target seemed settled.
-    pub(crate) late_bump: Option<Duration>,
+    /// Whether to leave the rest of the script untaken.
+    pub(crate) is_over: IsOver<'a>,
 }
 
 impl<'a> Subject<'a> {
@@ -36,6 +36,7 @@ impl<'a> Subject<'a> {
         context: &'a ReplayContext<'a>,
         projection: &'a Projection<'a>,
         target: &'a mut dyn Target,
+        is_over: IsOver<'a>,
     ) -> Self {
         let initial = context.protocol.initial_state();
         let seat = |member: Member| Seat {
@@ -49,8 +50,9 @@ impl<'a> Subject<'a> {
             target,
             seats: initial.members().map(seat).collect(),
             forgotten: initial.members().map(|_| 0).collect(),
+            outcast: None,
             script: Vec::new(),
-            late_bump: None,
+            is_over,
         }
     }
 
@@ -58,9 +60,16 @@ impl<'a> Subject<'a> {
         &self.seats[member.index()].name
     }
 
+    /// What the member's latest process was started with.
+    pub(crate) fn started(&self, member: Member) -> Option<skewgate_model::Binary> {
+        self.seats[member.index()].started
+    }
+
     /// Takes a step that an operator can take, from the model's state `before`.
     pub(crate) fn operate(&mut self, before: &State, step: Step) -> Result<Answer, TargetError> {
         let version = |release| self.context.protocol.version(release);
+        let real =
+            |it: skewgate_model::Binary| Binary::new(version(it.release).clone(), it.flagged);
         let Act::Operation(operation) = step.act() else {
             unreachable!("`{}` is not an operation", step.name());
         };
@@ -70,7 +79,7 @@ impl<'a> Subject<'a> {
                 seat.started = Some(binary);
                 self.target.start(Start {
                     member: &seat.name,
-                    binary: &Binary::new(version(binary.release).clone(), binary.flagged),
+                    binary: &real(binary),
                     joins: !before.is_retained(member) && !before.is_expelled(member),
                 })
             }
@@ -85,6 +94,17 @@ impl<'a> Subject<'a> {
             }
             Operation::Pin(release) => self.target.pin(version(release)),
             Operation::Unpin => self.target.unpin(),
+            Operation::RestartAll => {
+                let serving = before.members().filter(|&it| before.is_retained(it));
+                let serving = serving.filter_map(|it| Some((it, real(before.running(it)?))));
+                let serving: Vec<_> = serving.collect();
+                let starts = serving.iter().map(|(member, binary)| Start {
+                    member: &self.seats[member.index()].name,
+                    binary,
+                    joins: false,
+                });
+                self.target.restart_all(&starts.collect::<Vec<_>>())
+            }
             Operation::Forget(member) => {
                 let slot = member.index();
                 self.forgotten[slot] += 1;
@@ -113,8 +133,29 @@ impl<'a> Subject<'a> {
         }
     }
 
+    /// Has views show if `outcast` serves from now on, unless the target says that it still does.
+    pub(crate) fn watch_outcast(&mut self, outcast: Option<Member>) -> Result<(), TargetError> {
+        self.outcast = None;
+        if let Some(member) = outcast {
+            let seen = self.target.observe()?;
+            self.outcast = outcast.filter(|_| !self.serves(&seen, member));
+        }
+        Ok(())
+    }
+
+    fn serves(&self, seen: &Observation, member: Member) -> bool {
+        let mut members = seen.members.iter();
+        members.any(|it| it.name == self.name(member) && it.process == Process::Running)
+    }
+
     pub(crate) fn view(&self, seen: &Observation, answer: AnswerView) -> View {
-        self.projection.actual(&self.seats, seen, answer)
+        let mut view = self.projection.actual(&self.seats, seen, answer);
+        if let Some(outcast) = self.outcast.filter(|&it| self.serves(seen, it)) {
+            let build = self.started(outcast).map(|it| self.projection.build(it));
+            view.members[outcast.index()].process =
+                Some(ProcessView::Running { build, sees: None });
+        }
+        view
     }
 
     /// The record of a difference of this `kind` at the end of `run`.
@@ -124,10 +165,20 @@ impl<'a> Subject<'a> {
         run: Run,
         (expected, actual): (&View, &View),
     ) -> Mismatch {
+        // A spare that nobody has used says nothing.
+        let first = self.context.protocol.initial_state();
+        let is_shown = |&member: &Member| {
+            first.is_retained(member)
+                || run
+                    .events()
+                    .iter()
+                    .any(|it| it.step.member() == Some(member))
+                || expected.members[member.index()] != actual.members[member.index()]
+        };
         Mismatch {
             kind,
             script: self.script.clone(),
-            comparisons: compare::rows(run.last_state(), expected, actual),
+            comparisons: compare::rows(first.members().filter(is_shown), expected, actual),
             run,
             logs: Vec::new(),
         }

@@ -20,6 +20,10 @@ pub(crate) fn lacking(
         Act::Operation(Operation::Expel(_)) if step.is_probe() => Feature::ExpelLast,
         Act::Operation(Operation::Expel(_)) => Feature::Expel,
         Act::Operation(Operation::Pin(_) | Operation::Unpin) => Feature::Pin,
+        Act::Operation(Operation::RestartAll) => match declaration.level {
+            Level::Operations => Feature::RestartAll,
+            Level::Steps => return Some(Feature::RestartAll),
+        },
         Act::Work(Work::Plan(_)) => has_choice(protocol, before).then_some(Feature::Aim)?,
         Act::Fault(Fault::ChangeLeader) => Feature::LeaderChange,
         // A target that lacks these is turned away beforehand, by `require`.

@@ -1,12 +1,14 @@
 //! Conformance results, for scripts. `docs/commands.md` lists the fields.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 use skewgate_model::InputError;
-use skewgate_model::cli::{self, Exit};
+use skewgate_model::cli;
 
-use super::results::{SpecResult, coverage, worst};
+use super::results::{self, SpecResult, coverage};
 use crate::replay::record::Report;
-use crate::target::Aspect;
+use crate::target::{Aspect, Level};
 
 /// The sums over every spec, with each spec's own figures under `specs`.
 pub(crate) fn conform(results: &[SpecResult]) -> Value {
@@ -38,6 +40,12 @@ fn spec(result: &SpecResult) -> Value {
     let mut spec = figures(std::slice::from_ref(result));
     spec["spec"] = result.name.as_str().into();
     spec["limit"] = result.report.limit_hit.map(|it| it.name()).into();
+    spec["seed"] = result.report.soak_seed.into();
+    if result.report.target.level == Level::Operations {
+        let history = &result.report.history;
+        spec["quiet_ms"] = json!(result.report.quiet.as_millis());
+        spec["history"] = json!({ "events": history.events, "most_members": history.most_members });
+    }
     spec["kinds"] = result.report.kinds.iter().map(kind).collect();
     spec
 }
@@ -57,10 +65,11 @@ fn figures(results: &[SpecResult]) -> Value {
     let mut violated: Vec<_> = reports().flat_map(|it| &it.design_violates).collect();
     violated.sort();
     violated.dedup();
-    let lacking: std::collections::BTreeSet<_> = reports().flat_map(|it| &it.skipped_for).collect();
+    let unsupported: BTreeSet<_> = reports().flat_map(|it| &it.unsupported).collect();
+    let lacking: BTreeSet<_> = reports().flat_map(|it| &it.skipped_for).collect();
     let (covered, total) = coverage(results);
     json!({
-        "conforms": worst(results) == Exit::AsExpected,
+        "conforms": results::conform(results),
         "complete": reports().all(Report::covers_all),
         "traces": sum(|it| it.traces),
         "steps": sum(|it| it.steps),
@@ -70,6 +79,7 @@ fn figures(results: &[SpecResult]) -> Value {
         "transitions_total": total,
         "skipped": sum(|it| it.skipped),
         "skipped_for": lacking.iter().map(|it| it.name()).collect::<Vec<_>>(),
+        "unsupported": unsupported.iter().map(|it| it.name()).collect::<Vec<_>>(),
         "warnings": reports().flat_map(|it| &it.warnings).collect::<Vec<_>>(),
         "design_violates": violated.iter().map(|it| it.name()).collect::<Vec<_>>(),
     })

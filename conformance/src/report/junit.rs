@@ -22,7 +22,18 @@ pub(crate) fn suites(results: &[SpecResult], by_scenario: bool) -> Vec<TestSuite
             let details = failure.map_or(text::verdict(result), |it| it.message.clone());
             cases.push(("conforms".into(), not_passed(false, "no answer", &details)));
         }
-        if let Some(skipped) = words::skipped(&result.report) {
+        if let Some(details) = text::unexpected(&result.report) {
+            cases.push((
+                "safety".into(),
+                not_passed(true, "a violation is confirmed", &details),
+            ));
+        }
+        if let Some(details) = text::no_verdict(&result.report) {
+            cases.push((
+                "unsupported".into(),
+                not_passed(false, "no answer", &details),
+            ));
+        } else if let Some(skipped) = words::skipped(&result.report) {
             let mut status = TestCaseStatus::skipped();
             status.set_message(skipped);
             cases.push(("unsupported".into(), status));

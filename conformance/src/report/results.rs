@@ -36,6 +36,7 @@ impl SpecResult {
         match &self.report.failure {
             Some(failure) if failure.breach.is_some() => Exit::BadInput,
             _ if !self.report.divergences.is_empty() => Exit::Unexpected,
+            _ if !self.report.unexpected_violations().is_empty() => Exit::Unexpected,
             _ if self.report.conforms() => Exit::AsExpected,
             _ => Exit::NoAnswer,
         }
@@ -46,6 +47,12 @@ impl SpecResult {
 pub(crate) fn worst(results: &[SpecResult]) -> Exit {
     let busy = results.iter().filter(|it| !it.is_idle());
     busy.map(SpecResult::exit).max().unwrap_or(Exit::NoAnswer)
+}
+
+/// Whether something ran, and all of it conforms, be that to a faulty design.
+pub(crate) fn conform(results: &[SpecResult]) -> bool {
+    let mut busy = results.iter().filter(|it| !it.is_idle()).peekable();
+    busy.peek().is_some() && busy.all(|it| it.report.conforms())
 }
 
 /// Covered and total transitions over every spec. The total is unknown if any spec's is.

@@ -1,13 +1,13 @@
 //! Conformance results, for people.
 
-use skewgate_model::cli::Exit;
 use skewgate_model::cli::text::{coloured, field, heading, limit_advice, spec_header};
 use skewgate_model::words::{counted, list};
 
-use super::results::{SpecResult, coverage, worst};
+use super::results::{SpecResult, conform, coverage, worst};
 use super::words;
-use crate::replay::record::Report;
-use crate::target::Level;
+use crate::levels::operations::Event;
+use crate::replay::record::{HistoryCounts, Report};
+use crate::target::{Feature, Level};
 
 /// The whole report on one spec, or on one saved trace.
 pub(crate) fn spec(result: &SpecResult) -> String {
@@ -18,13 +18,22 @@ pub(crate) fn spec(result: &SpecResult) -> String {
         counted(report.probes, "probe"),
     ];
     replayed.extend((report.variants > 0).then(|| counted(report.variants, "variant")));
-    let mut lines = spec_header(&result.name, report.protocol.spec());
+    let mut lines = spec_header(&result.name, &report.spec);
     if report.target.level == Level::Operations {
         lines.retain(|line| !line.trim_start().starts_with("faults"));
-        let kind = "operations, so no race is forced; a kind is an operation with its outcome";
+        let kind =
+            "operations, so no race is forced; an outcome is a kind of operation and how it ends";
         lines.push(field("level", kind));
     }
+    lines.extend(widening(report).map(|it| field("widened", &it)));
+    lines.extend(report.soak_seed.map(|it| {
+        field(
+            "soak",
+            &format!("random walks; --seed {it} takes the same ones"),
+        )
+    }));
     lines.push(field("replayed", &replayed.join(", ")));
+    lines.extend(history(report).map(|it| field("history", &it)));
     lines.push(field("result", &verdict(result)));
     lines.extend(remarks(result));
     lines.join("\n")
@@ -32,14 +41,58 @@ pub(crate) fn spec(result: &SpecResult) -> String {
 
 /// One spec in a line or two, and any divergences whole.
 pub(crate) fn brief(result: &SpecResult) -> String {
-    let cluster = result.report.protocol.spec().describe_cluster();
+    let cluster = result.report.spec.describe_cluster();
     let mut lines = vec![field(&result.name, &cluster), field("", &verdict(result))];
     lines.extend(remarks(result));
     lines.join("\n")
 }
 
+/// What the scenarios use beyond the spec that was given.
+fn widening(report: &Report) -> Option<String> {
+    let (given, wide) = (&report.spec, report.protocol.spec());
+    let mut parts = Vec::new();
+    if wide.spares() > given.spares() {
+        parts.push(format!(
+            "room for {} members",
+            wide.members() + wide.spares()
+        ));
+    }
+    if given.has_placeholder_releases() && !wide.has_placeholder_releases() {
+        let releases = report
+            .protocol
+            .releases()
+            .map(|it| report.protocol.version(it));
+        let features = [Feature::Pin, Feature::Flag]
+            .into_iter()
+            .filter(|&it| report.target.supports(it));
+        let features: String = features.map(|it| format!(", the {it}")).collect();
+        parts.push(format!(
+            "as its releases are placeholders{features}, releases {}",
+            list(releases)
+        ));
+    }
+    (!parts.is_empty()).then(|| parts.join("; "))
+}
+
+fn history(report: &Report) -> Option<String> {
+    let HistoryCounts {
+        events,
+        most_members,
+    } = &report.history;
+    let count = |event: Event| events.get(<&str>::from(event)).copied().unwrap_or(0);
+    let counts = [
+        counted(count(Event::Rise), "bump"),
+        counted(count(Event::Fall), "downgrade"),
+        counted(count(Event::Rollback), "rollback"),
+        counted(count(Event::Expel) + count(Event::ExpelAhead), "expel"),
+        counted(count(Event::RestartAll), "full restart"),
+    ];
+    (*most_members > 0).then(|| format!("{}, with up to {most_members} members", list(counts)))
+}
+
 fn trace_noun(report: &Report) -> &'static str {
     match report.target.level {
+        _ if report.soak_seed.is_some() => "walk",
         Level::Steps => "trace",
         Level::Operations => "scenario",
     }
@@ -49,12 +102,17 @@ fn trace_noun(report: &Report) -> &'static str {
 fn outcome(results: &[SpecResult]) -> String {
     let exit = worst(results);
     let reports: Vec<_> = results.iter().map(|it| &it.report).collect();
-    let word = words::verdict(&reports, exit == Exit::AsExpected);
+    let word = words::verdict(&reports, conform(results));
     let (covered, total) = coverage(results);
     let noun = reports
         .first()
         .map_or("transition", |it| words::transition_noun(it));
-    let covered = words::coverage(covered, total, noun);
+    let covered = match reports.first() {
+        Some(it) if it.soak_seed.is_some() && it.target.level == Level::Steps => {
+            "no transition is counted".to_owned()
+        }
+        _ => words::coverage(covered, total, noun),
+    };
     format!("{} {covered}", coloured(exit, &format!("{word}:")))
 }
 
@@ -62,7 +120,7 @@ pub(crate) fn verdict(result: &SpecResult) -> String {
     let outcome = outcome(std::slice::from_ref(result));
     match (result.report.limit_hit, &result.report.failure) {
         (Some(limit), _) => {
-            let advice = limit_advice(limit, result.report.protocol.spec());
+            let advice = limit_advice(limit, &result.report.spec);
             format!("{outcome}; {advice}")
         }
         (_, Some(_)) => format!("{outcome}; stopped by an error"),
@@ -76,13 +134,36 @@ fn remarks(result: &SpecResult) -> impl Iterator<Item = String> {
     let logs = result.failure_logs.as_ref();
     let logs = logs.map(|it| format!("  {:<10} {}", "logs", it.display()));
     let confirmation = words::confirmation(&result.report).map(|(label, it)| field(label, &it));
-    let remarks = [skipped, confirmation.or(design_warning(result)), logs];
+    let unused = words::unused(&result.report).map(|it| field("not tried", &it));
+    let no_verdict = no_verdict(&result.report).map(|it| field("no verdict", &it));
+    let unexpected = unexpected(&result.report).map(|it| field("fails", &it));
+    let confirmation = confirmation.or(design_warning(result));
+    let remarks = [skipped, no_verdict, unused, confirmation, unexpected, logs];
     let warnings = result.report.warnings.iter().map(|it| field("beware", it));
     remarks
         .into_iter()
         .flatten()
         .chain(warnings)
         .chain(divergences(result))
+}
+
+pub(crate) fn no_verdict(report: &Report) -> Option<String> {
+    let names: Vec<_> = report.unsupported.iter().map(|it| it.name()).collect();
+    Some(format!(
+        "{}. Support that, turn it off in the spec, or pass --allow-unsupported {}",
+        words::unsupported(report)?,
+        names.join(",")
+    ))
+}
+
+pub(crate) fn unexpected(report: &Report) -> Option<String> {
+    let violated = report.unexpected_violations();
+    let line = format!("{} = \"violated\"", violated.first()?);
+    Some(format!(
+        "the spec does not expect {} to violate {}. If that is known, give a spec that has lines such as {line} under [expect]",
+        report.target.name,
+        list(violated)
+    ))
 }
 
 fn design_warning(result: &SpecResult) -> Option<String> {
@@ -134,8 +215,17 @@ pub(crate) fn total(results: &[SpecResult]) -> String {
         0 => String::new(),
         count => format!(", {} skipped", skewgate_model::words::grouped(count)),
     };
+    let violated = list(
+        results
+            .iter()
+            .flat_map(|it| it.report.unexpected_violations()),
+    );
+    let violated = match violated.is_empty() {
+        true => violated,
+        false => format!(" In doing so it violates {violated}."),
+    };
     format!(
-        "{}\n{name} {} in {}{skipped}, {}.",
+        "{}\n{name} {} in {}{skipped}, {}.{violated}",
         textwrap::fill(&words::compared(target), 100),
         outcome(results),
         counted(sum(|it| it.steps), target.level.step_noun()),

@@ -3,12 +3,12 @@
 use std::fmt;
 
 use skewgate_model::words::{counted, grouped, list, plain};
-use skewgate_model::{Step, Story};
+use skewgate_model::{Act, Step, Story};
 
 use crate::compare::divergence::{Comparison, Divergence, DivergenceKind};
 use crate::replay::record::Report;
 use crate::replay::subject::name_of;
-use crate::target::{Aspect, Declaration, Level, Log, last_lines};
+use crate::target::{Aspect, Declaration, Feature, Level, Log, last_lines};
 
 /// How much of each log a displayed report shows.
 const LOG_LINES: usize = 10;
@@ -29,6 +29,7 @@ pub(crate) fn verdict(reports: &[&Report], passed: bool) -> &'static str {
     match passed {
         _ if !all(|it| it.divergences.is_empty()) => "diverges",
         false => "gets no verdict",
+        true if !all(|it| it.soak_seed.is_none()) => "conforms in every walk",
         true if all(Report::covers_all) => "conforms",
         true if all(Report::covers_all_it_can) => "conforms in all that it supports",
         true => "conforms only as far as it was replayed",
@@ -72,17 +73,49 @@ pub(crate) fn transition_noun(report: &Report) -> &'static str {
     match report.target.level {
         Level::Steps => "transition",
         Level::Operations if report.kinds.is_empty() && report.traces > 0 => "operation",
-        Level::Operations => "kind",
+        Level::Operations => "outcome",
     }
 }
 
-/// "3 kinds, for want of expel and pin"
+/// "3 outcomes, as the target does not support expel and pin"
 pub(crate) fn skipped(report: &Report) -> Option<String> {
     let what = match report.target.level {
         Level::Steps => format!("{} transitions and probes", grouped(report.skipped)),
-        Level::Operations => counted(report.skipped, "kind"),
+        Level::Operations => counted(report.skipped, "outcome"),
     };
-    (report.skipped > 0).then(|| format!("{what}, for want of {}", list(&report.skipped_for)))
+    (report.skipped > 0).then(|| {
+        format!(
+            "{what}, as the target does not support {}",
+            list(&report.skipped_for)
+        )
+    })
+}
+
+/// Why there is no verdict, if the spec turns on what the target lacks.
+pub(crate) fn unsupported(report: &Report) -> Option<String> {
+    let (name, features) = (&report.target.name, list(&report.unsupported));
+    (!features.is_empty())
+        .then(|| format!("the spec turns on {features}, which {name} does not support"))
+}
+
+/// What the target can do and was never asked to, because the spec leaves it off.
+pub(crate) fn unused(report: &Report) -> Option<String> {
+    let spec = report.protocol.spec();
+    let offers_flag = report
+        .protocol
+        .releases()
+        .any(|it| spec.offers_flag(report.protocol.version(it)));
+    let unused = [
+        (Feature::Pin, spec.clone().with_pins() == *spec),
+        (Feature::Flag, offers_flag),
+    ];
+    let unused = unused
+        .iter()
+        .filter(|(it, is_on)| !is_on && report.target.supports(*it));
+    let unused = list(unused.map(|it| it.0));
+    let is_whole_run = report.target.level == Level::Operations && !report.kinds.is_empty();
+    (is_whole_run && !unused.is_empty())
+        .then(|| format!("{unused}, which the target supports and the spec leaves off"))
 }
 
 /// What was compared, and what was not.
@@ -130,12 +163,24 @@ pub(crate) fn divergence(report: &Report, divergence: &Divergence) -> String {
             );
         }
     }
-    let patience = target.patience().as_millis();
-    if divergence.kind == DivergenceKind::GovernorSilent
-        && target.level == Level::Operations
-        && patience > 0
-    {
-        text += &format!("\nIt was given {patience} ms, the patience that it declares.");
+    let patience = report.patience.as_millis();
+    if target.level == Level::Operations {
+        let operations = events
+            .iter()
+            .filter(|it| matches!(it.step.act(), Act::Operation(_)));
+        let operations = counted(operations.count(), "operation");
+        text += &format!("\nThat is {operations}; the other steps are the protocol's own work.");
+        text += &match divergence.kind {
+            DivergenceKind::GovernorSilent if patience > 0 => {
+                format!("\nIt was given {patience} ms.")
+            }
+            DivergenceKind::GovernorAsleep => format!(
+                "\nIt was left for {patience} ms, and then `settle` moved the version. If the design \
+                 lets the governor sleep through this, say so with `bump-wakes`; if it is only slow, \
+                 declare a longer patience."
+            ),
+            _ => String::new(),
+        };
     }
     text
 }
@@ -184,6 +229,18 @@ impl fmt::Display for Report {
         write!(formatter, "{name} {verdict}: {covered}.")?;
         if let Some(skipped) = skipped(self) {
             write!(formatter, "\nSkipped {skipped}.")?;
+        }
+        if let Some(unsupported) = unsupported(self) {
+            write!(
+                formatter,
+                "\nNo verdict: {unsupported}. `Options::allow_unsupported` accepts that."
+            )?;
+        }
+        if let Some(unused) = unused(self) {
+            write!(formatter, "\nNot tried: {unused}.")?;
+        }
+        if let Some(seed) = self.soak_seed {
+            write!(formatter, "\nThe walks' seed was {seed}.")?;
         }
         if !self.design_violates.is_empty() {
             let violated = list(&self.design_violates);

@@ -6,9 +6,10 @@ use skewgate_model::{CheckOptions, InputError, Protocol, Spec, Trace, Verdict, c
 
 use crate::levels::{self, operations, steps};
 use crate::replay::options::Options;
+use crate::replay::pace::Pace;
 use crate::replay::record::Report;
 use crate::replay::{Halt, NewTarget, ReplayContext, support};
-use crate::target::{Declaration, Level, Target};
+use crate::target::{Declaration, Feature, Level, Target};
 use crate::targets::reference::Reference;
 
 /// Takes the reference implementation through every transition of `spec`.
@@ -70,9 +71,14 @@ pub(crate) fn run(
 ) -> Result<Report, InputError> {
     support::require(declaration, spec)?;
     support::require_room(declaration.level, spec)?;
-    let protocol = Protocol::new(spec);
-    let context = context(&protocol, declaration, options, true);
-    Ok(reported(&context, |report| {
+    let protocol = Protocol::new(&match declaration.level {
+        Level::Steps => spec.clone(),
+        Level::Operations => operations::widened(spec, declaration, options)?,
+    });
+    let pace = Pace::new(declaration);
+    let context = context(&protocol, declaration, options, &pace);
+    let mut report = reported(&context, |report| {
+        report.spec = spec.clone();
         let new_target: NewTarget = &|| new_target();
         // A target that fails should not have to wait for the check, nor the check for many steps.
         match declaration.level {
@@ -85,14 +91,22 @@ pub(crate) fn run(
                 check_design(options, report)
             }
         }
-    }))
+    });
+    let is_needed = |it: &Feature| it.is_in_specs() && !options.allow_unsupported.contains(it);
+    report.unsupported = report
+        .skipped_for
+        .iter()
+        .copied()
+        .filter(is_needed)
+        .collect();
+    Ok(report)
 }
 
 /// Notes what the spec's own design violates.
 fn check_design(options: &Options, report: &mut Report) -> Result<(), Halt> {
     let mut check_options = CheckOptions::default();
     (check_options.threads, check_options.budget) = (options.threads, options.budget.clone());
-    let verdicts = check(report.protocol.spec(), &check_options);
+    let verdicts = check(&report.spec, &check_options);
     report.design_violates = verdicts.with_verdict(Verdict::Violated);
     verdicts.limit_hit.map_or(Ok(()), |it| Err(it.into()))
 }
@@ -104,26 +118,32 @@ pub(crate) fn run_trace(
     new_target: NewTarget,
 ) -> Result<Report, InputError> {
     support::require(declaration, trace.protocol.spec())?;
-    let context = context(&trace.protocol, declaration, options, false);
+    let pace = Pace::new(declaration);
+    let context = ReplayContext {
+        keeps_quorum: false,
+        ..context(&trace.protocol, declaration, options, &pace)
+    };
     let script = saved::script(&context, &trace.run)?;
     Ok(reported(&context, |report| {
         saved::replay(&context, &|| new_target(), (&trace.run, &script), report)
     }))
 }
 
-fn context<'a>(
+pub(crate) fn context<'a>(
     protocol: &'a Protocol,
     declaration: &'a Declaration,
     options: &'a Options,
-    keeps_quorum: bool,
+    pace: &'a Pace,
 ) -> ReplayContext<'a> {
     ReplayContext {
         protocol,
         declaration,
         driver: levels::driver(declaration.level),
         budget: &options.budget,
-        work_dir: options.work_dir.clone(),
-        keeps_quorum,
+        work_dir: &options.work_dir,
+        pace,
+        forces_at_once: false,
+        keeps_quorum: true,
     }
 }
 
@@ -134,5 +154,6 @@ fn reported(context: &ReplayContext, fill: impl FnOnce(&mut Report) -> Result<()
         Err(Halt::Limit(limit)) => report.limit_hit = Some(limit),
         Err(Halt::Failure(failure)) => report.failure = Some(failure),
     }
+    report.note_pace(context.pace);
     report
 }

@@ -3,6 +3,7 @@
 use skewgate_model::{Concern, InputError, Property, Run, State, Step};
 
 use crate::levels::operations::{self, violated_in};
+use crate::replay::proof::proven;
 use crate::replay::record::Report;
 use crate::replay::{Halt, NewTarget, ReplayContext, Replayer, support};
 use crate::target::{Aspect, Feature, Level};
@@ -46,14 +47,15 @@ pub(crate) fn replay<'a>(
     report.transitions_total = Some(script.len() - probes_in(script));
     report.design_violates = violated_in(context.protocol, run);
 
-    let replayed = Replayer::new(context, new_target)?.replay(script)?;
+    let replayed = proven(context, new_target, |is_void| {
+        Replayer::new(context, new_target)?.replay(script, is_void)
+    })?;
     let scenario = replayed.scenario(1);
     let passed = scenario.passed();
     (report.traces, report.steps) = (1, replayed.taken);
     report.probes = probes_in(&script[..passed]);
     report.transitions_covered = passed - report.probes;
     report.scenarios.push(scenario);
-    report.warn_of_late_bump(replayed.tested.late_bump);
     let is_counterexample = run.loop_start().is_some() || !report.design_violates.is_empty();
     report.confirmed = is_counterexample.then_some(false);
     match replayed.result {

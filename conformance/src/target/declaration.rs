@@ -51,6 +51,8 @@ pub enum Feature {
     Pin,
     /// Start a binary with `next-cluster-version-compatible`.
     Flag,
+    /// Operations: end every process at once, and start the members again.
+    RestartAll,
     /// Operations: force a pass of the governor.
     Settle,
     /// Steps: commit a request whose process has stopped.
@@ -66,6 +68,17 @@ pub enum Feature {
 }
 
 expose_names!(Feature);
+
+impl Feature {
+    /// Whether a spec turns it on. A target that then lacks it has not been held to that spec.
+    pub(crate) fn is_in_specs(self) -> bool {
+        match self {
+            Self::Expel | Self::Pin | Self::Flag | Self::LateRequest | Self::LeaderChange => true,
+            Self::Check | Self::Learn | Self::Aim => true,
+            Self::ExpelLast | Self::RestartAll | Self::Settle => false,
+        }
+    }
+}
 
 /// Something that a target may be able to show. Every target shows the series of the cluster
 /// version, who is running, and whether a request was refused.
@@ -149,8 +162,8 @@ impl Declaration {
     }
 
     /// Operations: how long the cluster must stay as it is to count as settled. It must exceed the
-    /// longest that a bump can take, or a wrong one is missed. Without [`Feature::Settle`] it is
-    /// required.
+    /// longest that a bump can take, and the suite lengthens it if it sees one take longer.
+    /// Without [`Feature::Settle`] it is required.
     #[must_use]
     pub fn quiet_for(mut self, quiet: Duration) -> Self {
         self.quiet = quiet;
@@ -190,6 +203,11 @@ impl Declaration {
     /// Whether it shows this.
     pub fn observes(&self, aspect: Aspect) -> bool {
         self.aspects.contains(&aspect)
+    }
+
+    /// Whether it says that anything takes it time.
+    pub(crate) fn is_timed(&self) -> bool {
+        !self.quiet.is_zero() || self.patience.is_some()
     }
 
     pub(crate) fn patience(&self) -> Duration {

@@ -53,8 +53,8 @@ pub trait Target {
     /// Starts a new cluster, and returns once every member serves.
     fn boot(&mut self, boot: &Boot) -> Result<(), TargetError>;
 
-    /// Starts a process. At [`Level::Operations`] this returns once it serves or is refused; at
-    /// [`Level::Steps`], once it waits for the suite.
+    /// Starts a process. At [`Level::Operations`] this returns once it serves, however briefly, or
+    /// is refused; at [`Level::Steps`], once it waits for the suite.
     fn start(&mut self, start: Start) -> Result<Answer, TargetError>;
 
     /// Ends a member's process, if it has not ended. Its data and its held proposal stay.
@@ -81,6 +81,12 @@ pub trait Target {
     /// Clears the pin. For [`Feature::Pin`].
     fn unpin(&mut self) -> Result<Answer, TargetError> {
         missing("unpin")
+    }
+
+    /// Ends every process at once, then starts `members` together on their data, and returns once
+    /// each serves or one is refused. For [`Feature::RestartAll`].
+    fn restart_all(&mut self, members: &[Start]) -> Result<Answer, TargetError> {
+        missing("restart_all")
     }
 
     /// Makes the governor take a pass. For [`Feature::Settle`].

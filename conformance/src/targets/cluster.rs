@@ -81,6 +81,27 @@ impl<'a> Cluster<'a> {
         })
     }
 
+    /// All are started before any is waited for, since none serves without a quorum.
+    fn start_together(&mut self, starts: &[Start]) -> Result<Answer, TargetError> {
+        let spawn = |&start: &Start| {
+            let node = self.nodes.get(start.member).ok_or("it never joined")?;
+            Server::spawn(
+                start.member,
+                &self.directory,
+                &mut self.command(start, node)?,
+            )
+        };
+        let servers: Vec<_> = starts.iter().map(spawn).collect::<Result<_, _>>()?;
+        for (start, mut server) in starts.iter().zip(servers) {
+            let node = self.nodes.get_mut(start.member).ok_or("it never joined")?;
+            if let Some(reason) = server.refusal(|| seen_at(&node.port).map(drop), refusal_in)? {
+                return Ok(Answer::Refused(reason));
+            }
+            node.server = Some(server);
+        }
+        Ok(Answer::NotRefused)
+    }
+
     fn command(&self, start: Start, node: &Node) -> Result<Command, TargetError> {
         let mut command = Command::new(self.executable);
         command
@@ -124,7 +145,7 @@ impl Target for Cluster<'_> {
     fn declare(&mut self) -> Result<Declaration, TargetError> {
         use Feature::*;
         Ok(Declaration::new("the cluster", Level::Operations)
-            .supporting([Expel, ExpelLast, Pin, Flag, Settle])
+            .supporting([Expel, ExpelLast, Pin, Flag, RestartAll, Settle])
             .observing(Aspect::ALL.iter().copied())
             .quiet_for(QUIET)
             .patient_for(Duration::from_secs(5))
@@ -152,21 +173,21 @@ impl Target for Cluster<'_> {
         if start.joins && join_flag.is_none() {
             RaftLog::bootstrap(start.member, self.directory.join(start.member))?;
         }
-        let mut node = match self.nodes.remove(start.member) {
-            Some(node) if !start.joins => node,
-            _ => Node {
+        if start.joins {
+            let node = Node {
                 port: Port::reserve()?,
                 join_flag,
                 server: None,
                 is_expelled: false,
-            },
-        };
-        let mut command = self.command(start, &node)?;
-        let mut server = Server::spawn(start.member, &self.directory, &mut command)?;
-        let refusal = server.refusal(|| seen_at(&node.port).map(drop), refusal_in)?;
-        node.server = refusal.is_none().then_some(server);
-        self.nodes.insert(start.member.to_owned(), node);
-        Ok(refusal.map_or(Answer::NotRefused, Answer::Refused))
+            };
+            self.nodes.insert(start.member.to_owned(), node);
+        }
+        self.start_together(&[start])
+    }
+
+    fn restart_all(&mut self, members: &[Start]) -> Result<Answer, TargetError> {
+        self.nodes.values_mut().for_each(|it| it.server = None);
+        self.start_together(members)
     }
 
     fn stop(&mut self, member: &str) -> Result<(), TargetError> {

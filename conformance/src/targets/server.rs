@@ -23,7 +23,7 @@ pub(super) fn until<T>(
     loop {
         match attempt() {
             Err(_) if began.elapsed() < PATIENCE && !is_interrupted() => {
-                std::thread::sleep(BETWEEN_POLLS * 4)
+                std::thread::sleep(BETWEEN_POLLS)
             }
             Err(error) => return Err(format!("waited {PATIENCE:?} for {what}: {error}").into()),
             Ok(result) => return Ok(result),

@@ -30,6 +30,8 @@ pub enum Operation {
     Pin(Release),
     /// Clears the pin.
     Unpin,
+    /// Ends every process at once, and starts the running members again as they were.
+    RestartAll,
 }
 
 /// The protocol's own work.

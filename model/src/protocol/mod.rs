@@ -132,12 +132,42 @@ impl Protocol {
         self.releases.follows(later, earlier)
     }
 
+    /// Whether the window of `cluster_version` holds `binary`.
+    pub fn in_window(&self, binary: Binary, cluster_version: Release) -> bool {
+        self.releases.in_window(binary, cluster_version)
+    }
+
     /// The steps that can be taken from `state`.
     pub fn enabled_steps(&self, state: &State) -> impl Iterator<Item = Step> {
         self.steps
             .iter()
             .copied()
             .filter(|&step| self.step(state, step).is_some())
+    }
+
+    /// Those of [`Self::enabled_steps`] that a running system takes by itself.
+    pub fn enabled_work(&self, state: &State) -> Vec<Step> {
+        let (mut steps, is_work) = (Vec::new(), |it: Step| matches!(it.act(), Act::Work(_)));
+        self.for_each_effect(state, &state.member_list(), is_work, |it, _| steps.push(it));
+        steps
+    }
+
+    /// Those of [`Self::enabled_steps`] and [`Self::enabled_probes`] that an operator takes.
+    pub fn enabled_operations(&self, state: &State) -> Vec<Step> {
+        let is_operation = |it: Step| matches!(it.act(), Act::Operation(_));
+        let (mut steps, members) = (Vec::new(), &state.member_list());
+        self.for_each_effect(state, members, is_operation, |it, _| steps.push(it));
+        let releases = &self.releases;
+        Probe::for_each(
+            &Choices { members, releases },
+            #[inline(always)]
+            |probe| {
+                if is_operation(Step::Probe(probe)) && self.probe(state, probe).is_some() {
+                    steps.push(Step::Probe(probe));
+                }
+            },
+        );
+        steps
     }
 
     /// The [`Step::Probe`]s that apply in `state`.

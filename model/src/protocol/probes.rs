@@ -1,11 +1,13 @@
 //! When each probe applies, and the answer it must get.
 
 use super::Protocol;
+use super::act::Act;
 use super::effect::{Effect, Refusal};
-use super::state::State;
+use super::releases::Binary;
+use super::state::{Member, Record, State};
 use super::step::Probe;
 use super::steps::when;
-use crate::spec::Check;
+use crate::spec::{BumpCounts, Check};
 
 impl Protocol {
     /// Whether a check made before the registry is reached may turn an expelled member away for
@@ -25,7 +27,8 @@ impl Protocol {
         }
     }
 
-    pub(super) fn probe(&self, state: State, probe: Probe) -> Option<Effect> {
+    #[inline]
+    pub(super) fn probe(&self, state: &State, probe: Probe) -> Option<Effect> {
         let (applies, refusal) = match probe {
             Probe::StartExpelled(member, _) => (
                 state.is_expelled(member) && state.is_down(member),
@@ -36,14 +39,34 @@ impl Protocol {
                 Some(Refusal::LastMember),
             ),
             Probe::PinOutOfRange(version) => (
-                self.spec.pins && state.pin.is_none() && !self.pin_is_in_range(&state, version),
+                self.spec.pins && state.pin.is_none() && !self.pin_is_in_range(state, version),
                 Some(Refusal::PinOutOfRange),
             ),
             Probe::LoseRequest(member) => (state.is_proposed(member), None),
-            Probe::LoseProposal => (self.can_plan(&state), None),
+            Probe::LoseProposal => (self.can_plan(state), None),
+            Probe::RestartAll => (self.survives_a_restart(state), None),
         };
         // A refusal is an answer from the log, which takes a quorum.
         when(applies && (refusal.is_none() || state.has_quorum()))?;
-        Some(Effect { state, refusal })
+        Some(Effect {
+            state: *state,
+            refusal,
+        })
+    }
+
+    /// Whether the running members could stop and start again, in any order, and change nothing.
+    fn survives_a_restart(&self, state: &State) -> bool {
+        let is_at_rest = self
+            .enabled_steps(state)
+            .all(|it| matches!(it.act(), Act::Operation(_)));
+        let comes_back = |(member, binary): (Member, Binary)| {
+            // While the others are away, a governor that counts only the running would follow it.
+            let leads_the_governor = self.spec.bump_counts == BumpCounts::Running
+                && self.differ(binary.release, state.cluster_version);
+            state.record(member) == Record::Retained(binary)
+                && self.inadmissible(state, member, binary).is_none()
+                && !leads_the_governor
+        };
+        is_at_rest && state.has_quorum() && state.serving().all(comes_back)
     }
 }

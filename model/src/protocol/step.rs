@@ -81,6 +81,8 @@ steps! {
         /// An operator pins a version out of range, and must be refused.
         PinOutOfRange(version: Release) = "probe-pin-out-of-range", Free,
             Act::Operation(Operation::Pin(version));
+        /// The whole cluster restarts, and must come back as it was.
+        RestartAll = "probe-restart-all", Free, Act::Operation(Operation::RestartAll);
     }
 }
 

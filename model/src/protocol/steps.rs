@@ -49,7 +49,7 @@ impl Protocol {
             Step::LoseOrphan => self.lose_orphan(before),
             Step::Pin(version) => self.pin(before, version),
             Step::Unpin => self.unpin(before),
-            Step::Probe(probe) => self.probe(*before, probe),
+            Step::Probe(probe) => self.probe(before, probe),
         }
     }
 

@@ -43,6 +43,9 @@ pub(crate) enum Expectation {
 }
 
 impl Spec {
+    /// The most members and spares that a spec can have together.
+    pub const MAX_SLOTS: usize = MAX_SLOTS;
+
     /// Reads a spec file, which must set a key. `profile`, if given, takes the place of the file's
     /// `profile` key.
     pub fn load(path: &Path, profile: Option<Profile>) -> Result<Self, InputError> {
@@ -75,6 +78,16 @@ impl Spec {
         Ok(self)
     }
 
+    /// The same spec with more releases, and the same bootstrap.
+    pub fn with_more_releases(self, more: &[Version]) -> Result<Self, InputError> {
+        let bootstrap = self.bootstrap.clone();
+        let all = self.releases.iter().chain(more).cloned().collect();
+        Ok(Self {
+            bootstrap,
+            ..self.with_releases(all)?
+        })
+    }
+
     /// The same spec at another size.
     pub fn resized(self, members: usize, spares: usize) -> Result<Self, InputError> {
         if members == 0 {
@@ -92,6 +105,22 @@ impl Spec {
             spares,
             ..self
         })
+    }
+
+    /// The same spec, in which an operator may pin and unpin.
+    pub fn with_pins(self) -> Self {
+        Self { pins: true, ..self }
+    }
+
+    /// The same spec, in which every release offers the flag.
+    pub fn with_flag(mut self) -> Self {
+        self.flag_series = self.releases.iter().map(Version::series).collect();
+        self
+    }
+
+    /// Whether it still has the reference profile's releases, which stand for no real system's.
+    pub fn has_placeholder_releases(&self) -> bool {
+        self.profile == Profile::Reference && self.releases == Self::reference().releases
     }
 
     /// How many members run at the start.

@@ -4,11 +4,9 @@
 
 use std::cmp::Ordering;
 
-use skewgate_model::{
-    Act, Binary, Member, Operation, Protocol, Record, Refusal, Release, Run, State, Step,
-};
+use skewgate_model::{Act, Binary, Member, Operation, Protocol, Record, Release, Run, State, Step};
 
-use super::settling::is_operation;
+use super::event::Taken;
 use crate::replay::record::Kind;
 use crate::target::{Aspect, Declaration};
 
@@ -28,11 +26,14 @@ impl Sorter {
     }
 
     /// `None` for tidying up after an expelled member, which tests nothing.
-    pub(super) fn kind(
-        &self,
-        (before, operation): (&State, Step),
-        (after, refusal): (&State, Option<Refusal>),
-    ) -> Option<Kind> {
+    pub(super) fn kind(&self, taken: &Taken) -> Option<Kind> {
+        let Taken {
+            before,
+            operation,
+            after,
+            refusal,
+        } = taken;
+        let (operation, refusal) = (*operation, *refusal);
         Some(Kind {
             operation: describe_operation(&self.protocol, before, operation)?,
             outcome: match refusal {
@@ -49,10 +50,7 @@ impl Sorter {
 
     /// The kind of the last operation in `run`.
     pub(super) fn last_in(&self, run: &Run) -> Option<Kind> {
-        let events = run.events();
-        let last = &events[events.iter().rposition(|it| is_operation(it.step))?..];
-        let refusal = last.iter().find_map(|it| it.refusal);
-        self.kind((&last[0].before, last[0].step), (run.last_state(), refusal))
+        self.kind(&Taken::last_in(run)?)
     }
 
     fn compare(&self, one: Release, other: Release) -> Ordering {
@@ -90,6 +88,7 @@ fn describe_operation(protocol: &Protocol, before: &State, operation: Step) -> O
         Operation::Expel(_) => "expel a running member".to_owned(),
         Operation::Pin(release) => format!("pin {}", place(release)),
         Operation::Unpin => "unpin".to_owned(),
+        Operation::RestartAll => "restart every member".to_owned(),
     })
 }
 
@@ -120,7 +119,7 @@ fn describe_outcome(sorter: &Sorter, before: &State, operation: Step, after: &St
     let version = match sorter.compare(after.cluster_version(), before.cluster_version()) {
         Ordering::Greater => format!("rises{despite}"),
         Ordering::Less => format!("falls{despite}"),
-        Ordering::Equal => format!("holds{}", why_version_stays(sorter, after)),
+        Ordering::Equal => format!("stays{}", why_version_stays(sorter, after)),
     };
     let exits = |it: Member| {
         let was_up = !before.is_down(it) || operation.member() == Some(it);
@@ -162,12 +161,12 @@ fn why_version_stays(sorter: &Sorter, state: &State) -> &'static str {
                 .pin()
                 .is_some_and(|it| sorter.compare(it, version).is_eq()) =>
         {
-            " for the pin alone"
+            ", blocked only by the pin"
         }
         (_, 0) if ahead.iter().any(is_down) => ", though all are ahead, with one down",
         (_, 0) => ", though all are ahead",
-        _ if rest.iter().all(is_down) => " for members that are down",
-        (ahead, rest) if ahead > rest => " for a minority",
+        _ if rest.iter().all(is_down) => ", blocked only by members that are down",
+        (ahead, rest) if ahead > rest => ", blocked by a minority",
         _ => "",
     }
 }

@@ -1,39 +1,46 @@
 //! The level of operations: the target is only started, stopped and operated, and left to settle.
 
+mod event;
+mod glimpse;
 mod kind;
 mod plan;
 mod race;
 mod replay;
-mod settled;
+mod rewrite;
 mod settling;
+mod shrink;
 mod watch;
 
 use std::collections::BTreeSet;
 
+#[cfg(feature = "cli")]
+pub(crate) use event::Event;
 use kind::Sorter;
 use plan::Kinds;
-pub(crate) use plan::scenarios;
+pub(crate) use plan::{Plan, widened};
 pub(crate) use race::{violated_in, without_race};
 pub(crate) use replay::Operations;
-use settled::EdgeId;
-pub(crate) use settled::Settled;
+#[cfg(feature = "cli")]
+pub(crate) use rewrite::settled_run;
 pub(crate) use settling::is_observed;
+use skewgate_model::Step;
 
 use crate::replay::batch::Batch;
 use crate::replay::options::{Options, Shard};
 use crate::replay::record::{Kind, Report};
-use crate::replay::{Halt, NewTarget, ReplayContext};
+use crate::replay::{Halt, IsOver, NewTarget, ReplayContext, soak};
 use crate::target::Feature;
 
 /// The features that an operation can need.
-pub(crate) const FEATURES: [Feature; 4] = [
+pub(crate) const FEATURES: [Feature; 5] = [
     Feature::Expel,
     Feature::ExpelLast,
     Feature::Pin,
     Feature::Flag,
+    Feature::RestartAll,
 ];
 
-/// How many other kinds' shortest scripts are tried in the hope of a shorter divergence. Each
+/// How many other outcomes' shortest scripts are tried in the hope of a shorter divergence. Each
 /// takes a new cluster.
 const SHORT_SCRIPTS_TRIED: usize = 20;
 
@@ -46,84 +53,86 @@ pub(crate) fn cover<'a>(
     options: &Options,
     report: &mut Report,
 ) -> Result<(), Halt> {
-    let settled = Settled::explore(context.protocol, context.declaration, context.budget)?;
-    let shortest = settled.shortest_paths();
-    report.transitions_total = Some(settled.kinds().len());
+    let plan = Plan::new(context, &report.spec, options.seed)?;
+    let shortest = plan.shortest();
+    report.transitions_total = Some(plan.kinds().len());
     report.transitions_supported = shortest.len();
-    report.skipped = settled.kinds().len() - shortest.len();
+    report.skipped = plan.kinds().len() - shortest.len();
     if report.skipped > 0 {
-        report.skipped_for = settled.features_lacking();
+        report.skipped_for = plan.features_lacking();
     }
 
     let mut batch = Batch::new(context, new_target);
-    replay_rounds(&mut batch, &settled, options);
-    let script = |path: &Vec<_>| settled.script(path);
+    let first: Vec<_> = options.select(plan.scenarios.iter().cloned()).collect();
+    report.is_sample = options.soak.is_some() || first.len() < plan.scenarios.len();
+    match options.soak {
+        Some(duration) => soak::soak(&mut batch, options, duration, report),
+        None => batch.until_proven(|batch, is_void| {
+            replay_rounds(batch, &plan, first.clone(), options, is_void)
+        }),
+    }
 
     // What was seen counts, not what was planned: the model may allow several outcomes.
-    let seen: BTreeSet<&Kind> = batch
-        .finished
-        .iter()
-        .flat_map(|it| &it.tested.passed)
-        .collect();
-    let covered = || settled.kinds().iter().filter(|it| seen.contains(it));
+    let tested = || batch.finished.iter().map(|it| &it.tested);
+    let seen: BTreeSet<&Kind> = tested().flat_map(|it| &it.passed).collect();
+    let covered = || {
+        shortest
+            .iter()
+            .map(|it| it.0)
+            .filter(|it| seen.contains(it))
+    };
     report.transitions_covered = covered().count();
     report.probes = covered().filter(|it| it.is_probe).count();
-    let entry = |it: &Kind| (it.to_string(), seen.contains(it));
-    report.kinds = settled.kinds().iter().map(entry).collect();
+    let entry = |it: &Kind| (it.to_string(), covered().any(|own| own == it));
+    report.kinds = plan.kinds().iter().map(entry).collect();
     report.kinds.sort();
-    let late_bumps = batch.finished.iter().filter_map(|it| it.tested.late_bump);
-    report.warn_of_late_bump(late_bumps.max());
+    tested().for_each(|it| report.history.add(&it.history));
 
     let sorter = Sorter::new(context.protocol, context.declaration);
     batch.report(report, |shrinker| {
-        let Some(diverging) = sorter.last_in(&shrinker.best().run) else {
-            return Ok(());
-        };
+        let diverging = sorter.last_in(&shrinker.best().run);
         let scripts_of = |is_wanted: fn(&Kind, &Kind) -> bool| {
-            let wanted = |(kind, _): &&(&Kind, _)| is_wanted(kind, &diverging);
-            let paths = shortest.iter().filter(wanted).map(|(_, path)| path);
-            paths
-                .take(SHORT_SCRIPTS_TRIED)
-                .map(script)
-                .collect::<Vec<_>>()
+            let wanted = |(kind, _): &&(&Kind, _)| diverging.iter().any(|it| is_wanted(kind, it));
+            let paths = shortest.iter().filter(wanted).take(SHORT_SCRIPTS_TRIED);
+            paths.map(|(_, path)| plan.script(path)).collect::<Vec<_>>()
         };
         shrinker.try_each(scripts_of(Kind::eq).into_iter())?;
-        while shrinker.drop_stretches()? {}
-        shrinker.try_each(scripts_of(Kind::ends_like).into_iter())
+        context.driver.shrink(shrinker)?;
+        shrinker.try_each(scripts_of(Kind::ends_like).into_iter())?;
+        context.driver.shrink(shrinker)
     })
 }
 
-/// A divergence ends its scenario, and would hide any other fault. So unless the number of traces
-/// is limited, what is left is planned again, round the kinds that have diverged.
-fn replay_rounds(batch: &mut Batch<Vec<EdgeId>>, settled: &Settled, options: &Options) {
-    let mut round = scenarios(settled, options);
-    let planned = settled.kinds_in(round.iter().map(|(_, path)| &path[..]));
-    let shard = options.shard.unwrap_or(Shard::WHOLE);
-    let mut numbers = shard.numbers().skip(round.len());
+/// A divergence ends its scenario, and would hide any other fault. So unless the run is only a
+/// sample, the outcomes that are left are planned again, round those that have diverged.
+fn replay_rounds(
+    batch: &mut Batch<Vec<Step>>,
+    plan: &Plan,
+    mut round: Vec<(usize, Vec<Step>)>,
+    options: &Options,
+    is_void: IsOver,
+) {
+    let is_sample =
+        options.max_traces.is_some() || options.shard.is_some_and(|it| it != Shard::WHOLE);
+    let mut numbers = plan.scenarios.len() + 1..;
     let mut avoided = Kinds::new();
     for _ in 0..=DETOURS {
         options
             .budget
-            .report(0, round.iter().map(|(_, path)| path.len()).sum());
-        batch.replay(options, round.into_iter(), |path| settled.script(path));
+            .report(0, round.iter().map(|(_, it)| it.len()).sum());
+        batch.replay(options, round.into_iter(), Vec::clone, is_void);
 
-        let number = |kind: &Kind| settled.kinds().iter().position(|it| it == kind);
         let tested = || batch.finished.iter().map(|it| &it.tested);
         let avoided_before = avoided.len();
-        avoided.extend(tested().filter_map(|it| number(it.diverged.as_ref()?)));
-        if avoided.len() == avoided_before || batch.has_halted() || options.max_traces.is_some() {
+        avoided.extend(plan.numbers(|kind| tested().any(|it| it.diverged.as_ref() == Some(kind))));
+        if avoided.len() == avoided_before || batch.has_halted() || is_sample || is_void() {
             return;
         }
-        let passed: Kinds = tested()
-            .flat_map(|it| &it.passed)
-            .filter_map(number)
-            .collect();
-        let left = planned.iter().copied().filter(|it| !passed.contains(it));
-        let paths = plan::plan(settled, left.collect(), &avoided, options.seed);
-        round = paths
-            .into_iter()
+        let left = plan.numbers(|kind| !tested().any(|it| it.passed.contains(kind)));
+        let scripts = plan.reaching(left, &avoided, options.seed).into_iter();
+        round = scripts
             .zip(&mut numbers)
-            .map(|(path, number)| (number, path))
+            .map(|(script, number)| (number, script))
             .collect();
     }
 }

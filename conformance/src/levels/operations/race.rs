@@ -2,8 +2,7 @@
 
 use skewgate_model::{Act, Event, InputError, Property, Protocol, Run, State, Step};
 
-use super::replay::settling;
-use super::settling::{Settling, is_operation, settling_steps};
+use super::settling::{Settling, is_operation, settling};
 use crate::replay::{ReplayContext, support};
 
 /// The operations of `run`, if letting the cluster settle after each can come to the same: the
@@ -16,7 +15,6 @@ pub(crate) fn without_race(context: &ReplayContext, run: &Run) -> Result<Vec<Ste
     let able = support::everything(context.declaration.level);
     let able = &ReplayContext {
         declaration: &able,
-        work_dir: context.work_dir.clone(),
         ..*context
     };
 
@@ -74,7 +72,7 @@ fn is_forced(run: &Run) -> bool {
 
 fn explain(context: &ReplayContext, run: &Run) -> InputError {
     let label = |step| context.protocol.label(step);
-    let pending = |state: &State| settling_steps(context.protocol, state).next();
+    let pending = |state: &State| context.protocol.enabled_work(state).first().copied();
     let race = |(number, event): (usize, &Event)| {
         let step = format!("step {number}, {}", label(event.step));
         if has_to_be_forced(event.step) {

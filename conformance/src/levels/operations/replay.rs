@@ -1,36 +1,35 @@
 //! Takes one script of operations through a target, tracking each state of the model that fits.
 
-use skewgate_model::{Refusal, Run, State, Step};
+use skewgate_model::{Member, Probe, Refusal, Run, State, Step};
 
+use super::event::{Taken, records};
 use super::kind::Sorter;
-use super::settling::Settling;
-use super::watch::{self, Allowed};
+use super::settling::settling;
+use super::watch::{self, Allowed, Watched};
 use crate::compare::divergence::DivergenceKind;
-use crate::compare::view::{AnswerView, Number, View};
+use crate::compare::view::{AnswerView, ProcessView, View};
 use crate::compare::{difference, rows};
 use crate::replay::record::Tested;
+use crate::replay::shrink::Shrinker;
 use crate::replay::subject::Subject;
-use crate::replay::{Driver, ReplayContext, Stop, support};
+use crate::replay::{Driver, Halt, ReplayContext, Stop};
 
-/// What `operation` may come to, if the target can be asked for it in `before`.
-pub(super) fn settling(
-    context: &ReplayContext,
-    before: &State,
-    operation: Step,
-) -> Option<Settling> {
-    let settling = Settling::after(context.protocol, before, operation)?;
-    let step = (before, operation, &settling.outcomes.first()?.state);
-    let may_lose_quorum = !context.keeps_quorum && matches!(operation, Step::Stop(_));
-    let is_possible = support::lacking(context.declaration, context.protocol, step).is_none()
-        && (may_lose_quorum || settling.keeps_quorum(before, operation));
-    is_possible.then_some(settling)
-}
+/// With the steps that settle them, they stay within what a trace can hold.
+const OPERATIONS_IN_A_WALK: usize = 1_000;
 
 pub(crate) struct Operations;
 
 impl Driver for Operations {
     fn next_state(&self, context: &ReplayContext, state: &State, operation: Step) -> Option<State> {
         Some(settling(context, state, operation)?.outcomes.first()?.state)
+    }
+
+    fn walk(&self, context: &ReplayContext, random: &mut fastrand::Rng) -> Vec<Step> {
+        super::plan::walk(context, OPERATIONS_IN_A_WALK, random)
+    }
+
+    fn shrink(&self, shrinker: &mut Shrinker) -> Result<(), Halt> {
+        super::shrink::shrink(shrinker)
     }
 
     fn replay(
@@ -50,60 +49,74 @@ struct Candidate {
 }
 
 /// It ends early if the target took a way, allowed but not planned, that the script cannot follow.
-fn replay(subject: &mut Subject, script: &[Step], kinds: &mut Tested) -> Result<Vec<Run>, Stop> {
+fn replay(subject: &mut Subject, script: &[Step], tested: &mut Tested) -> Result<Vec<Run>, Stop> {
     let ReplayContext {
         protocol, budget, ..
     } = subject.context;
     let sorter = Sorter::new(protocol, subject.context.declaration);
     let (run, refusal) = (Run::new(protocol), None);
-    let first = [subject
-        .projection
-        .release(run.last_state().cluster_version())];
+    let mut way = vec![*run.last_state()];
     let booted = vec![Candidate { run, refusal }];
-    let mut fitting = narrow(subject, booted, AnswerView::NotRefused, &first)?;
+    let mut fitting = narrow(subject, booted, AnswerView::NotRefused, &way)?;
     for &operation in script {
-        let Some((candidates, versions)) = foresee(subject, &fitting, operation) else {
+        let candidates = foresee(subject, &fitting, operation, &mut way);
+        let Some(candidates) = candidates.filter(|_| !(subject.is_over)()) else {
             break;
         };
         subject.script.push(operation);
         let before = fitting[0].last_state();
+        subject.watch_outcast(outcast_in(operation))?;
         let answer = subject.operate(before, operation)?;
         let answer = subject.answer(before, operation, answer);
         let can_be_seen = |it: &Candidate| it.run.last_state().has_quorum();
-        fitting = if candidates.iter().all(can_be_seen) && !matches!(operation, Step::Forget(_)) {
-            narrow(subject, candidates, answer, &versions).inspect_err(|stop| {
+        let is_compared = candidates.iter().all(can_be_seen);
+        fitting = if is_compared && !matches!(operation, Step::Forget(_)) {
+            narrow(subject, candidates, answer, &way).inspect_err(|stop| {
                 if let Stop::Mismatch(mismatch) = stop {
-                    kinds.diverged = sorter.last_in(&mismatch.run);
+                    tested.diverged = sorter.last_in(&mismatch.run);
                 }
             })?
         } else {
             candidates.into_iter().map(|it| it.run).collect()
         };
+        if is_compared {
+            way = fitting.iter().map(|it| *it.last_state()).collect();
+        }
         // If several fit, the target does not show which it was, and each has had its test.
-        kinds
+        tested
             .passed
             .extend(fitting.iter().filter_map(|it| sorter.last_in(it)));
+        count(subject.context, &fitting[0], tested);
         let (done, planned) = budget.progress();
         budget.report(done + 1, planned.max(done + 1));
     }
     Ok(fitting)
 }
 
-/// Every outcome of `operation` after any of `runs`, and the cluster versions on the way.
+fn outcast_in(operation: Step) -> Option<Member> {
+    let is_comeback = matches!(operation, Step::Probe(Probe::StartExpelled(..)));
+    operation.member().filter(|_| is_comeback)
+}
+
+fn count(context: &ReplayContext, run: &Run, Tested { history, .. }: &mut Tested) {
+    let events = Taken::last_in(run).map(|it| it.events(context.protocol));
+    for event in events.unwrap_or_default().iter() {
+        *history.events.entry(event.into()).or_default() += 1;
+    }
+    history.most_members = history.most_members.max(records(run.last_state()).count());
+}
+
+/// Every outcome of `operation` after any of `runs`. It adds the states on the way to `way`.
 fn foresee(
     subject: &Subject,
     runs: &[Run],
     operation: Step,
-) -> Option<(Vec<Candidate>, Vec<Number>)> {
-    let (mut candidates, mut versions) = (Vec::<Candidate>::new(), Vec::new());
+    way: &mut Vec<State>,
+) -> Option<Vec<Candidate>> {
+    let mut candidates = Vec::<Candidate>::new();
     for before in runs {
         let settling = settling(subject.context, before.last_state(), operation)?;
-        versions.extend(
-            settling
-                .versions
-                .iter()
-                .map(|&it| subject.projection.release(it)),
-        );
+        way.extend(settling.way);
         for outcome in settling.outcomes {
             let (end, refusal) = (outcome.state, outcome.refusal);
             let is_it = |it: &Candidate| (*it.run.last_state(), it.refusal) == (end, refusal);
@@ -116,7 +129,7 @@ fn foresee(
             }
         }
     }
-    Some((candidates, versions))
+    Some(candidates)
 }
 
 /// Lets the target settle, and keeps the candidates that fit it.
@@ -124,13 +137,13 @@ fn narrow(
     subject: &mut Subject,
     candidates: Vec<Candidate>,
     answer: AnswerView,
-    versions: &[Number],
+    way: &[State],
 ) -> Result<Vec<Run>, Stop> {
     let expect = |it: &Candidate| subject.projection.expected(it.run.last_state(), it.refusal);
     let settled: Vec<View> = candidates.iter().map(expect).collect();
-    let actual = if settled.iter().any(|it| it.answer == answer) {
+    let watched = if settled.iter().any(|it| it.answer == answer) {
         let settled = &settled;
-        watch::settle(subject, &answer, &Allowed { settled, versions })?
+        watch::settle(subject, &answer, &Allowed { settled, way })?
     } else {
         match watch::look(subject, &answer) {
             // The wrong answer may have cost the quorum. It stands by itself.
@@ -145,27 +158,38 @@ fn narrow(
                 mismatch.comparisons.retain(|it| it.differs());
                 return Err(Stop::Mismatch(Box::new(mismatch)));
             }
-            looked => looked?,
+            looked => Watched::Settled(looked?),
         }
+    };
+    let (kind, actual) = match watched {
+        Watched::Settled(view) | Watched::Breach(DivergenceKind::ClusterVersion, view) => {
+            (None, view)
+        }
+        Watched::Breach(kind, view) => (Some(kind), view),
+        Watched::Asleep(view) => (Some(DivergenceKind::GovernorAsleep), view),
     };
 
     let (fit, unfit): (Vec<_>, Vec<_>) = candidates
         .into_iter()
         .map(|it| it.run)
-        .zip(&settled)
-        .partition(|(_, expected)| difference(expected, &actual).is_none());
+        .zip(settled)
+        .partition(|(_, expected)| kind.is_none() && difference(expected, &actual).is_none());
     if !fit.is_empty() {
         return Ok(fit.into_iter().map(|(run, _)| run).collect());
     }
-    let distance = |(run, expected): &(Run, &View)| {
-        let rows = rows(run.last_state(), expected, &actual);
+    let distance = |(run, expected): &(Run, View)| {
+        let rows = rows(run.last_state().members(), expected, &actual);
         let differing = rows.iter().filter(|it| it.differs()).count();
         (expected.answer != actual.answer, differing)
     };
     let nearest = unfit.into_iter().min_by_key(distance);
-    let (run, expected) = nearest.expect("an operation that is asked for has an outcome");
-    let kind = kind_of_difference(subject, &run, (expected, &actual));
-    let mismatch = subject.mismatch(kind, run, (expected, &actual));
+    let (run, mut expected) = nearest.expect("an operation that is asked for has an outcome");
+    for (model, real) in expected.members.iter_mut().zip(&actual.members) {
+        // An outcast's process is shown only if it serves.
+        model.process = model.process.or(real.process.and(Some(ProcessView::Down)));
+    }
+    let kind = kind.unwrap_or_else(|| kind_of_difference(subject, &run, (&expected, &actual)));
+    let mismatch = subject.mismatch(kind, run, (&expected, &actual));
     Err(Stop::Mismatch(Box::new(mismatch)))
 }
 

@@ -1,26 +1,33 @@
 //! What an operation may come to: the settled states that the protocol's own steps can reach.
 
-use std::collections::{BTreeSet, HashSet, VecDeque};
+use std::collections::VecDeque;
 
-use skewgate_model::{Act, Protocol, Refusal, Release, State, Step};
+use skewgate_model::{Act, Protocol, Refusal, State, Step};
 
-/// Whether a running system takes this step by itself. A state with none enabled is settled.
-pub(super) fn is_settling(step: Step) -> bool {
-    matches!(step.act(), Act::Work(_))
-}
+use crate::replay::{ReplayContext, support};
 
 /// Whether an operator takes this step.
 pub(super) fn is_operation(step: Step) -> bool {
     matches!(step.act(), Act::Operation(_))
 }
 
-pub(super) fn settling_steps(protocol: &Protocol, state: &State) -> impl Iterator<Item = Step> {
-    protocol.enabled_steps(state).filter(|&it| is_settling(it))
-}
-
 /// Whether a target is compared in `state`, and does not just pass through it.
 pub(crate) fn is_observed(protocol: &Protocol, state: &State) -> bool {
-    state.has_quorum() && settling_steps(protocol, state).next().is_none()
+    state.has_quorum() && protocol.enabled_work(state).is_empty()
+}
+
+/// What `operation` may come to, if the target can be asked for it in `before`.
+pub(super) fn settling(
+    context: &ReplayContext,
+    before: &State,
+    operation: Step,
+) -> Option<Settling> {
+    let settling = Settling::after(context.protocol, before, operation)?;
+    let step = (before, operation, &settling.outcomes.first()?.state);
+    let may_lose_quorum = !context.keeps_quorum && matches!(operation, Step::Stop(_));
+    let is_possible = support::lacking(context.declaration, context.protocol, step).is_none()
+        && (may_lose_quorum || settling.keeps_quorum(before, operation));
+    is_possible.then_some(settling)
 }
 
 /// One way for an operation to end.
@@ -35,8 +42,8 @@ pub(super) struct Outcome {
 pub(super) struct Settling {
     /// Empty if the protocol's steps go round for ever.
     pub(super) outcomes: Vec<Outcome>,
-    /// Every cluster version on the way to any of them.
-    pub(super) versions: BTreeSet<Release>,
+    /// Every state on the way to any of them.
+    pub(super) way: Vec<State>,
 }
 
 impl Settling {
@@ -65,17 +72,18 @@ impl Settling {
     }
 
     fn search(protocol: &Protocol, first: Outcome) -> Self {
-        let (mut outcomes, mut versions) = (Vec::new(), BTreeSet::new());
-        let mut seen = HashSet::from([(first.state, first.refusal)]);
+        let (mut outcomes, mut way) = (Vec::new(), Vec::new());
+        let mut seen = vec![(first.state, first.refusal)];
         let mut queue = VecDeque::from([first]);
         while let Some(at) = queue.pop_front() {
-            versions.insert(at.state.cluster_version());
+            way.push(at.state);
             let mut is_settled = true;
-            for step in settling_steps(protocol, &at.state) {
+            for step in protocol.enabled_work(&at.state) {
                 is_settled = false;
                 let effect = protocol.step(&at.state, step).expect("it is enabled");
                 let (state, refusal) = (effect.state, at.refusal.or(effect.refusal));
-                if seen.insert((state, refusal)) {
+                if !seen.contains(&(state, refusal)) {
+                    seen.push((state, refusal));
                     let steps = [&at.steps[..], &[step]].concat();
                     queue.push_back(Outcome {
                         state,
@@ -88,7 +96,7 @@ impl Settling {
                 outcomes.push(at);
             }
         }
-        Self { outcomes, versions }
+        Self { outcomes, way }
     }
 
     pub(super) fn states(&self) -> Vec<State> {

@@ -1,61 +1,82 @@
-//! Waits until a target has settled.
+//! Waits until a target has settled, and holds it to safety at every look.
 
 use std::time::{Duration, Instant};
 
+use skewgate_model::{State, Step};
+
+use super::glimpse;
 use crate::compare::difference;
+use crate::compare::divergence::DivergenceKind;
 use crate::compare::view::{AnswerView, Number, View};
 use crate::replay::Stop;
 use crate::replay::subject::Subject;
 use crate::target::Feature;
 
-const BETWEEN_LOOKS: Duration = Duration::from_millis(20);
+/// Short, since a member that is about to be refused may serve for only a moment.
+const BETWEEN_LOOKS: Duration = Duration::from_millis(2);
 /// A target that changes this often after its patience has run out will not settle.
 const LATE_CHANGES: usize = 50;
+/// More moves than this, after one operation, are a governor's going to and fro. A few may only be
+/// answers from members that lag.
+const MOST_MOVES: usize = 20;
 
 /// What the model allows after one operation.
 pub(super) struct Allowed<'a> {
     pub(super) settled: &'a [View],
-    /// The cluster versions that may be seen on the way.
-    pub(super) versions: &'a [Number],
+    /// The states since the target last fitted, beginning with that one.
+    pub(super) way: &'a [State],
 }
 
-/// The first settled view that is allowed. Failing that, the one that the target is left in when
-/// its patience runs out, or the first with a cluster version that it should never have had.
+pub(super) enum Watched {
+    /// The first settled view that is allowed, or else the one that patience ran out on.
+    Settled(View),
+    /// A view that is never allowed, however soon it passes.
+    Breach(DivergenceKind, View),
+    /// The version had not moved by itself at this view, and forcing the governor put that right.
+    Asleep(View),
+}
+
+/// Ends the watch early.
+enum Interruption {
+    Breach(DivergenceKind),
+    Stop(Stop),
+}
+
+impl From<Stop> for Interruption {
+    fn from(stop: Stop) -> Self {
+        Self::Stop(stop)
+    }
+}
+
 pub(super) fn settle(
     subject: &mut Subject,
     answer: &AnswerView,
     allowed: &Allowed,
-) -> Result<View, Stop> {
-    let declaration = subject.context.declaration;
+) -> Result<Watched, Stop> {
+    let now = Instant::now();
     let mut watch = Watch {
-        began: Instant::now(),
-        late_changes: 0,
         last: look(subject, answer)?,
+        subject,
+        answer,
         allowed,
+        began: now,
+        changed: now,
+        late_changes: 0,
+        seemed_settled_since: None,
+        has_forced: false,
+        moves: 0,
+        late_move: None,
     };
-    let mut seemed_settled_at = None;
-    while !watch.has_strayed() {
-        let (is_last_chance, version) = (watch.is_late(subject), watch.last.cluster_version);
-        if declaration.supports(Feature::Settle) {
-            subject.target.settle()?;
+    match watch.until_settled() {
+        Ok(Some(asleep)) if watch.fits() => Ok(Watched::Asleep(asleep)),
+        Ok(None) if watch.fits() => {
+            watch.correct_the_pace();
+            Ok(Watched::Settled(watch.last))
         }
-        watch.until_quiet(subject, answer)?;
-        // After a move, the governor gets another pass, in case it would go further.
-        let may_move_again =
-            declaration.supports(Feature::Settle) && version != watch.last.cluster_version;
-        if !may_move_again && (is_last_chance || watch.fits()) {
-            break;
-        }
-        if !may_move_again {
-            seemed_settled_at = seemed_settled_at.or(watch.last.cluster_version);
-            std::thread::sleep(BETWEEN_LOOKS);
-        }
+        Ok(_) => Ok(Watched::Settled(watch.last)),
+        Err(Interruption::Breach(kind)) => Ok(Watched::Breach(kind, watch.last)),
+        Err(Interruption::Stop(stop)) => Err(stop),
     }
-    if seemed_settled_at.is_some_and(|it| Some(it) != watch.last.cluster_version) {
-        let took = watch.began.elapsed().saturating_sub(declaration.quiet);
-        subject.late_bump = subject.late_bump.max(Some(took));
-    }
-    Ok(watch.last)
 }
 
 pub(super) fn look(subject: &mut Subject, answer: &AnswerView) -> Result<View, Stop> {
@@ -66,49 +87,171 @@ pub(super) fn look(subject: &mut Subject, answer: &AnswerView) -> Result<View, S
     Ok(subject.view(&seen, answer.clone()))
 }
 
-struct Watch<'a> {
-    began: Instant,
-    late_changes: usize,
-    last: View,
+struct Watch<'a, 'b> {
+    subject: &'a mut Subject<'b>,
+    answer: &'a AnswerView,
     allowed: &'a Allowed<'a>,
+    last: View,
+    began: Instant,
+    /// When the view last changed, or the governor was last forced.
+    changed: Instant,
+    late_changes: usize,
+    /// Set once the present cluster version has been seen through a whole quiet period.
+    seemed_settled_since: Option<Instant>,
+    has_forced: bool,
+    moves: usize,
+    /// How long a move took after the target seemed settled, and whether it had been forced.
+    late_move: Option<(Duration, bool)>,
 }
 
-impl Watch<'_> {
-    fn is_late(&self, subject: &Subject) -> bool {
-        self.began.elapsed() >= subject.context.declaration.patience()
+impl Watch<'_, '_> {
+    /// Returns the last view before forcing, if a move that was due had not come by then.
+    fn until_settled(&mut self) -> Result<Option<View>, Interruption> {
+        self.require_safety()?;
+        let context = self.subject.context;
+        let is_asleep = self.is_move_due() && !context.forces_at_once && !self.moves_by_itself()?;
+        let asleep = (is_asleep && context.pace.terms().must_wake).then(|| self.last.clone());
+        if context.forces_at_once && self.is_move_due() {
+            self.force()?;
+            self.until_moved()?;
+        }
+        loop {
+            let (is_last_chance, version) = (self.is_late(), self.last.cluster_version);
+            self.force()?;
+            while !self.look()? {
+                self.pause();
+            }
+            // After a move, the governor gets another pass, in case it would go further.
+            let may_move_again = self.has_forced && version != self.last.cluster_version;
+            if !may_move_again && (is_last_chance || self.fits()) {
+                return Ok(asleep);
+            }
+            if may_move_again {
+                self.seemed_settled_since = None;
+            } else {
+                std::thread::sleep(BETWEEN_LOOKS);
+            }
+        }
+    }
+
+    fn first_version(&self) -> Option<Number> {
+        Some(
+            self.subject
+                .projection
+                .release(self.allowed.way[0].cluster_version()),
+        )
+    }
+
+    fn is_move_due(&self) -> bool {
+        let mut settled = self.allowed.settled.iter();
+        settled.all(|it| it.cluster_version != self.first_version())
+    }
+
+    fn moves_by_itself(&mut self) -> Result<bool, Interruption> {
+        let (has_moved, pace) = (self.until_moved()?, self.subject.context.pace);
+        match has_moved {
+            true => pace.note_move(self.began.elapsed()),
+            false => pace.note_no_move(matches!(self.subject.script.last(), Some(Step::Start(..)))),
+        }
+        Ok(has_moved)
+    }
+
+    /// Says whether the version came to where it may stay, in the time that a move gets.
+    fn until_moved(&mut self) -> Result<bool, Interruption> {
+        let mut is_last_chance = false;
+        loop {
+            if self.has_moved() || is_last_chance {
+                return Ok(self.has_moved());
+            }
+            is_last_chance =
+                self.began.elapsed() >= self.subject.context.pace.patience_for_a_move();
+            if !is_last_chance {
+                std::thread::sleep(BETWEEN_LOOKS);
+                self.look()?;
+            }
+        }
+    }
+
+    fn force(&mut self) -> Result<(), Interruption> {
+        if self.subject.context.declaration.supports(Feature::Settle) {
+            self.subject.target.settle().map_err(Stop::Error)?;
+            self.changed = Instant::now();
+            if !std::mem::replace(&mut self.has_forced, true) {
+                self.seemed_settled_since = None;
+            }
+        }
+        Ok(())
+    }
+
+    /// Says whether nothing has changed for the quiet period.
+    fn look(&mut self) -> Result<bool, Interruption> {
+        // Timed before the look, so that the last one comes after the whole period.
+        let has_waited = self.changed.elapsed() >= self.subject.context.pace.terms().quiet;
+        let view = look(self.subject, self.answer)?;
+        if view == self.last {
+            if has_waited {
+                self.seemed_settled_since.get_or_insert(self.changed);
+            }
+            return Ok(has_waited);
+        }
+        let has_moved =
+            view.cluster_version.is_some() && self.last.cluster_version != view.cluster_version;
+        let was_told =
+            self.last.cluster_version.is_some() || view.cluster_version != self.first_version();
+        (self.last, self.changed) = (view, Instant::now());
+        self.require_safety()?;
+        if let Some(since) = self.seemed_settled_since.take_if(|_| has_moved && was_told) {
+            self.late_move = Some((since.elapsed(), self.has_forced));
+        }
+        self.moves += usize::from(has_moved && was_told);
+        if self.moves > MOST_MOVES && !self.has_moved() {
+            return Err(Interruption::Breach(DivergenceKind::ClusterVersion));
+        }
+        self.late_changes += usize::from(self.is_late());
+        if self.late_changes > LATE_CHANGES {
+            return Err(Stop::Error("it keeps changing, and never settles".into()).into());
+        }
+        Ok(false)
+    }
+
+    fn correct_the_pace(&self) {
+        let context = self.subject.context;
+        match self.late_move {
+            Some((took, false)) if context.declaration.supports(Feature::Settle) => {
+                context.pace.note_slow_move(&self.subject.script, took);
+            }
+            Some((took, _)) => context.pace.lengthen(took),
+            None => {}
+        }
+    }
+
+    fn has_moved(&self) -> bool {
+        let mut settled = self.allowed.settled.iter();
+        settled.any(|it| it.cluster_version == self.last.cluster_version)
+    }
+
+    fn require_safety(&self) -> Result<(), Interruption> {
+        let breach = glimpse::breach(self.subject, self.allowed.way, &self.last);
+        breach.map_or(Ok(()), |it| Err(Interruption::Breach(it)))
+    }
+
+    fn pause(&self) {
+        let left = self
+            .subject
+            .context
+            .pace
+            .terms()
+            .quiet
+            .saturating_sub(self.changed.elapsed());
+        std::thread::sleep(BETWEEN_LOOKS.min(left));
+    }
+
+    fn is_late(&self) -> bool {
+        self.began.elapsed() >= self.subject.context.pace.patience()
     }
 
     fn fits(&self) -> bool {
         let mut settled = self.allowed.settled.iter();
         settled.any(|it| difference(it, &self.last).is_none())
-    }
-
-    fn has_strayed(&self) -> bool {
-        let version = self.last.cluster_version;
-        version.is_some_and(|it| !self.allowed.versions.contains(&it))
-    }
-
-    /// Looks until nothing has changed for the quiet period, or the version has strayed.
-    fn until_quiet(&mut self, subject: &mut Subject, answer: &AnswerView) -> Result<(), Stop> {
-        let quiet = subject.context.declaration.quiet;
-        let mut since = Instant::now();
-        loop {
-            // Timed before the look, so that the last one comes after the whole period.
-            let waited = since.elapsed();
-            let view = look(subject, answer)?;
-            let has_changed = view != self.last;
-            self.last = view;
-            if has_changed {
-                since = Instant::now();
-                self.late_changes += usize::from(self.is_late(subject));
-            }
-            if self.late_changes > LATE_CHANGES {
-                return Err(Stop::Error("it keeps changing, and never settles".into()));
-            }
-            if self.has_strayed() || (!has_changed && waited >= quiet) {
-                return Ok(());
-            }
-            std::thread::sleep(BETWEEN_LOOKS.min(quiet.saturating_sub(since.elapsed())));
-        }
     }
 }

@@ -11,7 +11,7 @@ pub(crate) use transitions::Transitions;
 use crate::replay::batch::Batch;
 use crate::replay::options::Options;
 use crate::replay::record::Report;
-use crate::replay::{Halt, NewTarget, ReplayContext};
+use crate::replay::{Halt, NewTarget, ReplayContext, never, soak};
 use skewgate_model::{Budget, Graph, Limit, Protocol, StateSpace};
 
 /// How many of the graph's shortest runs are tried in the hope of a shorter divergence. Any target
@@ -44,9 +44,14 @@ pub(crate) fn cover<'a>(
     report.skipped = total - supported.transitions + transitions.probes_skipped();
     report.skipped_for = transitions.features_lacking();
 
+    if let Some(duration) = options.soak {
+        let mut batch = Batch::new(context, new_target);
+        soak::soak(&mut batch, options, duration, report);
+        return batch.report(report, |shrinker| context.driver.shrink(shrinker));
+    }
     let paths = options.select(Cover::new(&transitions, context.budget));
     let mut batch = Batch::new(context, new_target);
-    batch.replay(options, paths, |it| transitions.script(it));
+    batch.replay(options, paths, |it| transitions.script(it), &never);
     let passed = batch
         .finished
         .iter()
@@ -60,7 +65,7 @@ pub(crate) fn cover<'a>(
         false => SHORT_RUNS_TRIED,
     };
     batch.report(report, |shrinker| {
-        while shrinker.drop_stretches()? || shrinker.drop_a_pair()? {}
+        context.driver.shrink(shrinker)?;
         shrinker.try_each(transitions.shortest_scripts().take(tries))
     })
 }

@@ -1,5 +1,7 @@
 //! Takes one script through a target that holds its proposals, comparing after every step.
 
+use std::collections::BTreeSet;
+
 use skewgate_model::{
     Act, Event, Fault, Member, Operation, Proposal, ReleaseSet, Run, State, Step, Work,
 };
@@ -8,9 +10,14 @@ use crate::compare::difference;
 use crate::compare::divergence::DivergenceKind;
 use crate::compare::view::AnswerView;
 use crate::replay::record::Tested;
+use crate::replay::shrink::Shrinker;
 use crate::replay::subject::Subject;
-use crate::replay::{Driver, ReplayContext, Stop, support};
+use crate::replay::{Driver, Halt, ReplayContext, Stop, support};
 use crate::target::{Answer, Observation, Process, TargetError};
+
+/// Within what a trace can hold.
+const STEPS_IN_A_WALK: usize = 4_000;
+const SHORT_ENOUGH_FOR_PAIRS: usize = 60;
 
 pub(crate) struct Steps;
 
@@ -20,6 +27,34 @@ impl Driver for Steps {
         let lacking =
             support::lacking(context.declaration, context.protocol, (state, step, &after));
         lacking.is_none().then_some(after)
+    }
+
+    fn walk(&self, context: &ReplayContext, random: &mut fastrand::Rng) -> Vec<Step> {
+        let protocol = context.protocol;
+        let mut state = protocol.initial_state();
+        let take_one = || {
+            let steps = protocol
+                .enabled_steps(&state)
+                .chain(protocol.enabled_probes(&state));
+            let steps = steps.filter_map(|it| Some((it, self.next_state(context, &state, it)?)));
+            let steps: Vec<_> = steps.collect();
+            // A name comes first, since most steps are starts.
+            let names: BTreeSet<_> = steps.iter().map(|(step, _)| step.name()).collect();
+            let name = random.choice(names)?;
+            let named: Vec<_> = steps
+                .iter()
+                .filter(|(step, _)| step.name() == name)
+                .collect();
+            let &(step, after) = random.choice(named)?;
+            state = after;
+            Some(step)
+        };
+        std::iter::from_fn(take_one).take(STEPS_IN_A_WALK).collect()
+    }
+
+    fn shrink(&self, shrinker: &mut Shrinker) -> Result<(), Halt> {
+        while shrinker.drop_stretches()? || shrinker.drop_a_pair(SHORT_ENOUGH_FOR_PAIRS)? {}
+        Ok(())
     }
 
     fn replay(
@@ -41,6 +76,9 @@ impl Driver for Steps {
         };
         replay.compare(AnswerView::NotRefused, None)?;
         for &step in script {
+            if (replay.subject.is_over)() {
+                break;
+            }
             replay.take(step)?;
         }
         Ok(vec![replay.run])

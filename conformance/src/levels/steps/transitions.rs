@@ -9,7 +9,9 @@ use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 use std::sync::Mutex;
 
-use skewgate_model::{Budget, Graph, Limit, Protocol, Run, State, StateId, StateSpace, Step};
+use skewgate_model::{
+    Budget, Graph, Limit, Probe, Protocol, Run, State, StateId, StateSpace, Step,
+};
 use stateright::Model;
 
 use crate::replay::support;
@@ -112,7 +114,9 @@ impl Transitions {
         let (mut edges, mut arrivals) = (Vec::new(), Vec::new());
         for (from, state) in (0..).zip(graph.states()) {
             budget.spent().map_or(Ok(()), Err)?;
-            for probe in protocol.enabled_probes(state) {
+            // This level stops and starts every member for itself.
+            let is_for_steps = |it: &Step| *it != Step::Probe(Probe::RestartAll);
+            for probe in protocol.enabled_probes(state).filter(is_for_steps) {
                 if graph.model().allows((state, probe, state)) {
                     edges.push((probe, from));
                 } else {

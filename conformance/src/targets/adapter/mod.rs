@@ -103,6 +103,15 @@ impl Target for Adapter<'_> {
         self.ask::<Judged>(json!({ "op": "unpin" }))
     }
 
+    fn restart_all(&mut self, members: &[Start]) -> Result<Answer, TargetError> {
+        let member = |it: &Start| {
+            let (version, flagged) = (it.binary.version.to_string(), it.binary.flagged);
+            json!({ "member": it.member, "version": version, "flagged": flagged })
+        };
+        let members: Vec<_> = members.iter().map(member).collect();
+        self.ask::<Judged>(json!({ "op": "restart-all", "members": members }))
+    }
+
     fn settle(&mut self) -> Result<(), TargetError> {
         self.ask::<Done>(json!({ "op": "settle" }))
     }

@@ -1,10 +1,11 @@
 //! The adapter's process: a line in, a line out, and an error that shows both if that goes wrong.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, BufRead, BufReader, Write};
 use std::path::Path;
 use std::process::{ChildStdin, ChildStdout, Command, Stdio};
 use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
@@ -18,8 +19,11 @@ use crate::targets::children::Child;
 const MAX_LINE_BYTES: usize = 1 << 20;
 const BETWEEN_LOOKS: Duration = Duration::from_millis(200);
 const STDERR_LINES: usize = 15;
-/// How long an adapter gets to exit, once its input or its output has closed.
+/// How long an adapter gets to exit once its input or its output has closed, or to end a line
+/// that holds a whole answer.
 const GRACE: Duration = Duration::from_secs(2);
+/// Short, so that an answer that was only slow is seldom taken for one that was not flushed.
+const WHILE_EXITING: Duration = Duration::from_millis(500);
 
 /// How long to wait for one answer.
 #[derive(Clone, Copy)]
@@ -30,7 +34,20 @@ pub(crate) enum Patience {
     RunsLimit(Duration),
 }
 
+/// What the thread that does the exchange lets others reach, while it waits for a line.
+struct Ends {
+    /// Taken out while it is written to.
+    input: Option<ChildStdin>,
+    /// What has come of the line so far.
+    unfinished: Vec<u8>,
+}
+
+fn lock(ends: &Mutex<Ends>) -> MutexGuard<'_, Ends> {
+    ends.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 pub(super) struct Pipe {
+    ends: Arc<Mutex<Ends>>,
     child: Child,
     /// `None` once the two ends are out of step. That closes the adapter's input.
     requests: Option<Sender<String>>,
@@ -57,8 +74,14 @@ impl Pipe {
         let (input, output) = ends.expect("both are piped");
         let ((requests, asked), (answers, lines)) = (channel(), channel());
         // Writing can block as well as reading, so both are done where they can be given up on.
-        std::thread::spawn(move || exchange(input, output, &asked, &answers));
+        let ends = Arc::new(Mutex::new(Ends {
+            input: Some(input),
+            unfinished: Vec::new(),
+        }));
+        let shared = Arc::clone(&ends);
+        std::thread::spawn(move || exchange(&shared, output, &asked, &answers));
         Ok(Self {
+            ends,
             child,
             requests: Some(requests),
             lines,
@@ -89,17 +112,19 @@ impl Pipe {
         let (Patience::Own(timeout) | Patience::RunsLimit(timeout)) = self.patience;
         let silence = || format!("gave no answer in {}", humantime::format_duration(timeout));
         let (problem, line, help) = match self.next_line(timeout) {
-            None if matches!(self.patience, Patience::RunsLimit(_)) => {
-                self.requests = None;
-                let problem = silence() + ", which is all that --timeout allows";
-                return Err(self.explain(&problem, request, None).into());
-            }
-            None => (
-                silence(),
-                None,
-                "it must answer each request with one line, and flush it; if it is only slow, \
-                 raise --adapter-timeout",
-            ),
+            None => match self.cause_of_silence() {
+                Some(cause) => cause,
+                None if matches!(self.patience, Patience::RunsLimit(_)) => {
+                    let problem = silence() + ", which is all that --timeout allows";
+                    return Err(self.explain(&problem, request, None).into());
+                }
+                None => (
+                    silence(),
+                    None,
+                    "it must answer each request with one line, and flush it; if it is only slow, \
+                     raise --adapter-timeout",
+                ),
+            },
             Some(line) if line.is_empty() => (
                 match self.child.exit_within(GRACE) {
                     Some(exit) => format!("ended ({exit}) without answering"),
@@ -138,10 +163,40 @@ impl Pipe {
         Err(InputError::new(message, help).into())
     }
 
+    /// Looks for an answer that was written and did not arrive. That ends the conversation.
+    fn cause_of_silence(&mut self) -> Option<(String, Option<Vec<u8>>, &'static str)> {
+        self.requests = None;
+        let unfinished = lock(&self.ends).unfinished.clone();
+        if !unfinished.trim_ascii().is_empty() {
+            let problem = "printed an answer with no newline after it".to_owned();
+            return Some((
+                problem,
+                Some(unfinished),
+                "end each answer with a newline, then flush",
+            ));
+        }
+        // A program writes out its buffers as it exits, which it does once its input closes.
+        lock(&self.ends).input = None;
+        let line = self
+            .lines
+            .recv_timeout(WHILE_EXITING)
+            .ok()
+            .filter(|it| !it.is_empty())?;
+        let help = match line.ends_with(b"\n") {
+            true => {
+                "flush standard output after each answer, as print(answer, flush=True) does; and \
+                     read one line at a time, not all of the input"
+            }
+            false => "end each answer with a newline, and flush standard output after it",
+        };
+        let problem = "did not flush: its answer came only once its input was closed".to_owned();
+        Some((problem, Some(line), help))
+    }
+
     /// Empty if the adapter has ended, and `None` if it has hung.
     fn next_line(&mut self, timeout: Duration) -> Option<Vec<u8>> {
         let began = Instant::now();
-        let mut has_ended = false;
+        let (mut has_ended, mut whole_since) = (false, None);
         loop {
             match self.lines.recv_timeout(BETWEEN_LOOKS.min(timeout)) {
                 Ok(line) => return Some(line),
@@ -149,6 +204,11 @@ impl Pipe {
                 Err(_) if has_ended => return Some(Vec::new()),
                 Err(_) if began.elapsed() >= timeout => return None,
                 Err(_) => has_ended = self.child.exit().is_some(),
+            }
+            let unfinished = serde_json::from_slice::<Value>(&lock(&self.ends).unfinished);
+            if unfinished.is_ok() && whole_since.get_or_insert_with(Instant::now).elapsed() > GRACE
+            {
+                return None;
             }
         }
     }
@@ -169,31 +229,42 @@ impl Pipe {
 
 impl Drop for Pipe {
     fn drop(&mut self) {
-        self.requests = None;
+        (self.requests, lock(&self.ends).input) = (None, None);
         self.child.exit_within(GRACE);
     }
 }
 
 fn exchange(
-    mut input: ChildStdin,
+    ends: &Mutex<Ends>,
     output: ChildStdout,
     asked: &Receiver<String>,
     answers: &Sender<Vec<u8>>,
 ) {
     let mut output = BufReader::new(output);
     for request in asked {
+        let mut input = lock(ends).input.take();
         // One that has ended may have printed something first, which is the more useful error.
-        let _ = input.write_all(request.as_bytes());
-        let mut line = Vec::new();
-        let mut limited = output.by_ref().take(MAX_LINE_BYTES as u64 + 1);
-        while line.trim_ascii().is_empty() {
-            line.clear();
-            if !limited.read_until(b'\n', &mut line).is_ok_and(|it| it > 0) {
-                break;
+        let _ = input.as_mut().map(|it| it.write_all(request.as_bytes()));
+        lock(ends).input = input;
+        while let Ok(arrived @ [_, ..]) = output.fill_buf() {
+            let taken = arrived
+                .split_inclusive(|&it| it == b'\n')
+                .next()
+                .unwrap_or_default();
+            let line = &mut lock(ends).unfinished;
+            line.extend_from_slice(taken);
+            let length = taken.len();
+            output.consume(length);
+            match (line.ends_with(b"\n"), line.len() > MAX_LINE_BYTES) {
+                (true, false) if line.trim_ascii().is_empty() => line.clear(),
+                (false, false) => {}
+                _ => break,
             }
         }
+        let line = std::mem::take(&mut lock(ends).unfinished);
         if answers.send(line).is_err() {
-            return;
+            break;
         }
     }
+    lock(ends).input = None;
 }

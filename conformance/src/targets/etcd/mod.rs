@@ -70,6 +70,14 @@ impl<'a> Etcd<'a> {
         })
     }
 
+    /// Returns the member's place.
+    fn spawn(&mut self, start: Start) -> Result<usize, TargetError> {
+        let (index, flags) = (self.position(start.member)?, self.cluster_flags("existing"));
+        let executable = self.executables.of(&start.binary.version)?;
+        self.members[index].spawn((executable, start.binary.flagged), &self.directory, &flags)?;
+        Ok(index)
+    }
+
     /// The flags that name the cluster, to a member that has no data yet.
     fn cluster_flags(&self, state: &str) -> [String; 3] {
         let retained = self.members.iter().filter(|it| !it.is_expelled);
@@ -89,7 +97,7 @@ impl Target for Etcd<'_> {
     /// Not `expel-last`: the check that would refuse that is the one that has to be turned off.
     fn declare(&mut self) -> Result<Declaration, TargetError> {
         Ok(Declaration::new("etcd", Level::Operations)
-            .supporting([Feature::Expel, Feature::Settle])
+            .supporting([Feature::Expel, Feature::RestartAll, Feature::Settle])
             .supporting(self.executables.any_has_flag().then_some(Feature::Flag))
             .observing([Aspect::Membership, Aspect::Sees])
             .quiet_for(QUIET)
@@ -131,11 +139,8 @@ impl Target for Etcd<'_> {
             self.change_roster(&joiner.peer_url(), true)?;
             self.members.push(joiner);
         }
-        let (index, flags) = (self.position(start.member)?, self.cluster_flags("existing"));
-        let executable = self.executables.of(&start.binary.version)?;
-        let member = &mut self.members[index];
-        member.spawn((executable, start.binary.flagged), &self.directory, &flags)?;
-        let Some(reason) = member.refusal()? else {
+        let index = self.spawn(start)?;
+        let Some(reason) = self.members[index].refusal()? else {
             return Ok(Answer::NotRefused);
         };
         // A refused joiner stays a voter until an operator removes it.
@@ -145,6 +150,20 @@ impl Target for Etcd<'_> {
             std::fs::remove_dir_all(self.directory.join(joiner.name))?;
         }
         Ok(Answer::Refused(reason))
+    }
+
+    fn restart_all(&mut self, members: &[Start]) -> Result<Answer, TargetError> {
+        self.members.iter_mut().for_each(|it| it.server = None);
+        for start in members {
+            self.spawn(*start)?;
+        }
+        for start in members {
+            let index = self.position(start.member)?;
+            if let Some(reason) = self.members[index].refusal()? {
+                return Ok(Answer::Refused(reason));
+            }
+        }
+        Ok(Answer::NotRefused)
     }
 
     fn stop(&mut self, member: &str) -> Result<(), TargetError> {

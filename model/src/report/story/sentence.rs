@@ -166,6 +166,10 @@ impl Narrator<'_> {
                 )
             }
             Probe::LoseRequest(member) => format!("{member}'s request is lost, and it asks again."),
+            Probe::RestartAll => {
+                "Every process ends at once, and the members that were running start again."
+                    .to_owned()
+            }
             Probe::LoseProposal => {
                 "The governor's proposal is lost, and it proposes again.".to_owned()
             }

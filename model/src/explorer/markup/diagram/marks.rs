@@ -144,6 +144,7 @@ impl Marks<'_> {
                 Act::Operation(Operation::Expel(member)) => (remark(&format!("expel {member}"))),
                 Act::Operation(Operation::Pin(it)) => (remark(&format!("pin {}", version(it)))),
                 Act::Operation(Operation::Unpin) => (remark("unpin")),
+                Act::Operation(Operation::RestartAll) => (remark("all restart")),
                 Act::Work(Work::Check(member)) => { (self.reply(member)) (remark("checked")) },
                 Act::Work(Work::Learn(member)) => { (self.reply(member)) (remark("learnt")) },
                 Act::Work(Work::Plan(target)) => (self.on(Lane::Governor, "binary", &version(target))),

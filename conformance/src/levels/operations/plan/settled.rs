@@ -5,14 +5,15 @@ use std::collections::{BTreeSet, HashMap, VecDeque};
 use skewgate_model::{Budget, Graph, Limit, Protocol, Run, State, StateId, StateSpace, Step};
 use stateright::Model;
 
-use super::kind::Sorter;
-use super::settling::{Outcome, Settling, is_operation};
+use crate::levels::operations::event::Taken;
+use crate::levels::operations::kind::Sorter;
+use crate::levels::operations::settling::{Outcome, Settling, is_operation};
 use crate::replay::record::Kind;
 use crate::replay::support;
 use crate::target::{Declaration, Feature};
 
 /// An index into [`Settled::edges`].
-pub(super) type EdgeId = usize;
+pub(in crate::levels::operations) type EdgeId = usize;
 
 /// One operation, with one of its outcomes.
 #[derive(Clone)]
@@ -30,18 +31,21 @@ struct Moves {
 impl Moves {
     fn from(&self, state: &State) -> Vec<Move> {
         let protocol = self.space.protocol();
-        let steps = protocol.enabled_steps(state);
-        let operations = steps.chain(protocol.enabled_probes(state));
         let mut moves = Vec::new();
-        for operation in operations.filter(|&it| is_operation(it)) {
+        for operation in protocol.enabled_operations(state) {
             let settling = Settling::after(protocol, state, operation);
             let settling = settling.filter(|it| it.keeps_quorum(state, operation));
             let outcomes = settling.map(|it| it.outcomes).unwrap_or_default();
             let is_only_outcome = outcomes.len() == 1;
             moves.extend(outcomes.into_iter().map(|outcome| {
-                let end = (&outcome.state, outcome.refusal);
+                let taken = Taken {
+                    before: *state,
+                    operation,
+                    after: outcome.state,
+                    refusal: outcome.refusal,
+                };
                 Move {
-                    kind: self.sorter.kind((state, operation), end),
+                    kind: self.sorter.kind(&taken),
                     outcome,
                     is_only_outcome,
                 }
@@ -77,7 +81,7 @@ pub(super) struct Edge {
     pub(super) moves_version: bool,
 }
 
-pub(crate) struct Settled {
+pub(super) struct Settled {
     graph: Graph<Moves>,
     /// Those that the target can take.
     pub(super) edges: Vec<Edge>,
@@ -89,7 +93,7 @@ pub(crate) struct Settled {
 }
 
 impl Settled {
-    pub(crate) fn explore(
+    pub(super) fn explore(
         protocol: &Protocol,
         declaration: &Declaration,
         budget: &Budget,
@@ -136,7 +140,7 @@ impl Settled {
     }
 
     /// Every kind that the spec has, whether or not the target can reach it.
-    pub(crate) fn kinds(&self) -> &[Kind] {
+    pub(super) fn kinds(&self) -> &[Kind] {
         &self.kinds
     }
 
@@ -196,7 +200,7 @@ impl Settled {
 
     /// The real run behind a path from the start, in which members keep their names. Each
     /// operation is followed by the steps that settle it.
-    pub(crate) fn run(&self, path: &[EdgeId]) -> Run {
+    pub(super) fn run(&self, path: &[EdgeId]) -> Run {
         let moves = self.graph.model();
         let protocol = moves.space.protocol();
         let mut run = Run::new(protocol);
@@ -226,13 +230,6 @@ impl Settled {
         let run = self.run(path);
         let steps = run.events().iter().map(|it| it.step);
         steps.filter(|&it| is_operation(it)).collect()
-    }
-
-    /// The kinds that `paths` take between them, in the order that they are first taken.
-    pub(crate) fn kinds_in<'a>(&self, paths: impl Iterator<Item = &'a [EdgeId]>) -> Vec<usize> {
-        let mut seen = BTreeSet::new();
-        let kinds = paths.flatten().filter_map(|&id| self.edges[id].kind);
-        kinds.filter(|&it| seen.insert(it)).collect()
     }
 }
 

@@ -1,0 +1,248 @@
+//! What one operation was, and what it showed of the governor, in terms that fit any cluster.
+//!
+//! This only describes what the model did. Nothing here says what should happen.
+
+use std::cmp::Ordering;
+
+use skewgate_model::{
+    Act, Binary, Member, Operation, Protocol, Record, Refusal, Release, Run, State, Step,
+};
+use strum::{IntoStaticStr, VariantArray};
+
+use super::settling::is_operation;
+
+/// One operation, with how it ended.
+#[derive(Clone, Copy)]
+pub(super) struct Taken {
+    pub(super) before: State,
+    pub(super) operation: Step,
+    pub(super) after: State,
+    pub(super) refusal: Option<Refusal>,
+}
+
+/// Something that a member or the cluster goes through, and that may leave a mark on faulty code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "kebab-case")]
+pub(crate) enum Event {
+    Join,
+    /// This, and the rest that compare versions, go by series.
+    JoinAhead,
+    Upgrade,
+    Rollback,
+    OtherPatch,
+    Restart,
+    /// A start below the cluster version.
+    StartBehind,
+    FlagSet,
+    FlagDropped,
+    RefusedJoin,
+    RefusedRestart,
+    RefusedAsOld,
+    RefusedAsNew,
+    RefusedForSkew,
+    RefusedAsExpelled,
+    Stop,
+    Expel,
+    /// The end of a canary.
+    ExpelAhead,
+    ExpelDown,
+    RefusedExpel,
+    Hold,
+    PinLower,
+    RefusedPin,
+    Unpin,
+    RestartAll,
+    /// The member that has been up the longest, and so most likely leads, goes away.
+    LeaderGoes,
+    Rise,
+    Fall,
+    /// A move within one series.
+    PatchMove,
+}
+
+/// A set of events. The first names the operation itself.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub(super) struct Events(u32);
+
+const _: () = assert!(Event::VARIANTS.len() <= u32::BITS as usize);
+
+impl Events {
+    pub(super) fn with(self, event: Event, happened: bool) -> Self {
+        Self(self.0 | u32::from(happened) << event as u32)
+    }
+
+    pub(super) fn and(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    pub(super) fn of(events: &[Event]) -> Self {
+        events
+            .iter()
+            .fold(Self::default(), |all, &it| all.with(it, true))
+    }
+
+    pub(super) fn among(self, other: Self) -> Self {
+        Self(self.0 & other.0)
+    }
+
+    pub(super) fn has(self, event: Event) -> bool {
+        self.0 >> event as u32 & 1 == 1
+    }
+
+    pub(super) fn iter(mut self) -> impl Iterator<Item = Event> {
+        std::iter::from_fn(move || {
+            let first = Event::VARIANTS.get(self.0.trailing_zeros() as usize)?;
+            self.0 &= self.0 - 1;
+            Some(*first)
+        })
+    }
+}
+
+/// A moment at which a governor that is slightly wrong, in either direction, shows it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Edge {
+    Rises,
+    Falls,
+    RiseBlockedByOne,
+    RiseBlockedByPin,
+    FallBlockedByOne,
+    /// The last member that was ahead has come back or gone, which ends a rollback or a downgrade.
+    LevelsOut,
+}
+
+pub(super) fn series(protocol: &Protocol, release: Release) -> [u64; 2] {
+    let [major, minor, _] = protocol.version(release).number();
+    [major, minor]
+}
+
+/// How many of the spec's series lie from `from`'s up to `to`'s. It is negative downwards.
+pub(super) fn distance(protocol: &Protocol, from: Release, to: Release) -> i8 {
+    let between = protocol
+        .releases()
+        .filter(|it| (from.min(to)..=from.max(to)).contains(it));
+    let mut last = series(protocol, from.min(to));
+    let steps = between.filter(|&it| std::mem::replace(&mut last, series(protocol, it)) != last);
+    steps.count() as i8 * to.cmp(&from) as i8
+}
+
+pub(super) fn records(state: &State) -> impl Iterator<Item = (Member, Binary)> + Clone {
+    state.members().filter_map(|it| match state.record(it) {
+        Record::Retained(binary) => Some((it, binary)),
+        Record::None | Record::Expelled(_) => None,
+    })
+}
+
+impl Taken {
+    /// Each operation in `run`, with the steps that follow it.
+    pub(super) fn all_in(run: &Run) -> impl DoubleEndedIterator<Item = Self> {
+        let chunks = run.events().chunk_by(|_, next| !is_operation(next.step));
+        chunks.map(|steps| Self {
+            before: steps[0].before,
+            operation: steps[0].step,
+            after: steps[steps.len() - 1].after,
+            refusal: steps.iter().find_map(|it| it.refusal),
+        })
+    }
+
+    pub(super) fn last_in(run: &Run) -> Option<Self> {
+        Self::all_in(run).next_back()
+    }
+
+    /// Empty for tidying up after an expelled member. It lacks [`Event::LeaderGoes`], which takes
+    /// a history to tell.
+    pub(super) fn events(&self, protocol: &Protocol) -> Events {
+        use Event::*;
+        let (before, none) = (&self.before, Events::default());
+        let (old, new) = (before.cluster_version(), self.after.cluster_version());
+        let series = |it| series(protocol, it);
+        let side = |it: Binary| series(it.release).cmp(&series(old));
+        let just = |event| none.with(event, true);
+        let Act::Operation(operation) = self.operation.act() else {
+            return none;
+        };
+        let own = match (operation, self.refusal) {
+            (Operation::Start(..), Some(Refusal::Expelled)) => just(RefusedAsExpelled),
+            (Operation::Start(member, _), Some(reason)) => none
+                .with(RefusedRestart, before.is_retained(member))
+                .with(RefusedJoin, !before.is_retained(member))
+                .with(RefusedAsOld, reason == Refusal::TooOld)
+                .with(RefusedAsNew, reason == Refusal::TooNew)
+                .with(RefusedForSkew, reason == Refusal::Skew),
+            (Operation::Start(member, binary), None) => match before.record(member) {
+                Record::Retained(was) => {
+                    just(match series(binary.release).cmp(&series(was.release)) {
+                        Ordering::Greater => Upgrade,
+                        Ordering::Less => Rollback,
+                        Ordering::Equal if binary.release != was.release => OtherPatch,
+                        Ordering::Equal => Restart,
+                    })
+                    .with(FlagSet, binary.flagged && !was.flagged)
+                    .with(FlagDropped, was.flagged && !binary.flagged)
+                }
+                _ => just(if side(binary).is_gt() {
+                    JoinAhead
+                } else {
+                    Join
+                })
+                .with(FlagSet, binary.flagged),
+            }
+            .with(StartBehind, side(binary).is_lt()),
+            (Operation::Stop(member), _) => none.with(Stop, before.is_retained(member)),
+            (Operation::Forget(_), _) => none,
+            (Operation::Expel(_), Some(_)) => just(RefusedExpel),
+            (Operation::Expel(member), None) => {
+                let is_ahead = records(before).any(|it| it.0 == member && side(it.1).is_gt());
+                just(if is_ahead { ExpelAhead } else { Expel })
+                    .with(ExpelDown, before.is_down(member))
+            }
+            (Operation::Pin(_), Some(_)) => just(RefusedPin),
+            (Operation::Pin(pin), None) => just(if pin == old { Hold } else { PinLower }),
+            (Operation::Unpin, _) => just(Unpin),
+            (Operation::RestartAll, _) => just(RestartAll),
+        };
+        own.with(Rise, series(new) > series(old))
+            .with(Fall, series(new) < series(old))
+            .with(PatchMove, new != old && series(new) == series(old))
+    }
+
+    /// The edge that this stands at by series, or failing that by patch. With it
+    /// comes the one member that blocks the move, if that is what does.
+    pub(super) fn edges(&self, protocol: &Protocol) -> [Option<(Edge, Option<Member>)>; 2] {
+        let by_series = self.edge(protocol, |it| series(protocol, it));
+        let by_patch = || self.edge(protocol, |it| it);
+        [by_series, by_series.is_none().then(by_patch).flatten()]
+    }
+
+    fn edge<K: Ord + Copy>(
+        &self,
+        protocol: &Protocol,
+        key: impl Fn(Release) -> K,
+    ) -> Option<(Edge, Option<Member>)> {
+        let (state, version) = (&self.after, key(self.after.cluster_version()));
+        let blockers = |blocks: &dyn Fn(Binary) -> bool| {
+            let mut all = records(state).filter(|it| blocks(it.1)).map(|it| it.0);
+            [all.next(), all.next()]
+        };
+        let releases = records(state).map(|it| it.1.release);
+        let lowest = releases.clone().chain(state.pin()).min()?;
+        Some(match version.cmp(&key(self.before.cluster_version())) {
+            Ordering::Greater => (Edge::Rises, None),
+            Ordering::Less => (Edge::Falls, None),
+            Ordering::Equal if key(lowest) < version => {
+                match blockers(&|it| !protocol.in_window(it, lowest)) {
+                    [Some(one), None] => (Edge::FallBlockedByOne, Some(one)),
+                    _ => return None,
+                }
+            }
+            Ordering::Equal if key(releases.max()?) <= version => {
+                records(&self.before).find(|it| key(it.1.release) > version)?;
+                (Edge::LevelsOut, None)
+            }
+            Ordering::Equal => match (blockers(&|it| key(it.release) <= version), state.pin()) {
+                ([None, _], Some(_)) => (Edge::RiseBlockedByPin, None),
+                ([Some(one), None], None) => (Edge::RiseBlockedByOne, Some(one)),
+                _ => return None,
+            },
+        })
+    }
+}

@@ -1,0 +1,143 @@
+//! Chooses the scenarios: first for their histories, then for any outcome that those leave out.
+
+mod histories;
+mod history;
+mod operator;
+mod outcomes;
+mod settled;
+mod widen;
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+pub(super) use histories::walk;
+pub(super) use outcomes::Kinds;
+use settled::{EdgeId, Settled};
+use skewgate_model::{Limit, Protocol, Spec, Step};
+pub(crate) use widen::widened;
+
+use super::kind::Sorter;
+use super::rewrite::rewrite;
+use crate::replay::ReplayContext;
+use crate::replay::record::Kind;
+use crate::target::{Declaration, Feature};
+
+/// Every target gets this many operations, each stretch of them the best of many.
+const OPERATIONS: usize = 800;
+const TRIES: usize = 12;
+/// A target with a short quiet period gets more, as far as they fit in this much waiting.
+const SPARE_TIME: Duration = Duration::from_secs(30);
+const MOST_OPERATIONS: usize = 2_000;
+const TRIES_BEYOND: usize = 3;
+
+pub(crate) struct Plan<'a> {
+    context: &'a ReplayContext<'a>,
+    /// The spec as it was given. Only that is small enough for every outcome to be found.
+    narrow: Protocol,
+    settled: Settled,
+    pub(crate) scenarios: Vec<Vec<Step>>,
+}
+
+impl<'a> Plan<'a> {
+    /// `context` has the [`widened`] form of `spec`.
+    pub(crate) fn new(
+        context: &'a ReplayContext<'a>,
+        spec: &Spec,
+        seed: Option<u64>,
+    ) -> Result<Self, Limit> {
+        let narrow = Protocol::new(spec);
+        let explore = || Settled::explore(&narrow, context.declaration, context.budget);
+        let mut planner =
+            histories::Planner::new(context, fastrand::Rng::with_seed(seed.unwrap_or(0)));
+        let settled = std::thread::scope(|scope| {
+            let settled = scope.spawn(explore);
+            planner.plan(OPERATIONS, TRIES);
+            planner.plan(operations_in_spare_time(context.declaration), TRIES_BEYOND);
+            settled
+                .join()
+                .unwrap_or_else(|it| std::panic::resume_unwind(it))
+        })?;
+        context.budget.spent().map_or(Ok(()), Err)?;
+
+        let sorter = Sorter::new(context.protocol, context.declaration);
+        let taken = planner.scenarios.iter().flatten();
+        let taken: BTreeSet<Kind> = taken.filter_map(|it| sorter.kind(it)).collect();
+        let scripts = planner.scenarios.iter();
+        let scenarios = scripts
+            .map(|it| it.iter().map(|it| it.operation).collect())
+            .collect();
+        let mut plan = Self {
+            context,
+            narrow,
+            settled,
+            scenarios,
+        };
+        let left = plan.numbers(|it| !taken.contains(it));
+        plan.scenarios
+            .extend(plan.reaching(left, &Kinds::new(), seed));
+        Ok(plan)
+    }
+
+    /// Every outcome that the spec has, whether or not the target can reach it.
+    pub(crate) fn kinds(&self) -> &[Kind] {
+        self.settled.kinds()
+    }
+
+    /// How many of the outcomes that the target can reach are in `runs`, and how many there are.
+    #[cfg(feature = "cli")]
+    pub(crate) fn coverage<'b>(
+        &self,
+        runs: impl Iterator<Item = &'b skewgate_model::Run>,
+    ) -> (usize, usize) {
+        let sorter = Sorter::new(self.context.protocol, self.context.declaration);
+        let taken = runs.flat_map(super::event::Taken::all_in);
+        let taken: BTreeSet<_> = taken.filter_map(|it| sorter.kind(&it)).collect();
+        let all = self.shortest();
+        (
+            all.iter().filter(|it| taken.contains(it.0)).count(),
+            all.len(),
+        )
+    }
+
+    pub(super) fn features_lacking(&self) -> Vec<Feature> {
+        self.settled.features_lacking()
+    }
+
+    /// The numbers of those of [`Self::kinds`] that are wanted.
+    pub(super) fn numbers(&self, is_wanted: impl Fn(&Kind) -> bool) -> Kinds {
+        let all = (0..).zip(self.kinds());
+        all.filter(|(_, it)| is_wanted(it)).map(|it| it.0).collect()
+    }
+
+    /// Scenarios for each outcome in `wanted` that can be reached without one in `avoided`.
+    pub(super) fn reaching(
+        &self,
+        wanted: Kinds,
+        avoided: &Kinds,
+        seed: Option<u64>,
+    ) -> Vec<Vec<Step>> {
+        let paths = outcomes::plan(&self.settled, wanted, avoided, seed);
+        paths.iter().map(|it| self.script(it)).collect()
+    }
+
+    /// Each outcome that the target can reach, nearest first, with a shortest way to it.
+    pub(super) fn shortest(&self) -> Vec<(&Kind, Vec<EdgeId>)> {
+        self.settled.shortest_paths()
+    }
+
+    pub(super) fn script(&self, path: &[EdgeId]) -> Vec<Step> {
+        let wide = self.context.protocol;
+        let same = |it| {
+            wide.releases()
+                .find(|&own| wide.version(own) == self.narrow.version(it))
+        };
+        rewrite(self.context, &self.settled.script(path), Some, same)
+    }
+}
+
+fn operations_in_spare_time(target: &Declaration) -> usize {
+    let fitting = SPARE_TIME.as_nanos().checked_div(target.quiet.as_nanos());
+    fitting.map_or(MOST_OPERATIONS, |it| {
+        it.min(MOST_OPERATIONS as u128) as usize
+    })
+}

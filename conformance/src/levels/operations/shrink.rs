@@ -1,0 +1,145 @@
+//! Shrinks a script of operations until none can be dropped.
+//!
+//! Dropping alone leaves whatever sets the scene: an earlier upgrade, or a joiner where a founder
+//! would do. So the scene is also moved.
+
+use skewgate_model::{Member, Release, State, Step};
+
+use super::event::{records, series};
+use super::rewrite::rewrite;
+use crate::replay::shrink::Shrinker;
+use crate::replay::{Halt, ReplayContext};
+
+/// Each pair takes a new cluster.
+const SHORT_ENOUGH_FOR_PAIRS: usize = 12;
+const SHORT_ENOUGH_FOR_PAIRS_WITH_NO_WAIT: usize = 40;
+
+pub(super) fn shrink(shrinker: &mut Shrinker) -> Result<(), Halt> {
+    let short_enough = match shrinker.context().pace.terms().quiet.is_zero() {
+        true => SHORT_ENOUGH_FOR_PAIRS_WITH_NO_WAIT,
+        false => SHORT_ENOUGH_FOR_PAIRS,
+    };
+    while adopt_any(shrinker, endings)?
+        || adopt_any(shrinker, without_a_member)?
+        || shrinker.drop_stretches()?
+        || adopt_any(shrinker, with_an_earlier_member)?
+        || shrinker.drop_a_pair(short_enough)?
+        || adopt_any(shrinker, with_a_plainer_start)?
+    {}
+    Ok(())
+}
+
+fn adopt_any(
+    shrinker: &mut Shrinker,
+    variations: fn(&ReplayContext, &[Step]) -> Vec<Vec<Step>>,
+) -> Result<bool, Halt> {
+    for script in variations(shrinker.context(), &shrinker.best().script) {
+        if shrinker.adopt(script)? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// The state before each operation.
+fn states(context: &ReplayContext, script: &[Step]) -> Vec<State> {
+    let mut steps = script.iter();
+    let next = |state: &State| context.driver.next_state(context, state, *steps.next()?);
+    let all = std::iter::successors(Some(context.protocol.initial_state()), next);
+    all.take(script.len()).collect()
+}
+
+/// What follows each move of the version, shortest first, as if the cluster had begun there.
+fn endings(context: &ReplayContext, script: &[Step]) -> Vec<Vec<Step>> {
+    let (protocol, states) = (context.protocol, states(context, script));
+    let first = protocol.initial_state();
+    let mut all: Vec<_> = protocol.releases().map(|it| series(protocol, it)).collect();
+    all.dedup();
+    let rank = |it: Release| all.iter().position(|&own| own == series(protocol, it));
+    let ending = |at: usize| {
+        let state = &states[at];
+        let mut order: Vec<Member> = state.members().collect();
+        order.sort_by_key(|&it| !state.is_retained(it));
+        let member = |it| {
+            state
+                .members()
+                .nth(order.iter().position(|&own| own == it)?)
+        };
+        let release = |it: Release| {
+            let wanted = (rank(it)? + rank(first.cluster_version())?)
+                .checked_sub(rank(state.cluster_version())?)?;
+            let mut of_series = protocol.releases().filter(|&own| rank(own) == Some(wanted));
+            let lowest = of_series.next()?;
+            let is_later_patch =
+                it > state.cluster_version() && rank(it) == rank(state.cluster_version());
+            Some(
+                of_series
+                    .next()
+                    .filter(|_| is_later_patch)
+                    .unwrap_or(lowest),
+            )
+        };
+        rewrite(context, &script[at..], member, release)
+    };
+    let has_moved = |&at: &usize| states[at].cluster_version() != states[at - 1].cluster_version();
+    (1..states.len())
+        .rev()
+        .filter(has_moved)
+        .map(ending)
+        .collect()
+}
+
+fn named_in(script: &[Step]) -> Vec<Member> {
+    let mut members: Vec<_> = script.iter().filter_map(|it| it.member()).collect();
+    members.sort();
+    members.dedup();
+    members
+}
+
+fn without_a_member(context: &ReplayContext, script: &[Step]) -> Vec<Vec<Step>> {
+    let without = |gone| rewrite(context, script, |it| (it != gone).then_some(it), Some);
+    named_in(script).into_iter().rev().map(without).collect()
+}
+
+/// One member's part is given to one with an earlier name, in place of that one's own.
+fn with_an_earlier_member(context: &ReplayContext, script: &[Step]) -> Vec<Vec<Step>> {
+    let first = context.protocol.initial_state();
+    let founders = records(&first).count();
+    let joiners = named_in(script)
+        .into_iter()
+        .filter(|it| it.index() >= founders);
+    let pairs =
+        joiners.flat_map(|from| first.members().take(from.index()).map(move |to| (from, to)));
+    let recast = |(from, to): (Member, Member)| {
+        // A founder has to stop before it can take a joiner's first start.
+        let mut script: Vec<_> = script
+            .iter()
+            .copied()
+            .filter(|it| it.member() != Some(to))
+            .collect();
+        let entry = script.iter().position(|it| it.member() == Some(from))?;
+        script.insert(entry, Step::Stop(to));
+        Some(rewrite(
+            context,
+            &script,
+            |it| Some(if it == from { to } else { it }),
+            Some,
+        ))
+    };
+    pairs
+        .filter_map(recast)
+        .filter(|it| it.len() <= script.len())
+        .collect()
+}
+
+/// One start loses its flag.
+fn with_a_plainer_start(context: &ReplayContext, script: &[Step]) -> Vec<Vec<Step>> {
+    let unflagged = |(at, step): (usize, &Step)| {
+        let mut binary = step.binary().filter(|it| it.flagged)?;
+        binary.flagged = false;
+        let mut script = script.to_vec();
+        script[at] = Step::Start(step.member()?, binary);
+        Some(rewrite(context, &script, Some, Some))
+    };
+    script.iter().enumerate().filter_map(unflagged).collect()
+}

@@ -1,0 +1,55 @@
+//! Repeats a replay until its passes rest on a quiet period that no bump has outlasted.
+
+use crate::replay::record::Failure;
+use crate::replay::{Halt, IsOver, NewTarget, ReplayContext, Replayer, never};
+
+/// The quiet period at least doubles between attempts.
+const ATTEMPTS: usize = 6;
+
+/// The result of the first `attempt` during which the terms stayed as they were. An attempt is
+/// told when they change, and may then give up.
+pub(crate) fn proven<'a, T>(
+    context: &'a ReplayContext<'a>,
+    new_target: NewTarget<'a>,
+    mut attempt: impl FnMut(IsOver) -> Result<T, Halt>,
+) -> Result<T, Halt> {
+    for _ in 0..ATTEMPTS {
+        let terms = context.pace.terms();
+        let have_changed = || context.pace.terms() != terms;
+        let result = attempt(&have_changed)?;
+        if !have_changed() {
+            time_a_forced_move(context, new_target)?;
+        }
+        if !have_changed() {
+            return Ok(result);
+        }
+    }
+    Err(Halt::Failure(Failure {
+        message: format!(
+            "{}'s bumps outlasted each longer quiet period, so a wrong one could go unseen: \
+             declare one above {} ms, and longer than any bump can take",
+            context.declaration.name,
+            context.pace.terms().quiet.as_millis()
+        ),
+        logs: Vec::new(),
+        breach: None,
+    }))
+}
+
+/// "It stayed" is seen after a forced pass. So a governor that is slow to wake, as one that polls
+/// is, needs a longer quiet period only if it is slow when forced too.
+fn time_a_forced_move(context: &ReplayContext, new_target: NewTarget) -> Result<(), Halt> {
+    let Some((script, took)) = context.pace.take_slow_move() else {
+        return Ok(());
+    };
+    let forcing = ReplayContext {
+        forces_at_once: true,
+        ..*context
+    };
+    let new_target: NewTarget = &|| new_target();
+    let replayed = Replayer::new(&forcing, new_target)?.replay(&script, &never)?;
+    if replayed.result.is_err() {
+        context.pace.lengthen(took);
+    }
+    Ok(())
+}
