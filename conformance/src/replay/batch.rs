@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use skewgate_model::Step;
 
@@ -114,12 +114,7 @@ impl<'a, Path: Send> Batch<'a, Path> {
             }
             Ok(())
         };
-        let threads = if context.declaration.is_parallel {
-            options.budget.threads(options.threads).get()
-        } else {
-            1
-        };
-        on_threads(threads, || {
+        on_threads(threads(context, options), || {
             if let Err(halt) = work() {
                 halted.store(true, Ordering::Relaxed);
                 lock().halt.get_or_insert(halt);
@@ -146,15 +141,21 @@ impl<'a, Path: Send> Batch<'a, Path> {
     /// Fills in what ran and what diverged. A divergence is kept even if `shrink` is cut short.
     pub(crate) fn report(
         mut self,
+        options: &Options,
         report: &mut Report,
-        shrink: impl Fn(&mut Shrinker) -> Result<(), Halt>,
+        shrink: impl Fn(&mut Shrinker) -> Result<(), Halt> + Sync,
     ) -> Result<(), Halt> {
-        if self.halt.is_none() && !self.shortest.is_empty() {
-            let shrunk = Replayer::new(self.context, self.new_target).and_then(|mut replayer| {
-                let mut mismatches = self.shortest.values_mut();
+        if self.halt.is_none() {
+            let (context, new_target) = (self.context, self.new_target);
+            let count = threads(context, options).min(self.shortest.len());
+            let (left, halt) = (Mutex::new(self.shortest.values_mut()), OnceLock::new());
+            let work = || {
+                let mut replayer = Replayer::new(context, new_target)?;
+                let mut mismatches = std::iter::from_fn(|| left.lock().ok()?.next());
                 mismatches.try_for_each(|(_, it)| shrink(&mut Shrinker::new(&mut replayer, it)))
-            });
-            self.halt = shrunk.err();
+            };
+            on_threads(count, || drop(work().map_err(|it| halt.set(it))));
+            self.halt = halt.into_inner();
         }
         report.scenarios = self.finished.iter().map(|it| it.scenario).collect();
         report.traces = report.scenarios.len();
@@ -165,6 +166,13 @@ impl<'a, Path: Send> Batch<'a, Path> {
             report.divergences.push(mismatch.into_divergence(traces));
         }
         self.halt.map_or(Ok(()), Err)
+    }
+}
+
+fn threads(context: &ReplayContext, options: &Options) -> usize {
+    match context.declaration.is_parallel {
+        true => options.budget.threads(options.threads).get(),
+        false => 1,
     }
 }
 

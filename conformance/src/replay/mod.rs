@@ -140,6 +140,8 @@ impl Replayed {
 /// Replays scripts, one at a time, on one target.
 pub(crate) struct Replayer<'a> {
     pub(crate) context: &'a ReplayContext<'a>,
+    /// Whether only a script's last operation gets its quiet period. A pass then proves nothing.
+    pub(crate) hurries: bool,
     projection: Projection<'a>,
     target: Box<dyn Target + 'a>,
 }
@@ -158,6 +160,7 @@ impl<'a> Replayer<'a> {
         let projection = Projection::new(context.protocol, context.declaration);
         Ok(Self {
             context,
+            hurries: false,
             projection,
             target,
         })
@@ -168,6 +171,7 @@ impl<'a> Replayer<'a> {
         context.budget.spent().map_or(Ok(()), Err)?;
         let (boot, mut tested) = (context.boot(), Tested::default());
         let mut subject = Subject::new(context, &self.projection, &mut *self.target, is_over);
+        subject.hurried = script.len() * usize::from(self.hurries);
         let booted = subject.target.boot(&boot).map_err(Stop::Error);
         let result = booted.and_then(|()| context.driver.replay(&mut subject, script, &mut tested));
         let taken = subject.script;

@@ -11,6 +11,8 @@ pub(crate) struct Shrinker<'a, 'b> {
     replayer: &'b mut Replayer<'a>,
     best: &'b mut Mismatch,
     tried: HashSet<Vec<Step>>,
+    /// Whether a script is first tried in a hurry, and given up if that shows nothing.
+    screens: bool,
 }
 
 impl<'a, 'b> Shrinker<'a, 'b> {
@@ -19,7 +21,21 @@ impl<'a, 'b> Shrinker<'a, 'b> {
             replayer,
             best,
             tried: HashSet::new(),
+            screens: false,
         }
+    }
+
+    /// Most scripts pass, so `shrink` takes far less time if they are screened. It may miss some,
+    /// which are free to be tried again afterwards.
+    pub(crate) fn screening(
+        &mut self,
+        shrink: impl FnOnce(&mut Self) -> Result<(), Halt>,
+    ) -> Result<(), Halt> {
+        let tried = self.tried.clone();
+        self.screens = true;
+        let result = shrink(self);
+        (self.screens, self.tried) = (false, tried);
+        result
     }
 
     pub(crate) fn best(&self) -> &Mismatch {
@@ -92,8 +108,20 @@ impl<'a, 'b> Shrinker<'a, 'b> {
         if self.best.script.starts_with(&script) || !self.tried.insert(script.clone()) {
             return Ok(false);
         }
-        let found = self.replayer.replay(&script, &never)?.result.err();
-        let same = found.filter(|it| it.kind == self.best.kind);
+        if self.screens && self.divergence(&script, true)?.is_none() {
+            return Ok(false);
+        }
+        let same = self.divergence(&script, false)?;
         Ok(same.map(|it| *self.best = *it).is_some())
+    }
+
+    fn divergence(
+        &mut self,
+        script: &[Step],
+        hurries: bool,
+    ) -> Result<Option<Box<Mismatch>>, Halt> {
+        self.replayer.hurries = hurries;
+        let found = self.replayer.replay(script, &never)?.result.err();
+        Ok(found.filter(|it| it.kind == self.best.kind))
     }
 }

@@ -27,6 +27,8 @@ pub(crate) struct Subject<'a> {
     outcast: Option<Member>,
     /// What the target has been asked to take so far, the step under way included.
     pub(crate) script: Vec<Step>,
+    /// Operations: how many need only be seen to fit, with no wait for what may follow.
+    pub(crate) hurried: usize,
     /// Whether to leave the rest of the script untaken.
     pub(crate) is_over: IsOver<'a>,
 }
@@ -52,6 +54,7 @@ impl<'a> Subject<'a> {
             forgotten: initial.members().map(|_| 0).collect(),
             outcast: None,
             script: Vec::new(),
+            hurried: 0,
             is_over,
         }
     }

@@ -132,6 +132,12 @@ impl Protocol {
         self.releases.follows(later, earlier)
     }
 
+    /// How many of the spec's series lie from `from`'s up to `to`'s. It is negative downwards.
+    #[inline]
+    pub fn series_between(&self, from: Release, to: Release) -> i8 {
+        self.releases.rank(to) as i8 - self.releases.rank(from) as i8
+    }
+
     /// Whether the window of `cluster_version` holds `binary`.
     pub fn in_window(&self, binary: Binary, cluster_version: Release) -> bool {
         self.releases.in_window(binary, cluster_version)

@@ -92,6 +92,8 @@ impl FromIterator<Binary> for BinarySet {
 #[derive(Clone, Debug)]
 pub(crate) struct Releases {
     series: Vec<Series>,
+    /// For each release, how many of the spec's series are lower.
+    ranks: [u8; MAX_RELEASES],
     /// For each release, those of its own series.
     siblings: [ReleaseSet; MAX_RELEASES],
     /// For each release, those whose series follows its own.
@@ -112,6 +114,10 @@ impl Releases {
             }
             sets
         };
+        let mut ranks = [0; MAX_RELEASES];
+        for at in 1..series.len() {
+            ranks[at] = ranks[at - 1] + u8::from(series[at] != series[at - 1]);
+        }
         let siblings = related(&|other, own| other == own);
         let followers = related(&|other, own| spec.follows(other, own));
         let binaries = all()
@@ -120,6 +126,7 @@ impl Releases {
             .collect();
         Self {
             series,
+            ranks,
             siblings,
             followers,
             binaries,
@@ -137,6 +144,11 @@ impl Releases {
 
     pub(crate) fn series(&self, release: Release) -> Series {
         self.series[release.index()]
+    }
+
+    #[inline]
+    pub(super) fn rank(&self, release: Release) -> u8 {
+        self.ranks[release.index()]
     }
 
     #[inline]

@@ -110,21 +110,6 @@ pub(super) enum Edge {
     LevelsOut,
 }
 
-pub(super) fn series(protocol: &Protocol, release: Release) -> [u64; 2] {
-    let [major, minor, _] = protocol.version(release).number();
-    [major, minor]
-}
-
-/// How many of the spec's series lie from `from`'s up to `to`'s. It is negative downwards.
-pub(super) fn distance(protocol: &Protocol, from: Release, to: Release) -> i8 {
-    let between = protocol
-        .releases()
-        .filter(|it| (from.min(to)..=from.max(to)).contains(it));
-    let mut last = series(protocol, from.min(to));
-    let steps = between.filter(|&it| std::mem::replace(&mut last, series(protocol, it)) != last);
-    steps.count() as i8 * to.cmp(&from) as i8
-}
-
 pub(super) fn records(state: &State) -> impl Iterator<Item = (Member, Binary)> + Clone {
     state.members().filter_map(|it| match state.record(it) {
         Record::Retained(binary) => Some((it, binary)),
@@ -154,7 +139,7 @@ impl Taken {
         use Event::*;
         let (before, none) = (&self.before, Events::default());
         let (old, new) = (before.cluster_version(), self.after.cluster_version());
-        let series = |it| series(protocol, it);
+        let series = |it| protocol.series_between(old, it);
         let side = |it: Binary| series(it.release).cmp(&series(old));
         let just = |event| none.with(event, true);
         let Act::Operation(operation) = self.operation.act() else {
@@ -208,7 +193,9 @@ impl Taken {
     /// The edge that this stands at by series, or failing that by patch. With it
     /// comes the one member that blocks the move, if that is what does.
     pub(super) fn edges(&self, protocol: &Protocol) -> [Option<(Edge, Option<Member>)>; 2] {
-        let by_series = self.edge(protocol, |it| series(protocol, it));
+        let by_series = self.edge(protocol, |it| {
+            protocol.series_between(self.after.cluster_version(), it)
+        });
         let by_patch = || self.edge(protocol, |it| it);
         [by_series, by_series.is_none().then(by_patch).flatten()]
     }

@@ -89,7 +89,7 @@ pub(crate) fn cover<'a>(
     tested().for_each(|it| report.history.add(&it.history));
 
     let sorter = Sorter::new(context.protocol, context.declaration);
-    batch.report(report, |shrinker| {
+    batch.report(options, report, |shrinker| {
         let diverging = sorter.last_in(&shrinker.best().run);
         let scripts_of = |is_wanted: fn(&Kind, &Kind) -> bool| {
             let wanted = |(kind, _): &&(&Kind, _)| diverging.iter().any(|it| is_wanted(kind, it));
@@ -98,8 +98,12 @@ pub(crate) fn cover<'a>(
         };
         shrinker.try_each(scripts_of(Kind::eq).into_iter())?;
         context.driver.shrink(shrinker)?;
+        let length = shrinker.len();
         shrinker.try_each(scripts_of(Kind::ends_like).into_iter())?;
-        context.driver.shrink(shrinker)
+        match shrinker.len() < length {
+            true => context.driver.shrink(shrinker),
+            false => Ok(()),
+        }
     })
 }
 

@@ -5,7 +5,7 @@
 
 use skewgate_model::{Member, Release, State, Step};
 
-use super::event::{records, series};
+use super::event::records;
 use super::rewrite::rewrite;
 use crate::replay::shrink::Shrinker;
 use crate::replay::{Halt, ReplayContext};
@@ -15,10 +15,15 @@ const SHORT_ENOUGH_FOR_PAIRS: usize = 12;
 const SHORT_ENOUGH_FOR_PAIRS_WITH_NO_WAIT: usize = 40;
 
 pub(super) fn shrink(shrinker: &mut Shrinker) -> Result<(), Halt> {
-    let short_enough = match shrinker.context().pace.terms().quiet.is_zero() {
-        true => SHORT_ENOUGH_FOR_PAIRS_WITH_NO_WAIT,
-        false => SHORT_ENOUGH_FOR_PAIRS,
-    };
+    if shrinker.context().pace.terms().quiet.is_zero() {
+        return vary(shrinker, SHORT_ENOUGH_FOR_PAIRS_WITH_NO_WAIT);
+    }
+    shrinker.screening(|it| vary(it, SHORT_ENOUGH_FOR_PAIRS))?;
+    while shrinker.drop_stretches()? {}
+    Ok(())
+}
+
+fn vary(shrinker: &mut Shrinker, short_enough: usize) -> Result<(), Halt> {
     while adopt_any(shrinker, endings)?
         || adopt_any(shrinker, without_a_member)?
         || shrinker.drop_stretches()?
@@ -53,9 +58,6 @@ fn states(context: &ReplayContext, script: &[Step]) -> Vec<State> {
 fn endings(context: &ReplayContext, script: &[Step]) -> Vec<Vec<Step>> {
     let (protocol, states) = (context.protocol, states(context, script));
     let first = protocol.initial_state();
-    let mut all: Vec<_> = protocol.releases().map(|it| series(protocol, it)).collect();
-    all.dedup();
-    let rank = |it: Release| all.iter().position(|&own| own == series(protocol, it));
     let ending = |at: usize| {
         let state = &states[at];
         let mut order: Vec<Member> = state.members().collect();
@@ -66,12 +68,12 @@ fn endings(context: &ReplayContext, script: &[Step]) -> Vec<Vec<Step>> {
                 .nth(order.iter().position(|&own| own == it)?)
         };
         let release = |it: Release| {
-            let wanted = (rank(it)? + rank(first.cluster_version())?)
-                .checked_sub(rank(state.cluster_version())?)?;
-            let mut of_series = protocol.releases().filter(|&own| rank(own) == Some(wanted));
+            let ahead = protocol.series_between(state.cluster_version(), it);
+            let is_as_far =
+                |&own: &Release| protocol.series_between(first.cluster_version(), own) == ahead;
+            let mut of_series = protocol.releases().filter(is_as_far);
             let lowest = of_series.next()?;
-            let is_later_patch =
-                it > state.cluster_version() && rank(it) == rank(state.cluster_version());
+            let is_later_patch = ahead == 0 && it > state.cluster_version();
             Some(
                 of_series
                     .next()

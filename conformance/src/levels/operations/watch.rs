@@ -186,7 +186,7 @@ impl Watch<'_, '_> {
     /// Says whether nothing has changed for the quiet period.
     fn look(&mut self) -> Result<bool, Interruption> {
         // Timed before the look, so that the last one comes after the whole period.
-        let has_waited = self.changed.elapsed() >= self.subject.context.pace.terms().quiet;
+        let has_waited = self.changed.elapsed() >= self.quiet();
         let view = look(self.subject, self.answer)?;
         if view == self.last {
             if has_waited {
@@ -216,7 +216,7 @@ impl Watch<'_, '_> {
 
     fn correct_the_pace(&self) {
         let context = self.subject.context;
-        match self.late_move {
+        match self.late_move.filter(|_| !self.is_hurried()) {
             Some((took, false)) if context.declaration.supports(Feature::Settle) => {
                 context.pace.note_slow_move(&self.subject.script, took);
             }
@@ -236,14 +236,19 @@ impl Watch<'_, '_> {
     }
 
     fn pause(&self) {
-        let left = self
-            .subject
-            .context
-            .pace
-            .terms()
-            .quiet
-            .saturating_sub(self.changed.elapsed());
+        let left = self.quiet().saturating_sub(self.changed.elapsed());
         std::thread::sleep(BETWEEN_LOOKS.min(left));
+    }
+
+    fn is_hurried(&self) -> bool {
+        self.subject.script.len() < self.subject.hurried
+    }
+
+    fn quiet(&self) -> Duration {
+        match self.is_hurried() {
+            true => Duration::ZERO,
+            false => self.subject.context.pace.terms().quiet,
+        }
     }
 
     fn is_late(&self) -> bool {

@@ -47,7 +47,7 @@ pub(crate) fn cover<'a>(
     if let Some(duration) = options.soak {
         let mut batch = Batch::new(context, new_target);
         soak::soak(&mut batch, options, duration, report);
-        return batch.report(report, |shrinker| context.driver.shrink(shrinker));
+        return batch.report(options, report, |shrinker| context.driver.shrink(shrinker));
     }
     let paths = options.select(Cover::new(&transitions, context.budget));
     let mut batch = Batch::new(context, new_target);
@@ -64,7 +64,7 @@ pub(crate) fn cover<'a>(
         true => SHORT_RUNS_TRIED_ON_THE_REFERENCE,
         false => SHORT_RUNS_TRIED,
     };
-    batch.report(report, |shrinker| {
+    batch.report(options, report, |shrinker| {
         context.driver.shrink(shrinker)?;
         shrinker.try_each(transitions.shortest_scripts().take(tries))
     })

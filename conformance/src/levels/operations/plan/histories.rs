@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashSet};
 use skewgate_model::{State, Step};
 
 use super::history::{History, Situation};
-use super::operator::Mood;
+use super::operator::{Mood, asides};
 use crate::levels::operations::event::Taken;
 use crate::replay::ReplayContext;
 
@@ -14,6 +14,8 @@ const LONGEST_SCENARIO: usize = 100;
 const LONGEST_STRETCH: usize = 24;
 /// What a new cluster costs, in operations.
 const BOOT: usize = 4;
+/// How much more than the stretch's own operations one that is put into it must be worth.
+const ASIDE_MARGIN: f32 = 3.0;
 
 /// Where a cluster stands.
 #[derive(Clone, Copy)]
@@ -25,7 +27,6 @@ struct Position {
 /// Some random operations in one mood.
 struct Stretch {
     taken: Vec<Taken>,
-    end: Position,
     situations: Vec<Situation>,
     /// Whether it begins on a new cluster.
     boots: bool,
@@ -62,38 +63,75 @@ impl<'a> Planner<'a> {
                 .scenarios
                 .last()
                 .is_some_and(|it| it.len() < LONGEST_SCENARIO);
-            let stretches: Vec<_> = (0..tries)
-                .map(|_| {
-                    let boots = !has_room || self.random.u8(..8) == 0;
-                    self.stretch(boots)
-                })
-                .collect();
+            let mut stretches = Vec::new();
+            for _ in 0..tries {
+                let boots = !has_room || self.random.u8(..8) == 0;
+                let length = self.random.usize(4..=LONGEST_STRETCH);
+                stretches.push(self.stretch(boots, length));
+            }
             let worth = stretches.into_iter().map(|it| (self.worth(&it), it));
-            let Some((_, best)) = worth.max_by(|a, b| a.0.total_cmp(&b.0)) else {
+            let Some((bar, best)) = worth.max_by(|a, b| a.0.total_cmp(&b.0)) else {
                 return;
             };
             if best.taken.is_empty() && best.boots {
                 return;
             }
-            for (situation, _) in best.situations {
-                *self.met.entry(situation).or_default() += 1;
+            if best.boots {
+                self.at = Position::first(self.context);
+                self.scenarios.push(Vec::new());
             }
-            (self.at, self.operations) = (best.end, self.operations + best.taken.len());
-            match self.scenarios.last_mut() {
-                Some(scenario) if !best.boots => scenario.extend(best.taken),
-                _ => self.scenarios.push(best.taken),
+            let mut met = HashSet::default();
+            for taken in best.taken {
+                self.take(taken, &mut met);
+                if let Some(aside) = self.aside(&met, bar + ASIDE_MARGIN) {
+                    self.take(aside, &mut met);
+                }
             }
+            met.into_iter()
+                .for_each(|it| *self.met.entry(it).or_default() += 1);
         }
     }
 
-    fn stretch(&mut self, boots: bool) -> Stretch {
+    fn take(&mut self, taken: Taken, met: &mut HashSet<u64>) {
+        self.at.state = taken.after;
+        self.at
+            .history
+            .add(self.context.protocol, &taken, |it| met.extend([it.0]));
+        self.scenarios
+            .last_mut()
+            .expect("the first stretch boots")
+            .push(taken);
+        self.operations += 1;
+    }
+
+    /// The best operation that leaves the state as it is, such as one that is refused, if that is
+    /// worth more than `bar`. A rare state may never come again.
+    fn aside(&mut self, just_met: &HashSet<u64>, bar: f32) -> Option<Taken> {
+        let asides = asides(self.context, &self.at.state, &mut self.random);
+        let worth = |taken: Taken| {
+            let (mut history, mut worth) = (self.at.history, 0.0);
+            history.add(self.context.protocol, &taken, |it| {
+                if !just_met.contains(&it.0) && !self.met.contains_key(&it.0) {
+                    worth += it.1;
+                }
+            });
+            (worth, taken)
+        };
+        let best = asides
+            .into_iter()
+            .map(worth)
+            .max_by(|a, b| a.0.total_cmp(&b.0));
+        best.filter(|it| it.0 > bar).map(|it| it.1)
+    }
+
+    fn stretch(&mut self, boots: bool, length: usize) -> Stretch {
         let mut end = if boots {
             Position::first(self.context)
         } else {
             self.at
         };
         let (mut situations, mut seen) = (Vec::new(), HashSet::default());
-        let taken = wander(self.context, end.state, &mut self.random);
+        let taken = wander(self.context, end.state, length, &mut self.random);
         for it in &taken {
             end.state = it.after;
             end.history.add(self.context.protocol, it, |situation| {
@@ -102,7 +140,6 @@ impl<'a> Planner<'a> {
         }
         Stretch {
             taken,
-            end,
             situations,
             boots,
         }
@@ -130,9 +167,13 @@ impl Position {
 }
 
 /// Operations in one mood. They end with a move of the version, if there is one.
-fn wander(context: &ReplayContext, mut state: State, random: &mut Rng) -> Vec<Taken> {
+fn wander(
+    context: &ReplayContext,
+    mut state: State,
+    length: usize,
+    random: &mut Rng,
+) -> Vec<Taken> {
     let (mood, version) = (Mood::new(&state, random), state.cluster_version());
-    let length = random.usize(4..=LONGEST_STRETCH);
     let next = || {
         let has_moved = state.cluster_version() != version;
         let taken = (!has_moved).then(|| mood.operate(context, &state, random))??;
@@ -150,7 +191,7 @@ pub(in crate::levels::operations) fn walk(
 ) -> Vec<Step> {
     let (mut state, mut script) = (context.protocol.initial_state(), Vec::new());
     while script.len() < length {
-        let taken = wander(context, state, random);
+        let taken = wander(context, state, LONGEST_STRETCH, random);
         let Some(last) = taken.last() else { break };
         state = last.after;
         script.extend(taken.iter().map(|it| it.operation));

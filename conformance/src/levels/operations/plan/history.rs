@@ -9,7 +9,7 @@ use std::hash::{BuildHasher, Hash};
 use foldhash::fast::FixedState;
 use skewgate_model::{Member, Protocol, Spec};
 
-use crate::levels::operations::event::{Event, Events, Taken, distance, records};
+use crate::levels::operations::event::{Event, Events, Taken, records};
 
 /// A situation's hash, and how much it is worth to meet it for the first time.
 pub(super) type Situation = (u64, f32);
@@ -141,7 +141,7 @@ impl History {
 
         meet!(3.0, events);
         meet!(12.0, actor.map(|it| self.starts[it.index()]));
-        let place = |it| distance(protocol, version, it).clamp(-2, 2);
+        let place = |it| protocol.series_between(version, it).clamp(-2, 2);
         let own = records(&taken.before).find(|it| Some(it.0) == actor);
         let asked = taken.operation.release().map(place);
         let flagged = taken
@@ -149,15 +149,27 @@ impl History {
             .binary()
             .map(|it| it.flagged && asked < Some(0));
         let request = (operation, own.map(|it| place(it.1.release)), asked, flagged);
-        let others = |side: i8| {
-            let others = records(&taken.before).filter(|it| Some(it.0) != actor);
+        let others = |side: i8, only_up: bool| {
+            let counts = |it: Member| Some(it) != actor && !(only_up && taken.before.is_down(it));
+            let others = records(&taken.before).filter(|it| counts(it.0));
             others
                 .filter(|it| place(it.1.release).signum() == side)
                 .count()
         };
-        let others = [-1, 0, 1].map(others);
+        let [others, others_up] =
+            [false, true].map(|only_up| [-1, 0, 1].map(|it| others(it, only_up)));
         let pin = taken.before.pin().map(place);
-        meet!(8.0, request, others.map(|it| it.min(1)));
+        meet!(
+            10.0,
+            request,
+            [others, others_up].map(|it| it.map(|it| it > 0))
+        );
+        meet!(
+            10.0,
+            events.has(Event::RestartAll),
+            version,
+            taken.before.pin()
+        );
         meet!(
             3.0,
             request,
@@ -199,6 +211,7 @@ impl History {
         meet!(3.0 * scale, edge, size, down);
         meet!(3.0 * scale, edge, operation, size);
         meet!(3.0 * scale, edge, version, range);
+        meet!(24.0 * scale, edge, version);
         for earlier in self.cluster.spans() {
             meet!(2.0 * scale, edge, earlier);
             meet!(0.3 * scale, edge, operation, earlier);

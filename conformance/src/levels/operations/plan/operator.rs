@@ -4,7 +4,7 @@ use fastrand::Rng;
 use skewgate_model::{Act, Binary, Operation, Protocol, Record, State, Step};
 use strum::{EnumCount, VariantArray};
 
-use crate::levels::operations::event::{Taken, distance, records};
+use crate::levels::operations::event::{Taken, records};
 use crate::levels::operations::settling::settling;
 use crate::replay::ReplayContext;
 
@@ -38,7 +38,7 @@ impl Intent {
             return None;
         };
         let version = state.cluster_version();
-        let side = |it: Binary| distance(protocol, version, it.release);
+        let side = |it: Binary| protocol.series_between(version, it.release);
         let lags = |member| matches!(state.record(member), Record::Retained(it) if side(it) <= 0);
         Some(match operation {
             Operation::Start(member, binary) => {
@@ -122,13 +122,7 @@ impl Mood {
         state: &State,
         random: &mut Rng,
     ) -> Option<Taken> {
-        let protocol = context.protocol;
-        let mut options: [Vec<Step>; Intent::COUNT] = Default::default();
-        for step in protocol.enabled_operations(state) {
-            if let Some(intent) = Intent::of(protocol, state, step) {
-                options[intent as usize].push(step);
-            }
-        }
+        let mut options = options(context.protocol, state);
         let size = records(state).count();
         loop {
             // What the mood leaves out is still a last resort.
@@ -140,27 +134,73 @@ impl Mood {
             let is_drawn =
                 |&&it: &&Intent| left.checked_sub(weight(it)).map(|it| left = it).is_none();
             let steps = &mut options[*Intent::VARIANTS.iter().find(is_drawn)? as usize];
-            // The better of two, so that a binary is more often near the window, and unflagged.
-            let draws = [(); 2].map(|()| random.usize(..steps.len()));
-            let oddness = |&it: &usize| {
-                let binary = steps[it].binary()?;
-                Some((
-                    distance(protocol, state.cluster_version(), binary.release).abs(),
-                    binary.flagged,
-                ))
-            };
-            let operation = steps.swap_remove(draws.into_iter().min_by_key(oddness)?);
-            if let Some([outcome]) = settling(context, state, operation)
-                .as_ref()
-                .map(|it| &it.outcomes[..])
-            {
-                return Some(Taken {
-                    before: *state,
-                    operation,
-                    after: outcome.state,
-                    refusal: outcome.refusal,
-                });
+            if let Some(taken) = draw(context, state, steps, random) {
+                return Some(taken);
             }
         }
     }
+}
+
+/// One operation for each intent that may well change nothing, if it does not.
+pub(super) fn asides(context: &ReplayContext, state: &State, random: &mut Rng) -> Vec<Taken> {
+    use Intent::*;
+    let mut options = options(context.protocol, state);
+    let intents = [
+        StartBehind,
+        JoinBehind,
+        StartOutsideWindow,
+        JoinOutsideWindow,
+        Upgrade,
+        JoinAhead,
+        BringBackExpelled,
+        AskInVain,
+        RestartAll,
+    ];
+    let drawn = intents.map(|it| draw(context, state, &mut options[it as usize], random));
+    drawn
+        .into_iter()
+        .flatten()
+        .filter(|it| it.after == *state)
+        .collect()
+}
+
+fn options(protocol: &Protocol, state: &State) -> [Vec<Step>; Intent::COUNT] {
+    let mut options: [Vec<Step>; Intent::COUNT] = Default::default();
+    for step in protocol.enabled_operations(state) {
+        if let Some(intent) = Intent::of(protocol, state, step) {
+            options[intent as usize].push(step);
+        }
+    }
+    options
+}
+
+/// Takes one of `steps` out, and gives it if the target can be asked for it and it has one outcome.
+fn draw(
+    context: &ReplayContext,
+    state: &State,
+    steps: &mut Vec<Step>,
+    random: &mut Rng,
+) -> Option<Taken> {
+    // The better of two, so that a binary is more often near the window, and unflagged.
+    let draws = [random.choice(0..steps.len())?, random.usize(..steps.len())];
+    let oddness = |&it: &usize| {
+        let binary = steps[it].binary()?;
+        Some((
+            context
+                .protocol
+                .series_between(state.cluster_version(), binary.release)
+                .abs(),
+            binary.flagged,
+        ))
+    };
+    let operation = steps.swap_remove(draws.into_iter().min_by_key(oddness)?);
+    let [outcome] = &settling(context, state, operation)?.outcomes[..] else {
+        return None;
+    };
+    Some(Taken {
+        before: *state,
+        operation,
+        after: outcome.state,
+        refusal: outcome.refusal,
+    })
 }

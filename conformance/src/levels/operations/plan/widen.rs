@@ -5,8 +5,9 @@ use skewgate_model::{InputError, Spec};
 use crate::replay::options::Options;
 use crate::target::{Declaration, Feature};
 
-/// Beside the placeholders, these cross from 9 to 10, as a patch and as a minor.
-const MORE_RELEASES: [&str; 5] = ["24.7.2", "24.8.9", "24.8.10", "24.10.1", "24.11.1"];
+/// Beside the placeholders, these cross from 9 to 10, as a patch and as a minor. The long patch
+/// overflows a version that is packed into one decimal number.
+const MORE_RELEASES: [&str; 5] = ["24.7.102", "24.8.9", "24.8.10", "24.10.1", "24.11.1"];
 
 /// `spec` with room for more members. While its releases are only placeholders, it also gets more
 /// of those, and whatever else the target can do.
