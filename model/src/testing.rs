@@ -43,6 +43,10 @@ pub(crate) fn any_value(key: &Key, spec: &Spec, random: &mut Rng) -> String {
                 2,
             )
         }
+        Value::Events(_, events) => match some(events, 2) {
+            _ if random.u8(..3) > 0 => "always".to_owned(),
+            listed => listed,
+        },
         Value::Count(_) => random.u8(0..=2).to_string(),
         Value::Switch(_) => random.bool().to_string(),
         Value::Choice(_, options) => random.choice(options).unwrap(),

@@ -28,7 +28,7 @@ fn assert_is_real(protocol: &Protocol, run: &Run) {
 }
 
 fn assert_is_endless_and_fair(protocol: &Protocol, run: &Run) {
-    let is_governor = |step: Step| matches!(step, Step::Plan(_) | Step::CommitPlan);
+    let is_governor = |step: Step| matches!(step, Step::Plan(_) | Step::Sleep | Step::CommitPlan);
     let end = run.last_state();
     let cycle = &run.events()[run.loop_start().unwrap()..];
     if cycle.is_empty() {

@@ -81,7 +81,7 @@ impl TracesArgs {
         let options = self.selection.options(&self.limits);
         let protocol = Protocol::new(&match level {
             Level::Steps => spec.clone(),
-            Level::Operations => widened(&spec, &any_reader(), &options)?,
+            Level::Operations => widened(&spec, &Declaration::new("", level), &options)?,
         });
         let mut dir = TraceDir::create(&self.out)?;
         dir.require_no_traces()?;

@@ -27,7 +27,7 @@ pub(crate) fn lacking(
         Act::Work(Work::Plan(_)) => has_choice(protocol, before).then_some(Feature::Aim)?,
         Act::Fault(Fault::ChangeLeader) => Feature::LeaderChange,
         // A target that lacks these is turned away beforehand, by `require`.
-        Act::Work(Work::Check(_) | Work::Learn(_)) => return None,
+        Act::Work(Work::Check(_) | Work::Learn(_) | Work::Sleep | Work::Wake) => return None,
         // These need nothing beyond the step that made them possible.
         Act::Operation(Operation::Forget(_))
         | Act::Work(Work::Commit(_))
@@ -49,6 +49,14 @@ pub(crate) fn has_choice(protocol: &Protocol, state: &State) -> bool {
 /// Turns away a target that could pass `spec` without having been tested against it.
 pub(crate) fn require(declaration: &Declaration, spec: &Spec) -> Result<(), InputError> {
     match declaration.level {
+        Level::Steps if spec.governor_sleeps() => Err(InputError::new(
+            format!(
+                "{} is tested at the level of steps, where the suite cannot tell when a governor \
+                 sleeps, and this spec sets `bump-wakes`",
+                declaration.name
+            ),
+            "test it at the level of operations, or set bump-wakes = \"always\"",
+        )),
         Level::Steps => require_early_steps(declaration, spec),
         Level::Operations if declaration.quiet.is_zero() => require_settle(declaration),
         Level::Operations => Ok(()),

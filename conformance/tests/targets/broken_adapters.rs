@@ -94,3 +94,20 @@ fn one_that_reports_an_error_gets_no_verdict_in_any_format() {
         .junit();
     assert_eq!(cases[0], ("conforms".into(), "error".into()));
 }
+
+#[test]
+fn an_answer_that_is_held_back_has_its_cause_named() {
+    for (ending, phrase) in [
+        (
+            "printf '{}'; cat >/dev/null",
+            "printed an answer with no newline after it",
+        ),
+        // As a program's buffer is written out when it exits.
+        ("cat >/dev/null; echo '{}'", "did not flush"),
+    ] {
+        let line = format!("{CONFORM} --adapter-timeout 3s");
+        let output = scripted(&[HELLO], ending).expect(2, &line);
+        assert_says(&output.stderr, phrase);
+        assert_says(&output.stderr, "answer: {}");
+    }
+}

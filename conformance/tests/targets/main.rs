@@ -7,13 +7,18 @@ mod common;
 mod broken_adapters;
 mod designs;
 mod etcd;
+mod histories;
 mod leftovers;
 mod nodes;
+mod planted;
 mod python;
 mod saved_traces;
 mod settling;
+mod soak;
 mod splitting;
 mod template;
+mod unsupported;
+mod wake_ups;
 
 use common::assert_says;
 use serde_json::Value;
@@ -31,6 +36,21 @@ fn steps_of(divergence: &Value) -> String {
     };
     let steps = divergence["steps"].as_array().unwrap();
     steps.iter().map(label).collect::<Vec<_>>().join(" ")
+}
+
+/// The steps of a divergence that an operator takes.
+fn operations_of(divergence: &Value) -> Vec<&Value> {
+    let is_work = |it: &Value| {
+        ["commit", "plan", "sleep", "commit-plan"]
+            .iter()
+            .any(|own| it == own)
+    };
+    let steps = divergence["steps"].as_array().unwrap().iter();
+    steps.filter(|it| !is_work(&it["action"])).collect()
+}
+
+fn kinds(report: &Value) -> Vec<&str> {
+    divergences(report).into_iter().map(|it| it.0).collect()
 }
 
 /// Each divergence in a report, as its kind and its steps.

@@ -14,7 +14,7 @@ fn real_nodes_conform_in_every_kind_of_operation() {
     for outcome in [
         "rises with a member down",
         "falls",
-        "holds for the pin alone",
+        "stays, blocked only by the pin",
         "refused (skew)",
         "over a bridge",
     ] {

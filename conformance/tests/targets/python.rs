@@ -5,8 +5,12 @@ use crate::common::{Sandbox, has_python_for, repository_file};
 pub const OPERATIONS: &str = "--adapter 'python3 adapter.py operations'";
 pub const STEPS: &str = "--adapter 'python3 adapter.py steps'";
 
+/// What the template's `hello` supports at the level of operations.
+pub const SUPPORTS: &str = r#"["expel", "expel-last", "pin", "flag", "restart-all", "settle"]"#;
+
 /// Three members and three releases, with no downgrades.
-const UPGRADES: &str = "[environment]\nleader-changes = false\nlate-requests = 0\n";
+const UPGRADES: &str = "[cluster]\nreleases = ['24.7.1', '24.8.1', '24.9.2']\n\
+                        [environment]\nleader-changes = false\nlate-requests = 0\n";
 const SMALL: &str = "[cluster]\nmembers = 1\nreleases = ['24.7.1', '24.8.1']\n\
                      [environment]\nleader-changes = false\nlate-requests = 0\n";
 

@@ -5,7 +5,7 @@ use skewgate_model::{Protocol, Run, Trace};
 
 use crate::assert_says;
 use crate::designs::{adapter, built_to};
-use crate::python::{OPERATIONS, STEPS, template};
+use crate::python::{OPERATIONS, STEPS, SUPPORTS, template};
 
 /// A trace in which the version goes to 26.1.0 while i1 runs 25.5.10.
 fn bump_past_i1(spec: &str) -> String {
@@ -36,11 +36,19 @@ fn a_counterexample_with_no_race_is_confirmed_on_a_system_that_has_the_fault() {
         };
         sandbox.expect(1, "check own.toml --property inside-window --trace-out out");
         let trace = "conform --trace out/own-inside-window.itf.json";
-        let output = sandbox.expect(0, &format!("{trace} {}", adapter("operations")));
+        let output = sandbox.expect(1, &format!("{trace} {}", adapter("operations")));
         assert_says(
             &output.stdout,
             "confirmed the adapter does all that this trace does, and so violates inside-window",
         );
+        let line = format!("{trace} {}", adapter("operations"));
+        let cases = sandbox.expect(1, &format!("{line} --format junit")).junit();
+        assert_eq!(cases.last(), Some(&("safety".into(), "failure".into())));
+        let known =
+            "inside-window = 'violated'\nnobody-stranded = 'ignored'\nbounded-skew = 'violated'";
+        let known = sandbox.read("own.toml") + known;
+        let sandbox = sandbox.with("known.toml", &known);
+        sandbox.expect(0, &format!("{line} known.toml"));
 
         let output = sandbox.expect(1, &format!("{trace} {OPERATIONS}"));
         assert_says(&output.stdout, "wrongly-refused");
@@ -62,7 +70,7 @@ fn a_counterexample_that_needs_a_race_says_so_and_steps_can_force_it() {
     );
     assert_says(
         &sandbox
-            .expect(0, &format!("{trace} {}", adapter("steps")))
+            .expect(1, &format!("{trace} {}", adapter("steps")))
             .stdout,
         "confirmed",
     );
@@ -76,8 +84,8 @@ fn a_violation_that_the_system_settles_its_way_round_is_not_confirmed() {
     };
     let sandbox = sandbox.with("mixed.json", &bump_past_i1("profile = 'picodata-26'"));
     let line = format!("conform --trace mixed.json {}", adapter("operations"));
-    let report = sandbox.expect(0, &format!("{line} --format json")).json();
-    assert_eq!(report["confirmed"], true);
+    let report = sandbox.expect(1, &format!("{line} --format json")).json();
+    assert_eq!([&report["confirmed"], &report["conforms"]], [true, true]);
     assert_eq!(
         report["design_violates"],
         json!(["inside-window", "nobody-stranded"])
@@ -105,7 +113,7 @@ fn only_a_violation_that_was_seen_is_confirmed() {
         "conform --trace mixed.json {} --format json",
         adapter("operations")
     );
-    let report = sandbox.expect(0, &line).json();
+    let report = sandbox.expect(1, &line).json();
     assert_eq!(report["design_violates"], json!(["nobody-stranded"]));
     assert_eq!(report["confirmed"], true);
 
@@ -142,27 +150,27 @@ fn written_scenarios_are_itf_and_replay_at_both_levels() {
     }
     let Some(sandbox) = template(&[]) else { return };
     let output = sandbox.expect(0, "traces upgrades.toml --level operations --out out");
-    assert_says(&output.stdout, "kinds of operation and outcome");
+    assert_says(&output.stdout, " outcomes.");
     let files = sandbox.files_in("out");
-    assert!(!files.is_empty());
+    let mut moves = false;
     for file in files {
         let text = std::fs::read_to_string(sandbox.path().join("out").join(&file)).unwrap();
         let states = itf::trace_from_str::<State>(&text).unwrap().states;
-        let (first, last) = (&states[0].value, &states[states.len() - 1].value);
+        let first = &states[0].value;
         assert_eq!(first.action, "init");
-        assert_ne!(last.cluster_version, first.cluster_version);
+        moves |= states
+            .iter()
+            .any(|it| it.value.cluster_version != first.cluster_version);
         for target in [OPERATIONS, STEPS, "--target reference"] {
             sandbox.expect(0, &format!("conform --trace out/{file} {target}"));
         }
     }
+    assert!(moves);
 }
 
 #[test]
 fn a_trace_that_needs_an_unsupported_feature_names_it() {
-    let no_expel = (
-        r#"["expel", "expel-last", "pin", "flag", "settle"]"#,
-        r#"["settle"]"#,
-    );
+    let no_expel = (SUPPORTS, r#"["settle"]"#);
     let Some(sandbox) = template(&[no_expel]) else {
         return;
     };

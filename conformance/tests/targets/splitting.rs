@@ -69,10 +69,14 @@ fn the_shards_of_operations_cover_every_kind_between_them() {
         let name = |it: &Value| it["kind"].to_string();
         kinds.filter(|it| it["covered"] == true).map(name).collect()
     };
+    let steps = |flags: &str| {
+        let line = format!("conform upgrades.toml {OPERATIONS} --format json {flags}");
+        sandbox.expect(0, &line).json()["steps"].as_u64().unwrap()
+    };
+    assert_eq!(steps("--shard 1/2") + steps("--shard 2/2"), steps(""));
     let whole = covered("");
     for seed in ["", "--seed 5"] {
         let shards = [1, 2, 3].map(|it| covered(&format!("{seed} --shard {it}/3")));
-        assert!(shards.iter().all(|it| it.len() < whole.len()));
         assert_eq!(shards.into_iter().flatten().collect::<BTreeSet<_>>(), whole);
     }
 }

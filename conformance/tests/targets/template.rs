@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::common::blocks;
-use crate::python::{OPERATIONS, STEPS, template};
+use crate::python::{OPERATIONS, STEPS, SUPPORTS, template};
 use crate::{assert_covers_all, assert_says, divergences};
 
 const NO_UPPER_BOUND: (&str, &str) = ("own == cluster or self.follows(own, cluster)", "True");
@@ -38,7 +38,7 @@ fn two_bugs_are_both_found_and_shrunk_though_one_hides_the_other() {
     let found = divergences(&report);
     assert_eq!(
         found[0],
-        ("wrongly-accepted", "start(i4, 24.9.1) commit(i4)".into())
+        ("wrongly-accepted", "start(i4, 24.9.2) commit(i4)".into())
     );
     let bump =
         "start(i4, 24.8.1) commit(i4) expel(i1) expel(i2) expel(i3) plan(24.8.1) commit-plan()";
@@ -128,10 +128,7 @@ fn a_divergence_keeps_the_logs_and_gives_the_command_that_replays_it() {
 #[test]
 fn what_an_adapter_does_not_support_is_counted_and_never_passed() {
     let fewer = [
-        (
-            r#"["expel", "expel-last", "pin", "flag", "settle"]"#,
-            r#"["flag", "settle"]"#,
-        ),
+        (SUPPORTS, r#"["flag", "settle"]"#),
         (
             r#"["expel", "expel-last", "pin", "flag", "late-request", "leader-change"]"#,
             "[]",
@@ -150,11 +147,13 @@ fn what_an_adapter_does_not_support_is_counted_and_never_passed() {
     };
     for (line, lacking) in [
         (
-            format!("conform upgrades.toml {OPERATIONS}"),
-            json!(["expel", "expel-last"]),
+            format!("conform upgrades.toml {OPERATIONS} --allow-unsupported expel"),
+            json!(["expel", "expel-last", "restart-all"]),
         ),
         (
-            format!("conform --profile reference {STEPS}"),
+            format!(
+                "conform --profile reference {STEPS} --allow-unsupported expel,late-request,leader-change"
+            ),
             json!(["expel", "expel-last", "late-request", "leader-change"]),
         ),
     ] {
@@ -173,7 +172,7 @@ fn what_an_adapter_does_not_support_is_counted_and_never_passed() {
 
         let text = sandbox.expect(0, &line).stdout;
         assert_says(&text, "conforms in all that it supports");
-        assert_says(&text, "for want of expel");
+        assert_says(&text, "does not support expel");
         assert_says(
             &text,
             "Not compared: the cluster version's patch number, the pin, their records",
@@ -267,7 +266,7 @@ fn a_bump_that_the_adapter_cannot_show_is_not_counted_as_checked() {
         .json();
     let kinds = report["specs"][0]["kinds"].to_string();
     assert!(
-        kinds.contains("the series holds") && !kinds.contains("rises"),
+        kinds.contains("the series stays") && !kinds.contains("rises"),
         "{kinds}"
     );
 }
@@ -279,4 +278,26 @@ fn a_cluster_too_small_to_upgrade_is_no_pass() {
     };
     let output = sandbox.expect(2, &format!("conform small.toml {OPERATIONS}"));
     assert_says(&output.stderr, "--members 3");
+}
+
+#[test]
+fn an_expelled_member_that_serves_for_a_moment_when_it_comes_back_is_caught() {
+    let notes = (
+        "        self.wake_governor()\n        return {\"refused\": refusal}\n\n    def wait",
+        "        self.wake_governor()\n        self.ghosts = [name] * (refusal == 'expelled')\n        return {\"refused\": refusal}\n\n    def wait",
+    );
+    let shows = (
+        "        members: Json = {}",
+        "        members = {it: {'process': 'running'} for it in vars(self).pop('ghosts', [])}",
+    );
+    let Some(sandbox) = template(&[notes, shows]) else {
+        return;
+    };
+    let report = sandbox
+        .expect(
+            1,
+            &format!("conform upgrades.toml {OPERATIONS} --format json"),
+        )
+        .json();
+    assert_eq!(crate::kinds(&report), ["process", "outside-window"]);
 }

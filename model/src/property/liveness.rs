@@ -8,7 +8,7 @@ use crate::search::fair_cycle::Liveness;
 /// What every liveness verdict assumes.
 #[cfg(feature = "cli")]
 pub(crate) const FAIRNESS: &str = "leader changes eventually end, and the governor is weakly fair (if \
-    plan or commit-plan stays enabled, one is taken)";
+    a step of its own stays enabled, one is taken)";
 
 /// "The cluster version cannot stay put for ever while this property's premise holds."
 #[derive(Clone, Copy)]

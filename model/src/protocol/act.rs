@@ -43,6 +43,10 @@ pub enum Work {
     Learn(Member),
     /// The governor proposes this version.
     Plan(Release),
+    /// The governor finds no target, and sleeps.
+    Sleep,
+    /// A sleeping governor wakes for a reason that the spec does not give.
+    Wake,
     /// A proposal is applied while its proposer waits.
     Commit(Proposal),
 }

@@ -4,7 +4,7 @@ use super::Protocol;
 use super::effect::Refusal;
 use super::releases::{Binary, Release};
 use super::state::{LateRequest, Member, Process, Record, Request, State};
-use crate::spec::Check;
+use crate::spec::{Check, Wake};
 
 impl Protocol {
     /// The check that a request gets if `member` starts now.
@@ -84,5 +84,6 @@ impl Protocol {
         }
         state.slot_mut(member).record = Record::Retained(binary);
         self.revise(state);
+        self.wake(state, Wake::Register);
     }
 }

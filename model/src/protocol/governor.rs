@@ -3,7 +3,7 @@
 use super::Protocol;
 use super::releases::{Binary, BinarySet, Release, ReleaseSet};
 use super::state::{Member, Plan, Record, State};
-use crate::spec::{BumpCounts, BumpGuard, BumpTarget, Granularity, VersionSource};
+use crate::spec::{BumpCounts, BumpGuard, BumpTarget, Granularity, VersionSource, Wake};
 
 impl Protocol {
     /// The members that the governor counts, each with the binary it reads. That is `None` for a
@@ -73,6 +73,16 @@ impl Protocol {
                 }
             }
         }
+    }
+
+    /// Whether the version could move, if only the governor were woken.
+    pub fn sleeps_on_a_target(&self, state: &State) -> bool {
+        state.is_asleep && state.has_quorum() && !self.targets(state).is_empty()
+    }
+
+    #[inline]
+    pub(super) fn wake(&self, state: &mut State, event: Wake) {
+        state.is_asleep &= !self.spec.bump_wakes.lists(event);
     }
 
     pub(crate) fn differ(&self, one: Release, other: Release) -> bool {

@@ -95,6 +95,7 @@ impl Protocol {
         for member in initial.members().take(spec.members) {
             protocol.admit(&mut initial, member, binary);
         }
+        initial.is_asleep = spec.governor_sleeps();
         Self {
             initial,
             ..protocol

@@ -44,6 +44,17 @@ impl Protocol {
             ),
             Probe::LoseRequest(member) => (state.is_proposed(member), None),
             Probe::LoseProposal => (self.can_plan(state), None),
+            Probe::Wake => {
+                when(self.sleeps_on_a_target(state))?;
+                let is_asleep = false;
+                return Some(
+                    State {
+                        is_asleep,
+                        ..*state
+                    }
+                    .into(),
+                );
+            }
             Probe::RestartAll => (self.survives_a_restart(state), None),
         };
         // A refusal is an answer from the log, which takes a quorum.
@@ -67,6 +78,9 @@ impl Protocol {
                 && self.inadmissible(state, member, binary).is_none()
                 && !leads_the_governor
         };
-        is_at_rest && state.has_quorum() && state.serving().all(comes_back)
+        is_at_rest
+            && !self.sleeps_on_a_target(state)
+            && state.has_quorum()
+            && state.serving().all(comes_back)
     }
 }

@@ -86,6 +86,8 @@ pub struct State {
     pub(crate) plan: Option<Plan>,
     /// A deposed leader's plan.
     pub(crate) orphan: Option<Plan>,
+    /// Whether the governor will not look for a target until it is woken.
+    pub(crate) is_asleep: bool,
     /// Whether the last step lowered the series unasked. It lets a check of states see a step.
     pub(crate) lowered_unasked: bool,
     pub(crate) slots: ArrayVec<[Slot; MAX_SLOTS]>,
@@ -99,6 +101,7 @@ impl State {
             pin: None,
             plan: None,
             orphan: None,
+            is_asleep: false,
             lowered_unasked: false,
             slots: std::iter::repeat_n(Slot::default(), slot_count).collect(),
         }

@@ -47,6 +47,8 @@ steps! {
         Forget(member: Member) = "forget", Churn, Act::Operation(Operation::Forget(member));
         /// The governor proposes to move the cluster version.
         Plan(target: Release) = "plan", Fair, Act::Work(Work::Plan(target));
+        /// The governor finds no target, and goes back to sleep.
+        Sleep = "sleep", Fair, Act::Work(Work::Sleep);
         /// The governor's plan is applied.
         CommitPlan = "commit-plan", Fair, Act::Work(Work::Commit(Proposal::Plan));
         /// The leader is deposed with its plan in flight.
@@ -59,7 +61,7 @@ steps! {
         Pin(version: Release) = "pin", Ends, Act::Operation(Operation::Pin(version));
         /// An operator clears the pin.
         Unpin = "unpin", Ends, Act::Operation(Operation::Unpin);
-        /// A test of an implementation that changes nothing. No search of the model takes it.
+        /// A test of an implementation, which leaves the registry and the members as they are. No search of the model takes it.
         Probe(probe: Probe) = probe.name(), Free, probe.act();
     }
 }
@@ -83,6 +85,8 @@ steps! {
             Act::Operation(Operation::Pin(version));
         /// The whole cluster restarts, and must come back as it was.
         RestartAll = "probe-restart-all", Free, Act::Operation(Operation::RestartAll);
+        /// A governor that may sleep on is woken all the same, as by an election or a timer.
+        Wake = "probe-wake", Free, Act::Work(Work::Wake);
     }
 }
 

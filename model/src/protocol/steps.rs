@@ -8,7 +8,7 @@ use super::effect::Effect;
 use super::releases::{Binary, Release};
 use super::state::{LateRequest, Member, Plan, Process, Record, Request, Slot, State};
 use super::step::Step;
-use crate::spec::Check;
+use crate::spec::{Check, Wake};
 
 #[inline]
 pub(super) fn when(condition: bool) -> Option<()> {
@@ -43,6 +43,7 @@ impl Protocol {
             Step::Forget(member) => self.forget(before, member),
             Step::Learn(member) => self.learn(before, member),
             Step::Plan(target) => self.plan(before, target),
+            Step::Sleep => self.sleep(before),
             Step::CommitPlan => self.commit_plan(before),
             Step::LeaderChange => self.leader_change(before),
             Step::CommitOrphan => self.commit_orphan(before),
@@ -133,6 +134,9 @@ impl Protocol {
             };
             state.slot_mut(member).late = Some(late);
         }
+        if before.running(member).is_some() {
+            self.wake(&mut state, Wake::Stop);
+        }
         state.slot_mut(member).process = Process::Down;
         Some(state.into())
     }
@@ -167,6 +171,7 @@ impl Protocol {
         let mut state = next(before);
         state.slot_mut(member).record = Record::Expelled(binary);
         self.revise(&mut state);
+        self.wake(&mut state, Wake::Expel);
         Some(state.into())
     }
 
@@ -189,17 +194,28 @@ impl Protocol {
         state.slot_mut(member).learnt = Some(version);
         if !self.passes(binary, version) {
             state.slot_mut(member).process = Process::Down;
+            self.wake(&mut state, Wake::Stop);
         }
         Some(state.into())
     }
 
     #[inline(always)]
     fn plan(&self, before: &State, target: Release) -> Option<Effect> {
-        when(before.plan.is_none() && self.has_quorum(before))?;
+        when(before.plan.is_none() && !before.is_asleep && self.has_quorum(before))?;
         when(self.targets(before).contains(target))?;
         let mut state = next(before);
         let stale = false;
         state.plan = Some(Plan { target, stale });
+        state.is_asleep = self.spec.governor_sleeps();
+        Some(state.into())
+    }
+
+    #[inline(always)]
+    fn sleep(&self, before: &State) -> Option<Effect> {
+        when(self.spec.governor_sleeps() && !before.is_asleep && before.plan.is_none())?;
+        when(self.has_quorum(before) && self.targets(before).is_empty())?;
+        let mut state = next(before);
+        state.is_asleep = true;
         Some(state.into())
     }
 
@@ -218,6 +234,8 @@ impl Protocol {
         when(self.spec.leader_changes && before.plan.is_some())?;
         let mut state = next(before);
         state.orphan = state.plan.take();
+        state.is_asleep = self.spec.governor_sleeps();
+        self.wake(&mut state, Wake::LeaderChange);
         Some(state.into())
     }
 
@@ -246,6 +264,7 @@ impl Protocol {
         let mut state = next(before);
         state.pin = Some(version);
         self.revise(&mut state);
+        self.wake(&mut state, Wake::Pin);
         Some(state.into())
     }
 
@@ -255,6 +274,7 @@ impl Protocol {
         let mut state = next(before);
         state.pin = None;
         self.revise(&mut state);
+        self.wake(&mut state, Wake::Pin);
         Some(state.into())
     }
 }

@@ -9,11 +9,13 @@
 //! - **Nothing is lost.** A member can always stop and start, so from the folded state it can get
 //!   back to any process that it stood for, then or later. Its own steps are tried from each. Other
 //!   steps read it only through the quorum, where being up can only enable them. If the governor
-//!   reads which members are running, no fold makes one run. An expelled member is only refused.
+//!   reads which members are running, or can be woken, no fold makes one run. An expelled member is
+//!   only refused, unless its stop wakes the governor, and then it keeps its slot.
 //! - **Properties see the worst.** A running member can only break safety or meet a premise more
 //!   than one that is down.
 
 use crate::protocol::{Member, Members, Process, Protocol, Record, Refusal, State, Step};
+use crate::spec::Wake;
 
 impl Protocol {
     /// Folds `state`. `on_leaving` is shown the last steps of each expelled member.
@@ -45,7 +47,7 @@ impl Protocol {
         on_step: &mut impl FnMut(Step, Option<Refusal>),
     ) {
         use Step::{Check, Commit, CommitLate, Forget, LoseLate, Stop};
-        if self.counts_expelled() {
+        if self.counts_expelled() || self.spec.bump_wakes.lists(Wake::Stop) {
             return;
         }
         for step in [Check, Commit, CommitLate, Stop, LoseLate, Forget].map(|it| it(member)) {
@@ -101,7 +103,8 @@ impl Protocol {
     /// Whether `member` has gone from `down` to `up` unseen by the governor, and can go back.
     #[inline]
     fn is_free(&self, down: &State, up: &State, member: Member) -> bool {
-        if up.is_down(member) || (up.running(member).is_some() && self.counts_processes()) {
+        let is_seen = self.counts_processes() || self.spec.governor_sleeps();
+        if up.is_down(member) || (up.running(member).is_some() && is_seen) {
             return false;
         }
         let mut back = *up;

@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::entry::Entry;
-use super::value::{Bootstrap, Choice, KeyValue, Value};
+use super::value::{Bootstrap, Choice, KeyValue, Value, Wakes};
 use super::{Expectation, Profile};
 use crate::base::error::InputError;
 use crate::base::property::Property;
@@ -113,6 +113,9 @@ keys! {
     /// Who can hold the version back.
     /// retained: down members too | running | all: expelled members too
     "bump-counts" bump_counts: BumpCounts = BumpCounts::Retained;
+    /// What makes the governor look, if it sleeps in between.
+    /// always | a list of: register, stop, expel, pin, leader-change
+    "bump-wakes" bump_wakes: Wakes = Wakes::Always;
     /// The smallest difference that moves the version: patch | series
     "granularity" granularity: Granularity = Granularity::Patch;
     /// Whether the version can fall to an earlier series.
@@ -154,6 +157,7 @@ choices! {
     BumpTarget { Lowest, Any }
     BumpCounts { Retained, Running, All }
     Granularity { Patch, Series }
+    Wake { Register, Stop, Expel, Pin, LeaderChange }
 }
 
 /// A joiner has no disk of its own to check against.

@@ -171,6 +171,11 @@ impl Spec {
         settings.into_iter().filter_map(with_step).collect()
     }
 
+    /// Whether the governor looks for a target only when something wakes it.
+    pub fn governor_sleeps(&self) -> bool {
+        self.bump_wakes != value::Wakes::Always
+    }
+
     /// Whether a plan's effect depends on when it was made, and not only on its target.
     pub fn plans_go_stale(&self) -> bool {
         self.bump_guard == BumpGuard::Revision

@@ -2,7 +2,7 @@
 //!
 //! Pairs are read by writing them out as a file, so that one reader decides what is valid.
 
-use super::value::Value;
+use super::value::{ALWAYS, Value};
 use super::{KEYS, Key, Profile, Spec};
 use crate::base::error::InputError;
 use crate::base::names::pick;
@@ -118,7 +118,10 @@ fn as_toml(text: &str, key: &Key) -> Result<Option<String>, InputError> {
         Value::Switch(_) if matches!(text, "true" | "false") => text.to_owned(),
         Value::Release(..) if text.is_empty() => return Ok(None),
         Value::Switch(_) | Value::Choice(..) | Value::Release(..) => string(text),
-        Value::Releases(_) | Value::Series(_) => array(items(&[',', ' ']).map(string).collect()),
+        Value::Events(..) if text.trim().eq_ignore_ascii_case(ALWAYS) => string(text),
+        Value::Releases(_) | Value::Series(_) | Value::Events(..) => {
+            array(items(&[',', ' ']).map(string).collect())
+        }
         Value::Bridges(_) => array(items(&[',']).map(bridge).collect::<Result<_, _>>()?),
     }))
 }

@@ -3,11 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 
+use strum::VariantArray;
+
 use super::entry::Entry;
-use super::{MAX_RELEASES, Spec};
+use super::{MAX_RELEASES, Spec, Wake};
 use crate::base::error::InputError;
 use crate::base::text::{list, quoted};
 use crate::base::version::{Series, Version};
+
+pub(super) const ALWAYS: &str = "always";
 
 /// What a key is set to, in words.
 #[derive(PartialEq, Eq)]
@@ -22,6 +26,8 @@ pub(crate) enum Value {
     /// Some of the releases' series.
     Series(Vec<String>),
     Bridges(BTreeSet<(Series, Series)>),
+    /// Some events, or `None` for [`ALWAYS`]; and all that there are.
+    Events(Option<Vec<String>>, Vec<String>),
 }
 
 impl Value {
@@ -31,7 +37,10 @@ impl Value {
             Self::Count(_) | Self::Switch(_) => self.toml(),
             Self::Choice(chosen, _) | Self::Release(chosen, true) => chosen.clone(),
             Self::Release(_, false) => String::new(),
-            Self::Releases(items) | Self::Series(items) => items.join(", "),
+            Self::Releases(items) | Self::Series(items) | Self::Events(Some(items), _) => {
+                items.join(", ")
+            }
+            Self::Events(None, _) => ALWAYS.to_owned(),
             Self::Bridges(bridges) => {
                 words(bridges.iter().map(|(from, to)| format!("{from} to {to}"))).join(", ")
             }
@@ -44,7 +53,8 @@ impl Value {
             Self::Count(count) => return count.to_string(),
             Self::Switch(on) => return on.to_string(),
             Self::Choice(word, _) | Self::Release(word, _) => return format!("\"{word}\""),
-            Self::Releases(items) | Self::Series(items) => {
+            Self::Events(None, _) => return format!("\"{ALWAYS}\""),
+            Self::Releases(items) | Self::Series(items) | Self::Events(Some(items), _) => {
                 words(items.iter().map(|item| format!("\"{item}\"")))
             }
             Self::Bridges(bridges) => words(bridges.iter().map(bridge)),
@@ -91,7 +101,7 @@ impl KeyValue for bool {
 }
 
 /// One of a few names.
-pub(super) trait Choice: Copy + Display + strum::VariantArray {}
+pub(super) trait Choice: Copy + Display + VariantArray {}
 
 impl<T: Choice> KeyValue for T {
     fn read(entry: &Entry, _: &mut Spec) -> Result<Self, InputError> {
@@ -226,5 +236,43 @@ impl KeyValue for BTreeSet<Series> {
 
     fn value(&self) -> Value {
         Value::Series(words(self))
+    }
+}
+
+/// When the governor looks for a target.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Wakes {
+    Always,
+    /// Once after each of these events. It is indexed by [`Wake`].
+    On([bool; Wake::VARIANTS.len()]),
+}
+
+impl Wakes {
+    #[inline]
+    pub(crate) fn lists(self, event: Wake) -> bool {
+        matches!(self, Self::On(listed) if listed[event as usize])
+    }
+}
+
+impl KeyValue for Wakes {
+    fn read(entry: &Entry, _: &mut Spec) -> Result<Self, InputError> {
+        let Ok(items) = entry.items() else {
+            let help = format!(r#"write "{ALWAYS}", or a list such as ["register", "expel"]"#);
+            let always = entry.choice(&[ALWAYS]).map(|_| Self::Always);
+            return always.map_err(|error| entry.error(error.message(), help));
+        };
+        let mut listed = [false; Wake::VARIANTS.len()];
+        for item in items {
+            listed[item.choice(Wake::VARIANTS)? as usize] = true;
+        }
+        Ok(Self::On(listed))
+    }
+
+    fn value(&self) -> Value {
+        let listed = Wake::VARIANTS.iter().filter(|&&it| self.lists(it));
+        Value::Events(
+            (*self != Self::Always).then(|| words(listed)),
+            words(Wake::VARIANTS),
+        )
     }
 }

@@ -119,7 +119,7 @@ fn replay_rounds(
     let is_sample =
         options.max_traces.is_some() || options.shard.is_some_and(|it| it != Shard::WHOLE);
     let mut numbers = plan.scenarios.len() + 1..;
-    let mut avoided = Kinds::new();
+    let (mut avoided, mut progress) = (Kinds::new(), (0, 0));
     for _ in 0..=DETOURS {
         options
             .budget
@@ -127,12 +127,12 @@ fn replay_rounds(
         batch.replay(options, round.into_iter(), Vec::clone, is_void);
 
         let tested = || batch.finished.iter().map(|it| &it.tested);
-        let avoided_before = avoided.len();
         avoided.extend(plan.numbers(|kind| tested().any(|it| it.diverged.as_ref() == Some(kind))));
-        if avoided.len() == avoided_before || batch.has_halted() || is_sample || is_void() {
+        let left = plan.numbers(|kind| !tested().any(|it| it.passed.contains(kind)));
+        let is_stuck = std::mem::replace(&mut progress, (left.len(), avoided.len())) == progress;
+        if is_stuck || batch.has_halted() || is_sample || is_void() {
             return;
         }
-        let left = plan.numbers(|kind| !tested().any(|it| it.passed.contains(kind)));
         let scripts = plan.reaching(left, &avoided, options.seed).into_iter();
         round = scripts
             .zip(&mut numbers)

@@ -59,6 +59,10 @@ fn replay(subject: &mut Subject, script: &[Step], tested: &mut Tested) -> Result
     let booted = vec![Candidate { run, refusal }];
     let mut fitting = narrow(subject, booted, AnswerView::NotRefused, &way)?;
     for &operation in script {
+        let is_lost = |it| !knows_a_running_member(&fitting[0], it);
+        if subject.context.keeps_quorum && outcast_in(operation).is_some_and(is_lost) {
+            continue;
+        }
         let candidates = foresee(subject, &fitting, operation, &mut way);
         let Some(candidates) = candidates.filter(|_| !(subject.is_over)()) else {
             break;
@@ -96,6 +100,22 @@ fn replay(subject: &mut Subject, script: &[Step], tested: &mut Tested) -> Result
 fn outcast_in(operation: Step) -> Option<Member> {
     let is_comeback = matches!(operation, Step::Probe(Probe::StartExpelled(..)));
     operation.member().filter(|_| is_comeback)
+}
+
+/// Whether someone is up who belonged when `outcast` last served. Nobody calls an expelled member, so
+/// without that it would wait for ever, with nobody to refuse it.
+fn knows_a_running_member(run: &Run, outcast: Member) -> bool {
+    let serves = |state: &State, it| state.is_retained(it) && state.running(it).is_some();
+    let last_served = run
+        .events()
+        .iter()
+        .rposition(|it| serves(&it.before, outcast));
+    let since = &run.events()[last_served.unwrap_or(0)..];
+    let mut running = run
+        .last_state()
+        .members()
+        .filter(|&it| serves(run.last_state(), it));
+    running.any(|member| since.iter().all(|it| it.before.is_retained(member)))
 }
 
 fn count(context: &ReplayContext, run: &Run, Tested { history, .. }: &mut Tested) {

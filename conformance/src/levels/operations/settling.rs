@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use skewgate_model::{Act, Protocol, Refusal, State, Step};
+use skewgate_model::{Act, Probe, Protocol, Refusal, State, Step};
 
 use crate::replay::{ReplayContext, support};
 
@@ -77,9 +77,13 @@ impl Settling {
         let mut queue = VecDeque::from([first]);
         while let Some(at) = queue.pop_front() {
             way.push(at.state);
-            let mut is_settled = true;
-            for step in protocol.enabled_work(&at.state) {
-                is_settled = false;
+            let mut steps = protocol.enabled_work(&at.state);
+            let is_settled = steps.is_empty();
+            // The spec says when a governor may sleep, and no operator can keep one from waking.
+            if is_settled && protocol.sleeps_on_a_target(&at.state) {
+                steps.push(Step::Probe(Probe::Wake));
+            }
+            for step in steps {
                 let effect = protocol.step(&at.state, step).expect("it is enabled");
                 let (state, refusal) = (effect.state, at.refusal.or(effect.refusal));
                 if !seen.contains(&(state, refusal)) {

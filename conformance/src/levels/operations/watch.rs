@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use skewgate_model::{State, Step};
 
 use super::glimpse;
+use super::settling::is_observed;
 use crate::compare::difference;
 use crate::compare::divergence::DivergenceKind;
 use crate::compare::view::{AnswerView, Number, View};
@@ -173,7 +174,13 @@ impl Watch<'_, '_> {
     }
 
     fn force(&mut self) -> Result<(), Interruption> {
-        if self.subject.context.declaration.supports(Feature::Settle) {
+        let context = self.subject.context;
+        let may_sleep = |it: &State| {
+            context.protocol.sleeps_on_a_target(it) && is_observed(context.protocol, it)
+        };
+        // What such a governor does when it is left alone is just what is to be seen.
+        if context.declaration.supports(Feature::Settle) && !self.allowed.way.iter().any(may_sleep)
+        {
             self.subject.target.settle().map_err(Stop::Error)?;
             self.changed = Instant::now();
             if !std::mem::replace(&mut self.has_forced, true) {

@@ -151,6 +151,9 @@ impl Replay<'_, '_> {
                 self.subject.target.learn(&name).map(done)
             }
             Act::Work(Work::Plan(_)) => self.put_in_flight(event).map(done),
+            Act::Work(Work::Sleep | Work::Wake) => {
+                unreachable!("`support::require` turns away a governor that sleeps")
+            }
             Act::Work(Work::Commit(it)) | Act::Fault(Fault::Commit(it)) => self.commit(event, it),
             Act::Fault(Fault::Lose(it)) => self.lose(it).map(done),
             Act::Fault(Fault::ChangeLeader) => {

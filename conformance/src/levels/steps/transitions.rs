@@ -114,8 +114,9 @@ impl Transitions {
         let (mut edges, mut arrivals) = (Vec::new(), Vec::new());
         for (from, state) in (0..).zip(graph.states()) {
             budget.spent().map_or(Ok(()), Err)?;
-            // This level stops and starts every member for itself.
-            let is_for_steps = |it: &Step| *it != Step::Probe(Probe::RestartAll);
+            // This level stops each member, and takes the governor's steps, for itself.
+            let is_for_steps =
+                |it: &Step| !matches!(it, Step::Probe(Probe::RestartAll | Probe::Wake));
             for probe in protocol.enabled_probes(state).filter(is_for_steps) {
                 if graph.model().allows((state, probe, state)) {
                     edges.push((probe, from));

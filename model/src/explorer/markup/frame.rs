@@ -92,7 +92,7 @@ pub(in crate::explorer) fn misfit(scene: &Scene) -> Markup {
 fn circumstances(scene: &Scene, step: Step) -> String {
     let (narrator, state) = (scene.narrator(), scene.run.last_state());
     let facts = match step.act() {
-        Act::Work(Work::Plan(_)) => vec![super::moves::governor(&narrator, state)],
+        Act::Work(Work::Plan(_) | Work::Sleep) => vec![super::moves::governor(&narrator, state)],
         act @ (Act::Operation(_) | Act::Work(_) | Act::Fault(_)) => {
             let about = match (step.member(), act) {
                 (Some(member), _) => member.to_string(),

@@ -59,6 +59,7 @@ pub(super) fn governor(narrator: &Narrator, state: &State) -> String {
     let waits = match (state.plan, state.has_quorum()) {
         (Some(_), _) => ", and a plan is in flight",
         (None, false) => ", but it cannot plan without a quorum",
+        (None, true) if state.is_asleep => ", but it is asleep",
         (None, true) => "",
     };
     let versions = list(targets.iter().map(|it| narrator.version(it)));

@@ -19,7 +19,7 @@ pub(super) fn empty_form() -> Markup {
                 legend { (section[0].section) }
                 @for key in section {
                     @let value = (key.value)(&reference);
-                    @let is_wide = matches!(value, Value::Releases(_) | Value::Series(_) | Value::Bridges(_));
+                    @let is_wide = matches!(value, Value::Releases(_) | Value::Series(_) | Value::Bridges(_) | Value::Events(..));
                     label #(region(key)).setting.wide[is_wide] title=(key.comment()) {}
                 }
             }
@@ -76,6 +76,9 @@ fn control(key: &Key, spec: &Spec) -> Markup {
             },
             Value::Releases(_) | Value::Series(_) => {
                 input #(id) name=(key) value=(value.plain()) placeholder="none";
+            },
+            Value::Events(_, events) => {
+                input #(id) name=(key) value=(value.plain()) placeholder={ "none; or of " (events.join(", ")) };
             },
             Value::Bridges(_) => {
                 input #(id) name=(key) value=(value.plain()) placeholder="none; such as 25.5 to 26.0";

@@ -36,6 +36,7 @@ impl Narrator<'_> {
             pin,
             plan: own_plan,
             orphan,
+            is_asleep,
             lowered_unasked: _,
             slots,
         } = *state;
@@ -74,6 +75,10 @@ impl Narrator<'_> {
                 (format!("{member}'s learnt version"), version(learnt)),
             ]);
         }
+        parts.push((
+            "governor".into(),
+            if is_asleep { "asleep" } else { "awake" }.into(),
+        ));
         parts.push(("plan".into(), plan(own_plan)));
         parts.push(("old leader's plan".into(), plan(orphan)));
         parts

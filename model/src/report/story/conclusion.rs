@@ -69,7 +69,9 @@ impl Narrator<'_> {
     fn stuck(&self, run: &Run, premise: String) -> Option<String> {
         let state = run.last_state();
         let (first, last) = (run.loop_start()? + 1, run.events().len());
-        let cause = if first > last {
+        let cause = if first > last && self.protocol.sleeps_on_a_target(state) {
+            "the governor is asleep, and nothing wakes it".to_owned()
+        } else if first > last {
             self.why_no_target(state)
         } else {
             format!("steps {first} to {last} repeat")

@@ -57,6 +57,7 @@ impl Narrator<'_> {
                 "The governor proposes to move the cluster to {}.",
                 self.version(target)
             ),
+            Step::Sleep => "The governor finds no version to move to, and sleeps.".to_owned(),
             Step::CommitPlan => format!("The plan commits{}.", self.result(event, before.plan)),
             Step::LeaderChange => "The leader changes, with its plan still in flight.".to_owned(),
             Step::CommitOrphan => format!(
@@ -94,6 +95,7 @@ impl Narrator<'_> {
             Step::Expel(_) => "Expel",
             Step::Forget(_) => "Forget it, and free the slot",
             Step::Learn(_) => "Learn the cluster version",
+            Step::Sleep => "Go to sleep",
             Step::CommitPlan => "Commit the plan",
             Step::LeaderChange => "Change the leader",
             Step::CommitOrphan => "Commit the old leader's plan",
@@ -166,6 +168,7 @@ impl Narrator<'_> {
                 )
             }
             Probe::LoseRequest(member) => format!("{member}'s request is lost, and it asks again."),
+            Probe::Wake => "The governor wakes, though the spec lets it sleep on.".to_owned(),
             Probe::RestartAll => {
                 "Every process ends at once, and the members that were running start again."
                     .to_owned()

@@ -148,6 +148,8 @@ impl Marks<'_> {
                 Act::Work(Work::Check(member)) => { (self.reply(member)) (remark("checked")) },
                 Act::Work(Work::Learn(member)) => { (self.reply(member)) (remark("learnt")) },
                 Act::Work(Work::Plan(target)) => (self.on(Lane::Governor, "binary", &version(target))),
+                Act::Work(Work::Sleep) => (self.on(Lane::Governor, "quiet", "sleeps")),
+                Act::Work(Work::Wake) => (self.on(Lane::Governor, "quiet", "wakes")),
                 Act::Work(Work::Commit(it)) | Act::Fault(Fault::Commit(it)) => @match it {
                     Proposal::Request(member) => { (self.reply(member)) (remark("admitted")) },
                     Proposal::Late(_) => (remark("recorded")),

@@ -1,0 +1,94 @@
+//! A governor must move the version without being told, unless the spec lets it sleep.
+
+use serde_json::json;
+
+use crate::common::Sandbox;
+use crate::python::{OPERATIONS, template};
+use crate::{assert_says, kinds, operations_of};
+
+const SLEEPS_THROUGH_EXPEL: (&str, &str) = (
+    "expel(request[\"member\"])\n        self.wake_governor()",
+    "expel(request[\"member\"])",
+);
+const UNTIMED: (&str, &str) = ("\"patience_ms\": 20,", "");
+
+fn with_wakes(sandbox: Sandbox, events: &str) -> Sandbox {
+    let spec = sandbox.read("upgrades.toml") + &format!("[protocol]\nbump-wakes = {events}");
+    sandbox.with("sleeps.toml", &spec)
+}
+
+#[test]
+fn one_that_needs_forcing_diverges_even_if_it_declares_no_time() {
+    for edits in [
+        &[SLEEPS_THROUGH_EXPEL][..],
+        &[SLEEPS_THROUGH_EXPEL, UNTIMED],
+    ] {
+        let Some(sandbox) = template(edits) else {
+            return;
+        };
+        let line = format!("conform upgrades.toml {OPERATIONS} --format json");
+        let report = sandbox.expect(1, &line).json();
+        assert_eq!(kinds(&report), ["governor-asleep"]);
+        let operations = operations_of(&report["divergences"][0]);
+        assert!(operations.len() <= 5 && operations.last().unwrap()["action"] == "expel");
+    }
+}
+
+#[test]
+fn a_spec_may_let_it_sleep_through_some_events_and_it_is_held_to_the_rest() {
+    let line = format!("conform sleeps.toml {OPERATIONS} --format json");
+    // One that wakes all the same is no worse.
+    for edits in [&[SLEEPS_THROUGH_EXPEL][..], &[]] {
+        let Some(sandbox) = template(edits) else {
+            return;
+        };
+        let report = with_wakes(sandbox, "['register']").expect(0, &line).json();
+        assert_eq!(
+            report["design_violates"],
+            json!(["eventually-bumps", "bumps-despite-churn"])
+        );
+    }
+    let Some(sandbox) = template(&[SLEEPS_THROUGH_EXPEL]) else {
+        return;
+    };
+    let sandbox = with_wakes(sandbox, "['register', 'expel']");
+    assert_eq!(kinds(&sandbox.expect(1, &line).json()), ["governor-asleep"]);
+    assert_says(
+        &sandbox.expect(2, "conform sleeps.toml").stderr,
+        "sets `bump-wakes`",
+    );
+}
+
+#[test]
+fn its_stall_is_confirmed_only_on_one_that_does_sleep() {
+    for (edits, is_confirmed) in [(&[SLEEPS_THROUGH_EXPEL][..], true), (&[], false)] {
+        let Some(sandbox) = template(edits) else {
+            return;
+        };
+        let sandbox = with_wakes(sandbox, "['register']");
+        sandbox.expect(
+            1,
+            "check sleeps.toml --property eventually-bumps --trace-out out",
+        );
+        let line = format!(
+            "conform --trace out/sleeps-eventually-bumps.itf.json {OPERATIONS} --format json"
+        );
+        assert_eq!(sandbox.expect(0, &line).json()["confirmed"], is_confirmed);
+    }
+}
+
+/// Its governor runs only on `settle`, and it cannot restart the whole cluster.
+#[test]
+fn the_released_template_still_conforms_and_is_told_what_went_untested() {
+    let Some(sandbox) = template(&[]) else { return };
+    let sandbox = sandbox.with("adapter.py", include_str!("released_adapter.py"));
+    for spec in ["", "--profile reference"] {
+        let report = sandbox
+            .expect(0, &format!("conform {spec} {OPERATIONS} --format json"))
+            .json();
+        assert_eq!([&report["conforms"], &report["complete"]], [true, false]);
+        assert_eq!(report["skipped_for"], json!(["restart-all"]));
+        assert_says(&report["warnings"].to_string(), "no wake-up was tested");
+    }
+    sandbox.expect(0, "conform small.toml --adapter 'python3 adapter.py steps'");
+}
