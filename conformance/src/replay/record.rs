@@ -243,6 +243,8 @@ pub(crate) struct Kind {
     pub(crate) is_refused: bool,
     pub(crate) moves_version: bool,
     pub(crate) is_probe: bool,
+    pub(crate) adds_member: bool,
+    pub(crate) starts_outcast: bool,
 }
 
 impl Kind {

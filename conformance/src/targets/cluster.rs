@@ -245,10 +245,10 @@ impl Target for Cluster<'_> {
             let status = Some(self.status()?).filter(|it| it.quorum);
             let members = status.ok_or("there is no quorum")?.members;
             let leader = members.iter().find(|it| it.leader).ok_or("nobody leads")?;
-            let may_all_vote = members.len() <= MOST_VOTERS;
+            let lacks_voters = members.iter().filter(|it| !it.learner).count() < MOST_VOTERS;
             let mut running = members.iter().filter(|it| it.reachable);
             match running
-                .find(|it| it.applied_index != leader.log_index || (it.learner && may_all_vote))
+                .find(|it| it.applied_index != leader.log_index || (it.learner && lacks_voters))
             {
                 Some(behind) => Err(format!("{} is behind", behind.name).into()),
                 None => Ok(()),

@@ -97,9 +97,18 @@ impl Server {
     }
 
     /// Asks it to end, as an operator would, and kills it if it will not.
-    pub(super) fn stop(mut self) -> Result<(), TargetError> {
-        self.child.signal(Signal::End)?;
-        self.child.exit_within(Duration::from_secs(5));
+    pub(super) fn stop(self) -> Result<(), TargetError> {
+        Self::stop_all(vec![self])
+    }
+
+    /// As [`Self::stop`], all at once.
+    pub(super) fn stop_all(mut servers: Vec<Self>) -> Result<(), TargetError> {
+        servers
+            .iter_mut()
+            .try_for_each(|it| it.child.signal(Signal::End))?;
+        for server in &mut servers {
+            server.child.exit_within(Duration::from_secs(5));
+        }
         Ok(())
     }
 }

@@ -16,7 +16,8 @@ class System:
         return {
             "protocol": 1,
             "level": LEVEL,
-            "supports": ["expel", "expel-last", "flag", "settle", "check", "learn", "aim"],
+            "supports": ["expel", "expel-last", "flag", "settle", "check", "learn", "aim"]
+            + ["restart-all"],
             "observes": ["patch", "records", "sees", "reasons"],
         }
 
@@ -67,6 +68,11 @@ class System:
         refusal = self.check(request)["refused"] if check == "request" else None
         self.propose()
         return {"refused": refusal} if refusal else self.commit(process)
+
+    def restart_all(self, request):
+        self.processes.clear()
+        answers = [self.start({**it, "joins": False}) for it in request["members"]]
+        return {"refused": next(filter(None, (it["refused"] for it in answers)), None)}
 
     def fence(self, name):
         return "expelled" if name in self.registry.expelled else None
@@ -182,4 +188,7 @@ class System:
 system = System()
 for line in sys.stdin:
     request = json.loads(line)
-    print(json.dumps(getattr(system, request["op"].replace("-", "_"))(request)), flush=True)
+    answer = getattr(system, request["op"].replace("-", "_"))(request)
+    if LEVEL == "operations" and request["op"] in ("start", "stop", "expel"):
+        system.settle(request)
+    print(json.dumps(answer), flush=True)

@@ -1,6 +1,7 @@
 //! Bugs that need history, room or the right numbers, and how short their stories are.
 
 use serde_json::{Value, json};
+use skewgate_model::{Act, Profile, Run, Trace};
 
 use crate::common::Sandbox;
 use crate::python::{OPERATIONS, template};
@@ -97,7 +98,6 @@ fn a_divergence_with_a_full_restart_is_two_operations_and_replays() {
 /// model can still take is replayed as a trace.
 #[test]
 fn no_operation_of_a_divergence_can_be_dropped() {
-    use skewgate_model::{Act, Run, Trace};
     for (bug, most) in [(COUNTS_FIVE, 9), (TEXT_LOWEST, 12)] {
         let Some(mut sandbox) = template(&[bug]) else {
             return;
@@ -143,7 +143,9 @@ fn no_operation_of_a_divergence_can_be_dropped() {
 
 #[test]
 fn every_outcome_of_every_profile_is_planned() {
-    for profile in skewgate_model::Profile::ALL {
+    // Where the design has a choice, a file has only one of the outcomes.
+    let is_certain = |it: &&Profile| **it != Profile::Picodata26;
+    for profile in Profile::ALL.iter().filter(is_certain) {
         let line = format!("traces --profile {profile} --level operations --out out");
         let output = Sandbox::new().expect(0, &line).stdout;
         let words: Vec<_> = output

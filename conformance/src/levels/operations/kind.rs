@@ -4,9 +4,11 @@
 
 use std::cmp::Ordering;
 
-use skewgate_model::{Act, Binary, Member, Operation, Protocol, Record, Release, Run, State, Step};
+use skewgate_model::{
+    Act, Binary, Member, Operation, Protocol, Record, Refusal, Release, Run, State, Step,
+};
 
-use super::event::Taken;
+use super::event::{Taken, records};
 use crate::replay::record::Kind;
 use crate::target::{Aspect, Declaration};
 
@@ -45,6 +47,8 @@ impl Sorter {
                 .compare(before.cluster_version(), after.cluster_version())
                 .is_ne(),
             is_probe: operation.is_probe(),
+            adds_member: records(after).count() > records(before).count(),
+            starts_outcast: refusal == Some(Refusal::Expelled),
         })
     }
 

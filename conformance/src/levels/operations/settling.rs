@@ -24,7 +24,11 @@ pub(super) fn settling(
 ) -> Option<Settling> {
     let settling = Settling::after(context.protocol, before, operation)?;
     let step = (before, operation, &settling.outcomes.first()?.state);
-    let may_lose_quorum = !context.keeps_quorum && matches!(operation, Step::Stop(_));
+    // A saved trace is taken as it stands, as long as the model has a quorum or a stop loses it.
+    let has_quorum = settling.outcomes.iter().all(|it| it.state.has_quorum());
+    let joins = matches!(operation, Step::Start(member, _) if !before.is_retained(member));
+    let may_lose_quorum =
+        !context.keeps_quorum && (matches!(operation, Step::Stop(_)) || (has_quorum && !joins));
     let is_possible = support::lacking(context.declaration, context.protocol, step).is_none()
         && (may_lose_quorum || settling.keeps_quorum(before, operation));
     is_possible.then_some(settling)
@@ -110,14 +114,31 @@ impl Settling {
     /// Whether it settles, and a real cluster can be counted on to have a quorum throughout.
     pub(super) fn keeps_quorum(&self, before: &State, operation: Step) -> bool {
         let all = |holds: fn(&Outcome) -> bool| self.outcomes.iter().all(holds);
-        // Some systems give a joiner its vote before they judge it, and need a quorum to undo that.
-        let survives_a_refusal = || {
-            let retained = || before.members().filter(|&it| before.is_retained(it));
-            2 * retained().filter(|&it| !before.is_down(it)).count() > retained().count() + 1
+        let (voters, down) = voters_and_down(before);
+        let is_safe = match operation {
+            // Some systems give a joiner its vote before they judge it, and need a quorum to undo that.
+            Step::Start(member, _) if !before.is_retained(member) => {
+                all(|it| it.refusal.is_none()) || 2 * (down + 1) < voters + 1
+            }
+            // Nobody has taken its vote yet.
+            Step::Expel(member) if !before.is_down(member) => 2 * down < voters - 1,
+            _ => true,
         };
-        let joins = matches!(operation, Step::Start(member, _) if !before.is_retained(member));
-        !self.outcomes.is_empty()
-            && all(|it| it.state.has_quorum())
-            && (!joins || all(|it| it.refusal.is_none()) || survives_a_refusal())
+        let has_quorum = |it: &Outcome| {
+            let (voters, down) = voters_and_down(&it.state);
+            2 * down < voters
+        };
+        !self.outcomes.is_empty() && is_safe && all(has_quorum)
     }
+}
+
+/// Many systems let only some members vote, and at worst those include all that are down.
+fn voters_and_down(state: &State) -> (usize, usize) {
+    const FEWEST_VOTERS_OF_A_LARGE_CLUSTER: usize = 5;
+    let retained = || state.members().filter(|&it| state.is_retained(it));
+    let down = retained().filter(|&it| state.is_down(it)).count();
+    (
+        retained().count().min(FEWEST_VOTERS_OF_A_LARGE_CLUSTER),
+        down,
+    )
 }

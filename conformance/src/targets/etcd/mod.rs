@@ -153,7 +153,13 @@ impl Target for Etcd<'_> {
     }
 
     fn restart_all(&mut self, members: &[Start]) -> Result<Answer, TargetError> {
-        self.members.iter_mut().for_each(|it| it.server = None);
+        // Not killed: a lone survivor then forgets that the expel of its peer had committed.
+        Server::stop_all(
+            self.members
+                .iter_mut()
+                .filter_map(|it| it.server.take())
+                .collect(),
+        )?;
         for start in members {
             self.spawn(*start)?;
         }

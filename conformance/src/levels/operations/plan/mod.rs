@@ -27,7 +27,7 @@ const OPERATIONS: usize = 800;
 const TRIES: usize = 12;
 /// A target with a short quiet period gets more, as far as they fit in this much waiting.
 const SPARE_TIME: Duration = Duration::from_secs(30);
-const MOST_OPERATIONS: usize = 2_000;
+const MOST_OPERATIONS: usize = 1_800;
 const TRIES_BEYOND: usize = 3;
 
 pub(crate) struct Plan<'a> {
@@ -116,7 +116,16 @@ impl<'a> Plan<'a> {
         avoided: &Kinds,
         seed: Option<u64>,
     ) -> Vec<Vec<Step>> {
-        let paths = outcomes::plan(&self.settled, wanted, avoided, seed);
+        // An outcast needs someone whom it knows to refuse it, so if possible nobody joins first.
+        let comebacks = &wanted & &self.numbers(|it| it.starts_outcast);
+        let joins = self.numbers(|it| it.adds_member);
+        let mut paths = outcomes::plan(&self.settled, comebacks, &(avoided | &joins), seed);
+        let taken = paths
+            .iter()
+            .flatten()
+            .filter_map(|&it| self.settled.edges[it].kind);
+        let left = &wanted - &taken.collect();
+        paths.extend(outcomes::plan(&self.settled, left, avoided, seed));
         paths.iter().map(|it| self.script(it)).collect()
     }
 
