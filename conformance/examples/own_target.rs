@@ -28,10 +28,16 @@ struct Store {
     running: BTreeSet<String>,
 }
 
+impl Store {
+    fn govern(&mut self) {
+        self.version = self.records.values().min().cloned();
+    }
+}
+
 impl Target for Store {
     fn declare(&mut self) -> Result<Declaration, TargetError> {
         Ok(Declaration::new("store", Level::Operations)
-            .supporting([Feature::Settle])
+            .supporting([Feature::RestartAll, Feature::Settle])
             .observing([Aspect::Patch, Aspect::Membership]))
     }
 
@@ -52,6 +58,7 @@ impl Target for Store {
         self.records
             .insert(start.member.into(), start.binary.version.clone());
         self.running.insert(start.member.into());
+        self.govern();
         Ok(Answer::NotRefused)
     }
 
@@ -60,8 +67,13 @@ impl Target for Store {
         Ok(())
     }
 
+    fn restart_all(&mut self, members: &[Start]) -> Result<Answer, TargetError> {
+        self.running = members.iter().map(|it| it.member.into()).collect();
+        Ok(Answer::NotRefused)
+    }
+
     fn settle(&mut self) -> Result<(), TargetError> {
-        self.version = self.records.values().min().cloned();
+        self.govern();
         Ok(())
     }
 

@@ -81,6 +81,7 @@ keys! {
     /// Free slots for joiners. An expelled member's slot is used again.
     "spares" spares: usize = 1;
     /// The binaries that anyone may start, at any time.
+    /// Put yours here. Beside these placeholders, `conform` also tries 24.10.1 and others.
     "releases" releases: Vec<Version> = ["24.7.1", "24.8.1", "24.9.1"].map(release).into();
     /// The first cluster version: one of the releases. Left out, it is the lowest.
     "bootstrap" bootstrap: Bootstrap = Bootstrap::lowest(release("24.7.1"));
