@@ -49,7 +49,7 @@ pub struct ConformArgs {
     #[arg(long, value_name = "DURATION", value_parser = parse_duration, conflicts_with_all = ["trace", "max_traces"])]
     soak: Option<Duration>,
     /// Accept that the target lacks these features, though the spec turns them on
-    #[arg(long, value_name = "FEATURE,...", value_delimiter = ',', value_parser = parse_feature)]
+    #[arg(long, value_name = "FEATURE,...", value_delimiter = ',', value_parser = parse_feature, conflicts_with = "trace")]
     allow_unsupported: Vec<Feature>,
     /// Save divergences and their logs in this directory [default: a new temporary one]
     #[arg(long, value_name = "DIR")]
@@ -100,7 +100,7 @@ impl ConformArgs {
         let target = self.target.choose(self.limits.timeout())?;
         let settings = (&self.limits, &self.selection);
         let mut runner = Runner::new(&target, settings, self.trace_out.as_deref())?;
-        runner.soak = self.soak;
+        self.selection.require_level(target.declaration.level)?;
         // The built-in specs turn on all that any target might have.
         runner.allow_unsupported = match self.file.is_some() || self.spec.profile.is_some() {
             true => self.allow_unsupported.clone(),
@@ -124,7 +124,9 @@ impl ConformArgs {
                 },
             )?)?;
         } else {
-            for (name, spec) in defaults::for_target(&target, self.file.as_deref(), &self.spec)? {
+            let specs = defaults::for_target(&target, self.file.as_deref(), &self.spec)?;
+            runner.soak = self.soak.map(|it| it / specs.len() as u32);
+            for (name, spec) in specs {
                 let result = runner.run(name, &spec)?;
                 let has_failed = result.report.failure.is_some();
                 keep(result)?;

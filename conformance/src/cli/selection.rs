@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use skewgate_model::InputError;
 use skewgate_model::cli::LimitArgs;
 
-use crate::{Options, Shard};
+use crate::{Level, Options, Shard};
 
 #[derive(Debug, Default, clap::Args)]
 #[group(id = "selection")]
@@ -30,6 +30,16 @@ fn parse_shard(text: &str) -> Result<Shard, String> {
 }
 
 impl SelectionArgs {
+    pub(super) fn require_level(&self, level: Level) -> Result<(), InputError> {
+        if self.max_members.is_some() && level == Level::Steps {
+            return Err(InputError::new(
+                "--max-members is for the level of operations, and this run is of steps",
+                "set the size with --members and --spares",
+            ));
+        }
+        Ok(())
+    }
+
     /// Options for one spec, whose time starts now.
     pub(super) fn options(&self, limits: &LimitArgs) -> Options {
         let (limits, usual) = (limits.options(), Options::default());

@@ -77,6 +77,7 @@ impl TracesArgs {
             LevelArg::Operations => (Level::Operations, select_operations),
         };
         let (name, spec) = defaults::to_write(level, self.file.as_deref(), &self.spec)?;
+        self.selection.require_level(level)?;
         support::require_room(level, &spec)?;
         let options = self.selection.options(&self.limits);
         let protocol = Protocol::new(&match level {
@@ -171,7 +172,7 @@ fn select_operations(
     let plan = Plan::new(&context, spec, options.seed)?;
     let scripts = options.select(plan.scenarios.iter());
     let runs: Vec<_> = scripts
-        .map(|(number, it)| (number, settled_run(protocol, it)))
+        .map(|(number, it)| (number, settled_run(protocol, &it.0)))
         .collect();
     let (covered, total) = plan.coverage(runs.iter().map(|it| &it.1));
     let total = counted(total, "outcome");

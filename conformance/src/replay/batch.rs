@@ -11,7 +11,10 @@ use crate::replay::options::Options;
 use crate::replay::proof::proven;
 use crate::replay::record::{Report, Scenario, Tested};
 use crate::replay::shrink::Shrinker;
-use crate::replay::{Halt, IsOver, Mismatch, NewTarget, ReplayContext, Replayer};
+use crate::replay::{Forcing, Halt, IsOver, Mismatch, NewTarget, ReplayContext, Replayer};
+
+/// What to take, and how.
+pub(crate) type Script = (Vec<Step>, Forcing);
 
 /// A scenario that was replayed to its end, or to a divergence.
 pub(crate) struct Finished<Path> {
@@ -86,7 +89,7 @@ impl<'a, Path: Send> Batch<'a, Path> {
         &mut self,
         options: &Options,
         paths: impl Iterator<Item = (usize, Path)> + Send,
-        script: impl Fn(&Path) -> Vec<Step> + Sync,
+        script: impl Fn(&Path) -> Script + Sync,
         is_over: IsOver,
     ) {
         let (context, new_target) = (self.context, self.new_target);
@@ -104,7 +107,9 @@ impl<'a, Path: Send> Batch<'a, Path> {
                     Some(replayer) => replayer,
                     none => none.insert(Replayer::new(context, new_target)?),
                 };
-                let replayed = replayer.replay(&script(&path), is_over)?;
+                let steps;
+                (steps, replayer.forcing) = script(&path);
+                let replayed = replayer.replay(&steps, is_over)?;
                 let finished = Finished {
                     scenario: replayed.scenario(number),
                     path,

@@ -22,7 +22,7 @@ use crate::replay::pace::Pace;
 use crate::replay::record::{Failure, Scenario, Tested};
 use crate::replay::shrink::Shrinker;
 use crate::replay::subject::Subject;
-use crate::target::{Boot, Declaration, Log, Target, TargetError};
+use crate::target::{Boot, Declaration, Feature, Log, Target, TargetError};
 
 /// Makes a target, on the thread that will use it.
 pub(crate) type NewTarget<'a> = &'a (dyn Fn() -> Box<dyn Target + 'a> + Sync);
@@ -33,6 +33,30 @@ pub(crate) type IsOver<'a> = &'a (dyn Fn() -> bool + Sync);
 /// An [`IsOver`] for a script that is taken to its end.
 pub(crate) fn never() -> bool {
     false
+}
+
+/// Operations: when a target that can `settle` is made to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Forcing {
+    /// After every operation, once any move that is due has had its time.
+    #[default]
+    Always,
+    /// Only if it would diverge otherwise, since a pass may mend a fault before that shows. "It
+    /// stayed" then proves less.
+    IfStuck,
+    /// With no wait for it to wake.
+    AtOnce,
+}
+
+impl Forcing {
+    /// For one of a run's scenarios, counted from 1.
+    pub(crate) fn for_scenario(number: usize, target: &Declaration) -> Self {
+        if number.is_multiple_of(3) && target.supports(Feature::Settle) {
+            Self::IfStuck
+        } else {
+            Self::Always
+        }
+    }
 }
 
 /// How scripts are taken at one level.
@@ -64,8 +88,6 @@ pub(crate) struct ReplayContext<'a> {
     pub(crate) budget: &'a Budget,
     pub(crate) work_dir: &'a Path,
     pub(crate) pace: &'a Pace,
-    /// Whether the governor is forced without first being left to wake.
-    pub(crate) forces_at_once: bool,
     /// Only a saved trace may stop a member that the quorum needs.
     pub(crate) keeps_quorum: bool,
 }
@@ -100,6 +122,7 @@ pub(crate) struct Mismatch {
     pub(crate) kind: DivergenceKind,
     /// What was taken, ending with the diverging step.
     pub(crate) script: Vec<Step>,
+    pub(crate) forcing: Forcing,
     pub(crate) run: Run,
     pub(crate) comparisons: Vec<Comparison>,
     pub(crate) logs: Vec<Log>,
@@ -142,6 +165,7 @@ pub(crate) struct Replayer<'a> {
     pub(crate) context: &'a ReplayContext<'a>,
     /// Whether only a script's last operation gets its quiet period. A pass then proves nothing.
     pub(crate) hurries: bool,
+    pub(crate) forcing: Forcing,
     projection: Projection<'a>,
     target: Box<dyn Target + 'a>,
 }
@@ -161,6 +185,7 @@ impl<'a> Replayer<'a> {
         Ok(Self {
             context,
             hurries: false,
+            forcing: Forcing::default(),
             projection,
             target,
         })
@@ -172,6 +197,7 @@ impl<'a> Replayer<'a> {
         let (boot, mut tested) = (context.boot(), Tested::default());
         let mut subject = Subject::new(context, &self.projection, &mut *self.target, is_over);
         subject.hurried = script.len() * usize::from(self.hurries);
+        subject.forcing = self.forcing;
         let booted = subject.target.boot(&boot).map_err(Stop::Error);
         let result = booted.and_then(|()| context.driver.replay(&mut subject, script, &mut tested));
         let taken = subject.script;

@@ -1,7 +1,7 @@
 //! Repeats a replay until its passes rest on a quiet period that no bump has outlasted.
 
 use crate::replay::record::Failure;
-use crate::replay::{Halt, IsOver, NewTarget, ReplayContext, Replayer, never};
+use crate::replay::{Forcing, Halt, IsOver, NewTarget, ReplayContext, Replayer, never};
 
 /// The quiet period at least doubles between attempts.
 const ATTEMPTS: usize = 6;
@@ -38,16 +38,16 @@ pub(crate) fn proven<'a, T>(
 
 /// "It stayed" is seen after a forced pass. So a governor that is slow to wake, as one that polls
 /// is, needs a longer quiet period only if it is slow when forced too.
-fn time_a_forced_move(context: &ReplayContext, new_target: NewTarget) -> Result<(), Halt> {
+fn time_a_forced_move<'a>(
+    context: &'a ReplayContext<'a>,
+    new_target: NewTarget<'a>,
+) -> Result<(), Halt> {
     let Some((script, took)) = context.pace.take_slow_move() else {
         return Ok(());
     };
-    let forcing = ReplayContext {
-        forces_at_once: true,
-        ..*context
-    };
-    let new_target: NewTarget = &|| new_target();
-    let replayed = Replayer::new(&forcing, new_target)?.replay(&script, &never)?;
+    let mut replayer = Replayer::new(context, new_target)?;
+    replayer.forcing = Forcing::AtOnce;
+    let replayed = replayer.replay(&script, &never)?;
     if replayed.result.is_err() {
         context.pace.lengthen(took);
     }

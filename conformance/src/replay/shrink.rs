@@ -120,7 +120,7 @@ impl<'a, 'b> Shrinker<'a, 'b> {
         script: &[Step],
         hurries: bool,
     ) -> Result<Option<Box<Mismatch>>, Halt> {
-        self.replayer.hurries = hurries;
+        (self.replayer.hurries, self.replayer.forcing) = (hurries, self.best.forcing);
         let found = self.replayer.replay(script, &never)?.result.err();
         Ok(found.filter(|it| it.kind == self.best.kind))
     }

@@ -2,9 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use skewgate_model::Step;
-
-use crate::replay::batch::Batch;
+use crate::replay::Forcing;
+use crate::replay::batch::{Batch, Script};
 use crate::replay::options::Options;
 use crate::replay::record::Report;
 
@@ -13,7 +12,7 @@ const WALKS_IN_A_ROUND: usize = 32;
 
 /// Stops at the first divergence. A walk depends on the seed and its number alone.
 pub(crate) fn soak(
-    batch: &mut Batch<Vec<Step>>,
+    batch: &mut Batch<Script>,
     options: &Options,
     duration: Duration,
     report: &mut Report,
@@ -26,7 +25,11 @@ pub(crate) fn soak(
     let walk = |number: usize| {
         let mut random =
             fastrand::Rng::with_seed(fastrand::Rng::with_seed(seed).u64(..) ^ number as u64);
-        (number, context.driver.walk(context, &mut random.fork()))
+        let steps = context.driver.walk(context, &mut random.fork());
+        (
+            number,
+            (steps, Forcing::for_scenario(number, context.declaration)),
+        )
     };
     batch.until_proven(|batch, is_void| {
         let (began, diverged) = (Instant::now(), batch.divergence_flag());
@@ -40,7 +43,7 @@ pub(crate) fn soak(
         let mut numbers = options.share(1..);
         while !is_over() && !batch.has_halted() {
             let round = numbers.by_ref().take(WALKS_IN_A_ROUND);
-            batch.replay(options, round.map(walk), Vec::clone, &is_over);
+            batch.replay(options, round.map(walk), Script::clone, &is_over);
             batch.compact();
         }
     });

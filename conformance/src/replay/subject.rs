@@ -5,7 +5,7 @@ use skewgate_model::{Act, Member, Operation, Refusal, Run, State, Step};
 use crate::compare;
 use crate::compare::divergence::DivergenceKind;
 use crate::compare::view::{AnswerView, ProcessView, Projection, Seat, View};
-use crate::replay::{IsOver, Mismatch, ReplayContext};
+use crate::replay::{Forcing, IsOver, Mismatch, ReplayContext};
 use crate::target::{Answer, Binary, Observation, Process, Start, Target, TargetError};
 
 /// What the target calls the member in this slot, once so many before it have been forgotten.
@@ -29,6 +29,9 @@ pub(crate) struct Subject<'a> {
     pub(crate) script: Vec<Step>,
     /// Operations: how many need only be seen to fit, with no wait for what may follow.
     pub(crate) hurried: usize,
+    pub(crate) forcing: Forcing,
+    /// Operations: what the latest look showed.
+    pub(crate) last_seen: Observation,
     /// Whether to leave the rest of the script untaken.
     pub(crate) is_over: IsOver<'a>,
 }
@@ -55,6 +58,8 @@ impl<'a> Subject<'a> {
             outcast: None,
             script: Vec::new(),
             hurried: 0,
+            forcing: Forcing::default(),
+            last_seen: Observation::default(),
             is_over,
         }
     }
@@ -137,13 +142,8 @@ impl<'a> Subject<'a> {
     }
 
     /// Has views show if `outcast` serves from now on, unless the target says that it still does.
-    pub(crate) fn watch_outcast(&mut self, outcast: Option<Member>) -> Result<(), TargetError> {
-        self.outcast = None;
-        if let Some(member) = outcast {
-            let seen = self.target.observe()?;
-            self.outcast = outcast.filter(|_| !self.serves(&seen, member));
-        }
-        Ok(())
+    pub(crate) fn watch_outcast(&mut self, outcast: Option<Member>) {
+        self.outcast = outcast.filter(|&it| !self.serves(&self.last_seen, it));
     }
 
     fn serves(&self, seen: &Observation, member: Member) -> bool {
@@ -181,6 +181,7 @@ impl<'a> Subject<'a> {
         Mismatch {
             kind,
             script: self.script.clone(),
+            forcing: self.forcing,
             comparisons: compare::rows(first.members().filter(is_shown), expected, actual),
             run,
             logs: Vec::new(),

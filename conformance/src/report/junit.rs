@@ -17,7 +17,8 @@ pub(crate) fn suites(results: &[SpecResult], by_scenario: bool) -> Vec<TestSuite
         } else {
             kinds(result)
         };
-        if result.report.was_cut_short() || nothing_ran {
+        let soaked_nothing = result.report.soak_seed.is_some() && result.report.traces == 0;
+        if result.report.was_cut_short() || nothing_ran || soaked_nothing {
             let failure = result.report.failure.as_ref();
             let details = failure.map_or(text::verdict(result), |it| it.message.clone());
             cases.push(("conforms".into(), not_passed(false, "no answer", &details)));

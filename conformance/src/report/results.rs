@@ -29,7 +29,10 @@ impl SpecResult {
     /// Whether it had nothing to do, as when no trace of a small spec falls to this shard.
     pub(crate) fn is_idle(&self) -> bool {
         let report = &self.report;
-        report.steps == 0 && !report.was_cut_short() && report.divergences.is_empty()
+        report.steps == 0
+            && report.soak_seed.is_none()
+            && !report.was_cut_short()
+            && report.divergences.is_empty()
     }
 
     fn exit(&self) -> Exit {

@@ -125,7 +125,7 @@ pub(crate) fn run_trace(
     };
     let script = saved::script(&context, &trace.run)?;
     Ok(reported(&context, |report| {
-        saved::replay(&context, &|| new_target(), (&trace.run, &script), report)
+        saved::replay(&context, &|| new_target(), (trace, &script), report)
     }))
 }
 
@@ -142,7 +142,6 @@ pub(crate) fn context<'a>(
         budget: &options.budget,
         work_dir: &options.work_dir,
         pace,
-        forces_at_once: false,
         keeps_quorum: true,
     }
 }

@@ -1,11 +1,11 @@
 //! Replays one saved trace, as it stands.
 
-use skewgate_model::{Concern, InputError, Property, Run, State, Step};
+use skewgate_model::{Concern, InputError, Property, Run, State, Step, Trace};
 
 use crate::levels::operations::{self, violated_in};
 use crate::replay::proof::proven;
 use crate::replay::record::Report;
-use crate::replay::{Halt, NewTarget, ReplayContext, Replayer, support};
+use crate::replay::{Forcing, Halt, NewTarget, ReplayContext, Replayer, support};
 use crate::target::{Aspect, Feature, Level};
 
 /// What the target must be asked to do, or why it cannot follow `run`.
@@ -40,15 +40,26 @@ fn unsupported(context: &ReplayContext, number: usize, step: Step, feature: Feat
 pub(crate) fn replay<'a>(
     context: &'a ReplayContext<'a>,
     new_target: NewTarget<'a>,
-    (run, script): (&Run, &[Step]),
+    (trace, script): (&Trace, &[Step]),
     report: &mut Report,
 ) -> Result<(), Halt> {
+    let run = &trace.run;
     let probes_in = |steps: &[Step]| steps.iter().filter(|it| it.is_probe()).count();
     report.transitions_total = Some(script.len() - probes_in(script));
     report.design_violates = violated_in(context.protocol, run);
 
     let replayed = proven(context, new_target, |is_void| {
-        Replayer::new(context, new_target)?.replay(script, is_void)
+        let mut replayer = Replayer::new(context, new_target)?;
+        // It does not say how the governor was forced when it diverged, so both ways are tried.
+        if trace.observed.is_some() && context.declaration.level == Level::Operations {
+            replayer.forcing = Forcing::IfStuck;
+            let replayed = replayer.replay(script, is_void)?;
+            if replayed.result.is_err() {
+                return Ok(replayed);
+            }
+        }
+        replayer.forcing = Forcing::Always;
+        replayer.replay(script, is_void)
     })?;
     let scenario = replayed.scenario(1);
     let passed = scenario.passed();

@@ -182,7 +182,12 @@ impl Target for Cluster<'_> {
             };
             self.nodes.insert(start.member.to_owned(), node);
         }
-        self.start_together(&[start])
+        let answer = self.start_together(&[start])?;
+        // Its vote may be needed at the next stop.
+        if answer == Answer::NotRefused {
+            self.settle()?;
+        }
+        Ok(answer)
     }
 
     fn restart_all(&mut self, members: &[Start]) -> Result<Answer, TargetError> {
@@ -228,6 +233,7 @@ impl Target for Cluster<'_> {
         if let Some(node) = self.nodes.get_mut(member) {
             node.is_expelled = answer == Answer::NotRefused;
         }
+        self.settle()?;
         Ok(answer)
     }
 

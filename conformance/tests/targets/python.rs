@@ -9,7 +9,7 @@ pub const STEPS: &str = "--adapter 'python3 adapter.py steps'";
 pub const SUPPORTS: &str = r#"["expel", "expel-last", "pin", "flag", "restart-all", "settle"]"#;
 
 /// Three members and three releases, with no downgrades.
-const UPGRADES: &str = "[cluster]\nreleases = ['24.7.1', '24.8.1', '24.9.2']\n\
+const UPGRADES: &str = "[cluster]\nreleases = ['24.7.1', '24.8.1', '24.9.1']\n\
                         [environment]\nleader-changes = false\nlate-requests = 0\n";
 const SMALL: &str = "[cluster]\nmembers = 1\nreleases = ['24.7.1', '24.8.1']\n\
                      [environment]\nleader-changes = false\nlate-requests = 0\n";

@@ -38,7 +38,7 @@ fn two_bugs_are_both_found_and_shrunk_though_one_hides_the_other() {
     let found = divergences(&report);
     assert_eq!(
         found[0],
-        ("wrongly-accepted", "start(i4, 24.9.2) commit(i4)".into())
+        ("wrongly-accepted", "start(i4, 24.9.1) commit(i4)".into())
     );
     let bump =
         "start(i4, 24.8.1) commit(i4) expel(i1) expel(i2) expel(i3) plan(24.8.1) commit-plan()";

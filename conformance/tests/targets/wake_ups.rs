@@ -92,3 +92,45 @@ fn the_released_template_still_conforms_and_is_told_what_went_untested() {
     }
     sandbox.expect(0, "conform small.toml --adapter 'python3 adapter.py steps'");
 }
+
+#[test]
+fn a_lost_watch_is_caught_though_any_forced_pass_would_restore_it() {
+    let loses = (
+        "        refusals = [",
+        "        self.is_deaf = True\n        refusals = [",
+    );
+    let restores = (
+        "def settle(self, request: Json) -> Json:",
+        "def settle(self, request: Json) -> Json:\n        self.is_deaf = False",
+    );
+    let sleeps = (
+        "if self.cluster.plan is not None:",
+        "if self.cluster.plan is not None and not getattr(self, 'is_deaf', False):",
+    );
+    let boots = (
+        "        bridges = {",
+        "        self.is_deaf = False\n        bridges = {",
+    );
+    let Some(sandbox) = template(&[loses, restores, sleeps, boots]) else {
+        return;
+    };
+    let line = format!("conform {OPERATIONS} --format json");
+    let report = sandbox.expect(1, &format!("{line} --trace-out out")).json();
+    assert_eq!(kinds(&report), ["governor-asleep"]);
+    sandbox.expect(
+        1,
+        &format!("{line} --trace out/operations-governor-asleep.itf.json"),
+    );
+}
+
+#[test]
+fn one_that_may_sleep_may_also_wake_just_before_the_next_operation() {
+    let polls = (
+        "        answer = getattr(",
+        "        if request['op'] in ('start', 'stop', 'expel'):\n            adapter.wake_governor()\n        answer = getattr(",
+    );
+    let Some(sandbox) = template(&[SLEEPS_THROUGH_EXPEL, polls]) else {
+        return;
+    };
+    with_wakes(sandbox, "['register']").expect(0, &format!("conform sleeps.toml {OPERATIONS}"));
+}

@@ -4,7 +4,7 @@ use super::Exit;
 use super::args::{parse_name, profile_help};
 use super::terminal::print;
 use crate::base::error::InputError;
-use crate::spec::Profile;
+use crate::spec::{Profile, Spec};
 
 /// Print a commented spec file to start from
 #[derive(Debug, clap::Args)]
@@ -19,7 +19,11 @@ pub struct InitArgs {
 impl InitArgs {
     /// Runs the subcommand.
     pub fn run(self) -> Result<Exit, InputError> {
-        print(self.profile.spec().to_commented_toml().trim_end())?;
+        let spec = match self.profile {
+            Profile::Reference => Spec::starter(),
+            other => other.spec(),
+        };
+        print(spec.to_commented_toml().trim_end())?;
         Ok(Exit::AsExpected)
     }
 }

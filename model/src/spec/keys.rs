@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::entry::Entry;
-use super::value::{Bootstrap, Choice, KeyValue, Value, Wakes};
+use super::value::{Bootstrap, Choice, KeyValue, Provenance, Value, Wakes};
 use super::{Expectation, Profile};
 use crate::base::error::InputError;
 use crate::base::property::Property;
@@ -48,6 +48,7 @@ macro_rules! keys {
             pub(crate) profile: Profile,
             $($(pub(crate) $field: $type,)+)+
             pub(crate) expect: BTreeMap<Property, Expectation>,
+            pub(crate) names_releases: Provenance,
         }
 
         impl Spec {
@@ -56,6 +57,7 @@ macro_rules! keys {
                     profile: Profile::Reference,
                     $($($field: $reference,)+)+
                     expect: BTreeMap::new(),
+                    names_releases: Provenance(false),
                 }
             }
         }
@@ -81,7 +83,6 @@ keys! {
     /// Free slots for joiners. An expelled member's slot is used again.
     "spares" spares: usize = 1;
     /// The binaries that anyone may start, at any time.
-    /// Put yours here. Beside these placeholders, `conform` also tries 24.10.1 and others.
     "releases" releases: Vec<Version> = ["24.7.1", "24.8.1", "24.9.1"].map(release).into();
     /// The first cluster version: one of the releases. Left out, it is the lowest.
     "bootstrap" bootstrap: Bootstrap = Bootstrap::lowest(release("24.7.1"));
@@ -133,7 +134,7 @@ keys! {
     "late-requests" late_requests: usize = 1;
 }
 
-fn release(text: &str) -> Version {
+pub(super) fn release(text: &str) -> Version {
     text.parse().expect("a valid version")
 }
 

@@ -118,9 +118,19 @@ impl Spec {
         self
     }
 
-    /// Whether it still has the reference profile's releases, which stand for no real system's.
+    /// Whether its releases stand for no real system's: it is of the reference profile, and names
+    /// none, or those that `skewgate init` prints.
     pub fn has_placeholder_releases(&self) -> bool {
-        self.profile == Profile::Reference && self.releases == Self::reference().releases
+        self.profile == Profile::Reference
+            && (!self.names_releases.0 || self.releases == Self::starter().releases)
+    }
+
+    /// The reference design, over releases that cross from 9 to 10. The profile's own cannot, since
+    /// stored specs rely on them.
+    pub(crate) fn starter() -> Self {
+        let mut spec = Self::reference();
+        spec.set_releases(["24.8.1", "24.9.1", "24.10.1"].map(keys::release).into());
+        spec
     }
 
     /// How many members run at the start.
@@ -190,7 +200,7 @@ impl Spec {
     /// releases goes: the lowest becomes the bootstrap, and flags are kept only where they fit.
     fn set_releases(&mut self, releases: Vec<Version>) {
         self.bootstrap = Bootstrap::lowest(releases[0].clone());
-        self.releases = releases;
+        (self.releases, self.names_releases.0) = (releases, true);
         let inherited = self.flag_series.iter().copied();
         self.flag_series = inherited.filter(|&it| self.has_release_of(it)).collect();
     }

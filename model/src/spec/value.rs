@@ -144,6 +144,16 @@ impl KeyValue for Vec<Version> {
     }
 }
 
+/// How a value came about. That makes no difference to the protocol, so any two are equal.
+#[derive(Clone, Copy, Debug, Eq)]
+pub(crate) struct Provenance(pub(super) bool);
+
+impl PartialEq for Provenance {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
 /// The first cluster version, which is one of the releases.
 #[derive(Clone, Debug, Eq)]
 pub(crate) struct Bootstrap {

@@ -23,9 +23,8 @@ pub(crate) use replay::Operations;
 #[cfg(feature = "cli")]
 pub(crate) use rewrite::settled_run;
 pub(crate) use settling::is_observed;
-use skewgate_model::Step;
 
-use crate::replay::batch::Batch;
+use crate::replay::batch::{Batch, Script};
 use crate::replay::options::{Options, Shard};
 use crate::replay::record::{Kind, Report};
 use crate::replay::{Halt, IsOver, NewTarget, ReplayContext, soak};
@@ -110,9 +109,9 @@ pub(crate) fn cover<'a>(
 /// A divergence ends its scenario, and would hide any other fault. So unless the run is only a
 /// sample, the outcomes that are left are planned again, round those that have diverged.
 fn replay_rounds(
-    batch: &mut Batch<Vec<Step>>,
+    batch: &mut Batch<Script>,
     plan: &Plan,
-    mut round: Vec<(usize, Vec<Step>)>,
+    mut round: Vec<(usize, Script)>,
     options: &Options,
     is_void: IsOver,
 ) {
@@ -123,8 +122,8 @@ fn replay_rounds(
     for _ in 0..=DETOURS {
         options
             .budget
-            .report(0, round.iter().map(|(_, it)| it.len()).sum());
-        batch.replay(options, round.into_iter(), Vec::clone, is_void);
+            .report(0, round.iter().map(|(_, it)| it.0.len()).sum());
+        batch.replay(options, round.into_iter(), Script::clone, is_void);
 
         let tested = || batch.finished.iter().map(|it| &it.tested);
         avoided.extend(plan.numbers(|kind| tested().any(|it| it.diverged.as_ref() == Some(kind))));

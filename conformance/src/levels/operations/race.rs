@@ -48,13 +48,10 @@ pub(crate) fn without_race(context: &ReplayContext, run: &Run) -> Result<Vec<Ste
 
 fn extended(context: &ReplayContext, before: &Run, operation: Step) -> Vec<Run> {
     let outcomes = settling(context, before.last_state(), operation).map(|it| it.outcomes);
-    let extend = |steps: Vec<Step>| {
-        let mut run = before.clone();
-        let all_taken = steps.into_iter().all(|it| run.take(context.protocol, it));
-        all_taken.then_some(run)
-    };
     let outcomes = outcomes.into_iter().flatten();
-    outcomes.filter_map(|it| extend(it.steps)).collect()
+    outcomes
+        .map(|it| it.after(context.protocol, before))
+        .collect()
 }
 
 fn refusals(run: &Run) -> Vec<impl PartialEq + use<>> {

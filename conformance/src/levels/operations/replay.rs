@@ -1,10 +1,10 @@
 //! Takes one script of operations through a target, tracking each state of the model that fits.
 
-use skewgate_model::{Member, Probe, Refusal, Run, State, Step};
+use skewgate_model::{Member, Probe, Protocol, Refusal, Run, State, Step};
 
 use super::event::{Taken, records};
 use super::kind::Sorter;
-use super::settling::settling;
+use super::settling::{Settling, settling};
 use super::watch::{self, Allowed, Watched};
 use crate::compare::divergence::DivergenceKind;
 use crate::compare::view::{AnswerView, ProcessView, View};
@@ -12,7 +12,7 @@ use crate::compare::{difference, rows};
 use crate::replay::record::Tested;
 use crate::replay::shrink::Shrinker;
 use crate::replay::subject::Subject;
-use crate::replay::{Driver, Halt, ReplayContext, Stop};
+use crate::replay::{Driver, Forcing, Halt, ReplayContext, Stop};
 
 /// With the steps that settle them, they stay within what a trace can hold.
 const OPERATIONS_IN_A_WALK: usize = 1_000;
@@ -63,13 +63,14 @@ fn replay(subject: &mut Subject, script: &[Step], tested: &mut Tested) -> Result
         if subject.context.keeps_quorum && outcast_in(operation).is_some_and(is_lost) {
             continue;
         }
+        fitting.extend(woken(protocol, &fitting, &mut way));
         let candidates = foresee(subject, &fitting, operation, &mut way);
         let Some(candidates) = candidates.filter(|_| !(subject.is_over)()) else {
             break;
         };
         subject.script.push(operation);
         let before = fitting[0].last_state();
-        subject.watch_outcast(outcast_in(operation))?;
+        subject.watch_outcast(outcast_in(operation));
         let answer = subject.operate(before, operation)?;
         let answer = subject.answer(before, operation, answer);
         let can_be_seen = |it: &Candidate| it.run.last_state().has_quorum();
@@ -87,14 +88,30 @@ fn replay(subject: &mut Subject, script: &[Step], tested: &mut Tested) -> Result
             way = fitting.iter().map(|it| *it.last_state()).collect();
         }
         // If several fit, the target does not show which it was, and each has had its test.
+        let kinds = fitting.iter().filter_map(|it| sorter.last_in(it));
         tested
             .passed
-            .extend(fitting.iter().filter_map(|it| sorter.last_in(it)));
+            .extend(kinds.filter(|_| subject.forcing != Forcing::IfStuck));
         count(subject.context, &fitting[0], tested);
         let (done, planned) = budget.progress();
         budget.report(done + 1, planned.max(done + 1));
     }
     Ok(fitting)
+}
+
+/// Where a governor that may sleep would be, had it woken since the last look.
+fn woken(protocol: &Protocol, runs: &[Run], way: &mut Vec<State>) -> Vec<Run> {
+    let mut woken = Vec::new();
+    for run in runs
+        .iter()
+        .filter(|it| protocol.sleeps_on_a_target(it.last_state()))
+    {
+        let settling = Settling::of(protocol, *run.last_state());
+        way.extend(settling.way);
+        let moved = settling.outcomes.iter().filter(|it| !it.steps.is_empty());
+        woken.extend(moved.map(|it| it.after(protocol, run)));
+    }
+    woken
 }
 
 fn outcast_in(operation: Step) -> Option<Member> {
@@ -141,10 +158,7 @@ fn foresee(
             let (end, refusal) = (outcome.state, outcome.refusal);
             let is_it = |it: &Candidate| (*it.run.last_state(), it.refusal) == (end, refusal);
             if !candidates.iter().any(is_it) {
-                let mut run = before.clone();
-                for step in outcome.steps {
-                    assert!(run.take(subject.context.protocol, step), "it was enabled");
-                }
+                let run = outcome.after(subject.context.protocol, before);
                 candidates.push(Candidate { run, refusal });
             }
         }

@@ -48,9 +48,9 @@ pub(crate) fn settled_run(
     for &operation in script {
         let settling = super::settling::Settling::after(protocol, run.last_state(), operation);
         let outcome = settling.and_then(|it| it.outcomes.into_iter().next());
-        for step in outcome.into_iter().flat_map(|it| it.steps) {
-            assert!(run.take(protocol, step), "an outcome's steps are enabled");
-        }
+        run = outcome
+            .expect("a planned operation settles")
+            .after(protocol, &run);
     }
     run
 }

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use skewgate_model::{Act, Probe, Protocol, Refusal, State, Step};
+use skewgate_model::{Act, Probe, Protocol, Refusal, Run, State, Step};
 
 use crate::replay::{ReplayContext, support};
 
@@ -41,6 +41,17 @@ pub(super) struct Outcome {
     pub(super) refusal: Option<Refusal>,
     /// The fewest steps that lead there, beginning with the operation.
     pub(super) steps: Vec<Step>,
+}
+
+impl Outcome {
+    /// `run`, which ends where this begins, with its steps taken.
+    pub(super) fn after(&self, protocol: &Protocol, run: &Run) -> Run {
+        let mut run = run.clone();
+        for &step in &self.steps {
+            assert!(run.take(protocol, step), "an outcome's steps are enabled");
+        }
+        run
+    }
 }
 
 pub(super) struct Settling {

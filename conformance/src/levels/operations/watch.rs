@@ -9,8 +9,8 @@ use super::settling::is_observed;
 use crate::compare::difference;
 use crate::compare::divergence::DivergenceKind;
 use crate::compare::view::{AnswerView, Number, View};
-use crate::replay::Stop;
 use crate::replay::subject::Subject;
+use crate::replay::{Forcing, Stop};
 use crate::target::Feature;
 
 /// Short, since a member that is about to be refused may serve for only a moment.
@@ -84,8 +84,8 @@ pub(super) fn look(subject: &mut Subject, answer: &AnswerView) -> Result<View, S
     if let Some(limit) = subject.context.budget.spent() {
         return Err(Stop::Limit(limit));
     }
-    let seen = subject.target.observe()?;
-    Ok(subject.view(&seen, answer.clone()))
+    subject.last_seen = subject.target.observe()?;
+    Ok(subject.view(&subject.last_seen, answer.clone()))
 }
 
 struct Watch<'a, 'b> {
@@ -109,19 +109,24 @@ impl Watch<'_, '_> {
     /// Returns the last view before forcing, if a move that was due had not come by then.
     fn until_settled(&mut self) -> Result<Option<View>, Interruption> {
         self.require_safety()?;
-        let context = self.subject.context;
-        let is_asleep = self.is_move_due() && !context.forces_at_once && !self.moves_by_itself()?;
+        let (context, forcing) = (self.subject.context, self.subject.forcing);
+        let is_asleep =
+            self.is_move_due() && forcing != Forcing::AtOnce && !self.moves_by_itself()?;
         let asleep = (is_asleep && context.pace.terms().must_wake).then(|| self.last.clone());
-        if context.forces_at_once && self.is_move_due() {
+        if forcing == Forcing::AtOnce && self.is_move_due() {
             self.force()?;
             self.until_moved()?;
+        }
+        if forcing == Forcing::IfStuck && context.pace.terms().must_wake {
+            self.until_quiet()?;
+            if self.fits() {
+                return Ok(None);
+            }
         }
         loop {
             let (is_last_chance, version) = (self.is_late(), self.last.cluster_version);
             self.force()?;
-            while !self.look()? {
-                self.pause();
-            }
+            self.until_quiet()?;
             // After a move, the governor gets another pass, in case it would go further.
             let may_move_again = self.has_forced && version != self.last.cluster_version;
             if !may_move_again && (is_last_chance || self.fits()) {
@@ -242,9 +247,12 @@ impl Watch<'_, '_> {
         breach.map_or(Ok(()), |it| Err(Interruption::Breach(it)))
     }
 
-    fn pause(&self) {
-        let left = self.quiet().saturating_sub(self.changed.elapsed());
-        std::thread::sleep(BETWEEN_LOOKS.min(left));
+    fn until_quiet(&mut self) -> Result<(), Interruption> {
+        while !self.look()? {
+            let left = self.quiet().saturating_sub(self.changed.elapsed());
+            std::thread::sleep(BETWEEN_LOOKS.min(left));
+        }
+        Ok(())
     }
 
     fn is_hurried(&self) -> bool {

@@ -11,7 +11,7 @@ pub(crate) use transitions::Transitions;
 use crate::replay::batch::Batch;
 use crate::replay::options::Options;
 use crate::replay::record::Report;
-use crate::replay::{Halt, NewTarget, ReplayContext, never, soak};
+use crate::replay::{Forcing, Halt, NewTarget, ReplayContext, never, soak};
 use skewgate_model::{Budget, Graph, Limit, Protocol, StateSpace};
 
 /// How many of the graph's shortest runs are tried in the hope of a shorter divergence. Any target
@@ -51,7 +51,12 @@ pub(crate) fn cover<'a>(
     }
     let paths = options.select(Cover::new(&transitions, context.budget));
     let mut batch = Batch::new(context, new_target);
-    batch.replay(options, paths, |it| transitions.script(it), &never);
+    batch.replay(
+        options,
+        paths,
+        |it| (transitions.script(it), Forcing::default()),
+        &never,
+    );
     let passed = batch
         .finished
         .iter()

@@ -16,10 +16,12 @@ use settled::{EdgeId, Settled};
 use skewgate_model::{Limit, Protocol, Spec, Step};
 pub(crate) use widen::widened;
 
+use super::event::Taken;
 use super::kind::Sorter;
 use super::rewrite::rewrite;
-use crate::replay::ReplayContext;
+use crate::replay::batch::Script;
 use crate::replay::record::Kind;
+use crate::replay::{Forcing, ReplayContext};
 use crate::target::{Declaration, Feature};
 
 /// Every target gets this many operations, each stretch of them the best of many.
@@ -35,7 +37,7 @@ pub(crate) struct Plan<'a> {
     /// The spec as it was given. Only that is small enough for every outcome to be found.
     narrow: Protocol,
     settled: Settled,
-    pub(crate) scenarios: Vec<Vec<Step>>,
+    pub(crate) scenarios: Vec<Script>,
 }
 
 impl<'a> Plan<'a> {
@@ -60,11 +62,15 @@ impl<'a> Plan<'a> {
         context.budget.spent().map_or(Ok(()), Err)?;
 
         let sorter = Sorter::new(context.protocol, context.declaration);
-        let taken = planner.scenarios.iter().flatten();
-        let taken: BTreeSet<Kind> = taken.filter_map(|it| sorter.kind(it)).collect();
-        let scripts = planner.scenarios.iter();
-        let scenarios = scripts
-            .map(|it| it.iter().map(|it| it.operation).collect())
+        let forcing = |number| Forcing::for_scenario(number, context.declaration);
+        let histories = || planner.scenarios.iter().zip((1..).map(forcing));
+        let counted = histories()
+            .filter(|it| it.1 == Forcing::Always)
+            .flat_map(|it| it.0);
+        let taken: BTreeSet<Kind> = counted.filter_map(|it| sorter.kind(it)).collect();
+        let script = |taken: &Vec<Taken>| taken.iter().map(|it| it.operation).collect();
+        let scenarios = histories()
+            .map(|(taken, forcing)| (script(taken), forcing))
             .collect();
         let mut plan = Self {
             context,
@@ -90,7 +96,7 @@ impl<'a> Plan<'a> {
         runs: impl Iterator<Item = &'b skewgate_model::Run>,
     ) -> (usize, usize) {
         let sorter = Sorter::new(self.context.protocol, self.context.declaration);
-        let taken = runs.flat_map(super::event::Taken::all_in);
+        let taken = runs.flat_map(Taken::all_in);
         let taken: BTreeSet<_> = taken.filter_map(|it| sorter.kind(&it)).collect();
         let all = self.shortest();
         (
@@ -115,7 +121,7 @@ impl<'a> Plan<'a> {
         wanted: Kinds,
         avoided: &Kinds,
         seed: Option<u64>,
-    ) -> Vec<Vec<Step>> {
+    ) -> Vec<Script> {
         // An outcast needs someone whom it knows to refuse it, so if possible nobody joins first.
         let comebacks = &wanted & &self.numbers(|it| it.starts_outcast);
         let joins = self.numbers(|it| it.adds_member);
@@ -126,7 +132,10 @@ impl<'a> Plan<'a> {
             .filter_map(|&it| self.settled.edges[it].kind);
         let left = &wanted - &taken.collect();
         paths.extend(outcomes::plan(&self.settled, left, avoided, seed));
-        paths.iter().map(|it| self.script(it)).collect()
+        paths
+            .iter()
+            .map(|it| (self.script(it), Forcing::Always))
+            .collect()
     }
 
     /// Each outcome that the target can reach, nearest first, with a shortest way to it.

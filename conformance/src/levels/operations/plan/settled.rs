@@ -214,13 +214,8 @@ impl Settled {
                     && it.lacks(&self.declaration, protocol, &before).is_none()
             };
             let real = moves.from(&before).into_iter().find(is_it);
-            for step in real
-                .expect("a state has its representative's moves")
-                .outcome
-                .steps
-            {
-                assert!(run.take(protocol, step), "an outcome's steps are enabled");
-            }
+            let real = real.expect("a state has its representative's moves");
+            run = real.outcome.after(protocol, &run);
         }
         run
     }
