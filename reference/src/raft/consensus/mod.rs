@@ -44,6 +44,26 @@ pub(super) struct Changes(WatchReceiverOf<Types, RaftMetrics<Types>>);
 /// Wakes when the leader or the seats change, and sleeps through writes.
 pub(super) struct RoleChanges(WatchReceiverOf<Types, RaftServerMetrics<Types>>);
 
+/// What [`RoleChanges`] wakes for.
+pub(super) struct Role {
+    pub(super) term: u64,
+    pub(super) leads: bool,
+    pub(super) seats: Seats,
+}
+
+impl RoleChanges {
+    /// Read where the wake-up comes from. A [`View`] is published later, so whoever read that could
+    /// see the old role, and sleep on for as long as it leads.
+    pub(super) fn role(&self) -> Role {
+        let metrics = self.0.borrow_watched();
+        Role {
+            term: metrics.vote.leader_id.term,
+            leads: metrics.state.is_leader(),
+            seats: metrics.membership_config.membership().into(),
+        }
+    }
+}
+
 type Written = Result<ClientWriteResponse<Types>, RaftError<Types, ClientWriteError<Types>>>;
 
 fn settings(timing: Timing) -> openraft::Config {

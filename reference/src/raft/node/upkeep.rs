@@ -23,18 +23,18 @@ impl Node {
     ) -> Result<Infallible, Error> {
         let mut changes = self.consensus.role_changes();
         loop {
-            let view = self.consensus.view();
-            let recorded = view.seats.addresses.get(&self.id());
+            let role = changes.role();
+            let recorded = role.seats.addresses.get(&self.id());
             self.peers.notes().abstains = recorded.is_some_and(|it| it != self.address.as_str());
-            self.peers.notes().addresses = view.seats.addresses;
-            if *is_leader.borrow() != view.leads {
-                is_leader.send_replace(view.leads);
-                let news = if view.leads {
+            self.peers.notes().addresses = role.seats.addresses;
+            if *is_leader.borrow() != role.leads {
+                is_leader.send_replace(role.leads);
+                let news = if role.leads {
                     "leads"
                 } else {
                     "no longer leads"
                 };
-                tracing::info!(term = view.term, "{} {news}", self.name());
+                tracing::info!(term = role.term, "{} {news}", self.name());
             }
             self.consensus.next_role(&mut changes).await?;
         }
