@@ -80,9 +80,10 @@ fn only_the_properties_asked_for_are_answered() {
 fn every_kind_of_step_fires_where_the_spec_allows_it() {
     let report = checked(
         "[cluster]\nmembers = 1\nreleases = ['1.0', '1.1']\n\
-         [protocol]\njoin-check = 'request'\nrestart-check = 'local'\n[environment]\npins = true",
+         [protocol]\njoin-check = 'request'\nrestart-check = 'local'\nbump-wakes = ['register']\n\
+         [environment]\npins = true",
     );
-    assert_eq!(report.steps_fired.len(), 16);
+    assert_eq!(report.steps_fired.len(), 17);
     assert!(report.steps_fired.iter().all(|(_, count)| *count > 0));
     let total: usize = report.steps_fired.iter().map(|(_, count)| count).sum();
     assert_eq!(total, report.transitions);

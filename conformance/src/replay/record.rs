@@ -153,6 +153,7 @@ impl Report {
             && self.covers_all_it_can()
             && self.skipped == 0
             && !self.skips_wake_ups
+            && self.divergences.is_empty()
     }
 
     pub(crate) fn covers_all_it_can(&self) -> bool {

@@ -60,7 +60,11 @@ fn an_etcd_like_system_conforms_to_its_profile_and_not_to_the_reference() {
 
     let report = sandbox.expect(1, &format!("{line} upgrades.toml")).json();
     let kinds: Vec<_> = divergences(&report).into_iter().map(|it| it.0).collect();
-    assert_eq!(kinds, ["wrongly-accepted", "governor-silent"]);
+    // It turns an expelled member away for its version before it learns of the expel.
+    assert_eq!(
+        kinds,
+        ["wrongly-accepted", "wrong-reason", "governor-silent"]
+    );
 }
 
 #[test]

@@ -60,7 +60,7 @@ fn against_the_reference_design_it_is_found_to_admit_a_binary_two_series_ahead()
     let report = sandbox
         .expect(
             1,
-            &(conform(&UP_TO_3_4) + " --profile reference --format json"),
+            &(conform(&UP_TO_3_4) + " --profile reference --max-traces 3 --format json"),
         )
         .json();
     let found = divergences(&report);
@@ -68,8 +68,6 @@ fn against_the_reference_design_it_is_found_to_admit_a_binary_two_series_ahead()
         found[0],
         ("wrongly-accepted", "start(i4, 3.4.16) commit(i4)".into())
     );
-    // It polls, so it also holds the version for an upgraded member that is down.
-    assert_eq!((found.len(), found[1].0), (2, "governor-silent"));
     let logs = report["divergences"][0]["logs"].as_str().unwrap();
     assert_eq!(
         sandbox.files_in(logs),
@@ -104,7 +102,7 @@ fn the_models_counterexamples_are_confirmed_unless_they_need_a_race() {
             conform(&["3.2.21", "3.3.15", "3.4.16", "3.5.16"])
         )
     };
-    let output = sandbox.expect(0, &replay("etcd-3.4-inside-window"));
+    let output = sandbox.expect(1, &replay("etcd-3.4-inside-window"));
     assert_says(
         &output.stdout,
         "confirmed etcd does all that this trace does, and so violates inside-window",

@@ -24,7 +24,7 @@ pub(super) fn shrink(shrinker: &mut Shrinker) -> Result<(), Halt> {
 }
 
 fn vary(shrinker: &mut Shrinker, short_enough: usize) -> Result<(), Halt> {
-    while adopt_any(shrinker, endings)?
+    while adopt_any(shrinker, with_a_quicker_beginning)?
         || adopt_any(shrinker, without_a_member)?
         || shrinker.drop_stretches()?
         || adopt_any(shrinker, with_an_earlier_member)?
@@ -54,19 +54,29 @@ fn states(context: &ReplayContext, script: &[Step]) -> Vec<State> {
     all.take(script.len()).collect()
 }
 
-/// What follows each move of the version, shortest first, as if the cluster had begun there.
-fn endings(context: &ReplayContext, script: &[Step]) -> Vec<Vec<Step>> {
+/// Each ending of the script, after the quickest way to a state like the one that it begins in.
+fn with_a_quicker_beginning(context: &ReplayContext, script: &[Step]) -> Vec<Vec<Step>> {
     let (protocol, states) = (context.protocol, states(context, script));
     let first = protocol.initial_state();
-    let ending = |at: usize| {
-        let state = &states[at];
+    let from = |at: usize| {
+        let (state, ending) = (&states[at], &script[at..]);
+        // The members by seniority, and then the slots that the ending has no use for.
+        let joined = |it| {
+            states[..at]
+                .iter()
+                .rposition(|earlier| !earlier.is_retained(it))
+        };
         let mut order: Vec<Member> = state.members().collect();
-        order.sort_by_key(|&it| !state.is_retained(it));
+        order.sort_by_key(|&it| match state.is_retained(it) {
+            true => (0, joined(it)),
+            false => (1 + usize::from(named_in(ending).contains(&it)), None),
+        });
         let member = |it| {
             state
                 .members()
                 .nth(order.iter().position(|&own| own == it)?)
         };
+        // The cluster version becomes the first, and the rest keep their distance from it.
         let release = |it: Release| {
             let ahead = protocol.series_between(state.cluster_version(), it);
             let is_as_far =
@@ -81,14 +91,39 @@ fn endings(context: &ReplayContext, script: &[Step]) -> Vec<Vec<Step>> {
                     .unwrap_or(lowest),
             )
         };
-        rewrite(context, &script[at..], member, release)
+        let beginning = quickest_way(state, order.split_at(records(&first).count()));
+        rewrite(context, &[&beginning, ending].concat(), member, release)
     };
-    let has_moved = |&at: &usize| states[at].cluster_version() != states[at - 1].cluster_version();
-    (1..states.len())
-        .rev()
-        .filter(has_moved)
-        .map(ending)
-        .collect()
+    let mut scripts: Vec<_> = (1..states.len())
+        .map(from)
+        .filter(|it| it.len() < script.len())
+        .collect();
+    scripts.sort_by_key(Vec::len);
+    scripts
+}
+
+/// From a new cluster of `founders` at the cluster version of `state`.
+fn quickest_way(state: &State, (founders, others): (&[Member], &[Member])) -> Vec<Step> {
+    let binary = |member: Member| records(state).find(|it| it.0 == member).map(|it| it.1);
+    let mut way = Vec::from_iter(state.pin().map(Step::Pin));
+    way.extend(
+        others
+            .iter()
+            .filter_map(|&it| Some(Step::Start(it, binary(it)?))),
+    );
+    for &founder in founders {
+        match binary(founder) {
+            Some(it) if it.release == state.cluster_version() && !it.flagged => {}
+            Some(it) => way.extend([Step::Stop(founder), Step::Start(founder, it)]),
+            None => way.push(Step::Expel(founder)),
+        }
+    }
+    way.extend(
+        records(state)
+            .filter(|it| state.is_down(it.0))
+            .map(|it| Step::Stop(it.0)),
+    );
+    way
 }
 
 fn named_in(script: &[Step]) -> Vec<Member> {

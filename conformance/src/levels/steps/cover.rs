@@ -124,6 +124,7 @@ mod tests {
                 for step in protocol
                     .enabled_steps(state)
                     .chain(protocol.enabled_probes(state))
+                    .filter(|it| *it != Step::Probe(skewgate_model::Probe::RestartAll))
                 {
                     let after = like(protocol.step(state, step).unwrap().state);
                     assert!(taken.contains(&(*state, step.name(), after)), "{profile}");

@@ -7,7 +7,7 @@
 use std::hash::{BuildHasher, Hash};
 
 use foldhash::fast::FixedState;
-use skewgate_model::{Member, Protocol, Spec};
+use skewgate_model::{Binary, Member, Protocol, Spec};
 
 use crate::levels::operations::event::{Event, Events, Taken, records};
 
@@ -27,6 +27,9 @@ struct Past {
     since_leader: Events,
     /// The latest operation. A member's stop does not count, since every restart has one.
     last: Events,
+    /// A bit for each release at which a start was refused, and for each that was admitted.
+    refused: u16,
+    admitted: u16,
 }
 
 impl Past {
@@ -48,6 +51,22 @@ impl Past {
         for span in [&mut self.ever, &mut self.since_move, &mut self.since_leader] {
             *span = span.and(events);
         }
+    }
+
+    fn add_start(&mut self, taken: &Taken) {
+        let bit = taken
+            .operation
+            .binary()
+            .map_or(0, |it| 1 << it.release.index());
+        match taken.refusal {
+            Some(_) => self.refused |= bit,
+            None => self.admitted |= bit,
+        }
+    }
+
+    /// Whether it has been refused, and whether admitted, before.
+    fn with(&self, binary: Binary) -> [bool; 2] {
+        [self.refused, self.admitted].map(|it| it >> binary.release.index() & 1 == 1)
     }
 
     fn forget_what_is_rebuilt(&mut self, events: Events) {
@@ -94,12 +113,14 @@ impl History {
         self.cluster.forget_what_is_rebuilt(events);
         self.cluster.add(events);
         self.cluster.last = events;
+        self.cluster.add_start(taken);
         for member in before.members() {
             let past = &mut self.members[member.index()];
             past.forget_what_is_rebuilt(events);
             if actor == Some(member) && operation != Event::Stop {
                 past.add(events);
                 past.last = events;
+                past.add_start(taken);
                 let starts = &mut self.starts[member.index()];
                 *starts = MANY_STARTS.min(*starts + 1);
             } else if before.is_retained(member) && before.is_down(member) {
@@ -181,6 +202,14 @@ impl History {
         for earlier in actor.iter().flat_map(|&it| past(it).since_move.iter()) {
             meet!(3.0, operation, asked, flagged, earlier);
         }
+        if let Some((member, binary)) = actor.zip(taken.operation.binary()) {
+            meet!(
+                12.0,
+                operation,
+                asked,
+                [&self.cluster, past(member)].map(|it| it.with(binary))
+            );
+        }
         meet!(1.0, operation, size, down > 0);
         meet!(0.5, operation, version, taken.operation.release());
         for event in events.iter() {
@@ -211,7 +240,8 @@ impl History {
         meet!(3.0 * scale, edge, size, down);
         meet!(3.0 * scale, edge, operation, size);
         meet!(3.0 * scale, edge, version, range);
-        meet!(24.0 * scale, edge, version);
+        meet!(48.0 * scale, edge, version);
+        meet!(48.0 * scale, edge, down);
         for earlier in self.cluster.spans() {
             meet!(2.0 * scale, edge, earlier);
             meet!(0.3 * scale, edge, operation, earlier);

@@ -29,8 +29,8 @@ const OPERATIONS: usize = 800;
 const TRIES: usize = 12;
 /// A target with a short quiet period gets more, as far as they fit in this much waiting.
 const SPARE_TIME: Duration = Duration::from_secs(30);
-const MOST_OPERATIONS: usize = 1_800;
-const TRIES_BEYOND: usize = 3;
+const MOST_OPERATIONS: usize = 1_500;
+const TRIES_BEYOND: usize = 6;
 
 pub(crate) struct Plan<'a> {
     context: &'a ReplayContext<'a>,

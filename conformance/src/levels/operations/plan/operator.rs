@@ -95,6 +95,7 @@ impl Mood {
                 Intent::StopUpgraded | Intent::RollBack => down,
                 Intent::Unpin => [0, up / 4, up][random.usize(..3)],
                 Intent::TidyUp => [1, 4, 12][random.usize(..3)],
+                Intent::Pin => [0, 1, 4, 8][random.usize(..4)],
                 Intent::Restart => [0, 1, 4, 12][random.usize(..4)],
                 _ => [0, 0, 1, 4][random.usize(..4)],
             };
