@@ -140,6 +140,7 @@ impl Protocol {
     }
 
     /// Whether the window of `cluster_version` holds `binary`.
+    #[inline]
     pub fn in_window(&self, binary: Binary, cluster_version: Release) -> bool {
         self.releases.in_window(binary, cluster_version)
     }

@@ -1,7 +1,6 @@
 //! When each probe applies, and the answer it must get.
 
 use super::Protocol;
-use super::act::Act;
 use super::effect::{Effect, Refusal};
 use super::releases::Binary;
 use super::state::{Member, Record, State};
@@ -27,7 +26,7 @@ impl Protocol {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn probe(&self, state: &State, probe: Probe) -> Option<Effect> {
         let (applies, refusal) = match probe {
             Probe::StartExpelled(member, _) => (
@@ -67,9 +66,9 @@ impl Protocol {
 
     /// Whether the running members could stop and start again, in any order, and change nothing.
     fn survives_a_restart(&self, state: &State) -> bool {
-        let is_at_rest = self
-            .enabled_steps(state)
-            .all(|it| matches!(it.act(), Act::Operation(_)));
+        let is_at_rest = self.enabled_work(state).is_empty()
+            && state.orphan.is_none()
+            && state.members().all(|it| !state.has_late_request(it));
         let comes_back = |(member, binary): (Member, Binary)| {
             // While the others are away, a governor that counts only the running would follow it.
             let leads_the_governor = self.spec.bump_counts == BumpCounts::Running

@@ -15,6 +15,7 @@ pub(crate) type Members = ArrayVec<[Member; MAX_SLOTS]>;
 
 impl Member {
     /// Its place among the slots, from 0.
+    #[inline]
     pub fn index(self) -> usize {
         self.0.into()
     }
@@ -107,6 +108,7 @@ impl State {
         }
     }
 
+    #[inline]
     pub(crate) fn slot(&self, member: Member) -> &Slot {
         &self.slots[member.index()]
     }
@@ -116,6 +118,7 @@ impl State {
     }
 
     /// Every slot, spares included.
+    #[inline]
     pub fn members(&self) -> impl Iterator<Item = Member> + Clone + use<> {
         (0..self.slots.len() as u8).map(Member)
     }
@@ -140,11 +143,13 @@ impl State {
     }
 
     /// What the registry holds about `member`.
+    #[inline]
     pub fn record(&self, member: Member) -> Record {
         self.slot(member).record
     }
 
     /// The binary that `member` is serving with, if it is.
+    #[inline]
     pub fn running(&self, member: Member) -> Option<Binary> {
         match self.process(member) {
             Process::Running(binary) => Some(binary),
@@ -157,6 +162,7 @@ impl State {
         matches!(self.process(member), Process::Proposed(_))
     }
 
+    #[inline]
     pub(crate) fn process(&self, member: Member) -> Process {
         self.slot(member).process
     }
@@ -171,16 +177,19 @@ impl State {
     }
 
     /// Whether `member` has no process.
+    #[inline]
     pub fn is_down(&self, member: Member) -> bool {
         matches!(self.process(member), Process::Down)
     }
 
     /// Whether `member` belongs to the cluster.
+    #[inline]
     pub fn is_retained(&self, member: Member) -> bool {
         matches!(self.record(member), Record::Retained(_))
     }
 
     /// Whether `member` was expelled, and is not yet forgotten.
+    #[inline]
     pub fn is_expelled(&self, member: Member) -> bool {
         matches!(self.record(member), Record::Expelled(_))
     }

@@ -90,6 +90,7 @@ macro_rules! steps {
             }
 
             /// What it is to a running system.
+            #[inline(always)]
             pub fn act(self) -> Act {
                 match self { $(Self::$row $(($($argument),+))? => $act,)+ }
             }

@@ -1,7 +1,7 @@
 //! Scenarios that meet as many situations as they can, in few operations.
 
 use fastrand::Rng;
-use foldhash::{HashMap, HashSet};
+use foldhash::{HashMap, HashSet, HashSetExt};
 use skewgate_model::{State, Step};
 
 use super::history::{History, Situation};
@@ -12,6 +12,7 @@ use crate::replay::ReplayContext;
 /// A longer scenario would keep one thread busy alone, and be slow to shrink.
 const LONGEST_SCENARIO: usize = 100;
 const LONGEST_STRETCH: usize = 24;
+const SITUATIONS_IN_A_STRETCH: usize = 1_500;
 /// What a new cluster costs, in operations.
 const BOOT: usize = 4;
 /// How much more than the stretch's own operations one that is put into it must be worth.
@@ -130,7 +131,8 @@ impl<'a> Planner<'a> {
         } else {
             self.at
         };
-        let (mut situations, mut seen) = (Vec::new(), HashSet::default());
+        let (mut situations, mut seen) =
+            (Vec::new(), HashSet::with_capacity(SITUATIONS_IN_A_STRETCH));
         let taken = wander(self.context, end.state, length, &mut self.random);
         for it in &taken {
             end.state = it.after;
