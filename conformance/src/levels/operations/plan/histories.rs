@@ -4,8 +4,9 @@ use fastrand::Rng;
 use foldhash::{HashMap, HashSet, HashSetExt};
 use skewgate_model::{State, Step};
 
-use super::history::{History, Situation};
+use super::history::History;
 use super::operator::{Mood, asides};
+use super::situations::Situation;
 use crate::levels::operations::event::Taken;
 use crate::replay::ReplayContext;
 

@@ -1,10 +1,12 @@
 //! Chooses the scenarios: first for their histories, then for any outcome that those leave out.
 
+mod edge;
 mod histories;
 mod history;
 mod operator;
 mod outcomes;
 mod settled;
+mod situations;
 mod widen;
 
 use std::collections::BTreeSet;
