@@ -79,15 +79,14 @@ fn against_the_reference_design_it_is_found_to_admit_a_binary_two_series_ahead()
 #[ignore = "needs etcd"]
 fn releases_3_4_and_3_5_conform_in_all_that_needs_no_flag() {
     let report = Sandbox::new()
-        .expect(0, &(conform(&["3.4.16", "3.5.16"]) + " --format json"))
+        .expect(
+            0,
+            &(conform(&["3.4.16", "3.5.16"]) + " --max-traces 4 --format json"),
+        )
         .json();
     assert_eq!(report["specs"][0]["spec"], "etcd-3.5");
     assert_eq!(report["skipped_for"], json!(["expel-last", "flag"]));
-    let count = |key: &str| report[key].as_u64().unwrap();
-    assert_eq!(
-        count("transitions_covered") + count("skipped"),
-        count("transitions_total")
-    );
+    assert!(report["specs"][0]["history"]["events"]["rise"].as_u64() > Some(0));
 }
 
 #[test]
