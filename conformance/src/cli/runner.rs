@@ -168,6 +168,8 @@ fn observed(report: &Report, divergence: &Divergence) -> Observed {
         kind: divergence.kind.name().to_owned(),
         meaning: divergence.kind.meaning().to_owned(),
         comparisons: divergence.comparisons.iter().map(row).collect(),
+        quiet_ms: (report.quiet > report.target.quiet)
+            .then(|| report.quiet.as_millis().try_into().unwrap_or(u32::MAX)),
     }
 }
 

@@ -8,7 +8,7 @@ use skewgate_model::Step;
 use crate::target::Declaration;
 
 /// Until one bump has failed to come, each gets this long, so that a slow governor is not blamed.
-const GRACE: Duration = Duration::from_secs(5);
+pub(crate) const GRACE: Duration = Duration::from_secs(5);
 /// The same, for a target that may have no governor but `settle`.
 const GRACE_IF_UNTIMED: Duration = Duration::from_millis(200);
 
@@ -88,9 +88,15 @@ impl Pace {
 
     /// A move came after the target seemed settled, so a wrong one as slow would have been missed.
     pub(crate) fn lengthen(&self, took: Duration) {
+        if took > self.terms().quiet {
+            self.lengthen_to(Duration::from_millis(2 * (took.as_millis() as u64 + 1)));
+        }
+    }
+
+    pub(crate) fn lengthen_to(&self, quiet: Duration) {
         let mut learnt = self.learnt();
-        if took > learnt.terms.quiet {
-            learnt.terms.quiet = Duration::from_millis(2 * (took.as_millis() as u64 + 1));
+        if quiet > learnt.terms.quiet {
+            learnt.terms.quiet = quiet;
             learnt.patience = learnt.patience.max(learnt.terms.quiet * 5);
         }
     }

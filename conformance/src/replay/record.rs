@@ -191,8 +191,8 @@ impl Report {
         self.skips_wake_ups = pace.has_excused_sleep();
         if self.quiet > self.target.quiet {
             self.warnings.push(format!(
-                "a bump outlasted the quiet period of {} ms, so the run began again with {} ms: \
-                 declare that, to save the time",
+                "a bump has outlasted the quiet period of {} ms, so this run was made with {} ms: \
+                 declare that",
                 self.target.quiet.as_millis(),
                 self.quiet.as_millis()
             ));

@@ -6,6 +6,7 @@ use skewgate_model::words::{counted, grouped, list, plain};
 use skewgate_model::{Act, Step, Story};
 
 use crate::compare::divergence::{Comparison, Divergence, DivergenceKind};
+use crate::replay::pace::GRACE;
 use crate::replay::record::Report;
 use crate::replay::subject::name_of;
 use crate::target::{Aspect, Declaration, Feature, Level, Log, last_lines};
@@ -163,7 +164,10 @@ pub(crate) fn divergence(report: &Report, divergence: &Divergence) -> String {
             );
         }
     }
-    let patience = report.patience.as_millis();
+    let (patience, grace) = (
+        report.patience.as_millis(),
+        format!("{} s", GRACE.as_secs()),
+    );
     if target.level == Level::Operations {
         let operations = events
             .iter()
@@ -172,10 +176,13 @@ pub(crate) fn divergence(report: &Report, divergence: &Divergence) -> String {
         text += &format!("\nThat is {operations}; the other steps are the protocol's own work.");
         text += &match divergence.kind {
             DivergenceKind::GovernorSilent if patience > 0 => {
-                format!("\nIt was given {patience} ms.")
+                format!(
+                    "\nIt was given {patience} ms, and the first move that failed to come got at least {grace}."
+                )
             }
             DivergenceKind::GovernorAsleep => format!(
-                "\nIt was left for {patience} ms, and then `settle` moved the version. If the design \
+                "\nIt was left for {patience} ms, and the first time for at least {grace}. Then `settle` \
+                 moved the version. If the design \
                  lets the governor sleep through this, say so with `bump-wakes`; if it is only slow, \
                  declare a longer patience."
             ),

@@ -2,6 +2,8 @@
 
 mod saved;
 
+use std::time::Duration;
+
 use skewgate_model::{CheckOptions, InputError, Protocol, Spec, Trace, Verdict, check};
 
 use crate::levels::{self, operations, steps};
@@ -9,7 +11,7 @@ use crate::replay::options::Options;
 use crate::replay::pace::Pace;
 use crate::replay::record::Report;
 use crate::replay::{Halt, NewTarget, ReplayContext, support};
-use crate::target::{Declaration, Feature, Level, Target};
+use crate::target::{Declaration, Feature, LONGEST_WAIT, Level, Target};
 use crate::targets::reference::Reference;
 
 /// Takes the reference implementation through every transition of `spec`.
@@ -119,6 +121,11 @@ pub(crate) fn run_trace(
 ) -> Result<Report, InputError> {
     support::require(declaration, trace.protocol.spec())?;
     let pace = Pace::new(declaration);
+    // A shrunk trace may have no right bump left, by which to find that period again.
+    let saved = trace.observed.as_ref().and_then(|it| it.quiet_ms);
+    if let Some(milliseconds) = saved.filter(|_| declaration.level == Level::Operations) {
+        pace.lengthen_to(Duration::from_millis(milliseconds.into()).min(LONGEST_WAIT));
+    }
     let context = ReplayContext {
         keeps_quorum: false,
         ..context(&trace.protocol, declaration, options, &pace)

@@ -5,6 +5,9 @@ use std::time::Duration;
 
 use strum::{Display, IntoStaticStr, VariantArray};
 
+/// A longer quiet period or patience, read from outside, is taken for a slip.
+pub(crate) const LONGEST_WAIT: Duration = Duration::from_secs(3600);
+
 /// Gives an enum's list and names, which strum derives, to callers who do not import strum.
 macro_rules! expose_names {
     ($name:ident) => {

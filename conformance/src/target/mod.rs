@@ -8,6 +8,7 @@ mod text;
 #[cfg(feature = "cli")]
 pub(crate) use boot::end_of_log;
 pub use boot::{Boot, Log};
+pub(crate) use declaration::LONGEST_WAIT;
 pub use declaration::{Aspect, Declaration, Feature, Level};
 pub use observation::{Binary, Observation, ObservedMember, Process};
 use skewgate_model::Version;

@@ -123,7 +123,7 @@ fn kinds(report: &Report) -> Vec<DivergenceKind> {
 fn a_bump_that_outlasts_the_quiet_period_lengthens_it() {
     let report = test(slow(late));
     assert!(report.conforms() && report.quiet > QUIET, "{report}");
-    crate::assert_says(&report.to_string(), "so the run began again with");
+    crate::assert_says(&report.to_string(), "so this run was made with");
     assert_eq!(test(slow(at_once)).quiet, QUIET);
 
     let verdicts = skewgate_model::check(report.protocol.spec(), &Default::default());

@@ -134,3 +134,40 @@ fn one_that_may_sleep_may_also_wake_just_before_the_next_operation() {
     };
     with_wakes(sandbox, "['register']").expect(0, &format!("conform sleeps.toml {OPERATIONS}"));
 }
+
+#[test]
+fn a_saved_divergence_keeps_the_quiet_period_that_it_took_to_see() {
+    // It overlooks members that are down, and moves the version at the sixth look.
+    let edits = [
+        (crate::python::SUPPORTS, r#"["expel"]"#),
+        (UNTIMED.0, "\"quiet_ms\": 1, \"patience_ms\": 5000,"),
+        ("if self.cluster.plan is not None:", "if False:"),
+        (
+            "        answer = getattr(",
+            "        adapter.looks = adapter.looks + 1 if request['op'] == 'observe' else 0\n        answer = getattr(",
+        ),
+        (
+            "        members: Json = {}",
+            "        up = [it.version for name, it in registry.records.items() if name in self.cluster.processes]\n        \
+             registry.version = min(up) if self.looks >= 6 else registry.version\n        members = {}",
+        ),
+    ];
+    let Some(sandbox) = template(&edits) else {
+        return;
+    };
+    let line = format!("conform {OPERATIONS} --format json");
+    let report = sandbox
+        .expect(
+            1,
+            &format!("{line} upgrades.toml --max-traces 3 --trace-out out"),
+        )
+        .json();
+    let again = sandbox
+        .expect(
+            1,
+            &format!("{line} --trace out/upgrades-unplanned-move.itf.json"),
+        )
+        .json();
+    assert!(report["specs"][0]["quiet_ms"].as_u64() > Some(1));
+    assert!(again["specs"][0]["quiet_ms"].as_u64() >= report["specs"][0]["quiet_ms"].as_u64());
+}

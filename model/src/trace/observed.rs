@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 /// Parsed JSON can take many times its size in memory.
 const MAX_BYTES: usize = 1 << 20;
 
-/// A divergence as a trace stores it. Nothing can check it again, so it is only ever shown.
+/// A divergence as a trace stores it. Nothing can check it again, so it is shown and not compared.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Observed {
     /// What was tested.
@@ -16,6 +16,9 @@ pub struct Observed {
     pub meaning: String,
     /// Each subject, with what the model expects and what the target showed.
     pub comparisons: Vec<[String; 3]>,
+    /// The quiet period that it took to see this, if that was longer than the target declared.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub quiet_ms: Option<u32>,
 }
 
 impl Observed {

@@ -11,14 +11,12 @@ use skewgate_model::words::pick;
 use skewgate_model::{InputError, Version};
 
 use crate::target::{
-    Answer, Aspect, Binary, Declaration, Feature, Level, Observation, ObservedMember, Process,
-    printable,
+    Answer, Aspect, Binary, Declaration, Feature, LONGEST_WAIT, Level, Observation, ObservedMember,
+    Process, printable,
 };
 
 /// Raised only for a change that an adapter written for an earlier one could not live with.
 pub(super) const PROTOCOL: u64 = 1;
-/// A longer quiet period or patience is taken for a slip.
-const LONGEST_WAIT: Duration = Duration::from_secs(3600);
 
 /// Why a line is no answer.
 pub(super) enum Unusable {

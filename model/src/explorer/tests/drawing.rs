@@ -60,6 +60,7 @@ fn text_from_outside_stays_text() {
     let text = || "</style></script><img src=x>&\"\u{1b}\u{ffff}".to_owned();
     let mut link = scene(EARLY_JOIN).link;
     link.observed = Some(Observed {
+        quiet_ms: None,
         target: text(),
         kind: text(),
         meaning: text(),
