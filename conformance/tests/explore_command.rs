@@ -71,11 +71,11 @@ fn the_page_opens_on_the_spec_the_profile_or_the_trace() {
         "check racy.toml --property inside-window --trace-out out",
     );
     let first_link = |arguments| Explorer::start(&sandbox, arguments).first_link();
-    let racy = "v=1&profile=reference&members=2&releases=24.7.1,+24.8.1&join-check=request";
-    assert_eq!(first_link(""), "v=1&profile=reference");
+    let racy = "v=2&profile=reference&members=2&releases=24.7.1,+24.8.1&join-check=request";
+    assert_eq!(first_link(""), "v=2&profile=reference");
     assert_eq!(
         first_link("--profile etcd-3.4 --members 1"),
-        "v=1&profile=etcd-3.4&members=1"
+        "v=2&profile=etcd-3.4&members=1"
     );
     assert_eq!(first_link("racy.toml"), racy);
 
@@ -87,7 +87,7 @@ fn the_page_opens_on_the_spec_the_profile_or_the_trace() {
     );
     assert_eq!(
         first_link("--trace out/racy-inside-window.itf.json --profile picodata-24"),
-        format!("v=1&profile=picodata-24&members=2{run}")
+        format!("v=2&profile=picodata-24&members=2{run}")
     );
 }
 
@@ -178,7 +178,7 @@ fn a_file_that_cannot_be_opened_says_why() {
         assert!(answer["error"].as_str().unwrap().contains(says), "{answer}");
     }
     let marked = explorer.post("open", "\u{feff}profile = 'etcd-3.4'\r\n");
-    assert_eq!(marked["link"], "v=1&profile=etcd-3.4");
+    assert_eq!(marked["link"], "v=2&profile=etcd-3.4");
 }
 
 #[test]

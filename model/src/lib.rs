@@ -68,7 +68,7 @@ pub use check::{
 };
 pub use property::Concern;
 pub use protocol::{
-    Act, Binary, Effect, Event, Fault, Member, Operation, Probe, Proposal, Protocol, Record,
+    Act, Binary, Effect, Event, Fault, Group, Member, Operation, Probe, Proposal, Protocol, Record,
     Refusal, Release, ReleaseSet, Run, State, Step, Work,
 };
 pub use reduce::StateSpace;

@@ -15,7 +15,7 @@ use crate::spec::{KEYS, Key, Profile, Spec};
 
 /// A value for `key` as it is typed into a form, which may conflict with the rest of `spec`.
 pub(crate) fn any_value(key: &Key, spec: &Spec, random: &mut Rng) -> String {
-    const RELEASES: [&str; 7] = [
+    const RELEASES: [&str; 8] = [
         "1.0, 1.1",
         "1.0.1, 1.0.2",
         "1.9, 2.0",
@@ -23,6 +23,7 @@ pub(crate) fn any_value(key: &Key, spec: &Spec, random: &mut Rng) -> String {
         "1.0, 1.2",
         "1.0, 1.1.0, 1.1.1, 1.2",
         "1.9, 2.0, 2.1",
+        "1.0, 1.1, 1.3",
     ];
     let mut series: Vec<_> = spec.releases.iter().map(|it| it.series()).collect();
     series.dedup();
@@ -31,17 +32,15 @@ pub(crate) fn any_value(key: &Key, spec: &Spec, random: &mut Rng) -> String {
         Vec::from_iter(kept).join(", ")
     };
     match (key.value)(spec) {
-        Value::Series(_) => some(series.iter().map(ToString::to_string).collect(), 4),
+        Value::Series(_) => some(series.iter().map(|&it| spec.series_name(it)).collect(), 4),
         Value::Bridges(_) => {
             let later = |from| series.iter().filter(move |to| from < *to);
             let pairs = series
                 .iter()
                 .flat_map(|from| later(from).map(move |to| (from, to)));
             let gaps = pairs.filter(|(from, to)| from.next_minor() != Some(**to));
-            some(
-                gaps.map(|(from, to)| format!("{from} to {to}")).collect(),
-                2,
-            )
+            let named = gaps.map(|(&from, &to)| [from, to].map(|it| spec.series_name(it)));
+            some(named.map(|it| it.join(" to ")).collect(), 2)
         }
         Value::Events(_, events) => match some(events, 2) {
             _ if random.u8(..3) > 0 => "always".to_owned(),
@@ -60,7 +59,12 @@ pub(crate) fn any_value(key: &Key, spec: &Spec, random: &mut Rng) -> String {
 pub(crate) fn any_spec() -> impl Strategy<Value = Spec> {
     any::<u64>().no_shrink().prop_map(|seed| {
         let mut random = Rng::with_seed(seed);
+        // Most real designs depart from the reference in a few keys, and a fault may need the rest.
+        let kept_in_four = random.u8(..3);
         KEYS.iter().fold(Profile::Reference.spec(), |spec, key| {
+            if key.section == "protocol" && random.u8(..4) < kept_in_four {
+                return spec;
+            }
             let mut draw = || spec.with(key.name, &any_value(key, &spec, &mut random));
             std::iter::repeat_with(&mut draw)
                 .find_map(Result::ok)

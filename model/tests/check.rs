@@ -16,6 +16,12 @@ fn check_within(profile: Profile, budget: Budget) -> CheckReport {
     check(&profile.spec().resized(1, 1).unwrap(), &options)
 }
 
+fn references_properties() -> Vec<Property> {
+    let properties = Vec::from_iter(Profile::Reference.spec().properties());
+    assert_eq!(properties.len(), 7);
+    properties
+}
+
 fn reached(report: &CheckReport) -> Vec<(Witness, bool)> {
     let witnesses = report.witnesses.iter();
     witnesses
@@ -34,12 +40,15 @@ fn one_state_short_of_the_whole_graph_nothing_holds() {
     };
     assert_eq!(
         within(whole.states).with_verdict(Verdict::Holds),
-        Property::ALL
+        references_properties()
     );
 
     let short = within(whole.states - 1);
     assert_eq!(short.limit_hit, Some(Limit::MaxStates));
-    assert_eq!(short.with_verdict(Verdict::Incomplete), Property::ALL);
+    assert_eq!(
+        short.with_verdict(Verdict::Incomplete),
+        references_properties()
+    );
 }
 
 #[test]
@@ -50,7 +59,10 @@ fn a_timeout_or_a_cancellation_leaves_everything_incomplete() {
     for (budget, limit) in [(cancelled, Limit::Cancelled), (timed_out, Limit::Timeout)] {
         let report = check_within(Profile::Reference, budget);
         assert_eq!(report.limit_hit, Some(limit));
-        assert_eq!(report.with_verdict(Verdict::Incomplete), Property::ALL);
+        assert_eq!(
+            report.with_verdict(Verdict::Incomplete),
+            references_properties()
+        );
     }
 }
 
@@ -81,9 +93,10 @@ fn every_kind_of_step_fires_where_the_spec_allows_it() {
     let report = checked(
         "[cluster]\nmembers = 1\nreleases = ['1.0', '1.1']\n\
          [protocol]\njoin-check = 'request'\nrestart-check = 'local'\nbump-wakes = ['register']\n\
+         lowers = false\nbump-prepare = true\nbump-counts = 'running'\n\
          [environment]\npins = true",
     );
-    assert_eq!(report.steps_fired.len(), 17);
+    assert_eq!(report.steps_fired.len(), 18);
     assert!(report.steps_fired.iter().all(|(_, count)| *count > 0));
     let total: usize = report.steps_fired.iter().map(|(_, count)| count).sum();
     assert_eq!(total, report.transitions);
@@ -188,10 +201,11 @@ fn a_premise_that_is_never_reached_is_untested_unless_the_spec_says_so() {
         );
 
         let every_size = check_every_size(&spec.parse().unwrap(), &CheckOptions::default());
-        assert_eq!(
-            every_size.properties[EventuallyBumps as usize].verdict,
-            Verdict::Untested
-        );
+        let bumps = every_size
+            .properties
+            .iter()
+            .find(|it| it.property == EventuallyBumps);
+        assert_eq!(bumps.unwrap().verdict, Verdict::Untested);
 
         let expect = "[expect]\neventually-bumps = 'untested'\nbumps-despite-churn = 'ignored'\n\
                       eventually-lowers = 'untested'";

@@ -2,7 +2,7 @@
 
 mod common;
 
-use common::example_specs;
+use common::{example_specs, shipped_specs};
 use skewgate_model::{
     CheckOptions, Property, Protocol, Run, Spec, Step, Story, Trace, Verdict, check,
     check_every_size,
@@ -28,11 +28,18 @@ fn assert_is_real(protocol: &Protocol, run: &Run) {
 }
 
 fn assert_is_endless_and_fair(protocol: &Protocol, run: &Run) {
-    let is_governor = |step: Step| matches!(step, Step::Plan(_) | Step::Sleep | Step::CommitPlan);
+    let is_governor =
+        |step: Step| matches!(step.name(), "plan" | "prepare" | "sleep" | "commit-plan");
     let end = run.last_state();
     let cycle = &run.events()[run.loop_start().unwrap()..];
     if cycle.is_empty() {
-        assert!(!protocol.enabled_steps(end).any(is_governor));
+        // No example stalls on the way down, so an operator's fall is never what is waited for.
+        let is_a_fall = |it| matches!(it, Step::Bump(target) if target < end.cluster_version());
+        assert!(
+            !protocol
+                .enabled_steps(end)
+                .any(|it| is_governor(it) && !is_a_fall(it))
+        );
         return;
     }
     assert_eq!(cycle[0].before, *end);
@@ -45,11 +52,17 @@ fn assert_is_endless_and_fair(protocol: &Protocol, run: &Run) {
 
 #[test]
 fn each_gives_its_verdicts_and_shortest_lengths() {
-    for path in example_specs() {
+    for path in [example_specs(), shipped_specs()].concat() {
         let text = std::fs::read_to_string(&path).unwrap();
         let report = check(&Spec::load(&path, None).unwrap(), &CheckOptions::default());
         assert_eq!(report.limit_hit, None);
-        assert_eq!(report.properties.len(), Property::ALL.len());
+        assert!(
+            report
+                .properties
+                .iter()
+                .map(|it| it.property)
+                .eq(report.protocol.spec().properties())
+        );
         for result in &report.properties {
             let (property, protocol) = (result.property, &report.protocol);
             let place = format!("{property} in {}", path.display());

@@ -58,6 +58,48 @@ fn new_releases_bootstrap_from_the_lowest_by_number() {
 }
 
 #[test]
+fn listed_releases_keep_their_order_and_their_spelling() {
+    let spec = spec(
+        "[cluster]\nnumbering = 'listed'\nreleases = ['9', '10', '3.7-IV2', 'v1.0']\nbootstrap = '10'",
+    );
+    assert!(
+        spec.describe_cluster()
+            .ends_with("releases 9, 10, 3.7-IV2 and v1.0; bootstrap 10")
+    );
+}
+
+#[test]
+fn a_window_reaches_over_bridges_and_through_series_that_were_never_released() {
+    const RELEASES: &str = "[cluster]\nreleases = ['1.0', '1.2', '1.9', '2.1', '3.0']\n\
+                            bridges = [{ from = '1.1', to = '2.0' }]\n";
+    for (window, reached) in [
+        ("1", "1.0.0"),
+        ("2", "1.0.0 1.2.0"),
+        ("3", "1.0.0 1.2.0 2.1.0"),
+        ("9223372036854775807", "1.0.0 1.2.0 1.9.0 2.1.0"),
+        ("'any'", "1.0.0 1.2.0 1.9.0 2.1.0 3.0.0"),
+    ] {
+        let protocol = Protocol::new(&spec(&format!("{RELEASES}[protocol]\nwindow = {window}")));
+        let state = protocol.initial_state();
+        let binaries = protocol.enabled_steps(&state).filter_map(|it| it.binary());
+        let inside = binaries.filter(|&it| protocol.in_window(it, state.cluster_version()));
+        let names = Vec::from_iter(inside.map(|it| protocol.version(it.release).to_string()));
+        assert_eq!(names.join(" "), reached, "{window}");
+    }
+}
+
+#[test]
+fn each_profile_says_how_it_is_known_and_what_it_leaves_out() {
+    for profile in &Profile::ALL[1..] {
+        let text = profile.spec().to_commented_toml().replace("\n# ", " ");
+        assert!(
+            text.contains(": read from") && text.contains("It leaves out"),
+            "{profile}"
+        );
+    }
+}
+
+#[test]
 fn a_file_reads_the_same_however_it_was_saved() {
     const CLEAN: &str =
         "[protocol]\nbump-guard = \"none\"\n[expect]\ninside-window = \"violated\"\n";
@@ -128,6 +170,22 @@ fn each_mistake_names_its_cause_and_fix() {
         (&long_tail, "longer than 64", "shorten it"),
         ("[cluster]\nreleases = ['3.x']", "`3.x` is not a version", "major.minor.patch"),
         ("[cluster]\nreleases = ['3.5', 'v3.5.0-rc1']", "`3.5` and `v3.5.0-rc1` are one", "keep one"),
+        ("[cluster]\nreleases = ['7', '9']", "`7` is not a version", "numbering = \"listed\""),
+        ("[cluster]\nreleases = [7, 9]", "takes a quoted version", "numbering = \"listed\""),
+        ("[cluster]\nreleases = ['3.7-IV1', '3.7-IV2']", "are one version", "numbering = \"listed\""),
+        ("[cluster]\nnumbering = 'listed'\nreleases = ['a', 'b', 'a']", "listed twice", "keep one"),
+        ("[cluster]\nnumbering = 'listed'\nreleases = ['']", "cannot name a release", "visible characters"),
+        ("[cluster]\nnumbering = 'listed'\nreleases = [\"a\\nb\"]", "cannot name a release", "one line"),
+        ("profile = 'ceph'\ncluster.numbering = 'semver'", "`mimic` is not a version", "listed"),
+        ("profile = 'ceph'\ncluster.bootstrap = 'squid'", "not one of the releases", "mimic, nautilus"),
+        ("profile = 'ceph'\ncluster.bridges = [{ from = 'pacific', to = 'mimic' }]", "from pacific to mimic does not", "older"),
+        ("[protocol]\nwindow = 0", "from 1 up", "window = 2"),
+        ("[protocol]\nwindow = 'all'", "or \"any\"", "window = 2"),
+        ("[environment]\npins = 'up'", "a kind of pin", "\"hold\" or \"lower\""),
+        ("[protocol]\nbump-target = 'chosen'\nbump-wakes = []", "nothing sleeps", "\"always\""),
+        ("[protocol]\nbump-prepare = true", "only rises", "lowers = false"),
+        ("profile = 'cockroach'\nprotocol.bump-counts = 'leader'", "names others", "\"retained\""),
+        ("[expect]\ncan-restart = 'holds'", "is not checked", "disk-check"),
         ("[cluster]\nbootstrap = '1.0'", "not one of the releases", "24.7.1, 24.8.1 and 24.9.1"),
         ("[cluster]\nbridges = [{ from = '26.0', to = '25.5' }]", "does not go forwards", "older series"),
         ("[cluster]\nbridges = [{ from = '25.5' }]", "needs `from` and `to`", "to = \"26.0\""),
@@ -150,15 +208,20 @@ fn versions_are_read_as_builds_write_them() {
         ("26.2.1rc1", [26, 2, 1]),
         ("3.6.0-alpha.0", [3, 6, 0]),
         ("1.2.3+build", [1, 2, 3]),
+        ("2.27.0.0-b537", [2, 27, 0]),
+        ("25.3.8.30001.vendor", [25, 3, 8]),
+        ("4.1.100.Final", [4, 1, 100]),
+        ("5.1.dev", [5, 1, 0]),
+        ("3.2.rc3", [3, 2, 0]),
     ] {
-        assert_eq!(text.parse::<Version>().unwrap().number(), number);
+        let written = text.parse::<Version>().unwrap().to_string();
+        assert_eq!(written.parse::<Version>().unwrap().number(), number);
     }
     for text in [
         "",
         "3",
         "3.",
         "3.5.",
-        "1.2.3.4",
         "3.5.x",
         "24.1O.3",
         "1.2.3 4",

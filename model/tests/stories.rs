@@ -69,6 +69,32 @@ fn counterexamples() {
 }
 
 #[test]
+fn bugs_that_shipped() {
+    use Property::*;
+    for (bug, property) in [
+        ("pd-3196", EventuallyBumps),
+        ("redpanda-30632", EventuallyBumps),
+        ("nomad-17476", InsideWindow),
+        ("cockroach-24670", InsideWindow),
+        ("etcd-11716", CanRollBack),
+        ("ceph-26177", CanRestart),
+    ] {
+        insta::assert_snapshot!(bug, counterexample(&format!("shipped/{bug}"), property));
+    }
+}
+
+#[test]
+fn an_operators_bump_in_two_phases() {
+    insta::assert_snapshot!(story(
+        "[cluster]\nmembers = 2\nspares = 0\nnumbering = 'listed'\nreleases = ['7', '9']\n\
+         [protocol]\nbump-target = 'chosen'\nbump-prepare = true\nlowers = false",
+        "stop(i1); start(i1, 9); commit(i1); probe-plan-no-target(9); stop(i2); start(i2, 9); commit(i2);
+         plan(9); prepare(i1); probe-commit-unprepared; stop(i1); start(i1, 7); start(i1, 9); commit(i1);
+         stop(i2); start(i2, 7); commit(i2); prepare(i2)",
+    ));
+}
+
+#[test]
 fn each_refusal_gives_its_reason() {
     insta::assert_snapshot!(story(
         "[cluster]\nmembers = 2\nreleases = ['1.0', '1.1', '1.2', '1.3', '1.4']\nbootstrap = '1.2'\n\

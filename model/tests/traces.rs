@@ -8,7 +8,7 @@ use common::{checked, random_run, run_of, seeded};
 use proptest::prelude::*;
 use serde::Deserialize;
 use serde_json::Value;
-use skewgate_model::{Profile, Protocol, Trace};
+use skewgate_model::{Profile, Property, Protocol, Trace};
 
 const UPGRADE: &str = "stop(i1); start(i1, 24.8.1); commit(i1); plan(24.8.1); commit-plan";
 
@@ -22,6 +22,20 @@ fn upgrade() -> String {
 fn a_trace_of_format_1_still_opens() {
     let trace = Trace::decode(include_str!("data/format-1.itf.json")).unwrap();
     assert_eq!(trace.run, run_of(&trace.protocol, UPGRADE));
+}
+
+/// It drops the flag after a downgrade, which today's profile of that name refuses.
+#[test]
+fn a_trace_keeps_the_design_that_its_profile_had() {
+    let trace = Trace::decode(include_str!("data/etcd-3.5-before-replays-log.itf.json")).unwrap();
+    let spec = trace.protocol.spec().to_toml();
+    assert!(spec.contains("profile = \"etcd-3.5\"") && spec.contains("replays-log = false"));
+    assert!(
+        trace
+            .protocol
+            .violates(trace.run.last_state(), Property::InsideWindow)
+    );
+    assert!(trace.under(&Profile::Etcd35.spec()).is_err());
 }
 
 #[test]

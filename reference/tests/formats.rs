@@ -92,13 +92,32 @@ fn versions_are_read_as_builds_write_them() {
         "26.2.1-1156-g52dbd9f96",
         "26.2.1-alpha.0",
         "26.2.1+build",
+        "26.2.1.0-b537",
+        "26.2.1.30001.vendor",
+        "26.2.1.Final",
     ] {
         assert_eq!(version(tailed), Ok(Version::new(26, 2, 1)));
         assert_eq!(version(tailed).unwrap().to_string(), tailed);
     }
-    for patchless in ["26.2rc1", "26.2-alpha.0", "26.2+build"] {
+    for patchless in [
+        "26.2rc1",
+        "26.2-alpha.0",
+        "26.2+build",
+        "26.2.dev",
+        "26.2.rc3",
+        "26.2-rc3",
+    ] {
         assert_eq!(version(patchless), Ok(Version::new(26, 2, 0)));
     }
+    for level in ["3.7-IV1", "3.7-IV2", "23.2-14"] {
+        let error = version(level).unwrap_err().to_string();
+        assert!(
+            error.contains("its levels would all be one version"),
+            "{error}"
+        );
+    }
+    // That is how earlier releases stored it.
+    assert_eq!(version("3.7.0-IV2"), Ok(Version::new(3, 7, 0)));
     assert!(version("3.10").unwrap() > version("3.9.9").unwrap());
     for bad in [
         "",
@@ -107,7 +126,6 @@ fn versions_are_read_as_builds_write_them() {
         "3.5.x",
         "24.1O.3",
         &format!("1.0.0-{}", "a".repeat(64)),
-        "1.2.3.4",
         "1.2.3 4",
         "-1.2",
         "1.99999999999999999999",

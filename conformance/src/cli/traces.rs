@@ -156,6 +156,7 @@ fn any_reader() -> Declaration {
             Feature::ExpelLast,
             Feature::Pin,
             Feature::Flag,
+            Feature::Bump,
         ])
         .observing(Aspect::ALL.iter().copied())
         .quiet_for(std::time::Duration::from_secs(1))

@@ -6,7 +6,7 @@ use skewgate_model::cli::{
     self, Exit, Format, LimitArgs, SavedTraces, check_with_progress, print, stop_when_interrupted,
 };
 use skewgate_model::words::list;
-use skewgate_model::{CheckReport, InputError, Verdict};
+use skewgate_model::{CheckReport, InputError, Profile, Verdict};
 
 use super::defaults;
 use super::runner::Runner;
@@ -44,7 +44,7 @@ impl VerifyArgs {
             tell(brief(&name, &report))?;
             checks.push((name, report));
         }
-        tell(cli::text::fairness())?;
+        tell(cli::text::fairness(&Profile::Reference.spec()))?;
 
         tell(format!(
             "\n{}",

@@ -6,7 +6,7 @@ pub(crate) mod view;
 use skewgate_model::Member;
 
 use crate::compare::divergence::{Comparison, DivergenceKind};
-use crate::compare::view::{AnswerView, MemberView, Number, ProcessView, RecordView, View};
+use crate::compare::view::{AnswerView, MemberView, ProcessView, Projection, RecordView, View};
 
 /// The first thing that differs, if anything does.
 pub(crate) fn difference(expected: &View, actual: &View) -> Option<DivergenceKind> {
@@ -23,7 +23,10 @@ pub(crate) fn difference(expected: &View, actual: &View) -> Option<DivergenceKin
     let in_member = |(&MemberView { record, process }, real): (_, &MemberView)| {
         let kinds = [
             (record != real.record, Record),
-            (process != real.process, Process),
+            (
+                process != real.process.map(|it| it.as_far_as(process)),
+                Process,
+            ),
         ];
         kinds
             .into_iter()
@@ -45,10 +48,12 @@ pub(crate) fn difference(expected: &View, actual: &View) -> Option<DivergenceKin
 
 /// Everything that was compared, in words, of the cluster and of these members.
 pub(crate) fn rows(
+    projection: &Projection,
     members: impl Iterator<Item = Member>,
     expected: &View,
     actual: &View,
 ) -> Vec<Comparison> {
+    let version = |it: Option<_>| it.map_or("none".to_owned(), |it| projection.describe(it));
     let mut rows = Vec::new();
     let mut compare = |subject: &str, describe: &dyn Fn(&View) -> Option<String>| {
         if let (Some(expected), Some(actual)) = (describe(expected), describe(actual)) {
@@ -65,10 +70,13 @@ pub(crate) fn rows(
     for member in members {
         let slot = member.index();
         compare(&format!("{member}'s record"), &|it| {
-            it.members[slot].record.map(record)
+            it.members[slot].record.map(|it| record(projection, it))
         });
         compare(&format!("{member}'s process"), &|it| {
-            it.members[slot].process.map(process)
+            let shown = it.members[slot]
+                .process?
+                .as_far_as(expected.members[slot].process);
+            Some(process(projection, shown))
         });
     }
     if actual.strangers > 0 {
@@ -91,27 +99,27 @@ fn answer(answer: &AnswerView) -> String {
     }
 }
 
-fn version(version: Option<Number>) -> String {
-    version.map_or("none".to_owned(), |it| it.to_string())
-}
-
-fn record(record: RecordView) -> String {
+fn record(projection: &Projection, record: RecordView) -> String {
     match record {
         RecordView::None => "none".to_owned(),
         RecordView::Retained(None) => "retained".to_owned(),
-        RecordView::Retained(Some(build)) => build.to_string(),
+        RecordView::Retained(Some(build)) => projection.describe_build(build),
         RecordView::Expelled => "expelled".to_owned(),
     }
 }
 
-fn process(process: ProcessView) -> String {
+fn process(projection: &Projection, process: ProcessView) -> String {
     match process {
         ProcessView::Down => "down".to_owned(),
         ProcessView::Starting => "starting".to_owned(),
         ProcessView::Proposed => "proposed".to_owned(),
         ProcessView::Running { build, sees } => {
-            let build = build.map(|it| format!(" {it}")).unwrap_or_default();
-            let sees = sees.map(|it| format!(", sees {it}")).unwrap_or_default();
+            let build = build
+                .map(|it| format!(" {}", projection.describe_build(it)))
+                .unwrap_or_default();
+            let sees = sees
+                .map(|it| format!(", sees {}", projection.describe(it)))
+                .unwrap_or_default();
             format!("running{build}{sees}")
         }
     }

@@ -1,11 +1,12 @@
 //! What is compared, as the model has it and as a target shows it, cut down to what that declares.
 
 use std::borrow::Cow;
-use std::fmt;
 
 use skewgate_model::{Protocol, Record, Refusal, Release, State, Version};
 
-use crate::target::{Answer, Aspect, Declaration, Level, Observation, ObservedMember, Process};
+use crate::target::{
+    Answer, Aspect, Declaration, Feature, Level, Observation, ObservedMember, Process,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Number {
@@ -47,6 +48,18 @@ pub(crate) enum ProcessView {
     },
 }
 
+impl ProcessView {
+    /// This, as far as the model's `expected` says anything of it.
+    pub(crate) fn as_far_as(self, expected: Option<Self>) -> Self {
+        match (self, expected) {
+            (Self::Running { build, .. }, Some(Self::Running { sees: None, .. })) => {
+                Self::Running { build, sees: None }
+            }
+            _ => self,
+        }
+    }
+}
+
 /// A part is `None` if it is not compared.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct MemberView {
@@ -80,17 +93,29 @@ pub(crate) struct Seat {
 /// Makes both sides' views, so that each leaves out the same things.
 pub(crate) struct Projection<'a> {
     protocol: &'a Protocol,
-    level: Level,
+    /// Whether its governor proposes, and is held, whenever it has a target.
+    proposes_unasked: bool,
     /// Indexed by [`Aspect`].
     aspects: Vec<bool>,
+    /// Each listed release whose name also parses as a version, after how that is written.
+    parsed_names: Vec<(String, Release)>,
 }
 
 impl<'a> Projection<'a> {
     pub(crate) fn new(protocol: &'a Protocol, declaration: &Declaration) -> Self {
         let observes = |&aspect| declaration.observes(aspect);
+        let parsed = |release| {
+            let name = protocol
+                .version(release)
+                .name()
+                .filter(|_| !declaration.takes_numbers)?;
+            Some((name.parse::<Version>().ok()?.to_string(), release))
+        };
         Self {
             protocol,
-            level: declaration.level,
+            proposes_unasked: declaration.level == Level::Steps
+                && !declaration.supports(Feature::Pass),
+            parsed_names: protocol.releases().filter_map(parsed).collect(),
             aspects: Aspect::ALL.iter().map(observes).collect(),
         }
     }
@@ -99,8 +124,30 @@ impl<'a> Projection<'a> {
         self.aspects[aspect as usize]
     }
 
+    /// A target may well parse a listed name such as "7.0", and so lose its place in the list.
+    fn recognise<'b>(&'b self, shown: &'b Version) -> &'b Version {
+        let is_it = |it: &&(String, _)| shown.name().is_none() && it.0 == shown.to_string();
+        let listed = self.parsed_names.iter().find(is_it);
+        listed.map_or(shown, |it| self.protocol.version(it.1))
+    }
+
     fn number(&self, version: &Version) -> Number {
-        Number::new(version, self.shows(Aspect::Patch))
+        Number::new(self.recognise(version), self.shows(Aspect::Patch))
+    }
+
+    pub(crate) fn describe(&self, number: Number) -> String {
+        let versions = self.protocol.releases().map(|it| self.protocol.version(it));
+        let mut listed = versions.filter(|it| Number::new(it, number.patch.is_some()) == number);
+        let ([major, minor], patch) = (number.series, number.patch.map(|it| format!(".{it}")));
+        let dotted = || format!("{major}.{minor}{}", patch.unwrap_or_default());
+        listed
+            .find_map(Version::name)
+            .map_or_else(dotted, str::to_owned)
+    }
+
+    pub(crate) fn describe_build(&self, build: Build) -> String {
+        let flag = if build.flagged { "flagged " } else { "" };
+        format!("{flag}{}", self.describe(build.version))
     }
 
     pub(crate) fn release(&self, release: Release) -> Number {
@@ -135,11 +182,14 @@ impl<'a> Projection<'a> {
                 }
                 Record::Expelled(_) => RecordView::Expelled,
             };
-            let sees = state.learnt(member).unwrap_or(state.cluster_version());
+            let sees = self
+                .protocol
+                .sees(state, member)
+                .filter(|_| self.shows(Aspect::Sees));
             let process = match state.running(member) {
                 Some(binary) => ProcessView::Running {
                     build: Some(self.build(binary)),
-                    sees: self.shows(Aspect::Sees).then(|| self.release(sees)),
+                    sees: sees.map(|it| self.release(it)),
                 },
                 None if state.is_proposed(member) => ProcessView::Proposed,
                 None if state.is_down(member) => ProcessView::Down,
@@ -154,7 +204,7 @@ impl<'a> Projection<'a> {
             pin: self.shows(Aspect::Pin).then_some(pin),
             members: state.members().map(member).collect(),
             strangers: 0,
-            governor_proposes: self.level == Level::Steps && self.protocol.can_plan(state),
+            governor_proposes: self.proposes_unasked && self.protocol.must_plan(state),
         }
     }
 
@@ -180,7 +230,9 @@ impl<'a> Projection<'a> {
             } = shown;
             let record = if is_retained(shown) {
                 let binary = record.as_ref().filter(|_| self.shows(Aspect::Records));
-                RecordView::Retained(binary.map(|it| Build::new(&it.version, it.flagged)))
+                RecordView::Retained(
+                    binary.map(|it| Build::new(self.recognise(&it.version), it.flagged)),
+                )
             } else if seat.is_expelled {
                 RecordView::Expelled
             } else {
@@ -237,19 +289,5 @@ impl Build {
     fn new(version: &Version, flagged: bool) -> Self {
         let version = Number::new(version, true);
         Self { version, flagged }
-    }
-}
-
-impl fmt::Display for Number {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}.{}", self.series[0], self.series[1])?;
-        self.patch.map_or(Ok(()), |it| write!(formatter, ".{it}"))
-    }
-}
-
-impl fmt::Display for Build {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let flag = if self.flagged { "flagged " } else { "" };
-        write!(formatter, "{flag}{}", self.version)
     }
 }

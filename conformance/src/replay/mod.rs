@@ -14,7 +14,7 @@ pub(crate) mod support;
 
 use std::path::Path;
 
-use skewgate_model::{Budget, InputError, Limit, Protocol, Run, State, Step};
+use skewgate_model::{Budget, InputError, Limit, Protocol, Release, Run, State, Step, Version};
 
 use crate::compare::divergence::{Comparison, Divergence, DivergenceKind};
 use crate::compare::view::Projection;
@@ -231,12 +231,37 @@ impl ReplayContext<'_> {
     fn boot(&self) -> Boot {
         let initial = self.protocol.initial_state();
         let founders = initial.members().filter(|&it| initial.is_retained(it));
+        let releases = || self.protocol.releases();
+        let series = |name: String| {
+            let listed = releases().find(|&it| self.protocol.version(it).name() == Some(&name));
+            match listed.filter(|_| self.declaration.takes_numbers) {
+                Some(release) => format!("0.{}", release.index()),
+                None => name,
+            }
+        };
+        let bridges = self.protocol.spec().bridges().into_iter();
         Boot::new(
             founders.map(|it| it.to_string()).collect(),
-            self.protocol.version(initial.cluster_version()).clone(),
-            self.protocol.spec().bridges(),
+            (
+                self.version(initial.cluster_version()),
+                releases().map(|it| self.version(it)).collect(),
+            ),
+            bridges
+                .map(|(from, to)| (series(from), series(to)))
+                .collect(),
             self.work_dir,
         )
+    }
+
+    /// `release` as the target is given it.
+    pub(crate) fn version(&self, release: Release) -> Version {
+        let version = self.protocol.version(release);
+        match version.name().filter(|_| self.declaration.takes_numbers) {
+            Some(_) => format!("0.{}.0", release.index())
+                .parse()
+                .expect("it is a version"),
+            None => version.clone(),
+        }
     }
 
     /// "at stop(i1), after start(i4, 24.7.1)"

@@ -1,6 +1,6 @@
 //! One cluster under test: its members' names, and the operations that both levels share.
 
-use skewgate_model::{Act, Member, Operation, Refusal, Run, State, Step};
+use skewgate_model::{Act, Member, Operation, Probe, Refusal, Run, State, Step};
 
 use crate::compare;
 use crate::compare::divergence::DivergenceKind;
@@ -75,9 +75,8 @@ impl<'a> Subject<'a> {
 
     /// Takes a step that an operator can take, from the model's state `before`.
     pub(crate) fn operate(&mut self, before: &State, step: Step) -> Result<Answer, TargetError> {
-        let version = |release| self.context.protocol.version(release);
-        let real =
-            |it: skewgate_model::Binary| Binary::new(version(it.release).clone(), it.flagged);
+        let version = |release| self.context.version(release);
+        let real = |it: skewgate_model::Binary| Binary::new(version(it.release), it.flagged);
         let Act::Operation(operation) = step.act() else {
             unreachable!("`{}` is not an operation", step.name());
         };
@@ -100,12 +99,11 @@ impl<'a> Subject<'a> {
                 seat.is_expelled = !step.is_probe();
                 self.target.expel(&seat.name)
             }
-            Operation::Pin(release) => self.target.pin(version(release)),
+            Operation::Pin(release) => self.target.pin(&version(release)),
+            Operation::Bump(release) => self.target.bump(&version(release), None),
             Operation::Unpin => self.target.unpin(),
             Operation::RestartAll => {
-                let serving = before.members().filter(|&it| before.is_retained(it));
-                let serving = serving.filter_map(|it| Some((it, real(before.running(it)?))));
-                let serving: Vec<_> = serving.collect();
+                let serving = Vec::from_iter(before.serving().map(|it| (it.0, real(it.1))));
                 let starts = serving.iter().map(|(member, binary)| Start {
                     member: &self.seats[member.index()].name,
                     binary,
@@ -129,6 +127,13 @@ impl<'a> Subject<'a> {
     /// The target's answer to `step` in `before`, as far as it is compared.
     pub(crate) fn answer(&self, before: &State, step: Step, answer: Answer) -> AnswerView {
         match (step, &answer) {
+            // Each of these has only one reason, so the target's own word for it will do.
+            (Step::Bump(_) | Step::Probe(Probe::BumpInVain(_)), Answer::Refused(_)) => {
+                self.projection.refusal(Some(Refusal::NoTarget))
+            }
+            (Step::Probe(Probe::CommitUnprepared), Answer::Refused(_)) => {
+                self.projection.refusal(Some(Refusal::Unprepared))
+            }
             (Step::Probe(probe), Answer::Refused(reason))
                 if self
                     .context
@@ -182,7 +187,12 @@ impl<'a> Subject<'a> {
             kind,
             script: self.script.clone(),
             forcing: self.forcing,
-            comparisons: compare::rows(first.members().filter(is_shown), expected, actual),
+            comparisons: compare::rows(
+                self.projection,
+                first.members().filter(is_shown),
+                expected,
+                actual,
+            ),
             run,
             logs: Vec::new(),
         }

@@ -1,7 +1,7 @@
 //! Which steps a target can be asked to take.
 
 use skewgate_model::{
-    Act, Fault, InputError, Member, Operation, Protocol, Spec, State, Step, Work,
+    Act, Fault, Group, InputError, Member, Operation, Protocol, Release, Spec, State, Step, Work,
 };
 
 use crate::target::{Aspect, Declaration, Feature, Level};
@@ -24,10 +24,16 @@ pub(crate) fn lacking(
             Level::Operations => Feature::RestartAll,
             Level::Steps => return Some(Feature::RestartAll),
         },
-        Act::Work(Work::Plan(_)) => has_choice(protocol, before).then_some(Feature::Aim)?,
+        Act::Work(Work::Plan(target)) => {
+            has_choice(&group_for(protocol, before, target)?).then_some(Feature::Aim)?
+        }
         Act::Fault(Fault::ChangeLeader) => Feature::LeaderChange,
         // A target that lacks these is turned away beforehand, by `require`.
-        Act::Work(Work::Check(_) | Work::Learn(_) | Work::Sleep | Work::Wake) => return None,
+        Act::Operation(Operation::Bump(_))
+        | Act::Work(
+            Work::Check(_) | Work::Learn(_) | Work::Prepare(_) | Work::Sleep | Work::Wake,
+        )
+        | Act::Fault(Fault::CommitUnprepared) => return None,
         // These need nothing beyond the step that made them possible.
         Act::Operation(Operation::Forget(_))
         | Act::Work(Work::Commit(_))
@@ -41,25 +47,25 @@ pub(crate) fn leaves_late_request(member: Member, before: &State, after: &State)
     after.has_late_request(member) && !before.has_late_request(member)
 }
 
-/// Whether the governor may go for more than one version.
-pub(crate) fn has_choice(protocol: &Protocol, state: &State) -> bool {
-    protocol.targets(state).iter().nth(1).is_some()
+/// A group that has `target`, and if possible no other.
+pub(crate) fn group_for(protocol: &Protocol, state: &State, target: Release) -> Option<Group> {
+    let groups = protocol.groups(state).into_iter();
+    groups
+        .filter(|it| it.targets.contains(target))
+        .min_by_key(has_choice)
+}
+
+/// Whether a governor that counts `group` may go for more than one version.
+pub(crate) fn has_choice(group: &Group) -> bool {
+    group.targets.iter().nth(1).is_some()
 }
 
 /// Turns away a target that could pass `spec` without having been tested against it.
 pub(crate) fn require(declaration: &Declaration, spec: &Spec) -> Result<(), InputError> {
+    require_extra_steps(declaration, spec)?;
     match declaration.level {
-        Level::Steps if spec.governor_sleeps() => Err(InputError::new(
-            format!(
-                "{} is tested at the level of steps, where the suite cannot tell when a governor \
-                 sleeps, and this spec sets `bump-wakes`",
-                declaration.name
-            ),
-            "test it at the level of operations, or set bump-wakes = \"always\"",
-        )),
-        Level::Steps => require_early_steps(declaration, spec),
         Level::Operations if declaration.quiet.is_zero() => require_settle(declaration),
-        Level::Operations => Ok(()),
+        Level::Operations | Level::Steps => Ok(()),
     }
 }
 
@@ -75,17 +81,20 @@ pub(crate) fn require_room(level: Level, spec: &Spec) -> Result<(), InputError> 
     ))
 }
 
-fn require_early_steps(declaration: &Declaration, spec: &Spec) -> Result<(), InputError> {
+fn require_extra_steps(declaration: &Declaration, spec: &Spec) -> Result<(), InputError> {
     let is_supported = |step: &str| {
         let mut supported = Feature::ALL.iter().filter(|it| declaration.supports(**it));
         supported.any(|it| it.name() == step)
     };
-    let (mut steps, switches): (Vec<_>, Vec<_>) = spec
-        .early_checks()
+    let (mut steps, mut switches): (Vec<_>, Vec<_>) = spec
+        .extra_steps()
         .into_iter()
+        // A system that is left to settle takes the others by itself.
+        .filter(|(step, _)| declaration.level == Level::Steps || *step == Feature::Bump.name())
         .filter(|(step, _)| !is_supported(step))
         .unzip();
     steps.dedup();
+    switches.dedup();
     if steps.is_empty() {
         return Ok(());
     }
@@ -96,8 +105,8 @@ fn require_early_steps(declaration: &Declaration, spec: &Spec) -> Result<(), Inp
             steps.join("` or `"),
             switches.join(" and ")
         ),
-        "if it judges a request only as it commits, set them to \"commit\"; `skewgate check` \
-         examines this design as it is",
+        "have your adapter support that, as docs/adapters.md describes, or if the system is not built \
+         so, change the spec; `skewgate check` examines this design as it is",
     ))
 }
 

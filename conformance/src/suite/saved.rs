@@ -108,7 +108,8 @@ fn shows(context: &ReplayContext, run: &Run, property: Property) -> bool {
             Some(Concern::Records) => protocol.violates(seen, property) && is_visible(seen),
             // It marks a step, and what shows afterwards is the version.
             Some(Concern::ClusterVersion) => seen.cluster_version() == state.cluster_version(),
-            None => false,
+            // No look shows what a disk would accept.
+            Some(Concern::Disks) | None => false,
         })
     })
 }

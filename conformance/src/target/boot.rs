@@ -19,6 +19,9 @@ pub struct Boot {
     pub members: Vec<String>,
     /// What they run, unflagged. It is also the first cluster version.
     pub version: Version,
+    /// The spec's releases, oldest first. A [listed](Version::name) one may not parse as a version,
+    /// so show a copy of it from here.
+    pub releases: Vec<Version>,
     /// The spec's bridges, each from one series to another, such as `("25.5", "26.0")`.
     pub bridges: Vec<(String, String)>,
     parent: PathBuf,
@@ -39,13 +42,14 @@ pub struct Log {
 impl Boot {
     pub(crate) fn new(
         members: Vec<String>,
-        version: Version,
+        (version, releases): (Version, Vec<Version>),
         bridges: Vec<(String, String)>,
         parent: &Path,
     ) -> Self {
         Self {
             members,
             version,
+            releases,
             bridges,
             parent: parent.to_owned(),
             directory: OnceCell::new(),

@@ -54,6 +54,8 @@ pub enum Feature {
     Pin,
     /// Start a binary with `next-cluster-version-compatible`.
     Flag,
+    /// Move the cluster version when an operator asks. `bump-target = "chosen"` needs it.
+    Bump,
     /// Operations: end every process at once, and start the members again.
     RestartAll,
     /// Operations: force a pass of the governor.
@@ -64,10 +66,15 @@ pub enum Feature {
     LeaderChange,
     /// Steps: hold a process before its check. A spec with a `request` check needs it.
     Check,
-    /// Steps: hold back the cluster version from a process. A `local` check needs it.
+    /// Steps: hold back the cluster version from a process. Any spec in which members learn needs it.
     Learn,
     /// Steps: let the suite choose among the governor's targets, under `bump-target = "any"`.
     Aim,
+    /// Steps: the governor looks for a target only when the suite says so. A governor that sleeps,
+    /// or that counts a group, needs it.
+    Pass,
+    /// Steps: take a plan's target to one member at a time. `bump-prepare` needs it.
+    Prepare,
 }
 
 expose_names!(Feature);
@@ -77,7 +84,7 @@ impl Feature {
     pub(crate) fn is_in_specs(self) -> bool {
         match self {
             Self::Expel | Self::Pin | Self::Flag | Self::LateRequest | Self::LeaderChange => true,
-            Self::Check | Self::Learn | Self::Aim => true,
+            Self::Bump | Self::Check | Self::Learn | Self::Aim | Self::Pass | Self::Prepare => true,
             Self::ExpelLast | Self::RestartAll | Self::Settle => false,
         }
     }
@@ -130,6 +137,8 @@ pub struct Declaration {
     pub(crate) is_parallel: bool,
     /// Whether a step takes it microseconds, as it does only the reference.
     pub(crate) is_quick: bool,
+    /// Whether it is given a listed release's number in place of its name, as Skewgate's own are.
+    pub(crate) takes_numbers: bool,
 }
 
 impl Declaration {
@@ -144,6 +153,7 @@ impl Declaration {
             patience: None,
             is_parallel: false,
             is_quick: false,
+            takes_numbers: false,
         }
     }
 

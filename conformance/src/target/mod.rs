@@ -84,6 +84,17 @@ pub trait Target {
         missing("unpin")
     }
 
+    /// Asks for the cluster version to move to `version`. At [`Level::Operations`] this returns once
+    /// that is done or refused; at [`Level::Steps`], once its proposal is held. `counts` is as for
+    /// [`pass`](Self::pass). For [`Feature::Bump`].
+    fn bump(
+        &mut self,
+        version: &Version,
+        counts: Option<&[String]>,
+    ) -> Result<Answer, TargetError> {
+        missing("bump")
+    }
+
     /// Ends every process at once, then starts `members` together on their data, and returns once
     /// each serves or one is refused. For [`Feature::RestartAll`].
     fn restart_all(&mut self, members: &[Start]) -> Result<Answer, TargetError> {
@@ -127,6 +138,18 @@ pub trait Target {
     /// For [`Feature::Aim`].
     fn aim(&mut self, version: &Version) -> Result<(), TargetError> {
         missing("aim")
+    }
+
+    /// Lets the governor look for a target once, unless it is asleep. If it counts only a group,
+    /// `counts` names that. For [`Feature::Pass`].
+    fn pass(&mut self, counts: Option<&[String]>) -> Result<(), TargetError> {
+        missing("pass")
+    }
+
+    /// Asks a running process to store the target of the governor's held `proposal`. It is refused
+    /// if its binary cannot run at that version. For [`Feature::Prepare`].
+    fn prepare(&mut self, member: &str, proposal: u64) -> Result<Answer, TargetError> {
+        missing("prepare")
     }
 }
 

@@ -144,12 +144,14 @@ fn refusal_in(log: &str) -> Option<&str> {
 impl Target for Cluster<'_> {
     fn declare(&mut self) -> Result<Declaration, TargetError> {
         use Feature::*;
-        Ok(Declaration::new("the cluster", Level::Operations)
+        let mut declaration = Declaration::new("the cluster", Level::Operations)
             .supporting([Expel, ExpelLast, Pin, Flag, RestartAll, Settle])
             .observing(Aspect::ALL.iter().copied())
             .quiet_for(QUIET)
             .patient_for(Duration::from_secs(5))
-            .in_parallel())
+            .in_parallel();
+        declaration.takes_numbers = true;
+        Ok(declaration)
     }
 
     fn boot(&mut self, boot: &Boot) -> Result<(), TargetError> {

@@ -78,6 +78,21 @@ fn a_pin_is_not_replaced_while_a_member_could_not_read_that() {
 
 #[test]
 #[ignore = "needs the binary that .ci/build-previous-release makes"]
+fn nor_is_a_version_used_that_a_member_could_not_read() {
+    let mut cluster = cluster_of_the_previous_release();
+    cluster.seat("i1").launcher = "exec skewgate".to_owned();
+    cluster.restart("i1", OLD);
+    let pin = cluster.run_at("i1", 1, &format!("pin {OLD}.Final"));
+    assert_says(&pin.stderr, "an earlier release");
+    cluster.stop("i1");
+    cluster.spawn("i1", &format!("{OLD}.Final"));
+    assert!(!cluster.is_admitted("i1"));
+    cluster.run_at("i2", 0, "put key value");
+    cluster.start("i1", OLD);
+}
+
+#[test]
+#[ignore = "needs the binary that .ci/build-previous-release makes"]
 fn one_restart_of_the_whole_cluster_turns_tls_on() {
     let mut cluster = cluster_of_the_previous_release();
     cluster.run(0, "put key value");

@@ -1,72 +1,135 @@
-"""An adapter for a system built to the switches of a spec file: any_design.py LEVEL SPEC."""
+"""An adapter for a system built to the switches of a spec file: any_design.py LEVEL SPEC.
+
+It is written from docs/protocol.md and docs/adapters.md, and shares no code with the model.
+"""
 
 import json
 import sys
-
-from gate import Binary, Registry, Version
+from collections import namedtuple
 
 LEVEL = sys.argv[1]
 with open(sys.argv[2]) as file:
     pairs = [line.strip().split(" = ", 1) for line in file if " = " in line and line[0] != "#"]
-SWITCH = {key: value.strip('"') for key, value in pairs}
+SWITCH = {key: json.loads(value) for key, value in pairs if key != "bridges"}
+IS_LISTED = SWITCH["numbering"] == "listed"
+IS_CHOSEN = SWITCH["bump-target"] == "chosen"
+PREPARES = SWITCH["bump-prepare"]
+SLEEPS = SWITCH["bump-wakes"] != "always"
+HAS_GROUPS = SWITCH["bump-counts"] in ("leader", "quorum")
+LEARNS = SWITCH["disk-check"] or PREPARES or SWITCH["restart-check"] == "local"
+TAKES_PASSES = LEVEL == "steps" and (SLEEPS or HAS_GROUPS) and not IS_CHOSEN
+
+# A version is (major, minor, patch), and its first two are its series.
+Binary = namedtuple("Binary", "version flagged")
 
 
 class System:
     def hello(self, _):
-        return {
-            "protocol": 1,
-            "level": LEVEL,
-            "supports": ["expel", "expel-last", "flag", "settle", "check", "learn", "aim"]
-            + ["restart-all"],
-            "observes": ["patch", "records", "sees", "reasons"],
-        }
+        supports = ["expel", "expel-last", "pin", "flag", "restart-all", "settle", "bump"]
+        supports += ["check", "learn", "aim", "prepare"] + ["pass"] * TAKES_PASSES
+        observes = ["patch", "pin", "records", "sees", "reasons"]
+        return {"protocol": 1, "level": LEVEL, "supports": supports, "observes": observes}
+
+    def parse(self, text):
+        if IS_LISTED:
+            return (0, self.names.index(text), 0)
+        return (*map(int, text.split(".")), 0)[:3]
+
+    def show(self, version):
+        return version and (self.names[version[1]] if IS_LISTED else ".".join(map(str, version)))
 
     def boot(self, request):
-        version = Version.parse(request["version"])
-        ends = [(Version.parse(it["from"]), Version.parse(it["to"])) for it in request["bridges"]]
-        self.registry = Registry(version, {(a.series, b.series) for a, b in ends})
-        self.processes, self.learnt, self.held = {}, {}, {}
+        self.names = request["releases"]
+        ends = [(self.parse(it["from"]), self.parse(it["to"])) for it in request["bridges"]]
+        self.bridges = {(start[:2], end[:2]) for start, end in ends}
+        self.version = self.peak = self.parse(request["version"])
+        self.records, self.expelled, self.pinned = {}, {}, None
+        self.processes, self.learnt, self.formats, self.held = {}, {}, {}, {}
         self.revision, self.proposals, self.plan = 0, 0, None
+        self.is_awake = True
         for name in request["members"]:
-            self.admit(name, Binary(version, False))
+            self.learnt[name] = self.version
+            self.admit(name, Binary(self.version, False))
+        self.is_awake = not SLEEPS
         return {}
 
+    def followers(self, series):
+        return {(series[0], series[1] + 1)} | {to for start, to in self.bridges if start == series}
+
+    def reaches(self, earlier, later):
+        if SWITCH["window"] == "any":
+            return later >= earlier
+        reached = {earlier}
+        for _ in range(SWITCH["window"]):
+            reached = reached.union(*map(self.followers, reached))
+        return later in reached
+
+    def is_too_old(self, binary, version):
+        own, cluster = binary.version[:2], version[:2]
+        return own < cluster and not (binary.flagged and cluster in self.followers(own))
+
     def fails(self, binary, version):
-        if self.registry.fits(binary, version):
-            return None
-        if binary.version < version:
-            return "too-old"
-        return "too-new" if SWITCH["upper-bound"] == "true" else None
+        own, cluster = binary.version[:2], version[:2]
+        if own < cluster:
+            return "too-old" if self.is_too_old(binary, version) else None
+        return "too-new" if SWITCH["upper-bound"] and not self.reaches(cluster, own) else None
 
     def inadmissible(self, name, binary):
-        series = sorted(
-            {it.version.series for it in {**self.registry.records, name: binary}.values()}
-        )
-        bounded = len(series) == 1 or (len(series) == 2 and self.registry.follows(*series[::-1]))
-        skew = "skew" if SWITCH["skew-check"] == "true" and not bounded else None
-        return self.fails(binary, self.registry.version) or skew
+        series = {it.version[:2] for it in {**self.records, name: binary}.values()}
+        is_bounded = all(self.reaches(a, b) for a in series for b in series if a < b)
+        is_bounded &= SWITCH["window"] != 1 or len(series) <= 2
+        skew = "skew" if SWITCH["skew-check"] and not is_bounded else None
+        return self.fails(binary, self.version) or skew
+
+    def objection(self, name, binary):
+        learnt = LEARNS and name in self.learnt and self.fails(binary, self.learnt[name])
+        below_format = binary.version[:2] < self.formats.get(name, ())
+        dies_on_replay = SWITCH["replays-log"] and self.is_too_old(binary, self.peak)
+        return learnt or ("too-old" if below_format or dies_on_replay else None)
+
+    def changed(self, event):
+        self.revision += 1
+        self.wake(event)
+
+    def wake(self, event):
+        self.is_awake |= event in SWITCH["bump-wakes"]
 
     def admit(self, name, binary):
-        self.learnt.setdefault(name, self.registry.version)
-        self.registry.records[name] = binary
+        self.records[name] = binary
         self.processes[name] = {"binary": binary, "process": "running"}
-        self.revision += 1
+        if SWITCH["disk-upgrade"] != "never":
+            self.formats[name] = binary.version[:2]
+        self.changed("register")
+
+    def running(self):
+        """The retained members that serve and are not cut off, with their binaries."""
+        return {
+            name: process["binary"]
+            for name, process in self.processes.items()
+            if process["process"] == "running"
+            and name in self.records
+            and not (SWITCH["cuts-off"] and self.is_too_old(process["binary"], self.version))
+        }
 
     def start(self, request):
         name = request["member"]
-        binary = Binary(Version.parse(request["version"]), request["flagged"])
+        binary = Binary(self.parse(request["version"]), request["flagged"])
         check = SWITCH["join-check" if request["joins"] else "restart-check"]
-        if check == "local":
-            refusal = self.fails(binary, self.learnt[name]) or self.fence(name)
-            if not refusal:
-                self.admit(name, binary)
+        refusal = self.objection(name, binary)
+        if refusal:
             return {"refused": refusal}
+        if SWITCH["disk-upgrade"] == "start" and not request["joins"]:
+            self.formats[name] = binary.version[:2]
+        if check == "local":
+            if not self.fence(name):
+                self.admit(name, binary)
+            return {"refused": self.fence(name)}
         process = {"binary": binary, "process": "starting", "check": check}
         self.processes[name] = process
         if LEVEL == "steps":
             return {}
         refusal = self.check(request)["refused"] if check == "request" else None
-        self.propose()
+        self.propose_requests()
         return {"refused": refusal} if refusal else self.commit(process)
 
     def restart_all(self, request):
@@ -75,7 +138,7 @@ class System:
         return {"refused": next(filter(None, (it["refused"] for it in answers)), None)}
 
     def fence(self, name):
-        return "expelled" if name in self.registry.expelled else None
+        return "expelled" if name in self.expelled else None
 
     def check(self, request):
         name = request["member"]
@@ -85,48 +148,93 @@ class System:
             self.stop(request)
         return {"refused": refusal}
 
+    def hear(self, name):
+        self.learnt[name] = max(self.learnt.get(name, ()) if PREPARES else (), self.version)
+
     def learn(self, request):
         name = request["member"]
-        self.learnt[name] = self.registry.version
-        if self.fails(self.processes[name]["binary"], self.registry.version):
+        self.hear(name)
+        if self.fails(self.processes[name]["binary"], self.version):
             self.stop(request)
         return {}
 
     def stop(self, request):
-        self.processes.pop(request["member"], None)
+        if self.processes.pop(request["member"], {}).get("process") == "running":
+            self.wake("stop")
         return {}
 
     def expel(self, request):
-        refusal = self.registry.expel(request["member"])
-        self.revision += not refusal
-        return {"refused": refusal}
+        if len(self.records) == 1:
+            return {"refused": "last-member"}
+        self.expelled[request["member"]] = self.records.pop(request["member"])
+        self.changed("expel")
+        return {}
 
-    def targets(self):
-        current, records = self.registry.version, self.registry.records
-        running = [self.processes.get(name, {}).get("process") == "running" for name in records]
-        if SWITCH["version-source"] == "polled" and not all(running):
+    def pin(self, request):
+        version = self.parse(request["version"])
+        if version != self.version and self.version[:2] not in self.followers(version[:2]):
+            return {"refused": "pin-out-of-range"}
+        self.pinned = version
+        self.changed("pin")
+        return {}
+
+    def unpin(self, _):
+        self.pinned = None
+        self.changed("pin")
+        return {}
+
+    def own_group(self):
+        """Whom it counts if the suite does not say: those that have been up the longest."""
+        running = list(self.running())
+        if not HAS_GROUPS:
+            return running if SWITCH["bump-counts"] == "running" else list(self.records)
+        size = 1 if SWITCH["bump-counts"] == "leader" else len(self.records) // 2 + 1
+        return running[:size] if len(running) >= size else []
+
+    def targets(self, counts=None):
+        read = self.running() if SWITCH["version-source"] == "polled" else self.records
+        binaries = [read.get(name) for name in (self.own_group() if counts is None else counts)]
+        if not binaries or None in binaries:
             return []
         width = 2 if SWITCH["granularity"] == "series" else 3
-        versions = sorted(it.version for it in records.values())
-        if SWITCH["bump-target"] == "lowest":
-            versions, against = versions[:1], versions[0]
-        else:
-            against = current
-        if any(it[:width] == current[:width] for it in versions):
+        versions = sorted(it.version for it in binaries)
+        if IS_CHOSEN:
+            versions = [it for it in map(self.parse, self.names) if it[:2] <= versions[0][:2]]
+        elif SWITCH["bump-target"] == "lowest":
+            versions = versions[:1]
+        elif any(it[:width] == self.version[:width] for it in versions):
             return []
-        if any(self.fails(it, against) for it in records.values()):
-            return []
-        return [it for it in versions if SWITCH["lowers"] == "true" or it.series >= current.series]
+        return [
+            target
+            for target in (min(it, self.pinned or it) for it in versions)
+            for against in [self.version if SWITCH["bump-target"] == "any" else target]
+            if not any(self.fails(it, against) for it in binaries)
+            and target[:width] != self.version[:width]
+            and (SWITCH["lowers"] or target[:2] >= self.version[:2])
+        ]
 
-    def propose(self):
+    def propose_requests(self):
         for name, process in self.processes.items():
             waits = process["process"] == "starting" and process["check"] != "request"
             if waits and process.get("proposal") not in self.held:
                 process["proposal"] = self.hold({"member": name, **process})
-        if self.plan not in self.held:
+
+    def propose(self, target):
+        self.plan = self.hold({"target": target, "revision": self.revision}) if target else None
+
+    def pass_(self, request):
+        if self.plan not in self.held and self.is_awake and not IS_CHOSEN:
+            self.is_awake = not SLEEPS
             # The highest, where the suite's own plans take the lowest first.
-            plan = {"target": max(self.targets(), default=None), "revision": self.revision}
-            self.plan = self.hold(plan) if plan["target"] else None
+            self.propose(max(self.targets(request.get("counts")), default=None))
+        return {}
+
+    def bump(self, request):
+        target = self.parse(request["version"])
+        if target not in self.targets(request["counts"]):
+            return {"refused": "it is not supported by everyone"}
+        self.propose(target)
+        return {}
 
     def hold(self, entry):
         self.proposals += 1
@@ -134,52 +242,101 @@ class System:
         return self.proposals
 
     def aim(self, request):
-        self.held[self.plan]["target"] = Version.parse(request["version"])
+        self.held[self.plan]["target"] = self.parse(request["version"])
+        return {}
+
+    def unprepared(self, target):
+        awaited = self.running() if SWITCH["bump-counts"] == "running" else self.records
+        return [it for it in awaited if PREPARES and self.learnt[it][:2] < target[:2]]
+
+    def prepare(self, request):
+        name, target = request["member"], self.held[request["proposal"]]["target"]
+        refusal = self.fails(self.processes[name]["binary"], target)
+        if not refusal:
+            self.learnt[name] = target
+        return {"refused": refusal}
+
+    def targets_of_any_group(self):
+        if not HAS_GROUPS:
+            return self.targets()
+        groups = [[]]
+        for name in self.running():
+            groups += [[*it, name] for it in groups]
+        if SWITCH["bump-counts"] == "leader":
+            groups = [it for it in groups if len(it) == 1]
+        else:
+            groups = [it for it in groups if 2 * len(it) > len(self.records)]
+        return [target for it in groups for target in self.targets(it)]
+
+    def commit_plan(self, proposal):
+        target, revision = self.held[proposal]["target"], self.held[proposal]["revision"]
+        if self.unprepared(target):
+            return {"refused": "not every store has it"}
+        del self.held[proposal]
+        if SWITCH["bump-guard"] == "revision" and revision != self.revision:
+            target = None
+        elif SWITCH["bump-guard"] == "commit" and target not in self.targets_of_any_group():
+            others = [] if IS_CHOSEN or PREPARES else self.targets_of_any_group()
+            target = min(others, default=None)
+        if target and target != self.version:
+            self.version, self.peak = target, max(self.peak, target)
+            self.revision += 1
         return {}
 
     def commit(self, request):
+        if "target" in self.held[request["proposal"]]:
+            return self.commit_plan(request["proposal"])
         entry = self.held.pop(request["proposal"])
-        if "target" in entry:
-            if SWITCH["bump-guard"] == "none" or entry["revision"] == self.revision:
-                self.registry.version = entry["target"]
-                self.revision += 1
-            return {}
         name, binary = entry["member"], entry["binary"]
         refusal = self.fence(name) or (
             entry["check"] == "commit" and self.inadmissible(name, binary)
         )
         if refusal:
             self.stop(entry)
-        else:
-            self.admit(name, binary)
-        return {"refused": refusal or None}
+            return {"refused": refusal}
+        if SWITCH["disk-check"] or PREPARES or name not in self.learnt:
+            self.hear(name)
+        self.admit(name, binary)
+        return {"refused": None}
 
     def lose(self, request):
         del self.held[request["proposal"]]
         return {}
 
+    def run_the_plan(self):
+        for name in self.unprepared(self.held[self.plan]["target"]):
+            request = {"member": name, "proposal": self.plan}
+            if name in self.running() and self.prepare(request)["refused"]:
+                return self.lose(request)
+        return self.commit_plan(self.plan)
+
     def settle(self, _):
-        self.propose()
-        if self.plan:
-            self.commit({"proposal": self.plan})
-        if SWITCH["restart-check"] == "local":
-            for name in set(self.processes) & set(self.registry.records):
-                self.learn({"member": name})
+        for _ in range(3):
+            self.pass_({})
+            if self.plan in self.held:
+                self.run_the_plan()
+            for name in self.running() if LEARNS else []:
+                if self.learnt[name] != self.version:
+                    self.learn({"member": name})
         return {}
 
     def observe(self, _):
         if LEVEL == "steps":
-            self.propose()
-        members = {name: {"process": "down"} for name in [*self.registry.records, *self.processes]}
-        for name, (version, flagged) in self.registry.records.items():
-            members[name]["record"] = {"version": str(version), "flagged": flagged}
+            self.propose_requests()
+            if not TAKES_PASSES:
+                self.pass_({})
+        members = {name: {"process": "down"} for name in [*self.records, *self.processes]}
+        for name, (version, flagged) in self.records.items():
+            members[name]["record"] = {"version": self.show(version), "flagged": flagged}
         for name, process in self.processes.items():
-            is_local = SWITCH["restart-check"] == "local"
-            sees = self.learnt.get(name) if is_local else self.registry.version
             members[name].update(process=process["process"], proposal=process.get("proposal"))
-            members[name]["sees"] = sees and str(sees)
-        version = str(self.registry.version)
-        return {"cluster_version": version, "members": members, "governor": self.plan}
+            members[name]["sees"] = self.show(self.learnt.get(name) if LEARNS else self.version)
+        return {
+            "cluster_version": self.show(self.version),
+            "pin": self.show(self.pinned),
+            "members": members,
+            "governor": self.plan if self.plan in self.held else None,
+        }
 
     def shut_down(self, _):
         return {}
@@ -188,7 +345,8 @@ class System:
 system = System()
 for line in sys.stdin:
     request = json.loads(line)
-    answer = getattr(system, request["op"].replace("-", "_"))(request)
-    if LEVEL == "operations" and request["op"] in ("start", "stop", "expel"):
+    method = {"pass": "pass_"}.get(request["op"], request["op"].replace("-", "_"))
+    answer = getattr(system, method)(request)
+    if LEVEL == "operations" and method in ("start", "stop", "expel", "pin", "unpin", "bump"):
         system.settle(request)
     print(json.dumps(answer), flush=True)

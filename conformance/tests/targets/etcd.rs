@@ -122,6 +122,7 @@ fn the_flag_goes_to_an_executable_that_has_it() {
     let script = format!(
         "for word; do shift; case $word in\n\
          --help) echo --next-cluster-version-compatible;;\n\
+         --version) echo 'etcd Version: 3.4.32';;\n\
          --next-cluster-version-compatible) echo 'given the flag';;\n\
          *) set -- \"$@\" \"$word\";; esac; done\n\
          [ $# = 0 ] || exec '{}' \"$@\"",
@@ -149,6 +150,52 @@ fn the_flag_goes_to_an_executable_that_has_it() {
             .join("out/join.json-wrongly-refused-logs/i4.log"),
     );
     assert_says(&log.unwrap(), "given the flag");
+}
+
+/// It lists the flag, as 3.4.31 does. The trace is turned away before anything is started.
+#[test]
+fn the_flag_is_offered_only_from_3_4_32() {
+    let protocol = skewgate_model::Protocol::new(&skewgate_model::Profile::Etcd35.spec());
+    let mut run = skewgate_model::Run::new(&protocol);
+    let is_flagged = |it: &skewgate_model::Step| it.binary().is_some_and(|it| it.flagged);
+    let join = protocol
+        .enabled_steps(&protocol.initial_state())
+        .find(is_flagged);
+    assert!(run.take(&protocol, join.unwrap()));
+    let trace = skewgate_model::Trace::encode(&protocol, &run, "");
+    let mut sandbox = Sandbox::new().with("join.json", &trace);
+    for version in ["3.4.31", "3.4.32", "3.5.16"] {
+        let script =
+            format!("echo 'etcd Version: {version}'; echo --next-cluster-version-compatible");
+        sandbox = with_script(sandbox, version, &script);
+    }
+    let line = |old| {
+        format!(
+            "conform --target etcd --binary 3.4=./{old} --binary 3.5=./3.5.16 --trace join.json"
+        )
+    };
+    assert_says(&sandbox.expect(2, &line("3.4.31")).stderr, "needs `flag`");
+    assert_says(
+        &sandbox.expect(3, &line("3.4.32")).stderr,
+        "without having been refused",
+    );
+}
+
+#[test]
+fn the_refusal_of_3_6_is_not_taken_for_a_crash() {
+    let mut sandbox = Sandbox::new();
+    for version in ["3.6.14", "3.7.1"] {
+        let script = format!(
+            "[ $1 = --version ] && echo 'etcd Version: {version}' || echo 'Failed to validate schema'"
+        );
+        sandbox = with_script(sandbox, version, &script);
+    }
+    let output = sandbox.expect(
+        3,
+        "conform --target etcd --binary 3.6=./3.6.14 --binary 3.7=./3.7.1",
+    );
+    assert_says(&output.stderr, "i1 was refused (too-old)");
+    assert_says(&output.stdout, "etcd-3.6");
 }
 
 #[test]

@@ -123,7 +123,7 @@ fn no_operation_of_a_divergence_can_be_dropped() {
                     while let Some(&work) = protocol.enabled_work(shorter.last_state()).first() {
                         assert!(shorter.take(protocol, work));
                     }
-                    is_taken && shorter.last_state().has_quorum()
+                    is_taken && protocol.has_quorum(shorter.last_state())
                 });
                 if is_a_run {
                     sandbox = sandbox.with("shorter.json", &Trace::encode(protocol, &shorter, ""));

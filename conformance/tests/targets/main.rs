@@ -19,6 +19,7 @@ mod splitting;
 mod template;
 mod unsupported;
 mod wake_ups;
+mod wider_designs;
 
 use common::assert_says;
 use serde_json::Value;

@@ -55,7 +55,7 @@ fn a_spec_may_let_it_sleep_through_some_events_and_it_is_held_to_the_rest() {
     assert_eq!(kinds(&sandbox.expect(1, &line).json()), ["governor-asleep"]);
     assert_says(
         &sandbox.expect(2, "conform sleeps.toml").stderr,
-        "sets `bump-wakes`",
+        "has no `pass` step, which this spec needs for bump-wakes",
     );
 }
 

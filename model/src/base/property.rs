@@ -18,10 +18,14 @@ pub enum Property {
     InsideWindow,
     /// Every retained member's record is in the window, so it can come back as it was.
     NobodyStranded,
-    /// Retained members' records span at most two series, one following the other.
+    /// Retained members' records are no further apart than the window is wide.
     BoundedSkew,
     /// The cluster's series falls only when a pin or a flagged member asks for it.
     NoUnaskedDowngrade,
+    /// Every retained member's disk accepts some binary that the window holds.
+    CanRestart,
+    /// While a rollback is kept open, every member's disk accepts the cluster version.
+    CanRollBack,
     /// The version moves once every member runs the next series and is left alone.
     EventuallyBumps,
     /// The version moves once every record is of the next series, whatever members do.

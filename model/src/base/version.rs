@@ -5,11 +5,19 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::error::InputError;
-use super::text::quoted;
+use super::text::{is_not_text, quoted};
 
 const MAX_TAIL_BYTES: usize = 64;
+const MAX_NAME_CHARACTERS: usize = 64;
+
+/// The help for releases that major.minor.patch cannot tell apart or put in order.
+pub(crate) const OR_LISTED: &str =
+    "for levels or names, set numbering = \"listed\" under [cluster], and list them oldest first";
 
 /// major.minor.patch. A tail such as `-rc1` is kept for display and ignored in comparisons.
+///
+/// Under `numbering = "listed"` a release is a [name](Self::name) instead. Those come only from a
+/// spec, since their order does.
 ///
 /// ```
 /// use skewgate_model::Version;
@@ -22,9 +30,10 @@ const MAX_TAIL_BYTES: usize = 64;
 pub struct Version {
     number: semver::Version,
     tail: String,
+    name: Option<String>,
 }
 
-/// major.minor.
+/// major.minor, or a listed release. Only its spec can name it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Series {
     major: u64,
@@ -32,9 +41,32 @@ pub(crate) struct Series {
 }
 
 impl Version {
-    /// Major, minor and patch: all that comparisons look at.
+    /// The release called `name`, at `place` in a list. It is a series of its own, and the next
+    /// minor of the one before it.
+    pub(crate) fn listed(place: usize, name: &str) -> Result<Self, InputError> {
+        let name = name.trim();
+        let is_short = (1..=MAX_NAME_CHARACTERS).contains(&name.chars().count());
+        if !is_short || name.contains(is_not_text) {
+            return Err(InputError::new(
+                format!("{} cannot name a release", quoted(name)),
+                format!("use from 1 to {MAX_NAME_CHARACTERS} visible characters, on one line"),
+            ));
+        }
+        Ok(Self {
+            number: semver::Version::new(0, place as u64, 0),
+            tail: String::new(),
+            name: Some(name.to_owned()),
+        })
+    }
+
+    /// Major, minor and patch. For a listed release they are 0, its place in the list, and 0.
     pub fn number(&self) -> [u64; 3] {
         [self.number.major, self.number.minor, self.number.patch]
+    }
+
+    /// What it is called, if it is a listed release.
+    pub fn name(&self) -> Option<&str> {
+        self.name.as_deref()
     }
 
     pub(crate) fn series(&self) -> Series {
@@ -50,6 +82,16 @@ impl Series {
         let minor = self.minor.checked_add(1)?;
         Some(Self { minor, ..self })
     }
+
+    /// How many next minors lead from `earlier` to this, if any do.
+    pub(crate) fn minors_after(self, earlier: Self) -> Option<u64> {
+        (self.minor.checked_sub(earlier.minor)).filter(|_| self.major == earlier.major)
+    }
+
+    /// "24.7"
+    pub(crate) fn dotted(self) -> String {
+        format!("{}.{}", self.major, self.minor)
+    }
 }
 
 impl FromStr for Version {
@@ -59,27 +101,23 @@ impl FromStr for Version {
         let invalid = || {
             InputError::new(
                 format!("{} is not a version", quoted(text)),
-                "write major.minor.patch, such as \"24.7.1\" or \"3.6.0-rc1\"",
+                format!(
+                    "write major.minor.patch, such as \"24.7.1\" or \"3.6.0-rc1\"; {OR_LISTED}"
+                ),
             )
         };
         let bare = text.trim();
         let bare = bare.strip_prefix(['v', 'V']).unwrap_or(bare);
-        let tail = bare.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
-        let parts: Vec<u64> = bare[..bare.len() - tail.len()]
-            .split('.')
-            .map(|part| part.parse().map_err(|_| invalid()))
-            .collect::<Result<_, _>>()?;
-        let number = match parts[..] {
-            // `24.1O.3` is a slip of the finger, and not 24.1 with a tail.
-            [_, _] if tail.starts_with(char::is_alphabetic) && tail.contains('.') => {
-                return Err(invalid());
-            }
-            [major, minor] => semver::Version::new(major, minor, 0),
-            [major, minor, patch] => semver::Version::new(major, minor, patch),
-            _ => return Err(invalid()),
+        let (major, rest) = take_number(bare, "").ok_or_else(invalid)?;
+        let (minor, rest) = take_number(rest, ".").ok_or_else(invalid)?;
+        let (patch, tail) = match take_number(rest, ".") {
+            Some(with_patch) => with_patch,
+            None if may_follow_a_minor(rest) => (0, rest),
+            None => return Err(invalid()),
         };
+        let number = semver::Version::new(major, minor, patch);
         let is_tail = |c: char| c.is_ascii_alphanumeric() || "-+._~".contains(c);
-        if !tail.chars().all(is_tail) {
+        if !tail.chars().all(is_tail) || tail == "." {
             return Err(invalid());
         }
         if tail.len() > MAX_TAIL_BYTES {
@@ -88,8 +126,23 @@ impl FromStr for Version {
                 "shorten it: only major, minor and patch are compared",
             ));
         }
-        let tail = tail.to_owned();
-        Ok(Self { number, tail })
+        let (tail, name) = (tail.to_owned(), None);
+        Ok(Self { number, tail, name })
+    }
+}
+
+/// Takes `separator` and then digits off the front of `text`.
+fn take_number<'a>(text: &'a str, separator: &str) -> Option<(u64, &'a str)> {
+    let text = text.strip_prefix(separator)?;
+    let (digits, rest) = text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
+    Some((digits.parse().ok()?, rest))
+}
+
+/// `5.1.dev` has a tail. `3.5.x` is a pattern, and `24.1O.3` a slip of the finger.
+fn may_follow_a_minor(tail: &str) -> bool {
+    match tail.strip_prefix('.') {
+        Some(word) => word.len() > 1 && word.starts_with(char::is_alphabetic),
+        None => !(tail.starts_with(char::is_alphabetic) && tail.contains('.')),
     }
 }
 
@@ -111,7 +164,7 @@ impl FromStr for Series {
 
 impl PartialEq for Version {
     fn eq(&self, other: &Self) -> bool {
-        self.number == other.number
+        self.cmp(other).is_eq()
     }
 }
 
@@ -125,18 +178,15 @@ impl PartialOrd for Version {
 
 impl Ord for Version {
     fn cmp(&self, other: &Self) -> Ordering {
-        self.number.cmp(&other.number)
+        (&self.number, &self.name).cmp(&(&other.number, &other.name))
     }
 }
 
 impl fmt::Display for Version {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}{}", self.number, self.tail)
-    }
-}
-
-impl fmt::Display for Series {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}.{}", self.major, self.minor)
+        match &self.name {
+            Some(name) => formatter.write_str(name),
+            None => write!(formatter, "{}{}", self.number, self.tail),
+        }
     }
 }

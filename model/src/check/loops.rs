@@ -233,4 +233,8 @@ impl Liveness<State, Edge> for OnEdges<'_> {
     fn is_fair(&self, edge: &Edge) -> bool {
         self.0.is_fair(&edge.step)
     }
+
+    fn is_due(&self, from: &State, edge: &Edge) -> bool {
+        self.0.is_due(from, &edge.step)
+    }
 }

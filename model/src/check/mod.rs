@@ -44,7 +44,8 @@ const BETWEEN_LOOKS: Duration = Duration::from_millis(1);
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct CheckOptions {
-    /// The properties to give a verdict on. The search stops once all of them are violated.
+    /// The properties to give a verdict on, as far as the spec [has them](Spec::properties). The
+    /// search stops once all of them are violated.
     pub properties: Vec<Property>,
     /// The most threads to search on. It changes no verdict and no shortest counterexample.
     pub threads: NonZeroUsize,

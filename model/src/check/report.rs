@@ -55,10 +55,10 @@ pub struct PropertyReport {
 }
 
 impl PropertyReport {
-    /// One for each of `asked`, in the order that reports list them.
+    /// One for each of `asked` that `spec` has, in the order that reports list them.
     pub(super) fn unanswered(spec: &Spec, asked: &[Property]) -> Vec<Self> {
-        let asked = Property::ALL.iter().filter(|it| asked.contains(it));
-        let unanswered = |&property| Self {
+        let asked = spec.properties().filter(|it| asked.contains(it));
+        let unanswered = |property| Self {
             property,
             verdict: Verdict::Incomplete,
             expected: spec.expected(property),

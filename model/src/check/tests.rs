@@ -57,7 +57,7 @@ fn assert_agrees_with_the_plain_search(spec: &Spec, reductions: &[(bool, bool)])
             fired.insert(step.name());
         },
     );
-    let verdicts = Vec::from_iter(Property::ALL.iter().map(|&it| plain_verdict(&plain, it)));
+    let verdicts = Vec::from_iter(spec.properties().map(|it| plain_verdict(&plain, it)));
     for &(symmetry, folding) in reductions {
         let report = check(
             spec,
@@ -89,7 +89,7 @@ fn assert_agrees_with_the_plain_search(spec: &Spec, reductions: &[(bool, bool)])
         );
         if !report.is_exhaustive {
             // It stops once every property is violated, and has then seen only part.
-            assert_eq!(report.with_verdict(Verdict::Violated), Property::ALL);
+            assert_eq!(report.with_verdict(Verdict::Violated).len(), verdicts.len());
             continue;
         }
         assert_eq!(report.states, expected.len(), "{place}");

@@ -4,7 +4,8 @@ use super::report::{CheckReport, PropertyReport};
 use crate::base::property::{Property, Verdict};
 use crate::base::version::Series;
 use crate::protocol::Protocol;
-use crate::spec::{BumpCounts, JoinCheck, Spec};
+use crate::spec::value::bridge;
+use crate::spec::{BumpCounts, JoinCheck, Spec, Window};
 
 impl CheckReport {
     /// Where the spec seems meant to test something that its bounds never let happen.
@@ -21,7 +22,8 @@ impl CheckReport {
         let spec = &self.protocol.spec;
         let mut warnings: Vec<_> = untested.collect();
         for (below, series) in gaps(spec) {
-            let advice = bridge_advice(below, series);
+            let advice = bridge_advice(spec, below, series);
+            let series = spec.series_name(series);
             if !warnings.iter().any(|it| it.contains(&advice)) {
                 warnings.push(format!(
                     "no release leads to {series}, so no upgrade to it is tried. {advice}"
@@ -35,24 +37,26 @@ impl CheckReport {
     }
 
     fn why_never_reached(&self, property: Property) -> String {
-        let releases = &self.protocol.releases;
+        let (spec, releases) = (&self.protocol.spec, &self.protocol.releases);
         let start = self.protocol.initial_state().cluster_version;
-        let series = releases.series(start);
+        let series = spec.series_name(releases.series(start));
         if property == Property::EventuallyLowers {
             return "no pin or flag ever asks for a lower series that every member fits. The \
                     cluster must reach a series that follows another release's, and without \
                     pins, that other series must offer the flag"
                 .to_owned();
         }
-        let next = releases.all().find(|&it| releases.lower_series(start, it));
-        match next {
-            _ if releases.all().any(|it| releases.follows(it, start)) => {
+        let later = releases
+            .all()
+            .filter(|&it| releases.lower_series(start, it));
+        match later.clone().next() {
+            _ if later.clone().any(|it| releases.within_reach(it, start)) => {
                 "the members never all reach a series that follows the cluster's. See whether the \
                  cluster can keep its quorum while they upgrade"
                     .to_owned()
             }
             Some(next) => {
-                let advice = bridge_advice(series, releases.series(next));
+                let advice = bridge_advice(spec, releases.series(start), releases.series(next));
                 format!("no release follows {series}. {advice}")
             }
             None => format!("no release follows {series}. Add one to `releases`"),
@@ -60,38 +64,46 @@ impl CheckReport {
     }
 }
 
-/// Each series that follows no other of the spec's, after the one just below it.
+/// Each series that is within reach of no other of the spec's, after the one just below it.
 fn gaps(spec: &Spec) -> impl Iterator<Item = (Series, Series)> {
     let all = || spec.releases.iter().map(|it| it.series());
     let is_gap = move |&(below, series): &(Series, Series)| {
-        below != series && !all().any(|it| spec.follows(series, it))
+        below != series && !all().any(|it| it != series && spec.within_reach(it).contains(&series))
     };
     all().zip(all().skip(1)).filter(is_gap)
 }
 
-fn bridge_advice(from: Series, to: Series) -> String {
-    format!(
-        "If {to} is meant to follow {from}, add bridges = [{{ from = \"{from}\", to = \"{to}\" }}]"
-    )
+fn bridge_advice(spec: &Spec, from: Series, to: Series) -> String {
+    let [from, to] = [from, to].map(|it| spec.series_name(it));
+    let bridge = bridge(&from, &to);
+    format!("If {to} is meant to follow {from}, add bridges = [{bridge}]")
 }
 
+/// A wider window may cross a bridge from a series that was never released.
 fn idle_bridges(spec: &Spec) -> impl Iterator<Item = String> {
     spec.bridges
         .iter()
-        .filter(|(from, _)| !spec.has_release_of(*from))
-        .map(|(from, to)| {
+        .filter(|(from, _)| !spec.has_release_of(*from) && spec.window == Window::Series(1))
+        .map(|&(from, to)| {
+            let [from, to] = [from, to].map(|it| spec.series_name(it));
             format!("the bridge from {from} to {to} is never crossed: no release is of {from}")
         })
 }
 
 fn idle_upper_bound(protocol: &Protocol) -> Option<String> {
     let releases = &protocol.releases;
-    let is_too_far = |low, high| releases.lower_series(low, high) && !releases.follows(high, low);
+    let is_too_far =
+        |low, high| releases.lower_series(low, high) && !releases.within_reach(high, low);
     let exercised = releases
         .all()
         .any(|low| releases.all().any(|high| is_too_far(low, high)));
     (!protocol.spec.upper_bound && !exercised).then(|| {
-        "upper-bound = false is never put to the test: add a release two series ahead".to_owned()
+        let advice = match protocol.spec.window {
+            Window::Series(1) => "add a release two series ahead",
+            Window::Series(_) => "add a release beyond the window",
+            Window::Any => "nothing is beyond window = \"any\"",
+        };
+        format!("upper-bound = false is never put to the test: {advice}")
     })
 }
 

@@ -97,7 +97,9 @@ impl CheckArgs {
                     format!("{name} is not checked, since an earlier spec failed"),
                     "leave out --fail-fast to check every spec",
                 )),
-                false => Ok(spec),
+                false => (self.properties.iter())
+                    .try_for_each(|&it| spec.require_checked(it))
+                    .map(|()| spec),
             });
             match spec {
                 Ok(spec) => {

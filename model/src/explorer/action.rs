@@ -4,6 +4,7 @@ use super::link::Link;
 use super::scene::Scene;
 use crate::base::error::InputError;
 use crate::base::text::{counted, quoted};
+use crate::base::version::Version;
 use crate::protocol::Run;
 
 /// A new link, and what the user should know of the way there.
@@ -75,7 +76,8 @@ impl Scene {
     /// The steps stay, to show what the change does to them, unless the releases are all new.
     fn set(&self, (key, value): (&str, &str)) -> Result<Outcome, InputError> {
         let spec = self.link.spec.with(key, value)?;
-        let is_old = |release| self.link.spec.releases.contains(release);
+        let old = Vec::from_iter(self.link.spec.releases.iter().map(Version::to_string));
+        let is_old = |release: &Version| old.contains(&release.to_string());
         if self.link.steps.is_empty() || spec.releases.iter().any(is_old) {
             return Ok(self.link.clone().under(spec).into());
         }

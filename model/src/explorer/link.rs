@@ -9,11 +9,11 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_perc
 use crate::base::error::InputError;
 use crate::base::text::{counted, grouped, quoted};
 use crate::protocol::{Protocol, Run, Step};
-use crate::spec::Spec;
+use crate::spec::{Profile, Spec};
 use crate::trace::{MAX_STEPS, Observed, Trace};
 
 /// People keep links, so this is raised whenever an older reader would misread one.
-const FORMAT_VERSION: usize = 1;
+const FORMAT_VERSION: usize = 2;
 /// As much as Chromium allows an address, and more than the longest run takes.
 const MAX_MIB: usize = 2;
 const OWN_KEYS: [&str; 5] = ["v", "divergence", "loop", "at", "steps"];
@@ -25,6 +25,9 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b':')
     .remove(b',')
     .remove(b' ');
+
+/// What would be taken for the end of a step, or of a part of one, in a listed release's name.
+const ESCAPED_IN_A_STEP: &AsciiSet = &AsciiSet::EMPTY.add(b',').add(b':').add(b'%');
 
 /// A spec, a run through it, and a place in that run.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -42,6 +45,7 @@ pub(crate) struct Link {
 pub(super) fn step_name(protocol: &Protocol, step: Step) -> String {
     let member = step.member().map(|it| it.to_string());
     let version = step.release().map(|it| protocol.version(it).to_string());
+    let version = version.map(|it| utf8_percent_encode(&it, ESCAPED_IN_A_STEP).to_string());
     let flag = step
         .binary()
         .filter(|it| it.flagged)
@@ -135,13 +139,17 @@ impl FromStr for Link {
         }
         let mut pairs = pairs(text)?;
         let [version, divergence, loop_start, at, steps] = OWN_KEYS.map(|key| pairs.remove(key));
-        if let Some(version) = number("v", version)?.filter(|&it| it != FORMAT_VERSION) {
-            return Err(InputError::new(
-                format!(
-                    "the link is in format {version}, and this Skewgate reads {FORMAT_VERSION}"
-                ),
-                "upgrade Skewgate",
-            ));
+        match number("v", version)?.unwrap_or(FORMAT_VERSION) {
+            FORMAT_VERSION => {}
+            1 => migrate_from_format_1(&mut pairs),
+            version => {
+                return Err(InputError::new(
+                    format!(
+                        "the link is in format {version}, and this Skewgate reads up to {FORMAT_VERSION}"
+                    ),
+                    "upgrade Skewgate",
+                ));
+            }
         }
         let steps = steps.iter().flat_map(|it| it.split(','));
         let steps: Vec<_> = steps
@@ -163,6 +171,14 @@ impl FromStr for Link {
             observed: observed.transpose()?,
         };
         link.within_limit()
+    }
+}
+
+/// A link has only what differs from its profile, and in format 1 no profile replayed the log.
+fn migrate_from_format_1(pairs: &mut BTreeMap<String, String>) {
+    let profile = pairs.get("profile").and_then(|it| it.parse().ok());
+    if profile == Some(Profile::Etcd35) {
+        (pairs.entry("replays-log".to_owned())).or_insert_with(|| false.to_string());
     }
 }
 

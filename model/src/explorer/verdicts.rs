@@ -35,7 +35,7 @@ impl Verdicts {
         let report = check_as_found(spec, options, |protocol, result| {
             violations.retain(|it| it.property != result.property);
             violations.push(result.clone());
-            so_far(markup::verdicts::under_way(Some((protocol, &violations))).into_string());
+            so_far(markup::verdicts::under_way(spec, Some((protocol, &violations))).into_string());
         });
         let panel = markup::verdicts::finished(&report).into_string();
         if matches!(report.limit_hit, None | Some(Limit::MaxStates)) {

@@ -5,12 +5,21 @@ use crate::base::property::Property;
 use crate::protocol::{Binary, Event, Fairness, Protocol, Release, Run, State, Step};
 use crate::search::fair_cycle::Liveness;
 
-/// What every liveness verdict assumes.
+/// What every liveness verdict on `spec` assumes.
 #[cfg(feature = "cli")]
-pub(crate) const FAIRNESS: &str = "leader changes eventually end, and the governor is weakly fair (if \
-    a step of its own stays enabled, one is taken)";
+pub(crate) fn assumptions(spec: &crate::spec::Spec) -> String {
+    let fairness = "leader changes eventually end, and the governor is weakly fair (if a step of \
+        its own stays enabled, one is taken)";
+    match spec.operator_bumps() {
+        false => fairness.to_owned(),
+        true => format!(
+            "{fairness}; and that its operator asks, in the end, only for what the property waits \
+             for: a higher series for a bump, a lower one for a downgrade"
+        ),
+    }
+}
 
-/// "The cluster version cannot stay put for ever while this property's premise holds."
+/// "The cluster's series cannot stay put for ever while this property's premise holds."
 #[derive(Clone, Copy)]
 pub(crate) struct VersionMoves<'a> {
     pub(crate) protocol: &'a Protocol,
@@ -38,15 +47,35 @@ impl Liveness<State, Step> for VersionMoves<'_> {
             ),
             Fairness::Ends => false,
         };
-        may_recur && from.cluster_version == to.cluster_version
+        may_recur
+            && (self.protocol.releases).same_series(from.cluster_version, to.cluster_version)
+            && !matches!(*step, Step::Bump(target) if !self.awaits(from, target))
     }
 
     fn is_fair(&self, step: &Step) -> bool {
         step.fairness() == Fairness::Fair
     }
+
+    /// Nobody chooses the group that is counted, so a plan that only some would make need not come.
+    fn is_due(&self, from: &State, step: &Step) -> bool {
+        match step {
+            Step::Plan(_) if self.protocol.spec.counts_a_group() => self.protocol.must_plan(from),
+            Step::Bump(_) => (self.protocol).surely_targets(from, |it| self.awaits(from, it)),
+            _ => self.is_fair(step),
+        }
+    }
 }
 
 impl VersionMoves<'_> {
+    /// Whether an operator who wants what the property waits for would ask for `target`.
+    pub(crate) fn awaits(&self, state: &State, target: Release) -> bool {
+        let way = self
+            .protocol
+            .series_between(state.cluster_version, target)
+            .cmp(&0);
+        matches!(self.property.condition(), Condition::VersionMoves { towards, .. } if towards == way)
+    }
+
     /// Whether this step could be part of an endless wait.
     pub(crate) fn goes_on(&self, from: &State, step: Step, to: &State) -> bool {
         self.keeps_waiting(from, &step, to) && self.is_waiting(from) && self.is_waiting(to)
@@ -71,7 +100,8 @@ impl Protocol {
         let is_fair = || match cycle.first() {
             None => {
                 let (mut is_stall, fair) = (true, |it| wait.is_fair(&it));
-                self.for_each_effect(end, &end.member_list(), fair, |_, _| is_stall = false);
+                let visit = |step, _: &_| is_stall &= !wait.is_due(end, &step);
+                self.for_each_effect(end, &end.member_list(), fair, visit);
                 is_stall
             }
             Some(first) => first.before == *end && cycle.iter().any(|it| wait.is_fair(&it.step)),
@@ -81,14 +111,28 @@ impl Protocol {
     }
 }
 
-pub(super) fn all_run_the_next_series(protocol: &Protocol, state: &State) -> bool {
-    let is_upgraded = |it: Binary| protocol.follows(it.release, state.cluster_version);
-    state.pin.is_none() && all_run(state, is_upgraded)
+/// Whether `binary` is of a later series than the cluster's, and within its reach.
+#[inline]
+fn is_upgraded(protocol: &Protocol, state: &State, binary: Binary) -> bool {
+    let (releases, version) = (&protocol.releases, state.cluster_version);
+    releases.within_reach(binary.release, version) && !releases.same_series(binary.release, version)
 }
 
-pub(super) fn all_are_recorded_at_the_next_series(protocol: &Protocol, state: &State) -> bool {
-    let is_upgraded = |(_, it): (_, Binary)| protocol.follows(it.release, state.cluster_version);
-    state.pin.is_none() && state.retained().all(is_upgraded) && state.has_quorum()
+pub(super) fn all_run_a_later_series(protocol: &Protocol, state: &State) -> bool {
+    state.pin.is_none() && all_run(state, |it| is_upgraded(protocol, state, it))
+}
+
+pub(super) fn all_are_recorded_at_a_later_series(protocol: &Protocol, state: &State) -> bool {
+    // A group is drawn from those that run, so a quorum of members that are only starting is none.
+    let has_quorum = || match protocol.spec.counts_a_group() {
+        true => state.most_are(|it| protocol.heard_running(state, it).is_some()),
+        false => protocol.has_quorum(state),
+    };
+    state.pin.is_none()
+        && state
+            .retained()
+            .all(|(_, it)| is_upgraded(protocol, state, it))
+        && has_quorum()
 }
 
 pub(super) fn all_fit_a_series_asked_for(protocol: &Protocol, state: &State) -> bool {

@@ -6,6 +6,8 @@ mod safety;
 
 pub(crate) use model::{Judge, invariant};
 
+use std::cmp::Ordering;
+
 use crate::base::property::Property;
 use crate::protocol::{Protocol, State};
 use crate::spec::Spec;
@@ -22,14 +24,18 @@ pub enum Concern {
     Records,
     /// How the cluster version moves.
     ClusterVersion,
+    /// Which binaries a member's disk would accept.
+    Disks,
 }
 
 enum Condition {
     /// Safety: no state is like this.
     Never { is_broken: Test, concern: Concern },
-    /// Liveness: the cluster version cannot stay put for ever while the premise holds.
+    /// Liveness: the cluster's series cannot stay put for ever while the premise holds.
     VersionMoves {
         premise: Test,
+        /// How the series that it waits for compares with the cluster's.
+        towards: Ordering,
         /// Whether members may go on starting, stopping and being expelled.
         despite_churn: bool,
         /// If so, a search that never reaches the premise leaves the property untested.
@@ -71,7 +77,7 @@ properties! {
         concern: Concern::Records,
     };
 
-    BoundedSkew: "Records span at most two series, one following the other.",
+    BoundedSkew: "Records are no further apart than the window is wide.",
     Condition::Never {
         is_broken: safety::records_are_skewed,
         concern: Concern::Records,
@@ -83,16 +89,30 @@ properties! {
         concern: Concern::ClusterVersion,
     };
 
-    EventuallyBumps: "The version moves once every member runs the next series.",
+    CanRestart: "Every member's disk accepts some binary in the window.",
+    Condition::Never {
+        is_broken: |protocol, state| protocol.locked_out(state).is_some(),
+        concern: Concern::Disks,
+    };
+
+    CanRollBack: "While a pin or a flag keeps rollback open, every disk accepts the cluster version.",
+    Condition::Never {
+        is_broken: |protocol, state| protocol.past_return(state).is_some(),
+        concern: Concern::Disks,
+    };
+
+    EventuallyBumps: "The version moves once every member runs a later series.",
     Condition::VersionMoves {
-        premise: liveness::all_run_the_next_series,
+        premise: liveness::all_run_a_later_series,
+        towards: Ordering::Greater,
         despite_churn: false,
         applies: |_| true,
     };
 
     BumpsDespiteChurn: "It moves once every record is upgraded, whatever members do.",
     Condition::VersionMoves {
-        premise: liveness::all_are_recorded_at_the_next_series,
+        premise: liveness::all_are_recorded_at_a_later_series,
+        towards: Ordering::Greater,
         despite_churn: true,
         applies: |_| true,
     };
@@ -100,6 +120,7 @@ properties! {
     EventuallyLowers: "The version falls once that is asked for and all fit it.",
     Condition::VersionMoves {
         premise: liveness::all_fit_a_series_asked_for,
+        towards: Ordering::Less,
         despite_churn: false,
         applies: Spec::offers_downgrade,
     };
@@ -133,7 +154,9 @@ impl Protocol {
     #[inline]
     pub fn violates(&self, state: &State, property: Property) -> bool {
         match property.condition() {
-            Condition::Never { is_broken, .. } => is_broken(self, state),
+            Condition::Never { is_broken, .. } => {
+                self.spec.checks(property) && is_broken(self, state)
+            }
             Condition::VersionMoves { .. } => false,
         }
     }

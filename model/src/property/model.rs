@@ -53,6 +53,6 @@ impl Model for Protocol {
     }
 
     fn properties(&self) -> Vec<stateright::Property<Self>> {
-        Property::ALL.iter().copied().map(invariant).collect()
+        self.spec.properties().map(invariant).collect()
     }
 }

@@ -1,6 +1,6 @@
 //! The conditions of the safety properties.
 
-use crate::protocol::{Binary, Member, Protocol, State};
+use crate::protocol::{Binary, Member, Protocol, State, Step};
 
 pub(super) fn records_are_skewed(protocol: &Protocol, state: &State) -> bool {
     let records = state.retained().map(|(_, binary)| binary.release);
@@ -15,5 +15,32 @@ impl Protocol {
         mut members: impl Iterator<Item = (Member, Binary)>,
     ) -> Option<(Member, Binary)> {
         members.find(|&(_, binary)| !self.releases.in_window(binary, state.cluster_version))
+    }
+
+    /// The first retained member whose disk accepts no binary that the window holds.
+    pub(crate) fn locked_out(&self, state: &State) -> Option<Member> {
+        let mut retained = state.retained().map(|(member, _)| member);
+        retained.find(|&member| {
+            (self.binaries_in_window(state)).all(|it| self.objection(state, member, it).is_some())
+        })
+    }
+
+    pub(crate) fn binaries_in_window(&self, state: &State) -> impl Iterator<Item = Binary> {
+        let binaries = self.releases.binaries().iter().copied();
+        binaries.filter(|&it| self.in_window(it, state.cluster_version))
+    }
+
+    /// The first member that is up to date and could not go back to the cluster version, though a
+    /// pin or a flag is there to let it.
+    pub(crate) fn past_return(&self, state: &State) -> Option<Member> {
+        let version = state.cluster_version;
+        state
+            .ceilings()
+            .find(|&it| self.releases.same_series(it, version))?;
+        let mut serving = state.serving().map(|(member, _)| member);
+        serving.find(|&member| {
+            self.objection(state, member, version.unflagged()).is_some()
+                && self.step(state, Step::Learn(member)).is_none()
+        })
     }
 }

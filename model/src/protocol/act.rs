@@ -30,6 +30,8 @@ pub enum Operation {
     Pin(Release),
     /// Clears the pin.
     Unpin,
+    /// Asks for the cluster version to move to this one.
+    Bump(Release),
     /// Ends every process at once, and starts the running members again as they were.
     RestartAll,
 }
@@ -43,6 +45,8 @@ pub enum Work {
     Learn(Member),
     /// The governor proposes this version.
     Plan(Release),
+    /// A member is asked to store the plan's target, ahead of its commit.
+    Prepare(Member),
     /// The governor finds no target, and sleeps.
     Sleep,
     /// A sleeping governor wakes for a reason that the spec does not give.
@@ -56,6 +60,8 @@ pub enum Work {
 pub enum Fault {
     /// A proposal is applied after its proposer has gone.
     Commit(Proposal),
+    /// The plan is pressed to commit before every member has stored its target.
+    CommitUnprepared,
     /// A proposal is lost.
     Lose(Proposal),
     /// The leader is deposed.

@@ -64,9 +64,18 @@ impl Protocol {
         }
     }
 
+    /// As [`Self::admit`], by an answer from the registry, which a disk may take note of.
+    pub(super) fn admit_by_commit(&self, state: &mut State, member: Member, binary: Binary) {
+        self.admit(state, member, binary);
+        if self.spec.disk_check || self.spec.bump_prepare {
+            state.slot_mut(member).learnt = self.on_hearing(state, member);
+        }
+    }
+
     /// Records a live process's binary and lets it run.
     pub(super) fn admit(&self, state: &mut State, member: Member, binary: Binary) {
         self.record(state, member, binary);
+        self.upgrade_disk(state, member, binary);
         state.slot_mut(member).process = Process::Running(binary);
         if self.spec.fence_incarnations {
             let supersede = |late| LateRequest {

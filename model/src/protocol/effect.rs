@@ -26,6 +26,10 @@ pub enum Refusal {
     LastMember,
     /// The pin is neither the cluster version nor of a series that the cluster's follows.
     PinOutOfRange,
+    /// The version that an operator asks for is not a target.
+    NoTarget,
+    /// A member has not stored the plan's target yet.
+    Unprepared,
 }
 
 expose_names!(Refusal);

@@ -2,82 +2,64 @@
 
 use super::Protocol;
 use super::releases::{Binary, BinarySet, Release, ReleaseSet};
-use super::state::{Member, Plan, Record, State};
-use crate::spec::{BumpCounts, BumpGuard, BumpTarget, Granularity, VersionSource, Wake};
+use super::state::{Plan, State};
+use crate::spec::{BumpGuard, BumpTarget, Granularity, Pins, Wake};
 
 impl Protocol {
-    /// The members that the governor counts, each with the binary it reads. That is `None` for a
-    /// member that it polls and cannot reach.
-    pub(crate) fn counted(
-        &self,
-        state: &State,
-    ) -> impl Iterator<Item = (Member, Option<Binary>)> + Clone {
-        let counts = self.spec.bump_counts;
-        state.members().filter_map(move |member| {
-            let running = state.running(member);
-            let reading = match state.record(member) {
-                Record::None => return None,
-                Record::Expelled(recorded) if counts == BumpCounts::All => Some(recorded),
-                Record::Expelled(_) => return None,
-                Record::Retained(_) if counts == BumpCounts::Running && running.is_none() => {
-                    return None;
-                }
-                Record::Retained(recorded) => match self.spec.version_source {
-                    VersionSource::Recorded => Some(recorded),
-                    VersionSource::Polled => running,
-                },
-            };
-            Some((member, reading))
-        })
-    }
-
-    /// Whether [`Self::counted`] depends on which members are running.
-    pub(crate) fn counts_processes(&self) -> bool {
-        self.spec.version_source == VersionSource::Polled
-            || self.spec.bump_counts == BumpCounts::Running
-    }
-
-    /// Whether an expelled member's record still matters, so that it is never forgotten.
-    pub(crate) fn counts_expelled(&self) -> bool {
-        self.spec.bump_counts == BumpCounts::All
-    }
-
     /// The versions that the governor could move the cluster to now, quorum aside.
     pub fn targets(&self, state: &State) -> ReleaseSet {
-        let readings = self.counted(state).map(|(_, reading)| reading);
-        let Some(binaries) = readings.collect::<Option<BinarySet>>() else {
-            return ReleaseSet::default();
-        };
+        let of_each = self.readings(state).map(|it| self.targets_of(state, it));
+        of_each.fold(ReleaseSet::default(), ReleaseSet::union)
+    }
+
+    /// Whether the governor has a target that `is_wanted`, whichever group it counts.
+    pub fn surely_targets(&self, state: &State, is_wanted: impl Fn(Release) -> bool) -> bool {
+        let mut readings = self.readings(state).peekable();
+        readings.peek().is_some()
+            && readings.all(|it| self.targets_of(state, it).iter().any(&is_wanted))
+    }
+
+    /// The targets of a governor that reads these binaries, of which there is at least one.
+    #[inline]
+    pub(super) fn targets_of(&self, state: &State, binaries: BinarySet) -> ReleaseSet {
         let counted = || binaries.iter();
         let current = state.cluster_version;
-        let capped = |binary: Binary| state.pin.map_or(binary.release, |p| p.min(binary.release));
+        let capped = |release: Release| state.pin.map_or(release, |pin| pin.min(release));
+        let versions = || counted().map(|it| capped(it.release));
         let is_a_move = |&target: &Release| {
             self.differ(target, current)
                 && (self.spec.lowers || !self.releases.lower_series(target, current))
         };
+        let fits_all = |&target: &Release| counted().all(|binary| self.passes(binary, target));
+        let has_moved = |it: Binary| self.differ(it.release, current) && self.passes(it, current);
+        let is_known_to_all =
+            |&target: &Release| counted().all(|it| !self.releases.lower_series(it.release, target));
         match self.spec.bump_target {
-            BumpTarget::Lowest => counted()
-                .map(capped)
-                .min()
-                .into_iter()
+            BumpTarget::Lowest => (versions().min().into_iter())
                 .filter(is_a_move)
-                .filter(|&target| counted().all(|binary| self.passes(binary, target)))
+                .filter(fits_all)
                 .collect(),
-            BumpTarget::Any => {
-                let moved =
-                    |it: Binary| self.differ(it.release, current) && self.passes(it, current);
-                if counted().all(moved) {
-                    counted().map(capped).filter(is_a_move).collect()
-                } else {
-                    ReleaseSet::default()
-                }
-            }
+            BumpTarget::Any if counted().all(has_moved) => versions().filter(is_a_move).collect(),
+            BumpTarget::Any => ReleaseSet::default(),
+            BumpTarget::Chosen => (self.releases.all().map(capped))
+                .filter(is_a_move)
+                .filter(fits_all)
+                .filter(is_known_to_all)
+                .collect(),
         }
     }
 
     /// Whether the version could move, if only the governor were woken.
     pub fn sleeps_on_a_target(&self, state: &State) -> bool {
-        state.is_asleep && state.has_quorum() && !self.targets(state).is_empty()
+        state.is_asleep && self.has_quorum(state) && !self.targets(state).is_empty()
+    }
+
+    /// Whether a plan whose own target has gone takes another as it is applied.
+    #[inline]
+    pub(crate) fn plans_find_new_targets(&self) -> bool {
+        self.spec.bump_guard == BumpGuard::Commit
+            && !self.spec.operator_bumps()
+            && !self.spec.bump_prepare
     }
 
     #[inline]
@@ -98,24 +80,23 @@ impl Protocol {
             BumpGuard::Revision => (!plan.stale).then_some(plan.target),
             BumpGuard::Commit => match self.targets(state) {
                 targets if targets.contains(plan.target) => Some(plan.target),
-                targets => targets.iter().next(),
+                targets => (targets.iter().next()).filter(|_| self.plans_find_new_targets()),
             },
         };
         if let Some(version) = version.filter(|&version| version != state.cluster_version) {
             state.lowered_unasked = self.releases.lower_series(version, state.cluster_version)
                 && !self.downgrade_is_asked(state, version);
             state.cluster_version = version;
+            self.raise_peak(state);
             self.revise(state);
         }
     }
 
-    /// Whether the pin, or a retained member's flagged record, is at `to`'s series or lower.
     fn downgrade_is_asked(&self, state: &State, to: Release) -> bool {
-        let flagged = state.retained().filter(|(_, binary)| binary.flagged);
-        flagged
-            .map(|(_, binary)| binary.release)
-            .chain(state.pin)
-            .any(|asked| !self.releases.lower_series(to, asked))
+        self.spec.operator_bumps()
+            || state
+                .ceilings()
+                .any(|asked| !self.releases.lower_series(to, asked))
     }
 
     /// Notes that the registry accepted a change, which voids plans under the `revision` guard.
@@ -127,7 +108,17 @@ impl Protocol {
         }
     }
 
-    pub(super) fn pin_is_in_range(&self, state: &State, version: Release) -> bool {
-        version == state.cluster_version || self.releases.follows(state.cluster_version, version)
+    /// Whether `version` is in the range of these kinds of pin.
+    pub(super) fn may_pin(&self, state: &State, version: Release, kinds: Pins) -> bool {
+        (kinds.may_hold() && version == state.cluster_version)
+            || (kinds.may_lower() && self.releases.follows(state.cluster_version, version))
+    }
+}
+
+impl State {
+    /// What the version is asked to stay at or fall to: the pin, and each retained flagged record.
+    pub(crate) fn ceilings(&self) -> impl Iterator<Item = Release> {
+        let flagged = self.retained().filter(|(_, binary)| binary.flagged);
+        flagged.map(|(_, binary)| binary.release).chain(self.pin)
     }
 }

@@ -2,9 +2,12 @@
 
 mod act;
 mod admission;
+mod counting;
+mod disk;
 mod effect;
 mod governor;
 mod probes;
+mod quorum;
 mod releases;
 mod run;
 mod state;
@@ -13,6 +16,8 @@ mod step_table;
 mod steps;
 
 pub use act::{Act, Fault, Operation, Proposal, Work};
+pub use counting::Group;
+pub(crate) use disk::Objection;
 pub use effect::{Effect, Refusal};
 use releases::Releases;
 pub use releases::{Binary, Release, ReleaseSet};
@@ -79,6 +84,12 @@ impl Protocol {
         };
         let (mut steps, mut probes) = (Vec::new(), Vec::new());
         Step::for_each(&choices, |step| steps.push(step));
+        // These two go by one name, and a spec has only one of them.
+        steps.retain(|it| match it {
+            Step::Plan(_) => !spec.operator_bumps(),
+            Step::Bump(_) => spec.operator_bumps(),
+            _ => true,
+        });
         Probe::for_each(&choices, |probe| probes.push(Step::Probe(probe)));
         let protocol = Self {
             spec: spec.clone(),
@@ -88,13 +99,10 @@ impl Protocol {
             probes,
             is_partial: false,
         };
-        let binary = Binary {
-            release: bootstrap,
-            flagged: false,
-        };
         for member in initial.members().take(spec.members) {
-            protocol.admit(&mut initial, member, binary);
+            protocol.admit_by_commit(&mut initial, member, bootstrap.unflagged());
         }
+        protocol.raise_peak(&mut initial);
         initial.is_asleep = spec.governor_sleeps();
         Self {
             initial,
@@ -186,9 +194,10 @@ impl Protocol {
             .filter(|&step| self.step(state, step).is_some())
     }
 
-    /// Whether some [`Step::Plan`] is enabled.
-    pub fn can_plan(&self, state: &State) -> bool {
+    /// Whether some [`Step::Plan`] is enabled, whichever group the governor counts.
+    pub fn must_plan(&self, state: &State) -> bool {
         (self.releases()).any(|target| self.step(state, Step::Plan(target)).is_some())
+            && (!self.spec.counts_a_group() || self.surely_targets(state, |_| true))
     }
 
     /// Shows `visit` each enabled step that `is_wanted`, of one of `members` or of no member, in

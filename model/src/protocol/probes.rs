@@ -6,7 +6,7 @@ use super::releases::Binary;
 use super::state::{Member, Record, State};
 use super::step::Probe;
 use super::steps::when;
-use crate::spec::{BumpCounts, Check};
+use crate::spec::{BumpCounts, Check, DiskUpgrade, Pins};
 
 impl Protocol {
     /// Whether a check made before the registry is reached may turn an expelled member away for
@@ -16,14 +16,17 @@ impl Protocol {
             return false;
         };
         let is_it = |refusal: Option<Refusal>| refusal.is_some_and(|it| it.name() == reason);
-        match self.check_for(state, member) {
-            Check::Request => is_it(self.inadmissible(state, member, binary)),
-            // The model does not keep the version that an expelled member last heard.
-            Check::Local => self
-                .releases()
-                .any(|it| is_it(self.fails_against(binary, it))),
-            Check::Commit | Check::None => false,
-        }
+        // The model does not keep what an expelled member last heard, or has since done to its disk.
+        let by_a_learnt_version = self.spec.members_learn()
+            && (self.releases()).any(|it| is_it(self.fails_against(binary, it)));
+        let by_its_format =
+            self.spec.disk_upgrade != DiskUpgrade::Never && is_it(Some(Refusal::TooOld));
+        let by_the_check = self.check_for(state, member) == Check::Request
+            && is_it(self.inadmissible(state, member, binary));
+        by_a_learnt_version
+            || by_its_format
+            || by_the_check
+            || is_it(self.objection(state, member, binary).map(|it| it.refusal()))
     }
 
     #[inline(always)]
@@ -37,12 +40,27 @@ impl Protocol {
                 self.spec.expels && state.is_retained(member) && state.retained().count() == 1,
                 Some(Refusal::LastMember),
             ),
+            // A kind of pin says what operators do, and not that the system refuses the other kind.
             Probe::PinOutOfRange(version) => (
-                self.spec.pins && state.pin.is_none() && !self.pin_is_in_range(state, version),
+                self.spec.offers_pins()
+                    && state.pin.is_none()
+                    && !self.may_pin(state, version, Pins::Both),
                 Some(Refusal::PinOutOfRange),
             ),
+            Probe::BumpInVain(version) => (
+                self.spec.operator_bumps()
+                    && state.plan.is_none()
+                    && self.differ(version, state.cluster_version)
+                    && !self.surely_targets(state, |it| it == version),
+                Some(Refusal::NoTarget),
+            ),
+            Probe::CommitUnprepared => (
+                (state.plan)
+                    .is_some_and(|it| !it.stale && self.unprepared(state, it.target).is_some()),
+                Some(Refusal::Unprepared),
+            ),
             Probe::LoseRequest(member) => (state.is_proposed(member), None),
-            Probe::LoseProposal => (self.can_plan(state), None),
+            Probe::LoseProposal => (self.must_plan(state) && !self.spec.governor_sleeps(), None),
             Probe::Wake => {
                 when(self.sleeps_on_a_target(state))?;
                 let is_asleep = false;
@@ -57,7 +75,7 @@ impl Protocol {
             Probe::RestartAll => (self.survives_a_restart(state), None),
         };
         // A refusal is an answer from the log, which takes a quorum.
-        when(applies && (refusal.is_none() || state.has_quorum()))?;
+        when(applies && (refusal.is_none() || self.has_quorum(state)))?;
         Some(Effect {
             state: *state,
             refusal,
@@ -67,6 +85,7 @@ impl Protocol {
     /// Whether the running members could stop and start again, in any order, and change nothing.
     fn survives_a_restart(&self, state: &State) -> bool {
         let is_at_rest = self.enabled_work(state).is_empty()
+            && state.plan.is_none()
             && state.orphan.is_none()
             && state.members().all(|it| !state.has_late_request(it));
         let comes_back = |(member, binary): (Member, Binary)| {
@@ -75,11 +94,12 @@ impl Protocol {
                 && self.differ(binary.release, state.cluster_version);
             state.record(member) == Record::Retained(binary)
                 && self.inadmissible(state, member, binary).is_none()
+                && self.objection(state, member, binary).is_none()
                 && !leads_the_governor
         };
         is_at_rest
             && !self.sleeps_on_a_target(state)
-            && state.has_quorum()
+            && self.has_quorum(state)
             && state.serving().all(comes_back)
     }
 }

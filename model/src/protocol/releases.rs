@@ -1,7 +1,7 @@
 //! Releases and binaries as small numbers, and the window rule over them.
 
 use crate::base::version::Series;
-use crate::spec::{MAX_RELEASES, Spec};
+use crate::spec::{MAX_RELEASES, Spec, Window};
 
 /// One of a spec's releases. Releases compare as their versions do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -30,6 +30,13 @@ impl Release {
     pub fn index(self) -> usize {
         self.0.into()
     }
+
+    pub(crate) fn unflagged(self) -> Binary {
+        Binary {
+            release: self,
+            flagged: false,
+        }
+    }
 }
 
 /// A set of releases, visited lowest first.
@@ -39,8 +46,14 @@ pub struct ReleaseSet(u16);
 const _: () = assert!(MAX_RELEASES <= u16::BITS as usize);
 
 impl ReleaseSet {
-    pub(crate) fn contains(self, release: Release) -> bool {
+    /// Whether it has `release`.
+    #[inline]
+    pub fn contains(self, release: Release) -> bool {
         self.0 >> release.0 & 1 == 1
+    }
+
+    pub(super) fn union(self, other: Self) -> Self {
+        Self(self.0 | other.0)
     }
 
     /// Whether it has no release.
@@ -69,6 +82,19 @@ impl FromIterator<Release> for ReleaseSet {
 pub(super) struct BinarySet(u32);
 
 impl BinarySet {
+    pub(super) fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    pub(super) fn contains(self, binary: Binary) -> bool {
+        self.0 & Self::from_iter([binary]).0 != 0
+    }
+
+    /// From `whole` on, this leads through each of its parts that is not empty.
+    pub(super) fn next_smaller_part_of(self, whole: Self) -> Option<Self> {
+        Some(Self((self.0 - 1) & whole.0)).filter(|it| !it.is_empty())
+    }
+
     pub(super) fn iter(mut self) -> impl Iterator<Item = Binary> + Clone {
         std::iter::from_fn(move || {
             let lowest = (self.0 != 0).then_some(self.0.trailing_zeros() as u8)?;
@@ -98,6 +124,9 @@ pub(crate) struct Releases {
     siblings: [ReleaseSet; MAX_RELEASES],
     /// For each release, those whose series follows its own.
     followers: [ReleaseSet; MAX_RELEASES],
+    /// For each release, those whose series is within reach of its own.
+    reach: [ReleaseSet; MAX_RELEASES],
+    is_window_wide: bool,
     binaries: Vec<Binary>,
 }
 
@@ -105,11 +134,14 @@ impl Releases {
     pub(super) fn new(spec: &Spec) -> Self {
         let series: Vec<Series> = spec.releases.iter().map(|each| each.series()).collect();
         let all = || (0..series.len() as u8).map(Release);
-        let related = |relation: &dyn Fn(Series, Series) -> bool| {
+        let related = |series_for: &dyn Fn(Series) -> Vec<Series>| {
             let mut sets = [ReleaseSet::default(); MAX_RELEASES];
-            for (set, &own) in sets.iter_mut().zip(&series) {
+            for (set, wanted) in sets
+                .iter_mut()
+                .zip(series.iter().map(|&own| series_for(own)))
+            {
                 *set = all()
-                    .filter(|it| relation(series[it.index()], own))
+                    .filter(|it| wanted.contains(&series[it.index()]))
                     .collect();
             }
             sets
@@ -118,8 +150,15 @@ impl Releases {
         for at in 1..series.len() {
             ranks[at] = ranks[at - 1] + u8::from(series[at] != series[at - 1]);
         }
-        let siblings = related(&|other, own| other == own);
-        let followers = related(&|other, own| spec.follows(other, own));
+        let siblings = related(&|own| vec![own]);
+        let followers = related(&|own| {
+            series
+                .iter()
+                .copied()
+                .filter(|&it| spec.follows(it, own))
+                .collect()
+        });
+        let reach = related(&|own| spec.within_reach(own));
         let binaries = all()
             .flat_map(|release| [false, true].map(|flagged| Binary { release, flagged }))
             .filter(|b| !b.flagged || spec.flag_series.contains(&series[b.release.index()]))
@@ -129,6 +168,8 @@ impl Releases {
             ranks,
             siblings,
             followers,
+            reach,
+            is_window_wide: spec.window != Window::Series(1),
             binaries,
         }
     }
@@ -156,6 +197,14 @@ impl Releases {
         self.siblings[one.index()].contains(other)
     }
 
+    /// The release that stands for the whole series of `release`.
+    pub(super) fn lowest_sibling(&self, release: Release) -> Release {
+        self.siblings[release.index()]
+            .iter()
+            .next()
+            .unwrap_or(release)
+    }
+
     #[inline]
     pub(crate) fn lower_series(&self, one: Release, than: Release) -> bool {
         one < than && !self.same_series(one, than)
@@ -167,16 +216,33 @@ impl Releases {
         self.followers[earlier.index()].contains(later)
     }
 
+    /// Whether `later`'s series is within reach of `earlier`'s, as its own is.
+    #[inline]
+    pub(crate) fn within_reach(&self, later: Release, earlier: Release) -> bool {
+        self.reach[earlier.index()].contains(later)
+    }
+
     #[inline]
     pub(crate) fn in_window(&self, binary: Binary, cluster_version: Release) -> bool {
-        self.same_series(binary.release, cluster_version)
-            || self.follows(binary.release, cluster_version)
+        self.within_reach(binary.release, cluster_version)
             || (binary.flagged && self.follows(cluster_version, binary.release))
     }
 
-    /// Whether they span at most two series, one following the other.
+    #[inline]
+    pub(crate) fn is_below_window(&self, binary: Binary, cluster_version: Release) -> bool {
+        self.lower_series(binary.release, cluster_version)
+            && !self.in_window(binary, cluster_version)
+    }
+
+    /// Whether they span at most two series, one following the other. Under a wider window, the
+    /// later of any two must be within reach of the earlier.
     #[inline]
     pub(crate) fn skew_is_bounded(&self, releases: ReleaseSet) -> bool {
+        if self.is_window_wide {
+            let reaches_the_rest =
+                |own| (releases.iter()).all(|it| it < own || self.within_reach(it, own));
+            return releases.iter().all(reaches_the_rest);
+        }
         let beyond_lowest_series = |set: ReleaseSet| {
             let lowest = set.iter().next()?;
             Some((lowest, ReleaseSet(set.0 & !self.siblings[lowest.index()].0)))

@@ -75,14 +75,18 @@ pub(crate) struct Slot {
     pub(crate) record: Record,
     pub(crate) process: Process,
     pub(crate) late: Option<LateRequest>,
-    /// The cluster version that it last learnt. Tracked only for the `local` check.
+    /// The cluster version that it last learnt, if the spec has members keep that.
     pub(crate) learnt: Option<Release>,
+    /// The series that its disk is in, as that series' lowest release. Only for `disk-upgrade`.
+    pub(crate) disk_format: Option<Release>,
 }
 
 /// The registry, every member's process, and the proposals in flight.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct State {
     pub(crate) cluster_version: Release,
+    /// The cluster's highest series so far, as its lowest release. Only for `replays-log`.
+    pub(crate) peak: Option<Release>,
     pub(crate) pin: Option<Release>,
     pub(crate) plan: Option<Plan>,
     /// A deposed leader's plan.
@@ -99,6 +103,7 @@ impl State {
     pub(super) fn empty(slot_count: usize, cluster_version: Release) -> Self {
         Self {
             cluster_version,
+            peak: None,
             pin: None,
             plan: None,
             orphan: None,
@@ -167,11 +172,21 @@ impl State {
         self.slot(member).process
     }
 
+    /// The binary of `member`'s process, however far that has got.
+    #[inline]
+    pub(crate) fn started(&self, member: Member) -> Option<Binary> {
+        match self.process(member) {
+            Process::Down => None,
+            Process::Running(binary) | Process::Asking(binary) => Some(binary),
+            Process::Proposed(request) => Some(request.binary),
+        }
+    }
+
     pub(crate) fn late(&self, member: Member) -> Option<LateRequest> {
         self.slot(member).late
     }
 
-    /// The cluster version that `member` last learnt. Tracked only for the `local` check.
+    /// The cluster version that `member` last learnt, if the spec has members keep that.
     pub fn learnt(&self, member: Member) -> Option<Release> {
         self.slot(member).learnt
     }
@@ -195,7 +210,7 @@ impl State {
     }
 
     /// The retained members, each with its recorded binary.
-    pub(crate) fn retained(&self) -> impl Iterator<Item = (Member, Binary)> + Clone {
+    pub fn retained(&self) -> impl Iterator<Item = (Member, Binary)> + Clone {
         self.members()
             .filter_map(|member| match self.record(member) {
                 Record::Retained(binary) => Some((member, binary)),
@@ -204,14 +219,8 @@ impl State {
     }
 
     /// The retained members that are running, each with its running binary.
-    pub(crate) fn serving(&self) -> impl Iterator<Item = (Member, Binary)> + Clone {
+    pub fn serving(&self) -> impl Iterator<Item = (Member, Binary)> + Clone {
         self.retained()
             .filter_map(|(member, _)| Some((member, self.running(member)?)))
-    }
-
-    /// Whether more than half of the retained members are not down.
-    pub fn has_quorum(&self) -> bool {
-        let vote = |(member, _)| if self.is_down(member) { -1 } else { 1 };
-        self.retained().map(vote).sum::<i32>() > 0
     }
 }

@@ -47,6 +47,10 @@ steps! {
         Forget(member: Member) = "forget", Churn, Act::Operation(Operation::Forget(member));
         /// The governor proposes to move the cluster version.
         Plan(target: Release) = "plan", Fair, Act::Work(Work::Plan(target));
+        /// An operator asks for it instead, under `bump-target = "chosen"`.
+        Bump(target: Release) = "plan", Fair, Act::Operation(Operation::Bump(target));
+        /// A member stores the plan's target, or ends the plan if its binary cannot take that.
+        Prepare(member: Member) = "prepare", Fair, Act::Work(Work::Prepare(member));
         /// The governor finds no target, and goes back to sleep.
         Sleep = "sleep", Fair, Act::Work(Work::Sleep);
         /// The governor's plan is applied.
@@ -83,6 +87,11 @@ steps! {
         /// An operator pins a version out of range, and must be refused.
         PinOutOfRange(version: Release) = "probe-pin-out-of-range", Free,
             Act::Operation(Operation::Pin(version));
+        /// An operator asks for a version that is not a target, and must be refused.
+        BumpInVain(version: Release) = "probe-plan-no-target", Free,
+            Act::Operation(Operation::Bump(version));
+        /// The plan is pressed to commit before its first phase is over, and must wait.
+        CommitUnprepared = "probe-commit-unprepared", Free, Act::Fault(Fault::CommitUnprepared);
         /// The whole cluster restarts, and must come back as it was.
         RestartAll = "probe-restart-all", Free, Act::Operation(Operation::RestartAll);
         /// A governor that may sleep on is woken all the same, as by an election or a timer.

@@ -8,7 +8,7 @@ use super::effect::Effect;
 use super::releases::{Binary, Release};
 use super::state::{LateRequest, Member, Plan, Process, Record, Request, Slot, State};
 use super::step::Step;
-use crate::spec::{Check, Wake};
+use crate::spec::{Check, DiskUpgrade, Wake};
 
 #[inline]
 pub(super) fn when(condition: bool) -> Option<()> {
@@ -42,7 +42,10 @@ impl Protocol {
             Step::Expel(member) => self.expel(before, member),
             Step::Forget(member) => self.forget(before, member),
             Step::Learn(member) => self.learn(before, member),
-            Step::Plan(target) => self.plan(before, target),
+            Step::Plan(_) if self.spec.operator_bumps() => None,
+            Step::Bump(_) if !self.spec.operator_bumps() => None,
+            Step::Plan(target) | Step::Bump(target) => self.plan(before, target),
+            Step::Prepare(member) => self.prepare(before, member),
             Step::Sleep => self.sleep(before),
             Step::CommitPlan => self.commit_plan(before),
             Step::LeaderChange => self.leader_change(before),
@@ -55,11 +58,6 @@ impl Protocol {
     }
 
     #[inline]
-    fn has_quorum(&self, state: &State) -> bool {
-        self.is_partial || state.has_quorum()
-    }
-
-    #[inline]
     fn has_several_members(&self, state: &State) -> bool {
         self.is_partial || state.retained().count() > 1
     }
@@ -67,15 +65,17 @@ impl Protocol {
     #[inline(always)]
     fn start(&self, before: &State, member: Member, binary: Binary) -> Option<Effect> {
         when(before.is_down(member) && !before.is_expelled(member))?;
-        let (mut state, mut refusal) = (next(before), None);
+        let mut state = next(before);
+        if let Some(objection) = self.objection(before, member, binary) {
+            let refusal = Some(objection.refusal());
+            return Some(Effect { state, refusal });
+        }
+        if self.spec.disk_upgrade == DiskUpgrade::Start && before.is_retained(member) {
+            self.upgrade_disk(&mut state, member, binary);
+        }
         match self.check_for(before, member) {
             Check::Request => state.slot_mut(member).process = Process::Asking(binary),
-            Check::Local => {
-                refusal = self.fails_against(binary, before.learnt(member)?);
-                if refusal.is_none() {
-                    self.admit(&mut state, member, binary);
-                }
-            }
+            Check::Local => self.admit(&mut state, member, binary),
             check @ (Check::Commit | Check::None) => {
                 let request = Request {
                     binary,
@@ -84,7 +84,7 @@ impl Protocol {
                 state.slot_mut(member).process = Process::Proposed(request);
             }
         }
-        Some(Effect { state, refusal })
+        Some(state.into())
     }
 
     #[inline(always)]
@@ -115,7 +115,7 @@ impl Protocol {
         let refusal = self.judge(before, member, request, false);
         match refusal {
             Some(_) => state.slot_mut(member).process = Process::Down,
-            None => self.admit(&mut state, member, request.binary),
+            None => self.admit_by_commit(&mut state, member, request.binary),
         }
         Some(Effect { state, refusal })
     }
@@ -186,10 +186,10 @@ impl Protocol {
 
     #[inline(always)]
     fn learn(&self, before: &State, member: Member) -> Option<Effect> {
-        when(self.spec.restart_check == Check::Local && before.is_retained(member))?;
-        let binary = before.running(member)?;
+        when(self.spec.members_learn() && before.is_retained(member))?;
+        let binary = self.heard_running(before, member)?;
         let version = before.cluster_version;
-        when(before.learnt(member) != Some(version))?;
+        when(before.learnt(member) != self.on_hearing(before, member))?;
         let mut state = next(before);
         state.slot_mut(member).learnt = Some(version);
         if !self.passes(binary, version) {
@@ -211,9 +211,23 @@ impl Protocol {
     }
 
     #[inline(always)]
+    fn prepare(&self, before: &State, member: Member) -> Option<Effect> {
+        when(self.spec.bump_prepare && before.is_retained(member))?;
+        let (target, binary) = (before.plan?.target, self.heard_running(before, member)?);
+        when(!self.has_stored(before, member, target))?;
+        let mut state = next(before);
+        let refusal = self.fails_against(binary, target);
+        match refusal {
+            Some(_) => state.plan = None,
+            None => state.slot_mut(member).learnt = Some(target),
+        }
+        Some(Effect { state, refusal })
+    }
+
+    #[inline(always)]
     fn sleep(&self, before: &State) -> Option<Effect> {
         when(self.spec.governor_sleeps() && !before.is_asleep && before.plan.is_none())?;
-        when(self.has_quorum(before) && self.targets(before).is_empty())?;
+        when(self.has_quorum(before) && !self.surely_targets(before, |_| true))?;
         let mut state = next(before);
         state.is_asleep = true;
         Some(state.into())
@@ -222,7 +236,7 @@ impl Protocol {
     #[inline(always)]
     fn commit_plan(&self, before: &State) -> Option<Effect> {
         let plan = before.plan?;
-        when(self.has_quorum(before))?;
+        when(self.has_quorum(before) && self.unprepared(before, plan.target).is_none())?;
         let mut state = next(before);
         state.plan = None;
         self.apply_plan(&mut state, plan);
@@ -242,7 +256,7 @@ impl Protocol {
     #[inline(always)]
     fn commit_orphan(&self, before: &State) -> Option<Effect> {
         let orphan = before.orphan?;
-        when(self.has_quorum(before))?;
+        when(self.has_quorum(before) && self.unprepared(before, orphan.target).is_none())?;
         let mut state = next(before);
         state.orphan = None;
         self.apply_plan(&mut state, orphan);
@@ -259,8 +273,8 @@ impl Protocol {
 
     #[inline(always)]
     fn pin(&self, before: &State, version: Release) -> Option<Effect> {
-        when(self.spec.pins && before.pin.is_none() && self.has_quorum(before))?;
-        when(self.pin_is_in_range(before, version))?;
+        when(before.pin.is_none() && self.may_pin(before, version, self.spec.pins))?;
+        when(self.has_quorum(before))?;
         let mut state = next(before);
         state.pin = Some(version);
         self.revise(&mut state);
@@ -270,7 +284,7 @@ impl Protocol {
 
     #[inline(always)]
     fn unpin(&self, before: &State) -> Option<Effect> {
-        when(self.spec.pins && before.pin.is_some() && self.has_quorum(before))?;
+        when(before.pin.is_some() && self.has_quorum(before))?;
         let mut state = next(before);
         state.pin = None;
         self.revise(&mut state);

@@ -2,7 +2,7 @@
 //! states that behave alike. Runs shown to people keep the real values.
 
 use crate::protocol::{Binary, LateRequest, Plan, Process, Protocol, Record, Request, Slot, State};
-use crate::spec::{BumpGuard, BumpTarget, Check};
+use crate::spec::BumpTarget;
 
 /// Which dead values to blank.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,9 +51,7 @@ impl Protocol {
         if !self.counts_expelled() {
             slot.record = Record::Expelled(Binary::BLANK);
         }
-        if self.spec.restart_check == Check::Local {
-            slot.learnt = Some(Binary::BLANK.release);
-        }
+        (slot.learnt, slot.disk_format) = (None, None);
         match (blanking, &mut slot.process) {
             (Blanking::All, Process::Running(binary)) => *binary = Binary::BLANK,
             (Blanking::All, Process::Proposed(request)) => *request = BLANK_REQUEST,
@@ -64,9 +62,12 @@ impl Protocol {
     #[inline]
     fn blank_plan(&self, plan: &mut Plan, blanking: Blanking) {
         // With these switches a commit finds at most one target, and takes it whatever was planned.
-        let is_ignored = self.spec.bump_guard == BumpGuard::Commit
-            && self.spec.bump_target == BumpTarget::Lowest;
-        if blanking == Blanking::All && (is_ignored || plan.stale) {
+        let is_ignored = self.plans_find_new_targets()
+            && self.spec.bump_target == BumpTarget::Lowest
+            && !self.spec.counts_a_group();
+        // Members go on preparing a plan that is void.
+        let is_void = plan.stale && !self.spec.bump_prepare;
+        if blanking == Blanking::All && (is_ignored || is_void) {
             plan.target = Binary::BLANK.release;
         }
     }

@@ -11,10 +11,12 @@
 //!   steps read it only through the quorum, where being up can only enable them. If the governor
 //!   reads which members are running, or can be woken, no fold makes one run. An expelled member is
 //!   only refused, unless its stop wakes the governor, and then it keeps its slot.
+//! - **Two processes are not idle.** One that a later cluster version in the log would keep from
+//!   starting again, and one whose member would have no vote on the binary of its record.
 //! - **Properties see the worst.** A running member can only break safety or meet a premise more
 //!   than one that is down.
 
-use crate::protocol::{Member, Members, Process, Protocol, Record, Refusal, State, Step};
+use crate::protocol::{Binary, Member, Members, Protocol, Record, Refusal, State, Step};
 use crate::spec::Wake;
 
 impl Protocol {
@@ -62,20 +64,36 @@ impl Protocol {
     /// whether it now waits to be let in.
     #[inline]
     fn start_if_idle(&self, state: &mut State, member: Member) -> bool {
-        let binary = match state.process(member) {
-            Process::Running(_) => return false,
-            Process::Down => None,
-            Process::Asking(binary) => Some(binary),
-            Process::Proposed(request) => Some(request.binary),
-        };
-        if let Some(binary) = binary {
-            let mut down = *state;
-            self.take_down(&mut down, member);
-            match &self.step_inlined(&down, Step::Start(member, binary)) {
-                Some(up) if up.state == *state => *state = down,
-                _ => return false,
-            }
+        if state.running(member).is_some() {
+            return false;
         }
+        let Some(binary) = state.started(member) else {
+            return self.start_as_recorded(state, member);
+        };
+        let mut idle = *state;
+        self.take_down(&mut idle, member);
+        let up = self.step_inlined(&idle, Step::Start(member, binary));
+        if self.may_die_on_replay(binary) || up.is_none_or(|it| it.state != *state) {
+            return false;
+        }
+        let waits = self.start_as_recorded(&mut idle, member);
+        let has_vote = |it: &State| it.is_retained(member) && self.is_reachable(it, member);
+        if has_vote(state) && !has_vote(&idle) {
+            return false;
+        }
+        *state = idle;
+        waits
+    }
+
+    #[inline]
+    fn may_die_on_replay(&self, binary: Binary) -> bool {
+        self.spec.replays_log
+            && (self.releases()).any(|it| self.releases.is_below_window(binary, it))
+    }
+
+    /// As [`Self::start_if_idle`], for a member that is down.
+    #[inline]
+    fn start_as_recorded(&self, state: &mut State, member: Member) -> bool {
         let Record::Retained(binary) = state.record(member) else {
             return false;
         };

@@ -4,8 +4,8 @@
 //! enough, and a new step or switch that reads other members needs a line there.
 
 use super::StateSpace;
-use crate::protocol::{Member, Protocol, Slot, State, Step};
-use crate::spec::Spec;
+use crate::protocol::{Effect, Member, Plan, Protocol, Slot, State, Step};
+use crate::spec::{BumpCounts, Spec};
 
 impl State {
     /// This state with one slot fewer, and what was in it. Later members move up.
@@ -27,13 +27,22 @@ pub(crate) struct Partial {
     roomy: StateSpace,
     /// Has room for none, as when others have taken it all.
     crowded: Protocol,
+    /// Whether one member stands for a quorum, and so has targets that the real governor lacks.
+    has_extra_targets: bool,
 }
 
 impl Partial {
     pub(crate) fn new(spec: &Spec) -> Self {
+        // A view cannot count members. Each target of a quorum's is one of some member's in it.
+        let has_extra_targets = spec.bump_counts == BumpCounts::Quorum;
+        let bump_counts = match has_extra_targets {
+            true => BumpCounts::Leader,
+            false => spec.bump_counts,
+        };
         let with_room_for = |late_requests| {
             Protocol::new(&Spec {
                 late_requests,
+                bump_counts,
                 members: 1,
                 spares: 1,
                 ..spec.clone()
@@ -46,6 +55,7 @@ impl Partial {
                 true,
             ),
             crowded: with_room_for(0),
+            has_extra_targets,
         }
     }
 
@@ -68,12 +78,7 @@ impl Partial {
     /// Shows `visit` all that `state` can become by a step of its own members or of the governor.
     pub(crate) fn for_each_successor(&self, state: &State, mut visit: impl FnMut(State)) {
         let protocol = self.protocol();
-        protocol.for_each_effect(
-            state,
-            &state.member_list(),
-            |_| true,
-            |_, it| visit(it.state),
-        );
+        self.for_each_step(state, |_, after| visit(after));
         // A refusal for others' sake leaves the member as a stop with no late request would.
         let stop = |member| self.crowded.step(state, Step::Stop(member));
         state
@@ -86,32 +91,49 @@ impl Partial {
         protocol.for_each_effect(
             &bare(state),
             &[],
-            |_| true,
+            // But they cannot make up for a member in view that a commit waits for.
+            |step| step == Step::Sleep || protocol.step(state, step).is_some(),
             |_, it| visit(with_members(it.state)),
         );
+    }
+
+    /// The protocol's steps. A plan whose target only a lone member has may also take any other.
+    fn for_each_step(&self, state: &State, mut visit: impl FnMut(Step, State)) {
+        let protocol = self.protocol();
+        let own = |step, effect: &Effect| visit(step, effect.state);
+        protocol.for_each_effect(state, &state.member_list(), |_| true, own);
+        if !(self.has_extra_targets && protocol.plans_find_new_targets()) {
+            return;
+        }
+        for target in protocol.targets(state).iter() {
+            let aimed = |plan: Option<Plan>| plan.map(|it| Plan { target, ..it });
+            let (plan, orphan) = (aimed(state.plan), aimed(state.orphan));
+            for (step, from) in [
+                (Step::CommitPlan, State { plan, ..*state }),
+                (Step::CommitOrphan, State { orphan, ..*state }),
+            ] {
+                if let Some(effect) = protocol.step(&from, step) {
+                    visit(step, effect.state);
+                }
+            }
+        }
     }
 
     /// Shows `visit` each step of `state` that changes more than its own member's slot. Those that
     /// need no member at all are left out, since every view takes them by itself.
     pub(crate) fn for_each_shared_change(&self, state: &State, mut visit: impl FnMut(State)) {
         let (protocol, slots) = (self.protocol(), state.slots);
-        let members = state.member_list();
-        protocol.for_each_effect(
-            state,
-            &members,
-            |_| true,
-            |step, effect| {
-                let mut alone = *state;
-                if let Some(member) = step.member() {
-                    *alone.slot_mut(member) = *effect.state.slot(member);
-                } else if let Some(it) = protocol.step(&bare(state), step) {
-                    alone = State { slots, ..it.state };
-                }
-                if effect.state != alone {
-                    visit(effect.state);
-                }
-            },
-        );
+        self.for_each_step(state, |step, after| {
+            let mut alone = *state;
+            if let Some(member) = step.member() {
+                *alone.slot_mut(member) = *after.slot(member);
+            } else if let Some(it) = protocol.step(&bare(state), step) {
+                alone = State { slots, ..it.state };
+            }
+            if after != alone {
+                visit(after);
+            }
+        });
     }
 
     /// The one state that stands for all that behave as `state` does from here on.

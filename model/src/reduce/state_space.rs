@@ -147,7 +147,7 @@ impl Model for StateSpace {
     }
 
     fn properties(&self) -> Vec<stateright::Property<Self>> {
-        Property::ALL.iter().copied().map(invariant).collect()
+        self.protocol.spec.properties().map(invariant).collect()
     }
 }
 

@@ -13,9 +13,9 @@ use crate::base::text::{counted, list};
 use crate::check::{
     CheckReport, EverySizeReport, MOST_MEMBERS_SEARCHED, PropertyReport, ViewSearch,
 };
-use crate::property::liveness::FAIRNESS;
+use crate::property::liveness::assumptions;
 use crate::protocol::{Protocol, Run};
-use crate::spec::Spec;
+use crate::spec::{BumpCounts, Spec};
 
 impl EverySizeReport {
     /// Whether this is liveness that got all that it can: at each size searched it is as expected, or
@@ -58,6 +58,9 @@ impl EverySizeReport {
             _ if result.expected == Verdict::Violated => "expected to be violated",
             _ if result.expected == Verdict::Untested => "expected to be untested",
             _ if result.property.is_liveness() => "not proved for every size",
+            _ if self.spec.bump_counts == BumpCounts::Quorum => {
+                "a view cannot count members, as bump-counts = \"quorum\" does"
+            }
             _ => "the views are too coarse to prove it",
         };
         let held: Vec<_> = self.held_in(result).collect();
@@ -214,7 +217,7 @@ impl Results for EverySizeReport {
             "complete": self.provable().all(|it| it.verdict != Verdict::Incomplete),
             "limit": self.limit_hit.map(Limit::name),
             "bounds": bounds,
-            "fairness": FAIRNESS,
+            "fairness": assumptions(&self.spec),
             "properties": properties,
             "view_searches": views.collect::<Value>(),
             "warnings": self.warnings(),

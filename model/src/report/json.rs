@@ -6,7 +6,7 @@ use super::results::{Results, SavedTraces};
 use crate::base::error::InputError;
 use crate::base::property::Property;
 use crate::check::{CheckReport, PropertyReport};
-use crate::property::liveness::FAIRNESS;
+use crate::property::liveness::assumptions;
 use crate::protocol::{Protocol, Run};
 use crate::report::story::Story;
 use crate::spec::Spec;
@@ -37,7 +37,7 @@ pub fn check(name: &str, report: &CheckReport, saved: &SavedTraces) -> Value {
         "symmetry": report.symmetry,
         "folding": report.folding,
         "bounds": bounds(spec),
-        "fairness": FAIRNESS,
+        "fairness": assumptions(spec),
         "properties": properties(report, saved),
         "steps_fired": fired,
         "witnesses": witnesses,

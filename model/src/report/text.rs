@@ -10,7 +10,7 @@ use crate::base::budget::Limit;
 use crate::base::property::{Property, Verdict};
 use crate::base::text::{counted, grouped, list, plain};
 use crate::check::{CheckReport, PropertyReport};
-use crate::property::liveness::FAIRNESS;
+use crate::property::liveness::assumptions;
 use crate::protocol::{Protocol, Run};
 use crate::report::story::Story;
 use crate::spec::Spec;
@@ -56,9 +56,12 @@ pub fn field(label: &str, value: &str) -> String {
     textwrap::fill(value, options)
 }
 
-/// The line that states what liveness verdicts rest on.
-pub fn fairness() -> String {
-    field("assuming", &format!("for liveness, only that {FAIRNESS}"))
+/// The line that states what liveness verdicts on `spec` rest on.
+pub fn fairness(spec: &Spec) -> String {
+    field(
+        "assuming",
+        &format!("for liveness, only that {}", assumptions(spec)),
+    )
 }
 
 /// What stopped a search of `spec`, and what to do about it.
@@ -104,7 +107,17 @@ pub(super) fn whole<R: Results>(name: &str, report: &R) -> String {
 /// All that can be said before the search begins.
 pub(crate) fn opening<R: Results>(name: &str, spec: &Spec, asked: &[Property]) -> String {
     let mut lines = R::header(name, spec);
-    lines.extend(asked.iter().any(|it| it.is_liveness()).then(fairness));
+    lines.extend(
+        asked
+            .iter()
+            .any(|it| it.is_liveness())
+            .then(|| fairness(spec)),
+    );
+    let notes = Vec::from_iter(spec.profile.notes()).join(" ");
+    if !notes.is_empty() {
+        let advice = "docs/findings.md says which of its violations the source bears out.";
+        lines.push(field("profile", &format!("{notes} {advice}")));
+    }
     lines.join("\n")
 }
 
@@ -241,7 +254,7 @@ pub(super) fn detail(result: &PropertyReport) -> String {
         (Some(run), _) if result.may_be_shorter => shape(run) + " or fewer",
         (Some(run), _) => shape(run),
         (_, Some(0)) if result.verdict == Verdict::Holds => {
-            "premise never reached: this spec has no pins and no flag".to_owned()
+            "premise never reached: no pin or flag in this spec asks for a downgrade".to_owned()
         }
         (_, Some(0)) => "premise never reached".to_owned(),
         (_, Some(states)) => format!("premise reached in {}", counted(states, "state")),

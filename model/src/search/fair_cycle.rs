@@ -27,6 +27,12 @@ pub trait Liveness<State, Action> {
 
     /// Whether `action` is in the fair group.
     fn is_fair(&self, action: &Action) -> bool;
+
+    /// Whether `action`, which is enabled in `from`, keeps the fair group from stalling there. Any
+    /// fair action does, unless it hangs on a choice that nobody controls.
+    fn is_due(&self, _from: &State, action: &Action) -> bool {
+        self.is_fair(action)
+    }
 }
 
 /// An endless run: `stem` from an initial state, then `cycle` for ever.
@@ -113,7 +119,7 @@ where
         let from = &graph.states()[id as usize];
         let mut stalled = true;
         for (action, to) in graph.successors(id) {
-            stalled &= !property.is_fair(&action);
+            stalled = stalled && !property.is_due(from, &action);
             if property.is_waiting(&to)
                 && property.keeps_waiting(from, &action, &to)
                 && let Some(Ok(next)) = graph.id_of(&to).map(|id| waiting.binary_search(&id))

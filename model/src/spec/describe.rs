@@ -1,6 +1,6 @@
 //! A spec in a few words, so that no verdict is printed without what it covers.
 
-use super::{KEYS, Spec};
+use super::{KEYS, Pins, Spec};
 use crate::base::text::{counted, list};
 
 impl Spec {
@@ -20,11 +20,15 @@ impl Spec {
             format!("bootstrap {}", self.bootstrap.version),
         ];
         if !self.bridges.is_empty() {
-            let bridges = self.bridges.iter().map(|(a, b)| format!("{a} to {b}"));
+            let bridges = self
+                .bridges()
+                .into_iter()
+                .map(|(a, b)| format!("{a} to {b}"));
             parts.push(format!("bridges from {}", list(bridges)));
         }
         if !self.flag_series.is_empty() {
-            parts.push(format!("the flag on {}", list(&self.flag_series)));
+            let flagged = self.flag_series.iter().map(|&it| self.series_name(it));
+            parts.push(format!("the flag on {}", list(flagged)));
         }
         parts.join("; ")
     }
@@ -65,7 +69,9 @@ impl Spec {
         let faults = [
             (true, "crashes, restarts and joins without limit"),
             (self.expels, "expels"),
-            (self.pins, "pins"),
+            (self.pins == Pins::Both, "pins"),
+            (self.pins == Pins::Hold, "pins that hold"),
+            (self.pins == Pins::Lower, "pins that lower"),
             (self.leader_changes, "leader changes"),
             (self.late_requests > 0, &late),
         ];

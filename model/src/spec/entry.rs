@@ -2,7 +2,6 @@
 
 use std::fmt::Display;
 use std::ops::Range;
-use std::str::FromStr;
 
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
@@ -10,6 +9,7 @@ use toml::de::{DeTable, DeValue};
 use crate::base::error::InputError;
 use crate::base::names::{normalise, pick};
 use crate::base::text::{quoted, shortened};
+use crate::base::version::OR_LISTED;
 
 /// A value in a file, and the key it was given for.
 #[derive(Clone, Copy)]
@@ -108,15 +108,17 @@ impl<'a> Entry<'a> {
         }
     }
 
-    /// The string as it was written, for quoting back.
-    pub(super) fn spelling(&self) -> &'a str {
-        self.value.get_ref().as_str().unwrap_or_default()
-    }
-
-    /// A version or a series.
-    pub(super) fn version<T: FromStr<Err = InputError>>(&self) -> Result<T, InputError> {
+    /// What `read` makes of the name of a release or a series.
+    pub(super) fn release<T>(
+        &self,
+        read: impl FnOnce(&'a str) -> Result<T, InputError>,
+    ) -> Result<T, InputError> {
         match self.value.get_ref() {
-            DeValue::String(text) => text.parse().map_err(|error: T::Err| error.at(self.span())),
+            DeValue::String(text) => read(text).map_err(|error| error.at(self.span())),
+            DeValue::Integer(level) => {
+                let help = format!("quote it: \"{}\"; {OR_LISTED}", shortened(level.as_str()));
+                Err(self.expected("a quoted version", help))
+            }
             DeValue::Float(number) => {
                 let number = shortened(number.as_str());
                 Err(self.error(

@@ -4,7 +4,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::entry::Entry;
-use super::value::{Bootstrap, Choice, KeyValue, Provenance, Value, Wakes};
+use super::kinds::{Choice, KeyValue, Pins, Wakes, Window};
+use super::releases::{Bootstrap, Provenance};
+use super::value::Value;
 use super::{Expectation, Profile};
 use crate::base::error::InputError;
 use crate::base::property::Property;
@@ -20,7 +22,7 @@ pub(crate) struct Key {
 }
 
 impl Key {
-    /// What it means, on one line or two.
+    /// What it means, in a few lines.
     pub(crate) fn comment(&self) -> String {
         let lines: Vec<_> = self.comment.iter().map(|it| it.trim()).collect();
         lines.join("\n")
@@ -67,7 +69,7 @@ macro_rules! keys {
             section: stringify!($section),
             name: $name,
             comment: &[$($comment),+],
-            value: |spec| spec.$field.value(),
+            value: |spec| spec.$field.value(spec),
             read: |spec, entry| {
                 spec.$field = KeyValue::read(entry, spec)?;
                 Ok(())
@@ -82,6 +84,9 @@ keys! {
     "members" members: usize = 3;
     /// Free slots for joiners. An expelled member's slot is used again.
     "spares" spares: usize = 1;
+    /// How releases are named.
+    /// semver: major.minor.patch | listed: any names, oldest first, each a series of its own
+    "numbering" numbering: Numbering = Numbering::Semver;
     /// The binaries that anyone may start, at any time.
     "releases" releases: Vec<Version> = ["24.7.1", "24.8.1", "24.9.1"].map(release).into();
     /// The first cluster version: one of the releases. Left out, it is the lowest.
@@ -92,15 +97,17 @@ keys! {
     "next-cluster-version-compatible" flag_series: BTreeSet<Series> = BTreeSet::new();
 
     [protocol]
+    /// How many series ahead of the cluster version a binary may be: 1, 2, ... | any
+    "window" window: Window = Window::Series(1);
     /// When a new member's binary is judged.
     /// commit: as its entry is applied | request: before it is proposed | none
     "join-check" join_check: JoinCheck = JoinCheck::Commit;
     /// When a known member's binary is judged.
     /// commit | request | local: against the version on its own disk | none
     "restart-check" restart_check: Check = Check::Commit;
-    /// Refuse a binary that is more than one series ahead.
+    /// Refuse a binary that is ahead of the window.
     "upper-bound" upper_bound: bool = true;
-    /// Refuse a binary that would bring a third series into the cluster.
+    /// Refuse a binary that is further from another member's than the window is wide.
     "skew-check" skew_check: bool = true;
     /// Refuse a dead process's request once its successor is admitted.
     "fence-incarnations" fence_incarnations: bool = true;
@@ -110,10 +117,12 @@ keys! {
     /// What protects a bump in flight.
     /// commit: it is worked out again when applied | revision: any change voids it | none
     "bump-guard" bump_guard: BumpGuard = BumpGuard::Commit;
-    /// Whose version the cluster takes: lowest | any
+    /// Which version the cluster takes.
+    /// lowest: the lowest member's | any: any member's | chosen: what an operator asks for
     "bump-target" bump_target: BumpTarget = BumpTarget::Lowest;
     /// Who can hold the version back.
     /// retained: down members too | running | all: expelled members too
+    /// leader: any one running member | quorum: any running majority
     "bump-counts" bump_counts: BumpCounts = BumpCounts::Retained;
     /// What makes the governor look, if it sleeps in between.
     /// always | a list of: register, stop, expel, pin, leader-change
@@ -122,13 +131,26 @@ keys! {
     "granularity" granularity: Granularity = Granularity::Patch;
     /// Whether the version can fall to an earlier series.
     "lowers" lowers: bool = true;
+    /// A bump has two phases: its target is on every member's disk before it commits.
+    "bump-prepare" bump_prepare: bool = false;
+    /// A start first checks its binary against the cluster version on its own disk.
+    "disk-check" disk_check: bool = false;
+    /// When a binary rewrites its disk, so that no earlier series can start on it.
+    /// never | start: before the cluster has judged it | admission
+    "disk-upgrade" disk_upgrade: DiskUpgrade = DiskUpgrade::Never;
+    /// A start replays the log, and dies at any earlier cluster version that it is too old for.
+    "replays-log" replays_log: bool = false;
+    /// A process that is too old for the cluster version stays up, but has no vote and no news.
+    "cuts-off" cuts_off: bool = false;
 
     [environment]
     /// An operator may expel any member but the last.
     "expels" expels: bool = true;
-    /// An operator may pin the version, or the series before it, and unpin.
-    "pins" pins: bool = false;
-    /// A deposed leader's bump may still commit.
+    /// What an operator may pin, and unpin.
+    /// false | hold: the cluster version | lower: the series before it | true: either
+    "pins" pins: Pins = Pins::Never;
+    /// A deposed leader's bump may still commit, even after its successor's.
+    /// Raft allows that only if proposals are forwarded to the new leader.
     "leader-changes" leader_changes: bool = true;
     /// How many requests of dead processes may be in flight at once.
     "late-requests" late_requests: usize = 1;
@@ -152,12 +174,14 @@ macro_rules! choices {
 }
 
 choices! {
+    Numbering { Semver, Listed }
     JoinCheck { Commit, Request, None }
     Check { Commit, Request, Local, None }
     VersionSource { Recorded, Polled }
     BumpGuard { Commit, Revision, None }
-    BumpTarget { Lowest, Any }
-    BumpCounts { Retained, Running, All }
+    BumpTarget { Lowest, Any, Chosen }
+    BumpCounts { Retained, Running, All, Leader, Quorum }
+    DiskUpgrade { Never, Start, Admission }
     Granularity { Patch, Series }
     Wake { Register, Stop, Expel, Pin, LeaderChange }
 }

@@ -1,12 +1,16 @@
 //! A spec: the cluster, the design and the faults to check.
 
+mod conflicts;
 mod describe;
 mod entry;
 mod keys;
+mod kinds;
 #[cfg(any(test, feature = "cli"))]
 mod pairs;
 mod profile;
+mod reach;
 mod read;
+mod releases;
 mod syntax;
 #[cfg(test)]
 mod tests;
@@ -19,8 +23,8 @@ use std::str::FromStr;
 
 pub use keys::Spec;
 pub(crate) use keys::*;
+pub(crate) use kinds::{Pins, Window};
 pub use profile::Profile;
-use value::Bootstrap;
 
 use crate::base::error::InputError;
 use crate::base::property::{Property, Verdict};
@@ -57,10 +61,11 @@ impl Spec {
         read::file(text, profile)
     }
 
-    /// Reads what [`Self::to_toml`] wrote, which spells out a bootstrap that nobody chose.
+    /// Reads what [`Self::to_toml`] wrote, which spells out a bootstrap that nobody chose. A key
+    /// that it lacks came later, and has the reference's value whatever the profile now says.
     pub(crate) fn from_spelt_out(text: &str) -> Result<Self, InputError> {
-        let mut spec = read::text(text)?;
-        spec.bootstrap.is_chosen = spec.bootstrap.version != spec.releases[0];
+        let mut spec = read::over_the_reference(text)?;
+        spec.bootstrap.is_chosen.0 = spec.bootstrap.version != spec.releases[0];
         Ok(spec)
     }
 
@@ -73,7 +78,14 @@ impl Spec {
             ));
         }
         if !releases.iter().eq(&self.releases) {
+            if releases.iter().any(|it| it.name().is_some()) {
+                return Err(InputError::new(
+                    "a listed release has its place only in its own spec's list",
+                    "write a spec that lists these releases",
+                ));
+            }
             self.set_releases(releases.into_iter().collect());
+            self.numbering = Numbering::Semver;
         }
         Ok(self)
     }
@@ -107,9 +119,12 @@ impl Spec {
         })
     }
 
-    /// The same spec, in which an operator may pin and unpin.
-    pub fn with_pins(self) -> Self {
-        Self { pins: true, ..self }
+    /// The same spec, in which an operator may pin and unpin. One that names a kind of pin keeps it.
+    pub fn with_pins(mut self) -> Self {
+        if !self.offers_pins() {
+            self.pins = Pins::Both;
+        }
+        self
     }
 
     /// The same spec, in which every release offers the flag.
@@ -122,6 +137,7 @@ impl Spec {
     /// none, or those that `skewgate init` prints.
     pub fn has_placeholder_releases(&self) -> bool {
         self.profile == Profile::Reference
+            && !self.lists_releases()
             && (!self.names_releases.0 || self.releases == Self::starter().releases)
     }
 
@@ -143,6 +159,20 @@ impl Spec {
         self.spares
     }
 
+    /// The properties that a check of it gives a verdict on.
+    pub fn properties(&self) -> impl Iterator<Item = Property> {
+        Property::ALL.iter().copied().filter(|&it| self.checks(it))
+    }
+
+    #[inline]
+    pub(crate) fn checks(&self, property: Property) -> bool {
+        !matches!(property, Property::CanRestart | Property::CanRollBack)
+            || self.disk_check
+            || self.disk_upgrade != DiskUpgrade::Never
+            || self.replays_log
+            || self.bump_prepare
+    }
+
     /// The verdict that `[expect]` names, or else [`Verdict::Holds`].
     pub fn expected(&self, property: Property) -> Verdict {
         match self.expect.get(&property) {
@@ -159,31 +189,63 @@ impl Spec {
 
     /// The declared bridges, each as the series it leaves and the series it reaches.
     pub fn bridges(&self) -> Vec<(String, String)> {
-        let named = |(from, to): &(Series, Series)| (from.to_string(), to.to_string());
+        let named = |&(from, to): &(Series, Series)| (self.series_name(from), self.series_name(to));
         self.bridges.iter().map(named).collect()
     }
 
-    /// The settings, as written in a file, that judge a request before it reaches the log. Each
-    /// comes after the name of the step that it brings in.
-    pub fn early_checks(&self) -> Vec<(&'static str, String)> {
-        let settings = [
-            ("join-check", self.join_check.into()),
-            ("restart-check", self.restart_check),
+    /// The settings, as written in a file, that bring in a step which the reference design lacks.
+    /// Each comes after the name of the request that takes a system through that step.
+    pub fn extra_steps(&self) -> Vec<(&'static str, String)> {
+        let rows = [
+            ("check", "join-check", self.join_check == JoinCheck::Request),
+            (
+                "check",
+                "restart-check",
+                self.restart_check == Check::Request,
+            ),
+            ("learn", "restart-check", self.restart_check == Check::Local),
+            ("learn", "disk-check", self.disk_check),
+            ("learn", "bump-prepare", self.bump_prepare),
+            ("prepare", "bump-prepare", self.bump_prepare),
+            ("pass", "bump-wakes", self.governor_sleeps()),
+            (
+                "pass",
+                "bump-counts",
+                self.counts_a_group() && !self.operator_bumps(),
+            ),
+            ("bump", "bump-target", self.operator_bumps()),
         ];
-        let with_step = |(key, check)| {
-            let step = match check {
-                Check::Request => "check",
-                Check::Local => "learn",
-                Check::Commit | Check::None => return None,
-            };
-            Some((step, format!("{key} = \"{check}\"")))
+        let with_setting = |(step, name, _)| {
+            let key = KEYS.iter().find(|it| it.name == name).expect("it is a key");
+            (step, format!("{name} = {}", (key.value)(self).toml()))
         };
-        settings.into_iter().filter_map(with_step).collect()
+        rows.into_iter()
+            .filter(|it| it.2)
+            .map(with_setting)
+            .collect()
+    }
+
+    /// Whether the version moves only when an operator names a target.
+    #[inline]
+    pub fn operator_bumps(&self) -> bool {
+        self.bump_target == BumpTarget::Chosen
+    }
+
+    /// Whether the governor counts only some of the running members, and nobody chooses which.
+    #[inline]
+    pub fn counts_a_group(&self) -> bool {
+        matches!(self.bump_counts, BumpCounts::Leader | BumpCounts::Quorum)
+    }
+
+    /// Whether each member keeps the cluster version that it last learnt.
+    #[inline]
+    pub(crate) fn members_learn(&self) -> bool {
+        self.disk_check || self.bump_prepare || self.restart_check == Check::Local
     }
 
     /// Whether the governor looks for a target only when something wakes it.
     pub fn governor_sleeps(&self) -> bool {
-        self.bump_wakes != value::Wakes::Always
+        self.bump_wakes != kinds::Wakes::Always
     }
 
     /// Whether a plan's effect depends on when it was made, and not only on its target.
@@ -196,27 +258,14 @@ impl Spec {
         self.flag_series.contains(&version.series())
     }
 
-    /// `releases` must be ascending, distinct and not empty. What the profile said of other
-    /// releases goes: the lowest becomes the bootstrap, and flags are kept only where they fit.
-    fn set_releases(&mut self, releases: Vec<Version>) {
-        self.bootstrap = Bootstrap::lowest(releases[0].clone());
-        (self.releases, self.names_releases.0) = (releases, true);
-        let inherited = self.flag_series.iter().copied();
-        self.flag_series = inherited.filter(|&it| self.has_release_of(it)).collect();
+    #[inline]
+    pub(crate) fn offers_pins(&self) -> bool {
+        self.pins != Pins::Never
     }
 
-    pub(crate) fn has_release_of(&self, series: Series) -> bool {
-        self.releases.iter().any(|it| it.series() == series)
-    }
-
-    /// Whether anyone has a way to ask for a downgrade.
+    /// Whether a pin or a flag can ask for a downgrade.
     pub(crate) fn offers_downgrade(&self) -> bool {
-        self.pins || !self.flag_series.is_empty()
-    }
-
-    /// Whether `later` is `earlier`'s next minor, or the far end of a bridge from it.
-    pub(crate) fn follows(&self, later: Series, earlier: Series) -> bool {
-        earlier.next_minor() == Some(later) || self.bridges.contains(&(earlier, later))
+        self.pins.may_lower() || !self.flag_series.is_empty()
     }
 }
 

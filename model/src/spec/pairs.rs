@@ -2,7 +2,9 @@
 //!
 //! Pairs are read by writing them out as a file, so that one reader decides what is valid.
 
-use super::value::{ALWAYS, Value};
+use toml::de::DeValue;
+
+use super::value::{ALWAYS, Value, bridge, is_literal, string};
 use super::{KEYS, Key, Profile, Spec};
 use crate::base::error::InputError;
 use crate::base::names::pick;
@@ -15,10 +17,10 @@ impl Spec {
     /// The profile, then each key that differs from it.
     pub(crate) fn to_pairs(&self) -> Vec<(String, String)> {
         let mut base = self.profile.spec();
-        let spelt = |spec: &Self| list(&spec.releases);
+        let spelt = |spec: &Self| (spec.numbering, super::value::words(&spec.releases));
         // Giving the releases is also the only way to undo a profile's choice of bootstrap.
-        let gives_releases =
-            spelt(self) != spelt(&base) || (base.bootstrap.is_chosen && !self.bootstrap.is_chosen);
+        let gives_releases = spelt(self) != spelt(&base)
+            || (base.bootstrap.is_chosen.0 && !self.bootstrap.is_chosen.0);
         if gives_releases {
             base.set_releases(self.releases.clone());
         }
@@ -80,15 +82,17 @@ impl Spec {
             };
         }
         let mut pairs = self.pairs(|_| true);
-        pairs.retain(|(it, _)| it != key);
+        pairs.retain(|(it, _)| it != key && it.parse::<Property>().is_err());
         pairs.push((key.to_owned(), value.to_owned()));
-        Self::from_pairs(&pairs)
+        let mut spec = Self::from_pairs(&pairs)?;
+        // No form shows what is expected, so that must not stand in the way of an edit.
+        for (&property, &expectation) in &self.expect {
+            if spec.checks(property) && property.name() != key {
+                spec.expect.insert(property, expectation);
+            }
+        }
+        Ok(spec)
     }
-}
-
-/// A JSON string is a TOML string too.
-fn string(text: &str) -> String {
-    serde_json::Value::from(text.trim()).to_string()
 }
 
 /// `text` as a value for `key`, or `None` if it leaves the key to be derived.
@@ -99,11 +103,7 @@ fn as_toml(text: &str, key: &Key) -> Result<Option<String>, InputError> {
     };
     let array = |items: Vec<String>| format!("[{}]", items.join(", "));
     let bridge = |item: &str| match item.split_once(" to ") {
-        Some((from, to)) => Ok(format!(
-            "{{ from = {}, to = {} }}",
-            string(from),
-            string(to)
-        )),
+        Some((from, to)) => Ok(bridge(from, to)),
         None => Err(InputError::new(
             format!("{} is not a bridge", quoted(item)),
             "write two series, such as 25.5 to 26.0",
@@ -113,9 +113,16 @@ fn as_toml(text: &str, key: &Key) -> Result<Option<String>, InputError> {
         let message = format!("`{}` takes a count", key.name);
         InputError::new(message, "write a small whole number, 0 or more")
     };
+    let is_array = DeValue::parse(text).is_ok_and(|it| it.get_ref().is_array());
     Ok(Some(match (key.value)(&Spec::reference()) {
         Value::Count(_) => text.trim().parse::<u64>().map_err(not_a_count)?.to_string(),
         Value::Switch(_) if matches!(text, "true" | "false") => text.to_owned(),
+        Value::Choice(_, offered)
+            if is_literal(text) && offered.iter().any(|it| is_literal(it)) =>
+        {
+            text.to_owned()
+        }
+        Value::Releases(_) | Value::Series(_) | Value::Bridges(_) if is_array => text.to_owned(),
         Value::Release(..) if text.is_empty() => return Ok(None),
         Value::Switch(_) | Value::Choice(..) | Value::Release(..) => string(text),
         Value::Events(..) if text.trim().eq_ignore_ascii_case(ALWAYS) => string(text),

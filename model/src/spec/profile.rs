@@ -8,27 +8,60 @@ use super::Spec;
 use crate::base::error::InputError;
 use crate::base::names::{expose_names, pick};
 
-/// A built-in spec that a file's keys override.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, IntoStaticStr, VariantArray,
-)]
-#[strum(serialize_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Profile {
-    /// The reference design, with every fault.
-    Reference,
-    /// Picodata 24.7, read from its source.
-    #[strum(serialize = "picodata-24")]
-    Picodata24,
-    /// Picodata 26.1, read from its source.
-    #[strum(serialize = "picodata-26")]
-    Picodata26,
-    /// etcd up to 3.4, read from its source.
-    #[strum(serialize = "etcd-3.4")]
-    Etcd34,
-    /// etcd 3.5 with flagged 3.4 members, read from its source.
-    #[strum(serialize = "etcd-3.5")]
-    Etcd35,
+/// A row is a variant and its name, which is also its file's.
+macro_rules! profiles {
+    ($($(#[$doc:meta])+ $variant:ident = $name:literal,)+) => {
+        /// A built-in spec that a file's keys override.
+        #[derive(
+            Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, IntoStaticStr,
+            VariantArray,
+        )]
+        #[non_exhaustive]
+        pub enum Profile {
+            /// The reference design, with every fault.
+            #[strum(serialize = "reference")]
+            Reference,
+            $($(#[$doc])+ #[strum(serialize = $name)] $variant,)+
+        }
+
+        impl Profile {
+            fn text(self) -> &'static str {
+                match self {
+                    Self::Reference => "",
+                    $(Self::$variant => include_str!(concat!("../../profiles/", $name, ".toml")),)+
+                }
+            }
+        }
+    };
+}
+
+profiles! {
+    /// Picodata 24.7.
+    Picodata24 = "picodata-24",
+    /// Picodata 26.1.
+    Picodata26 = "picodata-26",
+    /// etcd up to 3.4.
+    Etcd34 = "etcd-3.4",
+    /// etcd 3.5 with flagged 3.4 members.
+    Etcd35 = "etcd-3.5",
+    /// etcd 3.6, with its downgrade API.
+    Etcd36 = "etcd-3.6",
+    /// Kafka's brokers, under KRaft.
+    Kafka = "kafka",
+    /// CockroachDB.
+    Cockroach = "cockroach",
+    /// TiKV's Placement Driver.
+    Pd = "pd",
+    /// Elasticsearch.
+    Elasticsearch = "elasticsearch",
+    /// Ceph's OSDs.
+    Ceph = "ceph",
+    /// Redpanda.
+    Redpanda = "redpanda",
+    /// A MongoDB replica set.
+    Mongodb = "mongodb",
+    /// RabbitMQ's feature flags.
+    Rabbitmq = "rabbitmq",
 }
 
 expose_names!(Profile);
@@ -36,18 +69,20 @@ expose_names!(Profile);
 impl Profile {
     /// The spec that this profile stands for.
     pub fn spec(self) -> Spec {
-        let text = match self {
-            Self::Reference => return Spec::reference(),
-            Self::Picodata24 => include_str!("../../profiles/picodata-24.toml"),
-            Self::Picodata26 => include_str!("../../profiles/picodata-26.toml"),
-            Self::Etcd34 => include_str!("../../profiles/etcd-3.4.toml"),
-            Self::Etcd35 => include_str!("../../profiles/etcd-3.5.toml"),
-        };
-        let spec: Spec = text.parse().expect("built-in profiles are valid");
+        if self == Self::Reference {
+            return Spec::reference();
+        }
+        let spec: Spec = self.text().parse().expect("built-in profiles are valid");
         Spec {
             profile: self,
             ..spec
         }
+    }
+
+    /// The lines that open its file: which version it describes, how that is known, and what it
+    /// leaves out.
+    pub(crate) fn notes(self) -> impl Iterator<Item = &'static str> {
+        self.text().lines().map_while(|it| it.strip_prefix("# "))
     }
 }
 

@@ -30,6 +30,20 @@ pub(super) fn text(text: &str) -> Result<Spec, InputError> {
     read(&parse(text)?, None).map_err(|error| error.in_text(text))
 }
 
+/// As [`text`], but the profile that it names lends it no value.
+pub(super) fn over_the_reference(text: &str) -> Result<Spec, InputError> {
+    let document = parse(text)?;
+    Ok(Spec {
+        profile: profile_in(&entries(&document)?)?.unwrap_or(Profile::Reference),
+        ..read(&document, Some(Profile::Reference))?
+    })
+}
+
+fn profile_in(top: &[Entry]) -> Result<Option<Profile>, InputError> {
+    let named = top.iter().find(|entry| entry.key() == "profile");
+    named.map(|entry| entry.choice(Profile::ALL)).transpose()
+}
+
 fn parse(text: &str) -> Result<DeTable<'_>, InputError> {
     if text.len() as u64 > MAX_FILE_MIB << 20 {
         return Err(text_file::too_large(MAX_FILE_MIB));
@@ -40,14 +54,13 @@ fn parse(text: &str) -> Result<DeTable<'_>, InputError> {
 
 fn read(document: &DeTable, profile: Option<Profile>) -> Result<Spec, InputError> {
     let top = entries(document)?;
-    let named = top.iter().find(|entry| entry.key() == "profile");
-    let named = named.map(|entry| entry.choice(Profile::ALL)).transpose()?;
+    let named = profile_in(&top)?;
     let mut spec = profile.or(named).unwrap_or(Profile::Reference).spec();
 
     let mut sections = vec!["profile"];
     sections.extend(KEYS.iter().map(|key| key.section).chain(["expect"]));
     sections.dedup();
-    let mut given = Vec::new();
+    let (mut given, mut expected) = (Vec::new(), Vec::new());
     for heading in &top {
         let section = key_among(heading, "key", &sections)?;
         if section == "profile" {
@@ -58,6 +71,7 @@ fn read(document: &DeTable, profile: Option<Profile>) -> Result<Spec, InputError
                 let property = key_among(&entry, "property", Property::ALL)?;
                 let expectation = entry.choice(Expectation::VARIANTS)?;
                 spec.expect.insert(property, expectation);
+                expected.extend((expectation != Expectation::Ignored).then_some((property, entry)));
             } else {
                 let keys = KEYS.iter().filter(|key| key.section == section);
                 let names: Vec<_> = keys.map(|key| key.name).collect();
@@ -68,13 +82,28 @@ fn read(document: &DeTable, profile: Option<Profile>) -> Result<Spec, InputError
     }
 
     let entry_for = |name| given.iter().find(|it| it.0 == name).map(|it| &it.1);
+    let blame = |keys: &[&'static str], error: InputError| {
+        let entry = keys.iter().find_map(|&name| entry_for(name));
+        error.at(entry.map(Entry::span).unwrap_or_default())
+    };
+    let inherited = spec.numbering;
     for key in KEYS {
-        entry_for(key.name).map_or(Ok(()), |entry| (key.read)(&mut spec, entry))?;
+        match entry_for(key.name) {
+            Some(entry) => (key.read)(&mut spec, entry)?,
+            None if key.name == "releases" && spec.numbering != inherited => {
+                spec.renumber().map_err(|it| blame(&["numbering"], it))?;
+            }
+            None => {}
+        }
+    }
+    if let Some((keys, error)) = spec.conflict() {
+        return Err(blame(&keys, error));
+    }
+    for (property, entry) in expected {
+        (spec.require_checked(property)).map_err(|it| it.at(entry.key_span()))?;
     }
     let (members, spares) = (spec.members, spec.spares);
-    let blamed = entry_for("members").or(entry_for("spares"));
-    spec.resized(members, spares)
-        .map_err(|error| error.at(blamed.map(Entry::span).unwrap_or_default()))
+    (spec.resized(members, spares)).map_err(|it| blame(&["members", "spares"], it))
 }
 
 fn key_among<T: Copy + std::fmt::Display>(

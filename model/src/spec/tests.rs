@@ -44,6 +44,36 @@ fn releases_that_conflict_with_a_chosen_bootstrap_or_a_flag_are_refused() {
     );
 }
 
+#[test]
+fn any_name_of_a_release_survives_a_file_and_a_form() {
+    let text = r#"[cluster]
+        numbering = "listed"
+        releases = ["Jammy Jellyfish", "a, b", '"q"\', "[x] to y", "<é>:1%"]
+        bootstrap = "a, b"
+        bridges = [{ from = "Jammy Jellyfish", to = "[x] to y" }]
+        next-cluster-version-compatible = ["a, b"]"#;
+    let spec: Spec = text.parse().unwrap();
+    assert_eq!(spec.releases[2].to_string(), r#""q"\"#);
+    assert_eq!(spec.to_toml().parse::<Spec>().unwrap(), spec);
+    assert_eq!(Spec::from_pairs(&spec.to_pairs()).unwrap(), spec);
+    assert_eq!(spec.with("lowers", "true").unwrap(), spec);
+}
+
+#[test]
+fn an_edit_drops_what_is_expected_of_a_property_that_is_no_longer_checked() {
+    let text =
+        "protocol.disk-check = true\n[expect]\ncan-restart = 'violated'\nbounded-skew = 'ignored'";
+    let spec = text
+        .parse::<Spec>()
+        .unwrap()
+        .with("disk-check", "false")
+        .unwrap();
+    assert_eq!(
+        Vec::from_iter(spec.expect.into_keys()),
+        [Property::BoundedSkew]
+    );
+}
+
 proptest! {
     #![proptest_config(seeded(300))]
 
@@ -62,7 +92,7 @@ proptest! {
         let mut spec = first.clone();
         for _ in 0..40 {
             // Keys that name releases are the ones that can disturb each other.
-            let most = if random.bool() { KEYS.len() } else { 6 };
+            let most = if random.bool() { KEYS.len() } else { 7 };
             let edited = random.usize(..most);
             let key = &KEYS[edited];
             let Ok(next) = spec.with(key.name, &any_value(key, &spec, &mut random)) else {
@@ -71,16 +101,19 @@ proptest! {
             let next = Spec::from_pairs(&next.to_pairs()).unwrap();
             let mut expected = fields(&spec);
             expected[edited] = fields(&next).swap_remove(edited);
-            prop_assert_eq!(fields(&next), expected);
+            // Another numbering reads the releases anew, and may spell them otherwise.
+            if key.name != "numbering" {
+                prop_assert_eq!(fields(&next), expected);
+            }
             spec = next;
         }
 
         let mut edits: Vec<_> = KEYS.iter().map(|key| key.name).zip(fields(&spec)).collect();
         random.shuffle(&mut edits);
-        let cleared = [("bootstrap", ""), ("next-cluster-version-compatible", "")];
+        let cleared = [("bootstrap", ""), ("bridges", ""), ("next-cluster-version-compatible", "")];
         let mut other = edited(first, &cleared).unwrap();
         // An edit that conflicts is refused, and is made again once the others are in.
-        for (key, value) in edits.iter().chain(&edits) {
+        for (key, value) in edits.iter().cycle().take(5 * edits.len()) {
             other = other.with(key, value).unwrap_or(other);
         }
         prop_assert_eq!(other.to_commented_toml(), spec.to_commented_toml());

@@ -28,6 +28,9 @@ impl Spec {
              profile = \"{}\"\n",
             self.profile
         );
+        for line in self.profile.notes() {
+            let _ = writeln!(text, "# {line}");
+        }
         for section in KEYS.chunk_by(|a, b| a.section == b.section) {
             let _ = writeln!(text, "\n[{}]", section[0].section);
             for key in section {
@@ -44,7 +47,8 @@ impl Spec {
         for property in Property::ALL {
             let _ = match self.expect.get(property) {
                 Some(verdict) => writeln!(text, "{property} = \"{verdict}\""),
-                None => writeln!(text, "# {property} = \"violated\""),
+                None if self.checks(*property) => writeln!(text, "# {property} = \"violated\""),
+                None => Ok(()),
             };
         }
         text

@@ -16,13 +16,23 @@ pub fn seeded(cases: u32) -> ProptestConfig {
     }
 }
 
-pub fn example_specs() -> Vec<PathBuf> {
-    let dir = Path::new(env!("CARGO_MANIFEST_DIR")).join("specs");
+fn specs_in(folder: &str) -> Vec<PathBuf> {
+    let dir = Path::new(env!("CARGO_MANIFEST_DIR")).join(folder);
     let entries = std::fs::read_dir(dir).unwrap();
     let mut paths: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
-    assert!(paths.len() >= 26);
+    paths.retain(|it| it.is_file());
+    assert!(paths.len() >= 12);
     paths.sort();
     paths
+}
+
+pub fn example_specs() -> Vec<PathBuf> {
+    specs_in("specs")
+}
+
+/// Bugs that other systems shipped, and the designs that mend them.
+pub fn shipped_specs() -> Vec<PathBuf> {
+    specs_in("specs/shipped")
 }
 
 pub fn checked(spec: &str) -> CheckReport {

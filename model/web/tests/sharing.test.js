@@ -7,7 +7,7 @@ import { EARLY_JOIN, story } from "./harness.js";
 
 story("a link survives a reload, and a server that restarts with another spec", async (user) => {
   await user.explore("", "--profile", "etcd-3.5");
-  await user.page.getByLabel("pins").check();
+  await user.page.getByLabel("pins").selectOption("true");
   await user.takes("operator", "Pin 3.4.32");
   await user.takes("i2", "Stop");
   await user.takes("i2", "Roll back to flagged 3.4.32");
@@ -25,7 +25,7 @@ story("a link survives a reload, and a server that restarts with another spec", 
   await user.page.reload();
   await user.isAt(2, 3);
   assert.equal(await user.page.innerHTML("#frame"), frame);
-  assert(await user.page.getByLabel("pins").isChecked());
+  assert.equal(await user.page.getByLabel("pins").inputValue(), "true");
 });
 
 story("a dropped spec opens, and Copy link copies its address", async (user) => {
@@ -42,7 +42,7 @@ story("a dropped spec opens, and Copy link copies its address", async (user) => 
   await user.clicks("Copy link");
   await user.sees("#note", "is copied");
   const copied = await user.page.evaluate(() => navigator.clipboard.readText());
-  assert.equal(copied, `${user.url}#v=1&profile=etcd-3.5`);
+  assert.equal(copied, `${user.url}#v=2&profile=etcd-3.5`);
 });
 
 story("a link that no longer fits says which step fails", async (user) => {

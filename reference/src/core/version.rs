@@ -11,8 +11,9 @@ use serde::{Deserialize, Serialize};
 /// major.minor.patch.
 ///
 /// Parsing takes what build systems produce: `v3.5.12`, `3.5`, `22.07.0`, `26.2.1rc1`,
-/// `24.7.0-1156-g52dbd9f96`. The tail, of up to 64 characters, is kept for display and ignored
-/// in comparisons.
+/// `24.7.0-1156-g52dbd9f96`, `2.27.0.0-b537`, `4.1.100.Final`, `5.1.dev`. The tail, of up to 64
+/// characters, is kept for display and ignored in comparisons. So a level such as `3.7-IV2`, whose
+/// tail is what tells it from the next, is refused.
 ///
 /// ```
 /// use skewgate_reference::Version;
@@ -70,6 +71,12 @@ impl Version {
         self.tail.as_deref()
     }
 
+    /// Whether its tail begins with a dot, which release 28e879e cannot read.
+    #[cfg(feature = "raft")]
+    pub(crate) fn has_dotted_tail(&self) -> bool {
+        self.tail().is_some_and(|it| it.starts_with('.'))
+    }
+
     /// Major and minor.
     pub fn series(&self) -> Series {
         Series::new(self.number.major, self.number.minor)
@@ -112,18 +119,34 @@ fn take_series(text: &str) -> Option<(Series, &str)> {
 
 fn parse_version(text: &str) -> Option<Version> {
     let (series, rest) = take_series(text)?;
+    let is_a_word = |it: &str| it.len() > 1 && it.starts_with(char::is_alphabetic);
     let (patch, tail) = match rest.strip_prefix('.') {
-        Some(rest) => take_number(rest)?,
+        Some(after_dot) if is_a_word(after_dot) => (0, rest),
+        Some(after_dot) => take_number(after_dot)?,
         // `24.1O.3` is a slip of the finger, and not 24.1 with a tail.
         None if rest.starts_with(char::is_alphabetic) && rest.contains('.') => return None,
         None => (0, rest),
     };
     let fits_a_tail = |byte: u8| byte.is_ascii_alphanumeric() || b"-+._~".contains(&byte);
-    let is_tail =
-        tail.len() <= MAX_TAIL_BYTES && !tail.starts_with('.') && tail.bytes().all(fits_a_tail);
+    let is_tail = tail.len() <= MAX_TAIL_BYTES && tail != "." && tail.bytes().all(fits_a_tail);
     is_tail.then(|| Version {
         tail: (!tail.is_empty()).then(|| tail.into()),
         ..Version::new(series.major, series.minor, patch)
+    })
+}
+
+/// Whether a number stands where the patch would, as in `3.7-IV2` and `23.2-14`, and is not that of
+/// a pre-release.
+fn is_a_level(text: &str) -> bool {
+    const PRE_RELEASES: [&str; 10] = [
+        "a", "alpha", "b", "beta", "dev", "m", "pre", "preview", "rc", "snapshot",
+    ];
+    let tail = take_series(text).and_then(|(_, rest)| rest.strip_prefix(['-', '_']));
+    let word = tail.map(|it| it.trim_end_matches(|c: char| c.is_ascii_digit()));
+    word.is_some_and(|word| {
+        Some(word) != tail
+            && word.bytes().all(|it| it.is_ascii_alphabetic())
+            && !PRE_RELEASES.iter().any(|it| it.eq_ignore_ascii_case(word))
     })
 }
 
@@ -133,6 +156,12 @@ impl FromStr for Version {
     fn from_str(text: &str) -> Result<Self, ParseError> {
         const EXPECTED: &str = "a version: write major.minor.patch, such as 24.7.1, \
             with a tail of at most 64 characters";
+        const NOT_A_LEVEL: &str = "a version that can be put in order: only major, minor and patch \
+            are compared, so its levels would all be one version. Give each level a minor number of \
+            its own, such as 1.19 and 1.20; or if the tail is only a label, write the patch before it";
+        if is_a_level(text) {
+            return Err(ParseError::new(text, NOT_A_LEVEL));
+        }
         parse_version(text).ok_or_else(|| ParseError::new(text, EXPECTED))
     }
 }

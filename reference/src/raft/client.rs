@@ -15,7 +15,7 @@ use serde::de::DeserializeOwned;
 use tokio::time::Instant;
 
 use super::address::Address;
-use super::error::{Error, ErrorKind, cannot_replace_pin};
+use super::error::{Error, ErrorKind, REPLACING_A_PIN, needs_a_later_release};
 use super::failover::{Effect, explain, give_up};
 use super::host::RealHost;
 use super::http::transport::{Call, Connector, Transport};
@@ -187,7 +187,10 @@ impl Client {
         let began = Instant::now();
         let revision = self.pin_revision(began).await?;
         if replace && revision.is_none() {
-            return Err(cannot_replace_pin("the member that was asked"));
+            return Err(needs_a_later_release(
+                REPLACING_A_PIN,
+                "the member that was asked",
+            ));
         }
         let body = PinBody {
             version,

@@ -103,9 +103,11 @@ impl From<Refusal> for Error {
     }
 }
 
+pub(super) const REPLACING_A_PIN: &str = "a pin cannot be replaced";
+
 /// `who` would stop at the entry, which its release does not know.
-pub(super) fn cannot_replace_pin(who: &str) -> Error {
+pub(super) fn needs_a_later_release(what: &str, who: &str) -> Error {
     ErrorKind::Refused.error(format!(
-        "a pin cannot be replaced while {who} runs an earlier release of Skewgate. Upgrade it first."
+        "{what} while {who} runs an earlier release of Skewgate. Upgrade it first."
     ))
 }

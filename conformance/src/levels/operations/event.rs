@@ -4,10 +4,10 @@
 
 use std::cmp::Ordering;
 
-use skewgate_model::{Act, Binary, Member, Operation, Protocol, Record, Refusal, Run, State, Step};
+use skewgate_model::{Act, Binary, Operation, Protocol, Record, Refusal, Run, State, Step};
 use strum::{IntoStaticStr, VariantArray};
 
-use super::settling::is_operation;
+use super::settling::{heard, is_operation};
 
 /// One operation, with how it ended.
 #[derive(Clone, Copy)]
@@ -49,6 +49,8 @@ pub(crate) enum Event {
     PinLower,
     RefusedPin,
     Unpin,
+    Bump,
+    RefusedBump,
     RestartAll,
     /// The member that has been up the longest, and so most likely leads, goes away.
     LeaderGoes,
@@ -96,13 +98,6 @@ impl Events {
     }
 }
 
-pub(super) fn records(state: &State) -> impl Iterator<Item = (Member, Binary)> + Clone {
-    state.members().filter_map(|it| match state.record(it) {
-        Record::Retained(binary) => Some((it, binary)),
-        Record::None | Record::Expelled(_) => None,
-    })
-}
-
 impl Taken {
     /// Each operation in `run`, with the steps that follow it.
     pub(super) fn all_in(run: &Run) -> impl DoubleEndedIterator<Item = Self> {
@@ -111,7 +106,7 @@ impl Taken {
             before: steps[0].before,
             operation: steps[0].step,
             after: steps[steps.len() - 1].after,
-            refusal: steps.iter().find_map(|it| it.refusal),
+            refusal: steps.iter().find_map(|it| heard(it.step, it.refusal)),
         })
     }
 
@@ -162,13 +157,17 @@ impl Taken {
             (Operation::Forget(_), _) => none,
             (Operation::Expel(_), Some(_)) => just(RefusedExpel),
             (Operation::Expel(member), None) => {
-                let is_ahead = records(before).any(|it| it.0 == member && side(it.1).is_gt());
+                let is_ahead = before
+                    .retained()
+                    .any(|it| it.0 == member && side(it.1).is_gt());
                 just(if is_ahead { ExpelAhead } else { Expel })
                     .with(ExpelDown, before.is_down(member))
             }
             (Operation::Pin(_), Some(_)) => just(RefusedPin),
             (Operation::Pin(pin), None) => just(if pin == old { Hold } else { PinLower }),
             (Operation::Unpin, _) => just(Unpin),
+            (Operation::Bump(_), Some(_)) => just(RefusedBump),
+            (Operation::Bump(_), None) => just(Bump),
             (Operation::RestartAll, _) => just(RestartAll),
         };
         own.with(Rise, series(new) > series(old))

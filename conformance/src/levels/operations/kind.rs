@@ -8,7 +8,7 @@ use skewgate_model::{
     Act, Binary, Member, Operation, Protocol, Record, Refusal, Release, Run, State, Step,
 };
 
-use super::event::{Taken, records};
+use super::event::Taken;
 use crate::replay::record::Kind;
 use crate::target::{Aspect, Declaration};
 
@@ -39,6 +39,9 @@ impl Sorter {
         Some(Kind {
             operation: describe_operation(&self.protocol, before, operation)?,
             outcome: match refusal {
+                Some(reason @ Refusal::NoTarget) => {
+                    format!("refused ({reason}){}", why_version_stays(self, after))
+                }
                 Some(reason) => format!("refused ({reason})"),
                 None => describe_outcome(self, before, operation, after),
             },
@@ -47,7 +50,7 @@ impl Sorter {
                 .compare(before.cluster_version(), after.cluster_version())
                 .is_ne(),
             is_probe: operation.is_probe(),
-            adds_member: records(after).count() > records(before).count(),
+            adds_member: after.retained().count() > before.retained().count(),
             starts_outcast: refusal == Some(Refusal::Expelled),
         })
     }
@@ -91,6 +94,7 @@ fn describe_operation(protocol: &Protocol, before: &State, operation: Step) -> O
         }
         Operation::Expel(_) => "expel a running member".to_owned(),
         Operation::Pin(release) => format!("pin {}", place(release)),
+        Operation::Bump(release) => format!("bump to {}", place(release)),
         Operation::Unpin => "unpin".to_owned(),
         Operation::RestartAll => "restart every member".to_owned(),
     })
@@ -129,8 +133,11 @@ fn describe_outcome(sorter: &Sorter, before: &State, operation: Step, after: &St
         let was_up = !before.is_down(it) || operation.member() == Some(it);
         was_up && after.is_down(it) && operation != Step::Stop(it)
     };
+    let is_cut_off = |state, it| sorter.protocol.is_cut_off(state, it);
     let exit = if retained().any(exits) {
         ", and a member exits"
+    } else if retained().any(|it| is_cut_off(after, it) && !is_cut_off(before, it)) {
+        ", and a member is cut off"
     } else {
         ""
     };

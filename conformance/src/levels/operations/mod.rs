@@ -31,11 +31,12 @@ use crate::replay::{Halt, IsOver, NewTarget, ReplayContext, soak};
 use crate::target::Feature;
 
 /// The features that an operation can need.
-pub(crate) const FEATURES: [Feature; 5] = [
+pub(crate) const FEATURES: [Feature; 6] = [
     Feature::Expel,
     Feature::ExpelLast,
     Feature::Pin,
     Feature::Flag,
+    Feature::Bump,
     Feature::RestartAll,
 ];
 

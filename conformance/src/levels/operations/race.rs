@@ -40,7 +40,7 @@ pub(crate) fn without_race(context: &ReplayContext, run: &Run) -> Result<Vec<Ste
             && violated.iter().all(|it| also_violated.contains(it))
             && refusals(run).iter().all(|it| refusals(other).contains(it))
     };
-    if !is_forced(run) && unforced.iter().any(is_alike) && run.last_state().has_quorum() {
+    if !is_forced(run) && unforced.iter().any(is_alike) && protocol.has_quorum(run.last_state()) {
         return Ok(script);
     }
     Err(explain(context, run))

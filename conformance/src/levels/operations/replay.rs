@@ -2,9 +2,9 @@
 
 use skewgate_model::{Member, Probe, Protocol, Refusal, Run, State, Step};
 
-use super::event::{Taken, records};
+use super::event::Taken;
 use super::kind::Sorter;
-use super::settling::{Settling, settling};
+use super::settling::{Settling, may_move_later, settling};
 use super::watch::{self, Allowed, Watched};
 use crate::compare::divergence::DivergenceKind;
 use crate::compare::view::{AnswerView, ProcessView, View};
@@ -73,7 +73,7 @@ fn replay(subject: &mut Subject, script: &[Step], tested: &mut Tested) -> Result
         subject.watch_outcast(outcast_in(operation));
         let answer = subject.operate(before, operation)?;
         let answer = subject.answer(before, operation, answer);
-        let can_be_seen = |it: &Candidate| it.run.last_state().has_quorum();
+        let can_be_seen = |it: &Candidate| protocol.has_quorum(it.run.last_state());
         let is_compared = candidates.iter().all(can_be_seen);
         fitting = if is_compared && !matches!(operation, Step::Forget(_)) {
             narrow(subject, candidates, answer, &way).inspect_err(|stop| {
@@ -99,12 +99,12 @@ fn replay(subject: &mut Subject, script: &[Step], tested: &mut Tested) -> Result
     Ok(fitting)
 }
 
-/// Where a governor that may sleep would be, had it woken since the last look.
+/// Where each run would be if, since the last look, its governor had woken or counted another group.
 fn woken(protocol: &Protocol, runs: &[Run], way: &mut Vec<State>) -> Vec<Run> {
     let mut woken = Vec::new();
     for run in runs
         .iter()
-        .filter(|it| protocol.sleeps_on_a_target(it.last_state()))
+        .filter(|it| may_move_later(protocol, it.last_state()))
     {
         let settling = Settling::of(protocol, *run.last_state());
         way.extend(settling.way);
@@ -140,7 +140,9 @@ fn count(context: &ReplayContext, run: &Run, Tested { history, .. }: &mut Tested
     for event in events.unwrap_or_default().iter() {
         *history.events.entry(event.into()).or_default() += 1;
     }
-    history.most_members = history.most_members.max(records(run.last_state()).count());
+    history.most_members = history
+        .most_members
+        .max(run.last_state().retained().count());
 }
 
 /// Every outcome of `operation` after any of `runs`. It adds the states on the way to `way`.
@@ -212,7 +214,12 @@ fn narrow(
         return Ok(fit.into_iter().map(|(run, _)| run).collect());
     }
     let distance = |(run, expected): &(Run, View)| {
-        let rows = rows(run.last_state().members(), expected, &actual);
+        let rows = rows(
+            subject.projection,
+            run.last_state().members(),
+            expected,
+            &actual,
+        );
         let differing = rows.iter().filter(|it| it.differs()).count();
         (expected.answer != actual.answer, differing)
     };

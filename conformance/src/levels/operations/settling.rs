@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use skewgate_model::{Act, Probe, Protocol, Refusal, Run, State, Step};
+use skewgate_model::{Act, Operation, Probe, Proposal, Protocol, Refusal, Run, State, Step};
 
 use crate::replay::{ReplayContext, support};
 
@@ -13,7 +13,24 @@ pub(super) fn is_operation(step: Step) -> bool {
 
 /// Whether a target is compared in `state`, and does not just pass through it.
 pub(crate) fn is_observed(protocol: &Protocol, state: &State) -> bool {
-    state.has_quorum() && protocol.enabled_work(state).is_empty()
+    protocol.has_quorum(state) && is_at_rest(protocol, state, &protocol.enabled_work(state))
+}
+
+/// Whether none of the `work` that is enabled has to happen. A plan need not, if it takes the right
+/// group to be counted.
+fn is_at_rest(protocol: &Protocol, state: &State, work: &[Step]) -> bool {
+    work.is_empty()
+        || (work.iter().all(|it| matches!(it, Step::Plan(_))) && !protocol.must_plan(state))
+}
+
+/// Whether the version may yet move in `state`, which is at rest.
+pub(super) fn may_move_later(protocol: &Protocol, state: &State) -> bool {
+    protocol.sleeps_on_a_target(state) || !protocol.enabled_work(state).is_empty()
+}
+
+/// The refusal that whoever took the operation before `step` hears of.
+pub(super) fn heard(step: Step, refusal: Option<Refusal>) -> Option<Refusal> {
+    refusal.filter(|_| !matches!(step, Step::Prepare(_)))
 }
 
 /// What `operation` may come to, if the target can be asked for it in `before`.
@@ -25,12 +42,15 @@ pub(super) fn settling(
     let settling = Settling::after(context.protocol, before, operation)?;
     let step = (before, operation, &settling.outcomes.first()?.state);
     // A saved trace is taken as it stands, as long as the model has a quorum or a stop loses it.
-    let has_quorum = settling.outcomes.iter().all(|it| it.state.has_quorum());
+    let has_quorum = settling
+        .outcomes
+        .iter()
+        .all(|it| context.protocol.has_quorum(&it.state));
     let joins = matches!(operation, Step::Start(member, _) if !before.is_retained(member));
     let may_lose_quorum =
         !context.keeps_quorum && (matches!(operation, Step::Stop(_)) || (has_quorum && !joins));
     let is_possible = support::lacking(context.declaration, context.protocol, step).is_none()
-        && (may_lose_quorum || settling.keeps_quorum(before, operation));
+        && (may_lose_quorum || settling.keeps_quorum(context.protocol, before, operation));
     is_possible.then_some(settling)
 }
 
@@ -67,40 +87,49 @@ impl Settling {
         let (refusal, steps) = (None, Vec::new());
         Self::search(
             protocol,
-            Outcome {
+            VecDeque::from([Outcome {
                 state,
                 refusal,
                 steps,
-            },
+            }]),
         )
     }
 
     /// What `operation` comes to, if it is enabled in `before`.
     pub(super) fn after(protocol: &Protocol, before: &State, operation: Step) -> Option<Self> {
-        let effect = protocol.step(before, operation)?;
-        let first = Outcome {
-            state: effect.state,
-            refusal: effect.refusal,
-            steps: vec![operation],
+        // Whether a bump is granted may hang on whom the governor counts, which nobody chooses.
+        let ways = match operation.act() {
+            Act::Operation(Operation::Bump(it)) => {
+                [Step::Bump(it), Step::Probe(Probe::BumpInVain(it))].map(Some)
+            }
+            _ => [Some(operation), None],
         };
-        Some(Self::search(protocol, first))
+        let first = |step| {
+            let effect = protocol.step(before, step)?;
+            Some(Outcome {
+                state: effect.state,
+                refusal: effect.refusal,
+                steps: vec![step],
+            })
+        };
+        let firsts = VecDeque::from_iter(ways.into_iter().flatten().filter_map(first));
+        (!firsts.is_empty()).then(|| Self::search(protocol, firsts))
     }
 
-    fn search(protocol: &Protocol, first: Outcome) -> Self {
+    fn search(protocol: &Protocol, mut queue: VecDeque<Outcome>) -> Self {
         let (mut outcomes, mut way) = (Vec::new(), Vec::new());
-        let mut seen = vec![(first.state, first.refusal)];
-        let mut queue = VecDeque::from([first]);
+        let mut seen = Vec::from_iter(queue.iter().map(|it| (it.state, it.refusal)));
         while let Some(at) = queue.pop_front() {
             way.push(at.state);
             let mut steps = protocol.enabled_work(&at.state);
-            let is_settled = steps.is_empty();
+            let is_settled = is_at_rest(protocol, &at.state, &steps);
             // The spec says when a governor may sleep, and no operator can keep one from waking.
             if is_settled && protocol.sleeps_on_a_target(&at.state) {
                 steps.push(Step::Probe(Probe::Wake));
             }
             for step in steps {
                 let effect = protocol.step(&at.state, step).expect("it is enabled");
-                let (state, refusal) = (effect.state, at.refusal.or(effect.refusal));
+                let (state, refusal) = (effect.state, at.refusal.or(heard(step, effect.refusal)));
                 if !seen.contains(&(state, refusal)) {
                     seen.push((state, refusal));
                     let steps = [&at.steps[..], &[step]].concat();
@@ -123,33 +152,44 @@ impl Settling {
     }
 
     /// Whether it settles, and a real cluster can be counted on to have a quorum throughout.
-    pub(super) fn keeps_quorum(&self, before: &State, operation: Step) -> bool {
-        let all = |holds: fn(&Outcome) -> bool| self.outcomes.iter().all(holds);
-        let (voters, down) = voters_and_down(before);
+    pub(super) fn keeps_quorum(
+        &self,
+        protocol: &Protocol,
+        before: &State,
+        operation: Step,
+    ) -> bool {
+        let all = |holds: &dyn Fn(&Outcome) -> bool| self.outcomes.iter().all(holds);
+        let (voters, down) = voters_and_down(protocol, before);
         let is_safe = match operation {
             // Some systems give a joiner its vote before they judge it, and need a quorum to undo that.
             Step::Start(member, _) if !before.is_retained(member) => {
-                all(|it| it.refusal.is_none()) || 2 * (down + 1) < voters + 1
+                all(&|it| it.refusal.is_none()) || 2 * (down + 1) < voters + 1
             }
             // Nobody has taken its vote yet.
-            Step::Expel(member) if !before.is_down(member) => 2 * down < voters - 1,
+            Step::Expel(member) if protocol.is_reachable(before, member) => 2 * down < voters - 1,
+            // The model's plan waits for a member that is down. A real command may give up.
+            Step::Bump(_) => all(&|it| !Proposal::Plan.is_in(&it.state)),
             _ => true,
         };
         let has_quorum = |it: &Outcome| {
-            let (voters, down) = voters_and_down(&it.state);
+            let (voters, down) = voters_and_down(protocol, &it.state);
             2 * down < voters
         };
-        !self.outcomes.is_empty() && is_safe && all(has_quorum)
+        !self.outcomes.is_empty() && is_safe && all(&has_quorum)
     }
 }
 
 /// Many systems let only some members vote, and at worst those include all that are down.
-fn voters_and_down(state: &State) -> (usize, usize) {
+fn voters_and_down(protocol: &Protocol, state: &State) -> (usize, usize) {
     const FEWEST_VOTERS_OF_A_LARGE_CLUSTER: usize = 5;
-    let retained = || state.members().filter(|&it| state.is_retained(it));
-    let down = retained().filter(|&it| state.is_down(it)).count();
+    let down = state
+        .retained()
+        .filter(|it| !protocol.is_reachable(state, it.0));
     (
-        retained().count().min(FEWEST_VOTERS_OF_A_LARGE_CLUSTER),
-        down,
+        state
+            .retained()
+            .count()
+            .min(FEWEST_VOTERS_OF_A_LARGE_CLUSTER),
+        down.count(),
     )
 }

@@ -5,7 +5,6 @@
 
 use skewgate_model::{Member, Release, State, Step};
 
-use super::event::records;
 use super::rewrite::rewrite;
 use crate::replay::shrink::Shrinker;
 use crate::replay::{Halt, ReplayContext};
@@ -91,7 +90,7 @@ fn with_a_quicker_beginning(context: &ReplayContext, script: &[Step]) -> Vec<Vec
                     .unwrap_or(lowest),
             )
         };
-        let beginning = quickest_way(state, order.split_at(records(&first).count()));
+        let beginning = quickest_way(state, order.split_at(first.retained().count()));
         rewrite(context, &[&beginning, ending].concat(), member, release)
     };
     let mut scripts: Vec<_> = (1..states.len())
@@ -104,7 +103,7 @@ fn with_a_quicker_beginning(context: &ReplayContext, script: &[Step]) -> Vec<Vec
 
 /// From a new cluster of `founders` at the cluster version of `state`.
 fn quickest_way(state: &State, (founders, others): (&[Member], &[Member])) -> Vec<Step> {
-    let binary = |member: Member| records(state).find(|it| it.0 == member).map(|it| it.1);
+    let binary = |member: Member| state.retained().find(|it| it.0 == member).map(|it| it.1);
     let mut way = Vec::from_iter(state.pin().map(Step::Pin));
     way.extend(
         others
@@ -119,7 +118,8 @@ fn quickest_way(state: &State, (founders, others): (&[Member], &[Member])) -> Ve
         }
     }
     way.extend(
-        records(state)
+        state
+            .retained()
             .filter(|it| state.is_down(it.0))
             .map(|it| Step::Stop(it.0)),
     );
@@ -141,7 +141,7 @@ fn without_a_member(context: &ReplayContext, script: &[Step]) -> Vec<Vec<Step>> 
 /// One member's part is given to one with an earlier name, in place of that one's own.
 fn with_an_earlier_member(context: &ReplayContext, script: &[Step]) -> Vec<Vec<Step>> {
     let first = context.protocol.initial_state();
-    let founders = records(&first).count();
+    let founders = first.retained().count();
     let joiners = named_in(script)
         .into_iter()
         .filter(|it| it.index() >= founders);

@@ -124,7 +124,7 @@ mod tests {
                 for step in protocol
                     .enabled_steps(state)
                     .chain(protocol.enabled_probes(state))
-                    .filter(|it| *it != Step::Probe(skewgate_model::Probe::RestartAll))
+                    .filter(super::super::is_for_steps)
                 {
                     let after = like(protocol.step(state, step).unwrap().state);
                     assert!(taken.contains(&(*state, step.name(), after)), "{profile}");

@@ -1,6 +1,7 @@
 //! The level of steps: the target holds its proposals, and every transition is taken.
 
 mod cover;
+mod governor;
 mod replay;
 mod transitions;
 
@@ -12,12 +13,17 @@ use crate::replay::batch::Batch;
 use crate::replay::options::Options;
 use crate::replay::record::Report;
 use crate::replay::{Forcing, Halt, NewTarget, ReplayContext, never, soak};
-use skewgate_model::{Budget, Graph, Limit, Protocol, StateSpace};
+use skewgate_model::{Budget, Graph, Limit, Probe, Protocol, StateSpace, Step};
 
 /// How many of the graph's shortest runs are tried in the hope of a shorter divergence. Any target
 /// but the reference may take a thousand times as long over each.
 const SHORT_RUNS_TRIED: usize = 5_000;
 const SHORT_RUNS_TRIED_ON_THE_REFERENCE: usize = 100_000;
+
+/// This level stops each member, and takes the governor's steps, for itself.
+fn is_for_steps(probe: &Step) -> bool {
+    !matches!(probe, Step::Probe(Probe::RestartAll | Probe::Wake))
+}
 
 /// How many transitions the spec has, whether or not a target can take them.
 fn transitions_of(protocol: &Protocol, budget: &Budget) -> Result<usize, Limit> {

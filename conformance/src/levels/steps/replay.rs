@@ -13,7 +13,7 @@ use crate::replay::record::Tested;
 use crate::replay::shrink::Shrinker;
 use crate::replay::subject::Subject;
 use crate::replay::{Driver, Halt, ReplayContext, Stop, support};
-use crate::target::{Answer, Observation, Process, TargetError};
+use crate::target::{Answer, Feature, Observation, Process, TargetError};
 
 /// Within what a trace can hold.
 const STEPS_IN_A_WALK: usize = 4_000;
@@ -35,7 +35,7 @@ impl Driver for Steps {
         let take_one = || {
             let steps = protocol
                 .enabled_steps(&state)
-                .chain(protocol.enabled_probes(&state));
+                .chain(protocol.enabled_probes(&state).filter(super::is_for_steps));
             let steps = steps.filter_map(|it| Some((it, self.next_state(context, &state, it)?)));
             let steps: Vec<_> = steps.collect();
             // A name comes first, since most steps are starts.
@@ -73,6 +73,7 @@ impl Driver for Steps {
             parked: None,
             plan: None,
             orphan: None,
+            is_silent: false,
         };
         replay.compare(AnswerView::NotRefused, None)?;
         for &step in script {
@@ -94,14 +95,16 @@ struct Slot {
 }
 
 /// Which held proposal stands for what in the model.
-struct Replay<'a, 'b> {
-    subject: &'b mut Subject<'a>,
+pub(super) struct Replay<'a, 'b> {
+    pub(super) subject: &'b mut Subject<'a>,
     run: Run,
     slots: Vec<Slot>,
     /// The governor's proposal before the model has planned, and the model's targets when it came.
-    parked: Option<(u64, ReleaseSet)>,
-    plan: Option<u64>,
+    pub(super) parked: Option<(u64, ReleaseSet)>,
+    pub(super) plan: Option<u64>,
     orphan: Option<u64>,
+    /// Whether the governor was asked for a proposal that the model makes, and made none.
+    pub(super) is_silent: bool,
 }
 
 impl Replay<'_, '_> {
@@ -127,7 +130,7 @@ impl Replay<'_, '_> {
         self.compare(answer.clone(), None)?;
 
         // Effects are compared, not proposals: one that the model would not make must do nothing.
-        if self.parked.is_some_and(|(_, now)| now.is_empty()) {
+        if self.proposes_in_vain(&event)? {
             self.commit(&event, Proposal::Unplanned)?;
             self.compare(answer, Some(DivergenceKind::UnplannedMove))?;
         }
@@ -141,6 +144,7 @@ impl Replay<'_, '_> {
                 self.start_outcast(event, member)
             }
             Act::Operation(Operation::Stop(member)) => self.stop(event, member).map(done),
+            Act::Operation(Operation::Bump(target)) => self.bump(event, target),
             Act::Operation(_) => self.subject.operate(&event.before, event.step),
             Act::Work(Work::Check(member)) if self.has_left(event, member) => {
                 Ok(as_modelled(event))
@@ -150,9 +154,16 @@ impl Replay<'_, '_> {
                 let name = self.subject.name(member).to_owned();
                 self.subject.target.learn(&name).map(done)
             }
-            Act::Work(Work::Plan(_)) => self.put_in_flight(event).map(done),
-            Act::Work(Work::Sleep | Work::Wake) => {
-                unreachable!("`support::require` turns away a governor that sleeps")
+            Act::Work(Work::Plan(target)) => self.put_in_flight(&event.before, target).map(done),
+            Act::Work(Work::Prepare(member)) => self.prepare(event, member),
+            // A pass that finds no target is made once the step has been compared.
+            Act::Work(Work::Sleep) => Ok(Answer::NotRefused),
+            Act::Work(Work::Wake) => {
+                Err("at the level of steps, nothing wakes a governor unasked".into())
+            }
+            Act::Fault(Fault::CommitUnprepared) => self.subject.target.commit(self.held_plan()?),
+            Act::Fault(Fault::Lose(Proposal::Unplanned)) => {
+                self.lose_proposal(&event.before).map(done)
             }
             Act::Work(Work::Commit(it)) | Act::Fault(Fault::Commit(it)) => self.commit(event, it),
             Act::Fault(Fault::Lose(it)) => self.lose(it).map(done),
@@ -167,7 +178,7 @@ impl Replay<'_, '_> {
     }
 
     /// The target's number for `proposal`, which is about to be applied or lost.
-    fn release(&mut self, proposal: Proposal) -> Option<u64> {
+    pub(super) fn release(&mut self, proposal: Proposal) -> Option<u64> {
         match proposal {
             Proposal::Request(member) => self.slots[member.index()].request.take(),
             Proposal::Late(member) => self.slots[member.index()].late.take(),
@@ -177,7 +188,7 @@ impl Replay<'_, '_> {
         }
     }
 
-    fn lose(&mut self, proposal: Proposal) -> Result<(), TargetError> {
+    pub(super) fn lose(&mut self, proposal: Proposal) -> Result<(), TargetError> {
         let held = self.release(proposal);
         held.map_or(Ok(()), |it| self.subject.target.lose(it))
     }
@@ -218,13 +229,7 @@ impl Replay<'_, '_> {
     /// Takes an expelled member's start as far as it will go.
     fn start_outcast(&mut self, event: &Event, member: Member) -> Result<Answer, TargetError> {
         let mut answer = self.subject.operate(&event.before, event.step)?;
-        let mut is_checked = self
-            .subject
-            .context
-            .protocol
-            .spec()
-            .early_checks()
-            .is_empty();
+        let mut is_checked = !self.subject.context.declaration.supports(Feature::Check);
         while answer == Answer::NotRefused {
             let seen = self.subject.target.observe()?;
             match self.process_in(&seen, member) {
@@ -237,24 +242,6 @@ impl Replay<'_, '_> {
         Ok(answer)
     }
 
-    fn put_in_flight(&mut self, event: &Event) -> Result<(), TargetError> {
-        let protocol = self.subject.context.protocol;
-        if protocol.spec().plans_go_stale() {
-            self.lose(Proposal::Unplanned)?;
-            self.observe(&event.before)?;
-        }
-        if let Some(target) = event.step.release()
-            && support::has_choice(protocol, &event.before)
-        {
-            self.subject.target.aim(protocol.version(target))?;
-        }
-        self.plan = self.release(Proposal::Unplanned);
-        match self.plan {
-            Some(_) => Ok(()),
-            None => Err("its governor's proposal was lost, and it did not propose again".into()),
-        }
-    }
-
     fn process_in(&self, seen: &Observation, member: Member) -> Process {
         let name = self.subject.name(member);
         let shown = seen.members.iter().find(|it| it.name == name);
@@ -262,7 +249,7 @@ impl Replay<'_, '_> {
     }
 
     /// Looks at the target, and takes note of the proposals that it holds.
-    fn observe(&mut self, state: &State) -> Result<Observation, TargetError> {
+    pub(super) fn observe(&mut self, state: &State) -> Result<Observation, TargetError> {
         let seen = self.subject.target.observe()?;
         for member in state.members() {
             let process = self.process_in(&seen, member);
@@ -283,7 +270,8 @@ impl Replay<'_, '_> {
         let state = *self.run.last_state();
         let refusal = self.run.events().last().and_then(|it| it.refusal);
         let seen = self.observe(&state)?;
-        let expected = self.subject.projection.expected(&state, refusal);
+        let mut expected = self.subject.projection.expected(&state, refusal);
+        expected.governor_proposes |= self.is_silent;
         let mut actual = self.subject.view(&seen, answer);
         actual.governor_proposes = self.parked.is_some();
         let Some(kind) = difference(&expected, &actual) else {

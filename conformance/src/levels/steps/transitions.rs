@@ -9,9 +9,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 use std::sync::Mutex;
 
-use skewgate_model::{
-    Budget, Graph, Limit, Probe, Protocol, Run, State, StateId, StateSpace, Step,
-};
+use skewgate_model::{Budget, Graph, Limit, Protocol, Run, State, StateId, StateSpace, Step};
 use stateright::Model;
 
 use crate::replay::support;
@@ -114,10 +112,7 @@ impl Transitions {
         let (mut edges, mut arrivals) = (Vec::new(), Vec::new());
         for (from, state) in (0..).zip(graph.states()) {
             budget.spent().map_or(Ok(()), Err)?;
-            // This level stops each member, and takes the governor's steps, for itself.
-            let is_for_steps =
-                |it: &Step| !matches!(it, Step::Probe(Probe::RestartAll | Probe::Wake));
-            for probe in protocol.enabled_probes(state).filter(is_for_steps) {
+            for probe in protocol.enabled_probes(state).filter(super::is_for_steps) {
                 if graph.model().allows((state, probe, state)) {
                     edges.push((probe, from));
                 } else {

@@ -23,6 +23,8 @@ pub(super) struct Adapter<'a> {
     pipe: Option<Pipe>,
     /// Where its standard error joins the logs, once the directory is no longer its own.
     log: Option<PathBuf>,
+    /// The spec's releases, if they are names.
+    listed: Vec<Version>,
 }
 
 impl<'a> Adapter<'a> {
@@ -33,6 +35,7 @@ impl<'a> Adapter<'a> {
             scratch,
             pipe: None,
             log: None,
+            listed: Vec::new(),
         }
     }
 
@@ -41,7 +44,9 @@ impl<'a> Adapter<'a> {
     }
 
     fn ask<R: Reply>(&mut self, request: Value) -> Result<R::Meaning, TargetError> {
-        self.pipe()?.ask(&request, replies::read::<R>)
+        let listed = self.listed.clone();
+        self.pipe()?
+            .ask(&request, |line| replies::read::<R>(line, &listed))
     }
 }
 
@@ -55,11 +60,18 @@ impl Target for Adapter<'_> {
         let directory = boot.directory()?;
         self.pipe()?.log_afresh()?;
         self.log = Some(directory.join("adapter.log"));
+        let releases = boot.releases.iter();
+        self.listed = releases
+            .clone()
+            .filter(|it| it.name().is_some())
+            .cloned()
+            .collect();
         let bridge = |(from, to): &(_, _)| json!({ "from": from, "to": to });
         self.ask::<Done>(json!({
             "op": "boot",
             "members": boot.members,
             "version": boot.version.to_string(),
+            "releases": releases.map(Version::to_string).collect::<Vec<_>>(),
             "bridges": boot.bridges.iter().map(bridge).collect::<Vec<_>>(),
             "dir": directory.to_str().ok_or("the temporary directory's path is not UTF-8")?,
         }))
@@ -103,6 +115,16 @@ impl Target for Adapter<'_> {
         self.ask::<Judged>(json!({ "op": "unpin" }))
     }
 
+    fn bump(
+        &mut self,
+        version: &Version,
+        counts: Option<&[String]>,
+    ) -> Result<Answer, TargetError> {
+        self.ask::<Judged>(
+            json!({ "op": "bump", "version": version.to_string(), "counts": counts }),
+        )
+    }
+
     fn restart_all(&mut self, members: &[Start]) -> Result<Answer, TargetError> {
         let member = |it: &Start| {
             let (version, flagged) = (it.binary.version.to_string(), it.binary.flagged);
@@ -138,5 +160,13 @@ impl Target for Adapter<'_> {
 
     fn aim(&mut self, version: &Version) -> Result<(), TargetError> {
         self.ask::<Done>(json!({ "op": "aim", "version": version.to_string() }))
+    }
+
+    fn pass(&mut self, counts: Option<&[String]>) -> Result<(), TargetError> {
+        self.ask::<Done>(json!({ "op": "pass", "counts": counts }))
+    }
+
+    fn prepare(&mut self, member: &str, proposal: u64) -> Result<Answer, TargetError> {
+        self.ask::<Judged>(json!({ "op": "prepare", "member": member, "proposal": proposal }))
     }
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
-use skewgate_model::words::pick;
+use skewgate_model::words::{list, pick, quoted};
 use skewgate_model::{InputError, Version};
 
 use crate::target::{
@@ -40,10 +40,11 @@ pub(super) trait Reply: DeserializeOwned {
         Ok(())
     }
 
-    fn meaning(self) -> Result<Self::Meaning, Unusable>;
+    /// `listed` has the spec's releases if they are names, and is empty if not.
+    fn meaning(self, listed: &[Version]) -> Result<Self::Meaning, Unusable>;
 }
 
-pub(super) fn read<R: Reply>(line: &[u8]) -> Result<R::Meaning, Unusable> {
+pub(super) fn read<R: Reply>(line: &[u8], listed: &[Version]) -> Result<R::Meaning, Unusable> {
     let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
     let mut keys: Map<String, Value> =
         serde_json::from_slice(line).map_err(|_| Unusable::NotJson)?;
@@ -56,7 +57,7 @@ pub(super) fn read<R: Reply>(line: &[u8]) -> Result<R::Meaning, Unusable> {
     let reply = serde_path_to_error::deserialize::<_, R>(Value::Object(keys));
     reply
         .map_err(|error| Unusable::Wrong(error.to_string()))?
-        .meaning()
+        .meaning(listed)
 }
 
 #[derive(Deserialize)]
@@ -68,7 +69,7 @@ pub(super) struct Done {
 impl Reply for Done {
     type Meaning = ();
 
-    fn meaning(self) -> Result<(), Unusable> {
+    fn meaning(self, _: &[Version]) -> Result<(), Unusable> {
         let wrong = "this request cannot be refused; answer {}, or with an `error`";
         self.refused
             .map_or(Ok(()), |_| Err(Unusable::Wrong(wrong.to_owned())))
@@ -84,7 +85,7 @@ pub(super) struct Judged {
 impl Reply for Judged {
     type Meaning = Answer;
 
-    fn meaning(self) -> Result<Answer, Unusable> {
+    fn meaning(self, _: &[Version]) -> Result<Answer, Unusable> {
         match self.refused {
             Some(reason) if reason.is_empty() => Err(Unusable::Wrong(
                 "`refused` is empty; give a reason, or null if it was accepted".to_owned(),
@@ -120,7 +121,7 @@ impl Reply for Hello {
         }
     }
 
-    fn meaning(self) -> Result<Declaration, Unusable> {
+    fn meaning(self, _: &[Version]) -> Result<Declaration, Unusable> {
         let name = self.name.filter(|it| !it.trim().is_empty());
         let name = name.map_or("the adapter".to_owned(), |it| printable(&it));
         let mut declaration = Declaration::new(name, pick(&self.level, "level", Level::ALL)?)
@@ -187,18 +188,37 @@ struct Record {
     flagged: Option<bool>,
 }
 
-fn version(text: Option<String>) -> Result<Option<Version>, InputError> {
-    text.map(|it| it.parse()).transpose()
+fn version(text: &str, listed: &[Version]) -> Result<Version, InputError> {
+    if listed.is_empty() {
+        return text.parse();
+    }
+    let release = listed.iter().find(|it| it.name() == Some(text));
+    release.cloned().ok_or_else(|| {
+        InputError::new(
+            format!("{} is not one of the releases", quoted(text)),
+            format!(
+                "show it by its name in the spec, which lists {}",
+                list(listed)
+            ),
+        )
+    })
+}
+
+fn optional(text: Option<String>, listed: &[Version]) -> Result<Option<Version>, InputError> {
+    text.map(|it| version(&it, listed)).transpose()
 }
 
 impl Reply for Observed {
     type Meaning = Observation;
 
-    fn meaning(self) -> Result<Observation, Unusable> {
-        let members = self.members.into_iter().map(|(name, it)| it.meaning(name));
+    fn meaning(self, listed: &[Version]) -> Result<Observation, Unusable> {
+        let members = self
+            .members
+            .into_iter()
+            .map(|(name, it)| it.meaning(name, listed));
         Ok(Observation {
-            cluster_version: version(self.cluster_version)?,
-            pin: version(self.pin)?,
+            cluster_version: optional(self.cluster_version, listed)?,
+            pin: optional(self.pin, listed)?,
             members: members.collect::<Result<_, _>>()?,
             governor: self.governor,
         })
@@ -206,13 +226,18 @@ impl Reply for Observed {
 }
 
 impl Member {
-    fn meaning(self, name: String) -> Result<ObservedMember, Unusable> {
+    fn meaning(self, name: String, listed: &[Version]) -> Result<ObservedMember, Unusable> {
         if self.retained == Some(false) && self.record.is_some() {
             return Err(Unusable::Wrong(format!(
                 "{name} has a `record` but is not `retained`; give records of retained members only"
             )));
         }
-        let binary = |it: Record| Ok(Binary::new(it.version.parse()?, it.flagged == Some(true)));
+        let binary = |it: Record| {
+            Ok(Binary::new(
+                version(&it.version, listed)?,
+                it.flagged == Some(true),
+            ))
+        };
         let record: Result<_, InputError> = self.record.map(binary).transpose();
         Ok(ObservedMember {
             name,
@@ -223,7 +248,7 @@ impl Member {
             },
             retained: self.retained == Some(true),
             record: record?,
-            sees: version(self.sees)?,
+            sees: optional(self.sees, listed)?,
         })
     }
 }

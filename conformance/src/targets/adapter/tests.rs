@@ -75,7 +75,7 @@ impl Target for Liar {
 
     fn observe(&mut self) -> Result<Observation, TargetError> {
         let line = self.boot.as_ref().unwrap_or(&self.observation).to_string();
-        let observation = replies::read::<Observed>(line.as_bytes());
+        let observation = replies::read::<Observed>(line.as_bytes(), &[]);
         Ok(observation.unwrap_or_else(|_| panic!("{line} is well formed")))
     }
 
@@ -105,10 +105,10 @@ proptest! {
         let text = json.to_string();
         let line = &text.as_bytes()[..text.len() - cut];
         let understood = [
-            replies::read::<Hello>(line).is_ok(),
-            replies::read::<Done>(line).is_ok(),
-            replies::read::<Judged>(line).is_ok(),
-            replies::read::<Observed>(line).is_ok(),
+            replies::read::<Hello>(line, &[]).is_ok(),
+            replies::read::<Done>(line, &[]).is_ok(),
+            replies::read::<Judged>(line, &[]).is_ok(),
+            replies::read::<Observed>(line, &[]).is_ok(),
         ];
         let may_be_one = cut == 0 && json.is_object() && json["error"].is_null();
         prop_assert!(may_be_one || understood == [false; 4]);

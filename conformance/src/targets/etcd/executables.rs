@@ -13,6 +13,8 @@ use crate::target::printable;
 use crate::targets::children::Child;
 
 pub(super) const FLAG: &str = "--next-cluster-version-compatible";
+/// 3.4.31 takes the flag too, but can neither join a newer cluster with it nor lower the version.
+const FIRST_WITH_A_WORKING_FLAG: [u64; 3] = [3, 4, 32];
 /// Earlier releases have no HTTP gateway for every call that is needed.
 const OLDEST: [u64; 2] = [3, 2];
 
@@ -90,9 +92,10 @@ impl Executable {
             return Err(InputError::new(problem, "use 3.2 or later"));
         }
         Ok(Self {
+            has_flag: version.number() >= FIRST_WITH_A_WORKING_FLAG
+                && output_of(&given.path, "--help")?.contains(FLAG),
             version,
             path: given.path.clone(),
-            has_flag: output_of(&given.path, "--help")?.contains(FLAG),
         })
     }
 
@@ -163,10 +166,10 @@ impl Executables {
     }
 
     pub(crate) fn profile(&self) -> Profile {
-        if self.0.iter().any(|it| series(&it.version) >= [3, 5]) {
-            Profile::Etcd35
-        } else {
-            Profile::Etcd34
+        match self.0.iter().map(|it| series(&it.version)).max() {
+            Some([3, 5]) => Profile::Etcd35,
+            Some(newest) if newest > [3, 5] => Profile::Etcd36,
+            _ => Profile::Etcd34,
         }
     }
 
@@ -221,7 +224,7 @@ impl Executable {
                 "the spec starts etcd {} with {FLAG}, which it does not have",
                 self.version
             ),
-            "use a later patch of that series, or take the series out of the spec's \
+            "use 3.4.32 or a later patch of 3.4, or take the series out of the spec's \
              `next-cluster-version-compatible`",
         )
     }

@@ -13,10 +13,12 @@ use crate::targets::port::Port;
 use crate::targets::server::Server;
 
 /// etcd's exit code does not tell a refusal from a crash, but its log does.
-const REFUSALS: [(&str, &str); 3] = [
+const REFUSALS: [(&str, &str); 4] = [
     ("has been permanently removed from the cluster", "expelled"),
     ("incompatible with current running cluster", "too-old"),
     ("is lower than determined cluster version", "too-old"),
+    // From 3.6, of a data directory that a later series has written.
+    ("Failed to validate schema", "too-old"),
 ];
 
 /// Short, because the port accepts calls before etcd is ready, and leaves them unanswered.

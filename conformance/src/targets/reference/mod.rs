@@ -43,7 +43,7 @@ impl Target for Reference<'_> {
             .supporting([Expel, ExpelLast, Pin, Flag, LateRequest, LeaderChange])
             .observing(Aspect::ALL.iter().copied())
             .in_parallel();
-        declaration.is_quick = true;
+        (declaration.is_quick, declaration.takes_numbers) = (true, true);
         Ok(declaration)
     }
 

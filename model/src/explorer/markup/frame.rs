@@ -6,7 +6,7 @@ use super::changes;
 use super::picture::picture;
 use crate::base::text::list;
 use crate::explorer::Scene;
-use crate::protocol::{Act, Step, Work};
+use crate::protocol::{Act, Operation, Step, Work};
 use crate::trace::Observed;
 
 /// The run after `steps` steps.
@@ -92,7 +92,9 @@ pub(in crate::explorer) fn misfit(scene: &Scene) -> Markup {
 fn circumstances(scene: &Scene, step: Step) -> String {
     let (narrator, state) = (scene.narrator(), scene.run.last_state());
     let facts = match step.act() {
-        Act::Work(Work::Plan(_) | Work::Sleep) => vec![super::moves::governor(&narrator, state)],
+        Act::Work(Work::Plan(_) | Work::Sleep) | Act::Operation(Operation::Bump(_)) => {
+            vec![super::moves::governor(&narrator, state)]
+        }
         act @ (Act::Operation(_) | Act::Work(_) | Act::Fault(_)) => {
             let about = match (step.member(), act) {
                 (Some(member), _) => member.to_string(),
@@ -110,6 +112,6 @@ fn circumstances(scene: &Scene, step: Step) -> String {
                 .collect()
         }
     };
-    let quorum = (!state.has_quorum()).then(|| "there is no quorum".to_owned());
+    let quorum = (!scene.protocol.has_quorum(state)).then(|| "there is no quorum".to_owned());
     list(facts.into_iter().chain(quorum))
 }

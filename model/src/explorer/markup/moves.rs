@@ -20,12 +20,14 @@ pub(in crate::explorer) fn moves(scene: &Scene) -> Markup {
         .filter_map(|&it| Event::new(protocol, state, it))
         .collect();
     let members = state.members().map(|it| it.to_string());
-    let operator = protocol.spec.pins.then(|| OPERATOR.to_owned());
+    let operator = (protocol.spec.offers_pins() || protocol.spec.operator_bumps())
+        .then(|| OPERATOR.to_owned());
     html! {
-        @if !state.has_quorum() {
+        @if !protocol.has_quorum(state) {
             p.caution {
                 b { "No quorum. " }
-                "Nothing commits until more than half of the retained members are up."
+                "Nothing commits until more than half of the retained members are up"
+                @if protocol.spec.cuts_off { " and not cut off" } "."
             }
         }
         @for name in [GOVERNOR.to_owned()].into_iter().chain(members).chain(operator) {
@@ -47,19 +49,23 @@ pub(in crate::explorer) fn moves(scene: &Scene) -> Markup {
 
 /// What the governor can do, or why it can do nothing.
 pub(super) fn governor(narrator: &Narrator, state: &State) -> String {
+    if let Some(waits) = narrator.why_no_commit(state) {
+        return waits;
+    }
     let targets = narrator.protocol.targets(state);
     if targets.is_empty() {
-        return format!("there is no target: {}", narrator.why_no_target(state));
+        return format!("there is no target: {}", narrator.why_no_move(state, None));
     }
     let noun = if targets.iter().count() == 1 {
         "target is"
     } else {
         "targets are"
     };
-    let waits = match (state.plan, state.has_quorum()) {
+    let waits = match (state.plan, narrator.protocol.has_quorum(state)) {
         (Some(_), _) => ", and a plan is in flight",
         (None, false) => ", but it cannot plan without a quorum",
         (None, true) if state.is_asleep => ", but it is asleep",
+        (None, true) if narrator.protocol.spec.operator_bumps() => ", if an operator asks",
         (None, true) => "",
     };
     let versions = list(targets.iter().map(|it| narrator.version(it)));

@@ -59,11 +59,11 @@ pub(super) fn picture(protocol: &Protocol, state: &State, before: Option<&State>
             }
             tbody {
                 @for row in [Row::Registry, Row::Governor].into_iter().chain(members) {
-                    @let (name, status) = row.heading(state);
+                    @let (name, status) = row.heading(protocol, state);
                     @let (old, new) = (row.chips(protocol, before), row.chips(protocol, state));
                     tr.member[matches!(row, Row::Member(_))].expelled[status == "expelled"] data-row=(name) {
                         th scope="row" {
-                            (name) " " small.changed[status != row.heading(before).1] { (status) }
+                            (name) " " small.changed[status != row.heading(protocol, before).1] { (status) }
                         }
                         @for (release, zone) in protocol.releases().zip(&zones) {
                             td class=(zone.0) { (cell(release, &old, &new)) }
@@ -118,10 +118,11 @@ fn cell(release: Release, old: &[Chip], new: &[Chip]) -> Markup {
 }
 
 impl Row {
-    fn heading(self, state: &State) -> (String, &'static str) {
+    fn heading(self, protocol: &Protocol, state: &State) -> (String, &'static str) {
         let member = match self {
-            Self::Registry if state.has_quorum() => return ("registry".into(), ""),
+            Self::Registry if protocol.has_quorum(state) => return ("registry".into(), ""),
             Self::Registry => return ("registry".into(), "no quorum"),
+            Self::Governor if state.is_asleep => return ("governor".into(), "asleep"),
             Self::Governor => return ("governor".into(), ""),
             Self::Member(member) => member,
         };
@@ -129,6 +130,7 @@ impl Row {
             (Record::None, true) => "spare",
             (Record::None, false) => "joining",
             (Record::Retained(_), true) => "down",
+            (Record::Retained(_), false) if protocol.is_cut_off(state, member) => "cut off",
             (Record::Retained(_), false) => "",
             (Record::Expelled(_), _) => "expelled",
         };
@@ -143,6 +145,9 @@ impl Row {
             Self::Registry => vec![
                 Some(marker("version", "cluster version", state.cluster_version)),
                 state.pin.map(|it| marker("pin", "pin", it)),
+                state
+                    .peak
+                    .map(|it| marker("peak on-disk", "highest in the log", it)),
             ],
             Self::Governor => vec![
                 plan("plan in-flight", ["plan", "void plan"], state.plan),
@@ -160,11 +165,10 @@ impl Row {
 
 /// A chip for a version, which no window applies to.
 fn marker(kind: &'static str, label: &'static str, release: Release) -> Chip {
-    let flagged = false;
     Chip {
         kind,
         label,
-        binary: Binary { release, flagged },
+        binary: release.unflagged(),
         standing: Standing::Inside,
     }
 }
@@ -205,6 +209,7 @@ fn member_chips(protocol: &Protocol, state: &State, member: Member) -> Vec<Optio
         }),
         state
             .learnt(member)
-            .map(|it| marker("learnt", "learnt", it)),
+            .map(|it| marker("learnt on-disk", "learnt", it)),
+        (state.slot(member).disk_format).map(|it| marker("format on-disk", "disk format", it)),
     ]
 }

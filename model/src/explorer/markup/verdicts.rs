@@ -7,15 +7,19 @@ use crate::base::property::{Property, Verdict};
 use crate::base::text::counted;
 use crate::check::{CheckReport, PropertyReport};
 use crate::explorer::Link;
-use crate::property::liveness::FAIRNESS;
+use crate::property::liveness::assumptions;
 use crate::protocol::{Protocol, Run};
 use crate::report::text;
+use crate::spec::Spec;
 
 /// While the search goes on, only what it has found to be violated is known.
-pub(in crate::explorer) fn under_way(violations: Option<(&Protocol, &[PropertyReport])>) -> Markup {
+pub(in crate::explorer) fn under_way(
+    spec: &Spec,
+    violations: Option<(&Protocol, &[PropertyReport])>,
+) -> Markup {
     html! {
         ul.verdicts {
-            @for &property in Property::ALL {
+            @for property in spec.properties() {
                 @let found = |(protocol, all): (_, &[PropertyReport])| {
                     Some(result(protocol, all.iter().find(|it| it.property == property)?))
                 };
@@ -41,7 +45,7 @@ pub(in crate::explorer) fn finished(report: &CheckReport) -> Markup {
                     " and " (counted(spec.spares, "spare"))
                 }
                 p { (spec.describe_cluster()) ". Faults: " (spec.describe_faults()) "." }
-                p { "Liveness assumes only that " (FAIRNESS) "." }
+                p { "Liveness assumes only that " (assumptions(spec)) "." }
             },
             Some(flag @ (Limit::MaxStates | Limit::Timeout)) => p.extent.caution {
                 b { "Incomplete after " (states) ". " }

@@ -110,7 +110,7 @@ pub(super) async fn view(State(explorer): Shared, body: Body) -> Result<Lines, L
         "position": { "at": scene.at(), "last": scene.last(), "loopStart": scene.loop_start() },
         "spec": Link::new(spec.clone()).to_string(),
         "origin": spec.describe_origin(),
-        "noVerdicts": markup::verdicts::under_way(None).0,
+        "noVerdicts": markup::verdicts::under_way(spec, None).0,
         "regions": regions,
     });
     Ok(view.into())

@@ -77,12 +77,27 @@ fn text_from_outside_stays_text() {
     }
 }
 
+#[test]
+fn the_picture_shows_what_disks_remember_and_who_is_cut_off() {
+    let steps = "stop:i1,start:i1:7.0,stop:i2,start:i2:7.0,plan:7.0,commit-plan";
+    let scene = scene(&format!(
+        "profile=mongodb&disk-upgrade=start&replays-log=true&steps={steps}"
+    ));
+    let [first, last] = [0, 6].map(|it| markup::frame(&scene, it).0);
+    for words in ["learnt", "disk format", "highest in the log"] {
+        assert!(first.contains(&format!(">{words}</span>")), "{words}");
+    }
+    assert!(last.contains(">cut off</small>") && !first.contains("cut off"));
+}
+
 fn any_walk() -> impl Strategy<Value = Scene> {
     let specs = &[
         "members=2&pins=true&late-requests=2",
         "members=2&join-check=none&restart-check=none&bump-guard=none&bump-counts=running",
         "members=1&bump-guard=revision",
         "profile=etcd-3.5&members=2&leader-changes=true",
+        "profile=cockroach&members=2&leader-changes=true",
+        "profile=mongodb&disk-upgrade=start",
     ][..];
     (select(specs), prop::collection::vec(any::<Index>(), 0..60)).prop_map(|(spec, choices)| {
         let protocol = Protocol::new(&scene(spec).link.spec);

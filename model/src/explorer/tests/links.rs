@@ -15,7 +15,7 @@ const FORMAT_1: &str = "v=1&profile=etcd-3.5&members=1&releases=3.4.32-rc1%2Bb.7
 fn a_link_of_format_1_opens_whole() {
     let spec = "profile = 'etcd-3.5'\n[cluster]\nmembers = 1\nbootstrap = '3.5.16'\n\
         releases = ['3.4.32', '3.5.16', '4.0.0']\nbridges = [{ from = '3.5', to = '4.0' }]\n\
-        [environment]\npins = true\n[expect]\ninside-window = 'violated'";
+        [protocol]\nreplays-log = false\n[environment]\npins = true\n[expect]\ninside-window = 'violated'";
     let scene = scene(FORMAT_1);
     assert_eq!(scene.link.spec, spec.parse().unwrap());
     assert_eq!((scene.at(), scene.last()), (1, 2));
@@ -25,13 +25,41 @@ fn a_link_of_format_1_opens_whole() {
         scene.observed().unwrap().comparisons,
         [["pin", "none", "3.4"]]
     );
-    assert_eq!(scene.link.to_string(), FORMAT_1);
+    let migrated = (FORMAT_1.replace("v=1", "v=2")).replace("&pins=", "&replays-log=false&pins=");
+    assert_eq!(scene.link.to_string(), migrated);
+}
+
+/// The last step is refused where the log is replayed, as it is in today's profile.
+#[test]
+fn a_link_of_format_1_keeps_the_design_that_its_profile_had() {
+    let run = "profile=etcd-3.5&members=1&steps=stop:i1,start:i1:3.4.32:flagged,plan:3.4.32,\
+               commit-plan,learn:i1,stop:i1,start:i1:3.4.32";
+    let refusal = |format| {
+        scene(&format!("v={format}&{run}"))
+            .event(7)
+            .unwrap()
+            .refusal
+    };
+    assert_eq!(
+        [refusal(1), refusal(2)],
+        [None, Some(crate::Refusal::TooOld)]
+    );
+}
+
+#[test]
+fn a_listed_name_survives_a_link() {
+    let spec = "[cluster]\nnumbering = 'listed'\nreleases = ['a, b:flagged', '5% & <more>']";
+    let protocol = crate::Protocol::new(&spec.parse().unwrap());
+    let run = crate::testing::run_of(
+        &protocol,
+        "start(i4, 5% & <more>); stop(i1); start(i1, a, b:flagged)",
+    );
+    assert_eq!(scene(&Link::to_run(&protocol, &run).to_string()).run, run);
 }
 
 #[test]
 fn every_example_spec_survives_a_link() {
-    let dir = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("specs");
-    let files = dir.read_dir().unwrap().map(|it| it.unwrap().path());
+    let files = crate::testing::example_specs().into_iter();
     let mut specs: Vec<_> = files.map(|it| Spec::load(&it, None).unwrap()).collect();
     assert!(specs.len() > 20);
     specs.extend(Profile::ALL.iter().map(|it| it.spec()));
@@ -57,7 +85,7 @@ fn a_downloaded_trace_opens_as_the_same_link() {
 fn a_bad_link_says_what_is_wrong() {
     let too_long = format!("steps={}", "stop:i1,".repeat(5_001));
     for (link, cause) in [
-        ("v=2", "format 2"),
+        ("v=3", "format 3"),
         ("at=3&steps=stop:i1", "at step 3, but has 1 step"),
         ("at=x", "takes a number"),
         ("members=2&members=3", "`members` twice"),
@@ -68,6 +96,8 @@ fn a_bad_link_says_what_is_wrong() {
         ("members=1%0Apins=true", "takes a count"),
         ("pins=yes", "takes a boolean"),
         ("releases=1.0,x", "`x` is not a version"),
+        ("window=0", "from 1 up"),
+        ("releases=[]%0Aspares=3", "is not a version"),
         ("bridges=25.5", "not a bridge"),
         ("divergence=7", "cannot be read"),
         (&too_long, "5,001 steps"),

@@ -27,12 +27,14 @@ impl Narrator<'_> {
     pub(crate) fn parts(&self, state: &State) -> Vec<(String, String)> {
         let none = || "none".to_owned();
         let version = |it: Option<Release>| it.map_or_else(none, |it| self.version(it).to_string());
+        let series = |it: Option<Release>| it.map_or_else(none, |it| self.series(it));
         let plan = |plan: Option<Plan>| {
             let void = plan.is_some_and(|plan| plan.stale);
             version(plan.map(|plan| plan.target)) + if void { ", void" } else { "" }
         };
         let State {
             cluster_version,
+            peak,
             pin,
             plan: own_plan,
             orphan,
@@ -42,6 +44,7 @@ impl Narrator<'_> {
         } = *state;
         let mut parts = vec![
             ("cluster version".into(), version(Some(cluster_version))),
+            ("highest series in the log".into(), series(peak)),
             ("pin".into(), version(pin)),
         ];
         for (
@@ -51,6 +54,7 @@ impl Narrator<'_> {
                 process,
                 late,
                 learnt,
+                disk_format,
             },
         ) in state.members().zip(slots)
         {
@@ -59,6 +63,11 @@ impl Narrator<'_> {
                 Process::Asking(binary) => format!("asking {}", self.binary(binary)),
                 Process::Proposed(request) => format!("proposed {}", self.binary(request.binary)),
                 Process::Running(binary) => format!("running {}", self.binary(binary)),
+            };
+            let cut_off = if self.protocol.is_cut_off(state, member) && !state.is_expelled(member) {
+                ", cut off"
+            } else {
+                ""
             };
             let record = match record {
                 Record::None => none(),
@@ -69,10 +78,11 @@ impl Narrator<'_> {
                 self.binary(late.request.binary) + if late.superseded { ", superseded" } else { "" }
             });
             parts.extend([
-                (member.to_string(), process),
+                (member.to_string(), process + cut_off),
                 (format!("{member}'s record"), record),
                 (format!("{member}'s late request"), late),
                 (format!("{member}'s learnt version"), version(learnt)),
+                (format!("{member}'s disk format"), series(disk_format)),
             ]);
         }
         parts.push((

@@ -4,7 +4,8 @@ use super::Narrator;
 use crate::base::property::Property;
 use crate::base::text::list;
 use crate::property::liveness::lowest_asked;
-use crate::protocol::Run;
+use crate::protocol::{Release, Run};
+use crate::spec::Window;
 
 impl Narrator<'_> {
     /// `None` if the run does not end as a counterexample to `property` does.
@@ -22,8 +23,12 @@ impl Narrator<'_> {
         match property {
             Property::InsideWindow => {
                 let (member, binary) = self.protocol.outsider(state, state.serving())?;
+                let cut_off = match self.protocol.is_cut_off(state, member) {
+                    true => ", cut off from the others",
+                    false => "",
+                };
                 Some(format!(
-                    "{member} runs {}, but {window}.",
+                    "{member} runs {}{cut_off}, but {window}.",
                     self.binary(binary)
                 ))
             }
@@ -38,8 +43,12 @@ impl Narrator<'_> {
                 let records = state
                     .retained()
                     .map(|(member, binary)| format!("{member} at {}", self.binary(binary)));
+                let bound = match self.protocol.spec.window {
+                    Window::Series(1) => "span only one series and one that follows it".to_owned(),
+                    wider => format!("be only {wider} series apart"),
+                };
                 Some(format!(
-                    "The records have {}, but may span only one series and one that follows it.",
+                    "The records have {}, but may {bound}.",
                     list(records)
                 ))
             }
@@ -48,37 +57,87 @@ impl Narrator<'_> {
                  member's flagged record asked for that.",
                 self.series(run.events().last()?.before.cluster_version)
             )),
-            Property::EventuallyBumps => self.stuck(
-                run,
-                format!("Every member runs a series that follows {series}"),
-            ),
+            Property::CanRestart => {
+                let member = self.protocol.locked_out(state)?;
+                let binaries = self.protocol.binaries_in_window(state);
+                let objections =
+                    binaries.filter_map(|it| self.protocol.objection(state, member, it));
+                let mut reasons: Vec<_> = objections.map(|it| self.objection(it)).collect();
+                reasons.dedup();
+                Some(format!(
+                    "No binary can start {member} again: {window}, but {}.",
+                    list(reasons)
+                ))
+            }
+            Property::CanRollBack => {
+                let (member, version) = (self.protocol.past_return(state)?, state.cluster_version);
+                let objection = self
+                    .protocol
+                    .objection(state, member, version.unflagged())?;
+                let is_pinned =
+                    (state.pin).is_some_and(|it| self.protocol.releases.same_series(it, version));
+                Some(format!(
+                    "{} keeps the cluster at {series}, but {member} cannot go back to {}: {}.",
+                    if is_pinned {
+                        "The pin"
+                    } else {
+                        "A flagged member"
+                    },
+                    self.version(version),
+                    self.objection(objection)
+                ))
+            }
+            Property::EventuallyBumps => {
+                let later = match self.protocol.spec.window {
+                    Window::Series(1) => "that follows",
+                    _ => "later than",
+                };
+                self.stuck(
+                    run,
+                    format!("Every member runs a series {later} {series}"),
+                    None,
+                )
+            }
             Property::BumpsDespiteChurn => self.stuck(
                 run,
                 format!("There is a quorum and every member's record is upgraded from {series}"),
+                None,
             ),
             Property::EventuallyLowers => {
-                let asked = self.series(lowest_asked(state)?);
-                self.stuck(
-                    run,
-                    format!("A downgrade to {asked} is asked for and every member fits it"),
-                )
+                let asked = lowest_asked(state)?;
+                let series = self.series(asked);
+                let premise =
+                    format!("A downgrade to {series} is asked for and every member fits it");
+                self.stuck(run, premise, Some(asked))
             }
         }
     }
 
-    fn stuck(&self, run: &Run, premise: String) -> Option<String> {
+    /// `asked` is where a downgrade should lead.
+    fn stuck(&self, run: &Run, premise: String, asked: Option<Release>) -> Option<String> {
         let state = run.last_state();
         let (first, last) = (run.loop_start()? + 1, run.events().len());
-        let cause = if first > last && self.protocol.sleeps_on_a_target(state) {
-            "the governor is asleep, and nothing wakes it".to_owned()
-        } else if first > last {
-            self.why_no_target(state)
-        } else {
+        let cause = if first <= last {
             format!("steps {first} to {last} repeat")
+        } else if !self.protocol.has_quorum(state) {
+            "too many members are cut off for a quorum".to_owned()
+        } else if let Some(waits) = self.why_no_commit(state) {
+            waits
+        } else if self.protocol.sleeps_on_a_target(state) {
+            "the governor is asleep, and nothing wakes it".to_owned()
+        } else {
+            self.why_no_move(state, asked)
         };
-        let version = self.version(state.cluster_version);
+        let version = state.cluster_version;
+        let stays = match run.events()[first - 1..]
+            .iter()
+            .all(|it| it.after.cluster_version == version)
+        {
+            true => self.version(version).to_string(),
+            false => format!("in series {}", self.series(version)),
+        };
         Some(format!(
-            "{premise}, but the cluster version stays {version} for ever: {cause}."
+            "{premise}, but the cluster version stays {stays} for ever: {cause}."
         ))
     }
 }

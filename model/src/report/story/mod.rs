@@ -3,6 +3,7 @@
 mod changes;
 mod conclusion;
 mod no_target;
+mod refusal;
 mod sentence;
 
 use std::fmt;
@@ -11,6 +12,7 @@ use crate::base::property::Property;
 use crate::base::text::list;
 use crate::base::version::{Series, Version};
 use crate::protocol::{Binary, Event, Protocol, Release, Run};
+use crate::spec::Window;
 
 /// A run in plain words. Displays as numbered steps, each with what it changed.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -94,8 +96,8 @@ impl Narrator<'_> {
         self.protocol.version(release)
     }
 
-    fn series(&self, release: Release) -> Series {
-        self.protocol.releases.series(release)
+    fn series(&self, release: Release) -> String {
+        (self.protocol.spec).series_name(self.protocol.releases.series(release))
     }
 
     pub(crate) fn binary(&self, binary: Binary) -> String {
@@ -105,17 +107,27 @@ impl Narrator<'_> {
     /// "24.8 and 24.9"
     pub(crate) fn window(&self, version: Release) -> String {
         let spec = &self.protocol.spec;
-        let own = self.series(version);
-        let bridged = spec.bridges.iter().filter(|(from, _)| *from == own);
-        let mut plain: Vec<Series> = [own].into_iter().chain(own.next_minor()).collect();
-        plain.extend(bridged.map(|(_, to)| to));
-        plain.dedup();
+        let own = self.protocol.releases.series(version);
+        let name = |series: Series| spec.series_name(series);
+        let plain: Vec<String> = match spec.window {
+            Window::Any => vec![name(own), "any later series".to_owned()],
+            _ if spec.lists_releases() => spec.within_reach(own).into_iter().map(name).collect(),
+            Window::Series(count @ 2..) => {
+                vec![name(own), format!("up to {count} series after it")]
+            }
+            Window::Series(_) => {
+                let bridged = spec.bridges.iter().filter(|(from, _)| *from == own);
+                let mut series: Vec<Series> = [own].into_iter().chain(own.next_minor()).collect();
+                series.extend(bridged.map(|(_, to)| to));
+                series.dedup();
+                series.into_iter().map(name).collect()
+            }
+        };
         let flagged = spec
             .flag_series
             .iter()
             .filter(|&&earlier| spec.follows(own, earlier));
-        let flagged = flagged.map(|series| format!("flagged {series}"));
-        let allowed = plain.iter().map(Series::to_string).chain(flagged);
-        list(allowed)
+        let flagged = flagged.map(|&series| format!("flagged {}", name(series)));
+        list(plain.into_iter().chain(flagged))
     }
 }

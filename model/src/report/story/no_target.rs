@@ -2,28 +2,69 @@
 
 use super::Narrator;
 use crate::base::text::list;
-use crate::protocol::{Binary, Member, Record, Release, State};
-use crate::spec::{BumpTarget, Granularity};
+use crate::protocol::{Binary, Group, Member, Record, Release, State};
+use crate::spec::{BumpCounts, BumpTarget, Granularity};
+
+const NEVER_LOWERS: &str = "this design never lowers the version";
+const NO_REASON: &str = "has no target";
 
 impl Narrator<'_> {
-    /// For a state in which [`crate::Protocol::targets`] is empty.
-    pub(crate) fn why_no_target(&self, state: &State) -> String {
-        let mut readings = Vec::new();
-        for (member, reading) in self.protocol.counted(state) {
-            match reading {
-                Some(binary) => readings.push((member, binary)),
-                None => return format!("the governor polls {member}, which is not running"),
-            }
+    /// For a state in which some group has no target, or there is no group. Where an operator
+    /// bumps, it says why `asked` is not one, or else why the next series is not.
+    pub(crate) fn why_no_move(&self, state: &State, asked: Option<Release>) -> String {
+        let (protocol, current) = (self.protocol, state.cluster_version);
+        if let Some((member, _)) = protocol.counted(state).find(|it| it.1.is_none()) {
+            return format!(
+                "the governor polls {member}, which {}",
+                self.absence(state, member)
+            );
         }
-        let Some(lowest) = readings.iter().map(|(_, binary)| binary.release).min() else {
-            return "the governor counts only running members, and there are none".to_owned();
+        let next = (protocol.releases()).find(|&it| protocol.releases.lower_series(current, it));
+        let asked = asked.or(next).filter(|_| protocol.spec.operator_bumps());
+        let lacks_it =
+            |it: &Group| asked.map_or(it.targets.is_empty(), |asked| !it.targets.contains(asked));
+        let Some(Group { members, .. }) = protocol.groups(state).into_iter().find(lacks_it) else {
+            return match protocol.spec.bump_counts {
+                BumpCounts::Quorum => "the governor counts a running majority, and there is none",
+                _ => "the governor counts only running members, and there are none",
+            }
+            .to_owned();
         };
-        let counted = readings
+        let obstacle = match asked {
+            Some(asked) => self.obstacle_to_asking(state, &members, asked),
+            None if protocol.spec.operator_bumps() => "there is no later release".to_owned(),
+            None => self.obstacle(state, &members),
+        };
+        let counts = if protocol.spec.counts_a_group() {
+            "may count only"
+        } else {
+            "counts"
+        };
+        let counted = members
             .iter()
             .map(|&(member, it)| self.reading(state, member, it));
-        let candidate = state.pin.map_or(lowest, |pin| pin.min(lowest));
-        let obstacle = self.obstacle(state, &readings, candidate);
-        format!("the governor counts {}, and {obstacle}", list(counted))
+        format!("the governor {counts} {}, and {obstacle}", list(counted))
+    }
+
+    /// Whom the plan in flight waits for, if it waits.
+    pub(crate) fn why_no_commit(&self, state: &State) -> Option<String> {
+        let target = state.plan?.target;
+        let member = self.protocol.unprepared(state, target)?;
+        let waits = format!(
+            "the plan waits for {member} to store {}",
+            self.version(target)
+        );
+        Some(match self.protocol.heard_running(state, member) {
+            Some(_) => waits,
+            None => format!("{waits}, and that member {}", self.absence(state, member)),
+        })
+    }
+
+    fn absence(&self, state: &State, member: Member) -> &'static str {
+        match self.protocol.is_cut_off(state, member) {
+            true => "is cut off",
+            false => "is not running",
+        }
     }
 
     /// "i1 as 24.7.1", with whatever makes that reading surprising.
@@ -41,9 +82,34 @@ impl Narrator<'_> {
         format!("{member} as {}{note}", self.binary(binary))
     }
 
-    /// Which of the rules for a target keeps the cluster from moving to `candidate`.
-    fn obstacle(&self, state: &State, readings: &[(Member, Binary)], candidate: Release) -> String {
+    /// Which of the rules for a target keeps an operator from having `asked`.
+    fn obstacle_to_asking(
+        &self,
+        state: &State,
+        readings: &[(Member, Binary)],
+        asked: Release,
+    ) -> String {
+        let (protocol, name) = (self.protocol, self.version(asked));
+        let is_lower = |one, than| protocol.releases.lower_series(one, than);
+        let member = |blocks: &dyn Fn(Binary) -> bool| readings.iter().find(|it| blocks(it.1));
+        if !protocol.spec.lowers && is_lower(asked, state.cluster_version) {
+            NEVER_LOWERS.to_owned()
+        } else if let Some(pin) = state.pin.filter(|&it| it < asked) {
+            format!("the pin holds the version at {}", self.version(pin))
+        } else if let Some((member, _)) = member(&|it| is_lower(it.release, asked)) {
+            format!("waits for {member} to reach {}", self.series(asked))
+        } else if let Some((member, _)) = member(&|it| !protocol.passes(it, asked)) {
+            format!("{member} does not pass against {name}")
+        } else {
+            NO_REASON.to_owned()
+        }
+    }
+
+    /// Which of the rules for a target keeps the cluster from following these readings.
+    fn obstacle(&self, state: &State, readings: &[(Member, Binary)]) -> String {
         let (protocol, current) = (self.protocol, state.cluster_version);
+        let versions = readings.iter().map(|it| it.1.release);
+        let candidate = versions.chain(state.pin).min().unwrap_or(current);
         let takes_any = protocol.spec.bump_target == BumpTarget::Any;
         let must_pass = if takes_any { current } else { candidate };
         let unmoved = readings
@@ -55,7 +121,7 @@ impl Narrator<'_> {
         let is_pinned = state.pin == Some(candidate) && !protocol.differ(candidate, current);
         match (unmoved, misfit) {
             _ if !protocol.spec.lowers && protocol.releases.lower_series(candidate, current) => {
-                "this design never lowers the version".to_owned()
+                NEVER_LOWERS.to_owned()
             }
             _ if is_pinned => format!("the pin holds the version at {}", self.version(current)),
             (Some((member, _)), _) if takes_any || !protocol.differ(candidate, current) => {
@@ -72,7 +138,7 @@ impl Narrator<'_> {
             (_, Some((member, _))) => {
                 format!("{member} does not pass against {}", self.version(must_pass))
             }
-            _ => "has no target".to_owned(),
+            _ => NO_REASON.to_owned(),
         }
     }
 }
@@ -80,17 +146,20 @@ impl Narrator<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Budget, Graph, Protocol, Spec, StateSpace};
+    use crate::{Budget, Graph, Probe, Protocol, Spec, StateSpace, Step};
 
     /// The reasons restate the governor's rules, so a new rule must not go without one.
     #[test]
     fn every_state_with_no_target_has_a_reason() {
-        let mut reasons = String::new();
+        let mut reasons = std::collections::BTreeSet::new();
         for design in [
             "",
             "bump-target = 'any'\nlowers = false\ngranularity = 'series'",
             "bump-target = 'any'\nversion-source = 'polled'",
             "bump-counts = 'running'\nskew-check = false\nupper-bound = false",
+            "bump-counts = 'quorum'\ncuts-off = true",
+            "bump-counts = 'leader'\nbump-target = 'chosen'\nlowers = false",
+            "bump-target = 'chosen'\nversion-source = 'polled'\nbump-guard = 'none'\ncuts-off = true",
         ] {
             let spec = format!(
                 "[cluster]\nmembers = 2\nspares = 0\n[protocol]\n{design}\n\
@@ -100,12 +169,18 @@ mod tests {
             let space = StateSpace::new(protocol.clone(), true);
             let graph = Graph::explore(space, &Budget::default(), |_, _, _, _| {});
             for state in graph.states() {
-                if protocol.targets(state).is_empty() {
-                    reasons += &Narrator { protocol }.why_no_target(state);
+                if !protocol.surely_targets(state, |_| true) {
+                    reasons.insert(Narrator { protocol }.why_no_move(state, None));
+                }
+                for step in protocol.enabled_probes(state) {
+                    if let Step::Probe(Probe::BumpInVain(asked)) = step {
+                        reasons.insert(Narrator { protocol }.why_no_move(state, Some(asked)));
+                    }
                 }
             }
         }
-        assert!(!reasons.contains("has no target"));
+        let reasons = String::from_iter(reasons);
+        assert!(!reasons.contains(NO_REASON));
         for reason in [
             "polls",
             "are none",
@@ -113,6 +188,10 @@ mod tests {
             "pin holds",
             "waits for",
             "not pass",
+            "to reach",
+            "is cut off",
+            "running majority",
+            "may count only",
         ] {
             assert!(reasons.contains(reason), "{reason}");
         }

@@ -3,7 +3,7 @@
 use super::Narrator;
 use crate::base::text::list;
 use crate::protocol::{
-    Binary, Event, Member, Plan, Probe, Process, Record, Refusal, Release, Step,
+    Binary, Event, Member, Objection, Plan, Probe, Process, Record, Release, State, Step,
 };
 use crate::spec::{BumpGuard, Check};
 
@@ -54,9 +54,25 @@ impl Narrator<'_> {
                 format!("{member} learns that the cluster version is {cluster}.")
             }
             Step::Plan(target) => format!(
-                "The governor proposes to move the cluster to {}.",
+                "The governor{} proposes to move the cluster to {}.",
+                self.group_for(before, target)
+                    .map(|it| format!(", counting only {it},"))
+                    .unwrap_or_default(),
                 self.version(target)
             ),
+            Step::Bump(target) => format!(
+                "An operator asks to move the cluster to {}{}.",
+                self.version(target),
+                self.group_for(before, target)
+                    .map(|it| format!(", which takes only {it}"))
+                    .unwrap_or_default(),
+            ),
+            Step::Prepare(member) => match refused {
+                Some(refused) => {
+                    format!("The plan reaches {member}, and {refused}. So the plan is dropped.")
+                }
+                None => format!("{member} stores the plan's target on its disk."),
+            },
             Step::Sleep => "The governor finds no version to move to, and sleeps.".to_owned(),
             Step::CommitPlan => format!("The plan commits{}.", self.result(event, before.plan)),
             Step::LeaderChange => "The leader changes, with its plan still in flight.".to_owned(),
@@ -85,6 +101,7 @@ impl Narrator<'_> {
                 return format!("{verb} {}", self.binary(binary));
             }
             Step::Plan(target) => return format!("Plan a move to {}", self.version(target)),
+            Step::Bump(target) => return format!("Ask for {}", self.version(target)),
             Step::Pin(version) => return format!("Pin {}", self.version(version)),
             Step::Probe(_) => return self.protocol.label(event.step),
             Step::Check(_) => "Check its request",
@@ -95,6 +112,7 @@ impl Narrator<'_> {
             Step::Expel(_) => "Expel",
             Step::Forget(_) => "Forget it, and free the slot",
             Step::Learn(_) => "Learn the cluster version",
+            Step::Prepare(_) => "Store the plan's target",
             Step::Sleep => "Go to sleep",
             Step::CommitPlan => "Commit the plan",
             Step::LeaderChange => "Change the leader",
@@ -105,8 +123,19 @@ impl Narrator<'_> {
         plain.to_owned()
     }
 
+    /// The largest group that has `target`, where the governor counts only a group.
+    fn group_for(&self, state: &State, target: Release) -> Option<String> {
+        let groups = self.protocol.groups(state).into_iter();
+        let group = groups
+            .filter(|it| it.targets.contains(target))
+            .max_by_key(|it| it.members.len())?;
+        let leaves_some_out = group.members.len() < state.retained().count();
+        (self.protocol.spec.counts_a_group() && leaves_some_out)
+            .then(|| list(group.members.iter().map(|it| it.0)))
+    }
+
     fn start(&self, event: &Event, member: Member, binary: Binary) -> String {
-        let name = self.binary(binary);
+        let (before, name, refused) = (&event.before, self.binary(binary), self.refused(event));
         let starts = match event.before.record(member) {
             Record::Retained(last) if last.release < binary.release => {
                 format!("{member} starts again, upgraded to {name}")
@@ -115,18 +144,28 @@ impl Narrator<'_> {
                 format!("{member} starts again, rolled back to {name}")
             }
             Record::Retained(_) => format!("{member} starts again as {name}"),
+            _ if refused.is_some() => format!("{member} starts as {name}"),
             _ => return format!("{member} starts as {name} and asks to join."),
         };
+        let checks = |learnt| {
+            let learnt = self.version(learnt);
+            format!("{starts}, checks itself against the {learnt} on its own disk")
+        };
+        let is_local = self.protocol.check_for(before, member) == Check::Local;
+        let is_rewritten = before.slot(member).disk_format != event.after.slot(member).disk_format;
         match (
-            self.protocol.check_for(&event.before, member),
-            event.before.learnt(member),
+            self.protocol.objection(before, member, binary).zip(refused),
+            before.learnt(member),
         ) {
-            (Check::Local, Some(learnt)) => format!(
-                "{starts}, checks itself against the {} on its own disk, and {}.",
-                self.version(learnt),
-                self.refused(event).as_deref().unwrap_or("serves")
-            ),
-            _ => format!("{starts}."),
+            (Some((Objection::Learnt(learnt, _), refused)), _) => {
+                format!("{}, and {refused}.", checks(learnt))
+            }
+            (Some((_, refused)), _) => format!("{starts}, and {refused}."),
+            (None, Some(learnt)) if is_local => format!("{}, and serves.", checks(learnt)),
+            (None, _) if is_rewritten => {
+                format!("{starts}, and rewrites its disk before it is judged.")
+            }
+            (None, _) => format!("{starts}."),
         }
     }
 
@@ -146,8 +185,10 @@ impl Narrator<'_> {
             )
         } else if plan.is_some_and(|plan| plan.stale) {
             ", but is void: the registry changed after it was planned".to_owned()
-        } else if self.protocol.spec.bump_guard == BumpGuard::Commit {
+        } else if self.protocol.plans_find_new_targets() {
             ", but there is no longer a version to move to".to_owned()
+        } else if self.protocol.spec.bump_guard == BumpGuard::Commit {
+            ", but its version is no longer a target".to_owned()
         } else {
             ", but the cluster is at that version already".to_owned()
         }
@@ -167,6 +208,13 @@ impl Narrator<'_> {
                     self.version(version)
                 )
             }
+            Probe::BumpInVain(version) => {
+                format!(
+                    "An operator asks for {}, and {refused}.",
+                    self.version(version)
+                )
+            }
+            Probe::CommitUnprepared => format!("The plan is pressed to commit, and {refused}."),
             Probe::LoseRequest(member) => format!("{member}'s request is lost, and it asks again."),
             Probe::Wake => "The governor wakes, though the spec lets it sleep on.".to_owned(),
             Probe::RestartAll => {
@@ -177,55 +225,5 @@ impl Narrator<'_> {
                 "The governor's proposal is lost, and it proposes again.".to_owned()
             }
         }
-    }
-
-    /// "is refused (too-old): ..."
-    pub(crate) fn refused(&self, event: &Event) -> Option<String> {
-        let Event { before, step, .. } = event;
-        let own_disk = match *step {
-            Step::Start(member, _) => before.learnt(member),
-            _ => None,
-        };
-        let version = own_disk.unwrap_or(before.cluster_version);
-        Some(self.refused_against(event, event.refusal?, version))
-    }
-
-    /// What this design lets in at `version`, which may be a stale one from a member's disk.
-    fn admitted_by(&self, version: Release) -> String {
-        let newer = if self.protocol.spec.upper_bound {
-            ""
-        } else {
-            ", or anything newer"
-        };
-        format!(
-            "version {} allows {}{newer}",
-            self.version(version),
-            self.window(version)
-        )
-    }
-
-    fn refused_against(&self, event: &Event, refusal: Refusal, version: Release) -> String {
-        let why = match refusal {
-            Refusal::Expelled => "it no longer belongs to the cluster".to_owned(),
-            Refusal::Superseded => "a later start was admitted first".to_owned(),
-            Refusal::TooOld | Refusal::TooNew => self.admitted_by(version),
-            Refusal::Skew => {
-                let others = event
-                    .before
-                    .retained()
-                    .filter(|it| Some(it.0) != event.step.member());
-                let others = others.map(|(member, it)| format!("{member} at {}", self.binary(it)));
-                format!(
-                    "with {}, the members' series would be too far apart",
-                    list(others)
-                )
-            }
-            Refusal::LastMember => "nobody would be left".to_owned(),
-            Refusal::PinOutOfRange => format!(
-                "a pin must be {} or of a series just before it",
-                self.version(version)
-            ),
-        };
-        format!("is refused ({refusal}): {why}")
     }
 }

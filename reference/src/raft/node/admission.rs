@@ -65,6 +65,7 @@ impl Node {
         while self.read_index().await.is_err() {
             sleep(RETRY_PAUSE).await;
         }
+        self.require_readable(binary.version()).await?;
         Gate::start(&self, self, identity, binary)
             .await
             .map_err(explain)

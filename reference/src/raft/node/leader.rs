@@ -9,9 +9,10 @@ use super::Node;
 use crate::core::command::{Command, Outcome};
 use crate::core::refusal::{Reason, Refused};
 use crate::core::registry::Registry;
+use crate::core::version::Version;
 use crate::raft::consensus::{View, no_leader};
 use crate::raft::entry::{Action, Applied, Proposal};
-use crate::raft::error::{Error, ErrorKind, cannot_replace_pin};
+use crate::raft::error::{Error, ErrorKind, REPLACING_A_PIN, needs_a_later_release};
 use crate::raft::format;
 use crate::raft::limits::{SMALL_BYTES, check_pairs};
 use crate::raft::peer::wire::{Request, Sender};
@@ -57,19 +58,37 @@ impl Node {
         }
     }
 
+    /// Fails if a member that is up would stop at `version`, which it cannot read.
+    pub(super) async fn require_readable(&self, version: &Version) -> Result<(), Error> {
+        match version.has_dotted_tail() {
+            true => {
+                self.require_later_releases(&format!("{version} cannot be used as a version"))
+                    .await
+            }
+            false => Ok(()),
+        }
+    }
+
+    async fn require_later_releases(&self, what: &str) -> Result<(), Error> {
+        let addresses = self.peers.state.borrow().addresses.clone();
+        let reports = self
+            .survey(&addresses, &addresses.keys().copied().collect())
+            .await;
+        let earlier = reports.values().find(|it| !it.is_extended);
+        earlier.map_or(Ok(()), |it| {
+            Err(needs_a_later_release(what, &self.peers.name_of(it.id)))
+        })
+    }
+
     pub(super) async fn propose_command(
         &self,
         command: &Command,
         revision: Option<u64>,
     ) -> Result<Outcome, Error> {
-        if matches!(command, Command::ReplacePin { .. }) {
-            let addresses = self.peers.state.borrow().addresses.clone();
-            let reports = self
-                .survey(&addresses, &addresses.keys().copied().collect())
-                .await;
-            if let Some(report) = reports.values().find(|it| !it.is_extended) {
-                return Err(cannot_replace_pin(&self.peers.name_of(report.id)));
-            }
+        match command {
+            Command::ReplacePin { .. } => self.require_later_releases(REPLACING_A_PIN).await?,
+            Command::Pin(version) => self.require_readable(version).await?,
+            _ => {}
         }
         let (command, address) = (command.encode().into(), self.address.to_string());
         let proposal = self.proposal(Action::Gate { command, address });

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use skewgate_model::{Binary, Member, Protocol, Release};
 
-use crate::levels::operations::event::{Taken, records};
+use crate::levels::operations::event::Taken;
 
 /// A moment at which a governor that is slightly wrong, in either direction, shows it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -36,10 +36,10 @@ impl Taken {
     ) -> Option<(Edge, Option<Member>)> {
         let (state, version) = (&self.after, key(self.after.cluster_version()));
         let blockers = |blocks: &dyn Fn(Binary) -> bool| {
-            let mut all = records(state).filter(|it| blocks(it.1)).map(|it| it.0);
+            let mut all = state.retained().filter(|it| blocks(it.1)).map(|it| it.0);
             [all.next(), all.next()]
         };
-        let releases = records(state).map(|it| it.1.release);
+        let releases = state.retained().map(|it| it.1.release);
         let lowest = releases.clone().chain(state.pin()).min()?;
         Some(match version.cmp(&key(self.before.cluster_version())) {
             Ordering::Greater => (Edge::Rises, None),
@@ -51,7 +51,9 @@ impl Taken {
                 }
             }
             Ordering::Equal if key(releases.max()?) <= version => {
-                records(&self.before).find(|it| key(it.1.release) > version)?;
+                self.before
+                    .retained()
+                    .find(|it| key(it.1.release) > version)?;
                 (Edge::LevelsOut, None)
             }
             Ordering::Equal => match (blockers(&|it| key(it.release) <= version), state.pin()) {

@@ -3,7 +3,7 @@
 use skewgate_model::{Binary, Protocol, Spec};
 
 use super::situations::{Moment, Situation};
-use crate::levels::operations::event::{Event, Events, Taken, records};
+use crate::levels::operations::event::{Event, Events, Taken};
 
 /// Enough for a count of them to reach two digits.
 const MANY_STARTS: u8 = 11;
@@ -92,7 +92,8 @@ impl History {
             }
             return;
         };
-        let serving = records(before)
+        let serving = before
+            .retained()
             .map(|it| it.0)
             .filter(|&it| !before.is_down(it));
         let leader = serving.min_by_key(|it| self.up_since[it.index()]);

@@ -4,7 +4,7 @@ use fastrand::Rng;
 use skewgate_model::{Act, Binary, Operation, Protocol, Record, State, Step};
 use strum::{EnumCount, VariantArray};
 
-use crate::levels::operations::event::{Taken, records};
+use crate::levels::operations::event::Taken;
 use crate::levels::operations::settling::settling;
 use crate::replay::ReplayContext;
 
@@ -30,6 +30,8 @@ enum Intent {
     Unpin,
     AskInVain,
     RestartAll,
+    BumpUp,
+    BumpDown,
 }
 
 impl Intent {
@@ -67,7 +69,11 @@ impl Intent {
             Operation::Stop(member) if lags(member) => Self::StopLaggard,
             Operation::Stop(_) => Self::StopUpgraded,
             Operation::Forget(_) => Self::TidyUp,
-            Operation::Expel(_) | Operation::Pin(_) if step.is_probe() => Self::AskInVain,
+            Operation::Expel(_) | Operation::Pin(_) | Operation::Bump(_) if step.is_probe() => {
+                Self::AskInVain
+            }
+            Operation::Bump(target) if target > version => Self::BumpUp,
+            Operation::Bump(_) => Self::BumpDown,
             Operation::Expel(member) if lags(member) => Self::ExpelLaggard,
             Operation::Expel(_) => Self::ExpelUpgraded,
             Operation::Pin(_) => Self::Pin,
@@ -91,8 +97,8 @@ impl Mood {
         let mut weights = [0; Intent::COUNT];
         for &intent in Intent::VARIANTS {
             weights[intent as usize] = match intent {
-                Intent::StopLaggard | Intent::Upgrade => up,
-                Intent::StopUpgraded | Intent::RollBack => down,
+                Intent::StopLaggard | Intent::Upgrade | Intent::BumpUp => up,
+                Intent::StopUpgraded | Intent::RollBack | Intent::BumpDown => down,
                 Intent::Unpin => [0, up / 4, up][random.usize(..3)],
                 Intent::TidyUp => [1, 4, 12][random.usize(..3)],
                 Intent::Pin => [0, 1, 4, 8][random.usize(..4)],
@@ -101,7 +107,7 @@ impl Mood {
             };
         }
         let size = match random.bool() {
-            true => records(state).count().max(3),
+            true => state.retained().count().max(3),
             false => random.usize(1..=state.members().count()),
         };
         Self { weights, size }
@@ -124,7 +130,7 @@ impl Mood {
         random: &mut Rng,
     ) -> Option<Taken> {
         let mut options = options(context.protocol, state);
-        let size = records(state).count();
+        let size = state.retained().count();
         loop {
             // What the mood leaves out is still a last resort.
             let weight = |it: Intent| {

@@ -34,13 +34,13 @@ impl Moves {
         let mut moves = Vec::new();
         for operation in protocol.enabled_operations(state) {
             let settling = Settling::after(protocol, state, operation);
-            let settling = settling.filter(|it| it.keeps_quorum(state, operation));
+            let settling = settling.filter(|it| it.keeps_quorum(protocol, state, operation));
             let outcomes = settling.map(|it| it.outcomes).unwrap_or_default();
             let is_only_outcome = outcomes.len() == 1;
             moves.extend(outcomes.into_iter().map(|outcome| {
                 let taken = Taken {
                     before: *state,
-                    operation,
+                    operation: outcome.steps[0],
                     after: outcome.state,
                     refusal: outcome.refusal,
                 };

@@ -10,7 +10,7 @@ use foldhash::fast::FixedState;
 use skewgate_model::{Member, Protocol, Release};
 
 use super::history::{History, Past};
-use crate::levels::operations::event::{Event, Events, Taken, records};
+use crate::levels::operations::event::{Event, Events, Taken};
 
 /// A situation's hash, and how much it is worth to meet it for the first time.
 pub(super) type Situation = (u64, f32);
@@ -44,7 +44,8 @@ impl Moment<'_> {
     fn of_admission(&self, visit: &mut impl FnMut(Situation)) {
         let (before, step) = (&self.taken.before, self.taken.operation);
         let (actor, cluster, operation) = (step.member(), &self.history.cluster, self.operation);
-        let own = records(before)
+        let own = before
+            .retained()
             .find(|it| Some(it.0) == actor)
             .map(|it| self.place(it.1.release));
         let asked = step.release().map(|it| self.place(it));
@@ -52,7 +53,7 @@ impl Moment<'_> {
         let request = (operation, own, asked, needs_flag);
         let count = |side: i8, only_up: bool| {
             let counts = |it: Member| Some(it) != actor && !(only_up && before.is_down(it));
-            let others = records(before).filter(|it| counts(it.0));
+            let others = before.retained().filter(|it| counts(it.0));
             others
                 .filter(|it| self.place(it.1.release).signum() == side)
                 .count()
@@ -104,7 +105,7 @@ impl Moment<'_> {
         let mut visit = |(situation, worth): Situation| visit((situation, worth * scale));
         let (state, version) = (&self.taken.after, self.taken.before.cluster_version());
         let (operation, size, down) = (self.operation, self.size(), self.down());
-        let releases = records(state).map(|it| it.1.release);
+        let releases = state.retained().map(|it| it.1.release);
         meet!(visit, 6.0; edge, self.events);
         meet!(visit, 8.0; edge, size);
         meet!(visit, 12.0; edge, operation, self.pin_and_fall());
@@ -117,7 +118,7 @@ impl Moment<'_> {
             meet!(visit, 2.0; edge, earlier);
             meet!(visit, 0.3; edge, operation, earlier);
         }
-        let members = records(state).map(|it| it.0);
+        let members = state.retained().map(|it| it.0);
         for member in members.filter(|&it| blocker.is_none_or(|one| one == it)) {
             let is_down = state.is_down(member);
             meet!(visit, 2.0; edge, member, is_down, self.leader == Some(member));
@@ -144,11 +145,11 @@ impl Moment<'_> {
     }
 
     fn size(&self) -> usize {
-        records(&self.taken.after).count()
+        self.taken.after.retained().count()
     }
 
     fn down(&self) -> usize {
         let state = &self.taken.after;
-        records(state).filter(|it| state.is_down(it.0)).count()
+        state.retained().filter(|it| state.is_down(it.0)).count()
     }
 }

@@ -57,7 +57,10 @@ pub(super) fn lives(scene: &Scene, layout: &Layout) -> Markup {
                     @let (x, top) = (layout.x(Lane::Member(member)), layout.y(first));
                     rect.life.(class) x=(x - 4) y=(top) width="8"
                         height=(layout.y(first + span.len()) - top) {}
-                    @if class == "outside" { (tag("breach", "outside", (x, top + 21))) }
+                    @if class == "outside" {
+                        @let is_cut_off = scene.protocol.is_cut_off(&scene.state_after(first), member);
+                        (tag("breach", if is_cut_off { "cut off" } else { class }, (x, top + 21)))
+                    }
                 }
             }
         }
@@ -147,7 +150,12 @@ impl Marks<'_> {
                 Act::Operation(Operation::RestartAll) => (remark("all restart")),
                 Act::Work(Work::Check(member)) => { (self.reply(member)) (remark("checked")) },
                 Act::Work(Work::Learn(member)) => { (self.reply(member)) (remark("learnt")) },
-                Act::Work(Work::Plan(target)) => (self.on(Lane::Governor, "binary", &version(target))),
+                Act::Work(Work::Prepare(member)) => { (self.reply(member)) (remark("stored")) },
+                Act::Operation(Operation::Bump(target)) if event.refusal.is_some() => {
+                    (self.on(Lane::Governor, "refused", &version(target))) (remark(""))
+                },
+                Act::Fault(Fault::CommitUnprepared) => (remark("")),
+                Act::Work(Work::Plan(target)) | Act::Operation(Operation::Bump(target)) => (self.on(Lane::Governor, "binary", &version(target))),
                 Act::Work(Work::Sleep) => (self.on(Lane::Governor, "quiet", "sleeps")),
                 Act::Work(Work::Wake) => (self.on(Lane::Governor, "quiet", "wakes")),
                 Act::Work(Work::Commit(it)) | Act::Fault(Fault::Commit(it)) => @match it {

@@ -1,0 +1,78 @@
+//! Why a request is refused.
+
+use super::Narrator;
+use crate::base::text::list;
+use crate::protocol::{Event, Objection, Refusal, Release, Step};
+
+impl Narrator<'_> {
+    /// "is refused (too-old): ..."
+    pub(crate) fn refused(&self, event: &Event) -> Option<String> {
+        let (before, refusal) = (&event.before, event.refusal?);
+        let why = match event.step {
+            Step::Start(member, binary) => match self.protocol.objection(before, member, binary)? {
+                Objection::Learnt(version, _) => self.admitted_by(version),
+                other => self.objection(other),
+            },
+            Step::Prepare(_) => self.admitted_by(before.plan?.target),
+            _ => self.registrys_reason(event, refusal),
+        };
+        Some(format!("is refused ({refusal}): {why}"))
+    }
+
+    /// What is on a disk that turns a binary away.
+    pub(super) fn objection(&self, objection: Objection) -> String {
+        match objection {
+            Objection::Learnt(version, _) => {
+                format!("its disk says that {}", self.admitted_by(version))
+            }
+            Objection::Format(series) => {
+                format!("its disk is in the format of {}", self.series(series))
+            }
+            Objection::Peak(series) => format!(
+                "the log that it replays has an entry that set the cluster version to {}",
+                self.series(series)
+            ),
+        }
+    }
+
+    /// What this design lets in at `version`, which may be a stale one from a member's disk.
+    fn admitted_by(&self, version: Release) -> String {
+        let newer = if self.protocol.spec.upper_bound {
+            ""
+        } else {
+            ", or anything newer"
+        };
+        format!(
+            "version {} allows {}{newer}",
+            self.version(version),
+            self.window(version)
+        )
+    }
+
+    fn registrys_reason(&self, event: &Event, refusal: Refusal) -> String {
+        let version = event.before.cluster_version;
+        match refusal {
+            Refusal::Expelled => "it no longer belongs to the cluster".to_owned(),
+            Refusal::Superseded => "a later start was admitted first".to_owned(),
+            Refusal::TooOld | Refusal::TooNew => self.admitted_by(version),
+            Refusal::Skew => {
+                let others = event
+                    .before
+                    .retained()
+                    .filter(|it| Some(it.0) != event.step.member());
+                let others = others.map(|(member, it)| format!("{member} at {}", self.binary(it)));
+                format!(
+                    "with {}, the members' series would be too far apart",
+                    list(others)
+                )
+            }
+            Refusal::LastMember => "nobody would be left".to_owned(),
+            Refusal::PinOutOfRange => format!(
+                "a pin must be {} or of a series just before it",
+                self.version(version)
+            ),
+            Refusal::NoTarget => self.why_no_move(&event.before, event.step.release()),
+            Refusal::Unprepared => self.why_no_commit(&event.before).unwrap_or_default(),
+        }
+    }
+}

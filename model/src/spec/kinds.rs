@@ -1,0 +1,159 @@
+//! The kinds of value that a key takes, other than releases: how each is read, and shown.
+
+use std::fmt::Display;
+
+use strum::VariantArray;
+
+use super::entry::Entry;
+use super::value::{ALWAYS, Value, words};
+use super::{Spec, Wake};
+use crate::base::error::InputError;
+
+/// The type of a key's field.
+pub(super) trait KeyValue: Sized {
+    /// `spec` has the keys above this one in the table, and the profile's values for the rest.
+    fn read(entry: &Entry, spec: &mut Spec) -> Result<Self, InputError>;
+
+    fn value(&self, spec: &Spec) -> Value;
+}
+
+impl KeyValue for usize {
+    fn read(entry: &Entry, _: &mut Spec) -> Result<Self, InputError> {
+        entry.count()
+    }
+
+    fn value(&self, _: &Spec) -> Value {
+        Value::Count(*self)
+    }
+}
+
+impl KeyValue for bool {
+    fn read(entry: &Entry, _: &mut Spec) -> Result<Self, InputError> {
+        entry.boolean()
+    }
+
+    fn value(&self, _: &Spec) -> Value {
+        Value::Switch(*self)
+    }
+}
+
+/// One of a few names.
+pub(super) trait Choice: Copy + Display + VariantArray {}
+
+impl<T: Choice> KeyValue for T {
+    fn read(entry: &Entry, _: &mut Spec) -> Result<Self, InputError> {
+        entry.choice(T::VARIANTS)
+    }
+
+    fn value(&self, _: &Spec) -> Value {
+        Value::Choice(self.to_string(), words(T::VARIANTS))
+    }
+}
+
+/// How far ahead of the cluster version a binary may be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+pub(crate) enum Window {
+    /// At least 1.
+    #[strum(to_string = "{0}")]
+    Series(usize),
+    #[strum(to_string = "any")]
+    Any,
+}
+
+impl KeyValue for Window {
+    fn read(entry: &Entry, _: &mut Spec) -> Result<Self, InputError> {
+        match (entry.count(), entry.choice(&[Self::Any])) {
+            (Ok(count @ 1..), _) => Ok(Self::Series(count)),
+            (_, Ok(any)) => Ok(any),
+            _ => Err(entry.error(
+                "`window` takes a count of series from 1 up, or \"any\"",
+                "write how far ahead of the cluster version a binary may be, such as window = 2",
+            )),
+        }
+    }
+
+    fn value(&self, _: &Spec) -> Value {
+        let mut offered = Vec::from_iter((1..=4).map(Self::Series).chain([*self, Self::Any]));
+        offered.sort();
+        offered.dedup();
+        Value::Choice(self.to_string(), words(offered))
+    }
+}
+
+/// What an operator may pin.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, VariantArray)]
+#[strum(serialize_all = "kebab-case")]
+pub(crate) enum Pins {
+    #[strum(to_string = "false")]
+    Never,
+    Hold,
+    Lower,
+    #[strum(to_string = "true")]
+    Both,
+}
+
+impl Pins {
+    /// Whether a pin may be at the cluster version.
+    pub(crate) fn may_hold(self) -> bool {
+        matches!(self, Self::Hold | Self::Both)
+    }
+
+    /// Whether a pin may be of a series that the cluster's follows.
+    pub(crate) fn may_lower(self) -> bool {
+        matches!(self, Self::Lower | Self::Both)
+    }
+}
+
+impl KeyValue for Pins {
+    fn read(entry: &Entry, _: &mut Spec) -> Result<Self, InputError> {
+        const HELP: &str = r#"write true or false without quotes, or "hold" or "lower""#;
+        match entry.boolean() {
+            Ok(true) => Ok(Self::Both),
+            Ok(false) => Ok(Self::Never),
+            Err(_) => (entry.choice(&[Self::Hold, Self::Lower]))
+                .map_err(|_| entry.error("`pins` takes a boolean, or a kind of pin", HELP)),
+        }
+    }
+
+    fn value(&self, _: &Spec) -> Value {
+        Value::Choice(self.to_string(), words(Self::VARIANTS))
+    }
+}
+
+/// When the governor looks for a target.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Wakes {
+    Always,
+    /// Once after each of these events. It is indexed by [`Wake`].
+    On([bool; Wake::VARIANTS.len()]),
+}
+
+impl Wakes {
+    #[inline]
+    pub(crate) fn lists(self, event: Wake) -> bool {
+        matches!(self, Self::On(listed) if listed[event as usize])
+    }
+}
+
+impl KeyValue for Wakes {
+    fn read(entry: &Entry, _: &mut Spec) -> Result<Self, InputError> {
+        let Ok(items) = entry.items() else {
+            let help = format!(r#"write "{ALWAYS}", or a list such as ["register", "expel"]"#);
+            let always = entry.choice(&[ALWAYS]).map(|_| Self::Always);
+            return always.map_err(|error| entry.error(error.message(), help));
+        };
+        let mut listed = [false; Wake::VARIANTS.len()];
+        for item in items {
+            listed[item.choice(Wake::VARIANTS)? as usize] = true;
+        }
+        Ok(Self::On(listed))
+    }
+
+    fn value(&self, _: &Spec) -> Value {
+        let listed = Wake::VARIANTS.iter().filter(|&&it| self.lists(it));
+        Value::Events(
+            (*self != Self::Always).then(|| words(listed)),
+            words(Wake::VARIANTS),
+        )
+    }
+}

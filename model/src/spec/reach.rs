@@ -1,0 +1,44 @@
+//! Which series follow which, and how far a window reaches.
+
+use std::collections::BTreeMap;
+
+use super::{Spec, Window};
+use crate::base::version::{Series, Version};
+
+impl Spec {
+    /// Whether `later` is `earlier`'s next minor, or the far end of a bridge from it.
+    pub(crate) fn follows(&self, later: Series, earlier: Series) -> bool {
+        earlier.next_minor() == Some(later) || self.bridges.contains(&(earlier, later))
+    }
+
+    /// Those of the releases' series that are within reach of `own`, lowest first.
+    pub(crate) fn within_reach(&self, own: Series) -> Vec<Series> {
+        let mut released = Vec::from_iter(self.releases.iter().map(Version::series));
+        released.dedup();
+        released.retain(|&it| it >= own);
+        if let Window::Series(most) = self.window {
+            let hops = self.hops_from(own);
+            released.retain(|it| hops[it] <= most as u128);
+        }
+        released
+    }
+
+    /// The fewest hops from `own` to each series that the spec names. They may pass through series
+    /// that it does not. Every hop goes forwards, so one pass upwards finds them all.
+    fn hops_from(&self, own: Series) -> BTreeMap<Series, u128> {
+        const NO_WAY: u128 = u128::MAX;
+        let ends = self.bridges.iter().flat_map(|&(from, to)| [from, to]);
+        let named = self.releases.iter().map(Version::series).chain(ends);
+        let mut hops = BTreeMap::from_iter(named.map(|it| (it, NO_WAY)).chain([(own, 0)]));
+        let ascending = Vec::from_iter(hops.keys().copied());
+        for (at, &from) in ascending.iter().enumerate() {
+            let bridges = self.bridges.range((from, from)..);
+            let bridged = bridges.take_while(|it| it.0 == from).map(|it| (it.1, 1));
+            let next = (ascending.get(at + 1)).and_then(|&to| Some((to, to.minors_after(from)?)));
+            for (to, count) in bridged.chain(next) {
+                hops.insert(to, hops[&to].min(hops[&from].saturating_add(count.into())));
+            }
+        }
+        hops
+    }
+}
