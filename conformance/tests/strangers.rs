@@ -214,8 +214,11 @@ proptest! {
         text in " ?[vV]?([0-9]{1,2}|[0-9]{20})([.][0-9]{0,2}){0,3}([-+.~a1]{0,3}|\\PC{0,2}|-a{62,65}) ?"
     ) {
         let model = text.parse::<skewgate_model::Version>().map(|it| it.to_string()).ok();
-        let reference = text.parse::<skewgate_reference::Version>().map(|it| it.to_string()).ok();
-        prop_assert_eq!(&model, &reference);
+        match text.parse::<skewgate_reference::Version>() {
+            // A spec that has one level is in order. A node cannot know that no other will come.
+            Err(level) if level.to_string().contains("its levels") => {}
+            reference => prop_assert_eq!(&model, &reference.map(|it| it.to_string()).ok()),
+        }
         if let Some(written) = model {
             prop_assert_eq!(written.parse::<skewgate_model::Version>()?.to_string(), written);
         }

@@ -164,9 +164,9 @@ fn the_flag_is_offered_only_from_3_4_32() {
     assert!(run.take(&protocol, join.unwrap()));
     let trace = skewgate_model::Trace::encode(&protocol, &run, "");
     let mut sandbox = Sandbox::new().with("join.json", &trace);
-    for version in ["3.4.31", "3.4.32", "3.5.16"] {
-        let script =
-            format!("echo 'etcd Version: {version}'; echo --next-cluster-version-compatible");
+    let flag = "--next-cluster-version-compatible";
+    for (version, help) in [("3.4.31", flag), ("3.4.32", flag), ("3.5.16", "")] {
+        let script = format!("echo 'etcd Version: {version}'; echo {help}");
         sandbox = with_script(sandbox, version, &script);
     }
     let line = |old| {

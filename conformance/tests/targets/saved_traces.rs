@@ -92,7 +92,7 @@ fn a_violation_that_the_system_settles_its_way_round_is_not_confirmed() {
     );
 
     let takes_lowest =
-        include_str!("any_design.py").replace("max(self.targets()", "min(self.targets()");
+        include_str!("any_design.py").replace("max(self.targets(", "min(self.targets(");
     let sandbox = sandbox.with("any_design.py", &takes_lowest);
     assert_says(&sandbox.expect(0, &line).stdout, "not confirmed");
     assert_eq!(

@@ -26,7 +26,7 @@ impl CheckReport {
             let series = spec.series_name(series);
             if !warnings.iter().any(|it| it.contains(&advice)) {
                 warnings.push(format!(
-                    "no release leads to {series}, so no upgrade to it is tried. {advice}"
+                    "no release leads to {series}, so no bump to it is checked. {advice}"
                 ));
             }
         }

@@ -111,9 +111,8 @@ impl Narrator<'_> {
         let name = |series: Series| spec.series_name(series);
         let plain: Vec<String> = match spec.window {
             Window::Any => vec![name(own), "any later series".to_owned()],
-            _ if spec.lists_releases() => spec.within_reach(own).into_iter().map(name).collect(),
-            Window::Series(count @ 2..) => {
-                vec![name(own), format!("up to {count} series after it")]
+            Window::Series(count) if count > 1 || spec.lists_releases() => {
+                spec.within_reach(own).into_iter().map(name).collect()
             }
             Window::Series(_) => {
                 let bridged = spec.bridges.iter().filter(|(from, _)| *from == own);

@@ -97,7 +97,11 @@ impl Narrator<'_> {
         } else if let Some(pin) = state.pin.filter(|&it| it < asked) {
             format!("the pin holds the version at {}", self.version(pin))
         } else if let Some((member, _)) = member(&|it| is_lower(it.release, asked)) {
-            format!("waits for {member} to reach {}", self.series(asked))
+            let never = match state.record(*member) {
+                Record::Expelled(_) => ", which it never can",
+                _ => "",
+            };
+            format!("waits for {member} to reach {}{never}", self.series(asked))
         } else if let Some((member, _)) = member(&|it| !protocol.passes(it, asked)) {
             format!("{member} does not pass against {name}")
         } else {
@@ -121,11 +125,12 @@ impl Narrator<'_> {
         let is_pinned = state.pin == Some(candidate) && !protocol.differ(candidate, current);
         match (unmoved, misfit) {
             _ if !protocol.spec.lowers && protocol.releases.lower_series(candidate, current) => {
-                NEVER_LOWERS.to_owned()
+                let lowest = self.version(candidate);
+                format!("so could only move down to {lowest}, but {NEVER_LOWERS}")
             }
             _ if is_pinned => format!("the pin holds the version at {}", self.version(current)),
             (Some((member, _)), _) if takes_any || !protocol.differ(candidate, current) => {
-                match protocol.spec.granularity {
+                let waits = match protocol.spec.granularity {
                     Granularity::Patch => {
                         format!("waits for {member} to differ from the cluster version")
                     }
@@ -133,6 +138,10 @@ impl Narrator<'_> {
                         "waits for {member} to leave series {}",
                         self.series(current)
                     ),
+                };
+                match state.pin.filter(|&it| it < current) {
+                    Some(_) => format!("{waits}, as in this design a pin is not enough"),
+                    None => waits,
                 }
             }
             (_, Some((member, _))) => {

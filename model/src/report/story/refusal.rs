@@ -3,6 +3,7 @@
 use super::Narrator;
 use crate::base::text::list;
 use crate::protocol::{Event, Objection, Refusal, Release, Step};
+use crate::spec::Window;
 
 impl Narrator<'_> {
     /// "is refused (too-old): ..."
@@ -37,7 +38,8 @@ impl Narrator<'_> {
 
     /// What this design lets in at `version`, which may be a stale one from a member's disk.
     fn admitted_by(&self, version: Release) -> String {
-        let newer = if self.protocol.spec.upper_bound {
+        let spec = &self.protocol.spec;
+        let newer = if spec.upper_bound || spec.window == Window::Any {
             ""
         } else {
             ", or anything newer"

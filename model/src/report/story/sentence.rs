@@ -69,7 +69,11 @@ impl Narrator<'_> {
             ),
             Step::Prepare(member) => match refused {
                 Some(refused) => {
-                    format!("The plan reaches {member}, and {refused}. So the plan is dropped.")
+                    let binary = before.running(member).map(|it| self.binary(it));
+                    format!(
+                        "The plan reaches {member}, whose {} {refused}. So the plan is dropped.",
+                        binary.as_deref().unwrap_or("binary")
+                    )
                 }
                 None => format!("{member} stores the plan's target on its disk."),
             },
