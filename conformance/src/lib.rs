@@ -26,6 +26,8 @@ mod replay;
 
 mod levels;
 
+mod races;
+
 mod report;
 
 mod targets;
@@ -37,13 +39,14 @@ mod suite;
 pub mod cli;
 
 pub use compare::divergence::{Comparison, Divergence, DivergenceKind};
+pub use races::{Race, RaceOutcome, RaceReport};
 pub use replay::options::{Options, Shard};
 pub use replay::record::{Failure, Report};
 pub use skewgate_model::{Spec, Version};
-pub use suite::{conform, conform_target, conform_target_trace};
+pub use suite::{conform, conform_target, conform_target_trace, race_target};
 pub use target::{
-    Answer, Aspect, Binary, Boot, Declaration, Feature, Level, Log, Observation, ObservedMember,
-    Process, Start, Target, TargetError,
+    Answer, Aspect, Binary, Boot, Declaration, Feature, Hold, Level, Log, Observation,
+    ObservedMember, Process, Start, Target, TargetError,
 };
 
 /// Faulty state machines for testing the suite itself. Not part of the stable interface.

@@ -57,7 +57,7 @@ fn a_folder_imports_only_those_above_it() {
         ),
         (
             "conformance/src",
-            "target compare replay levels report targets suite cli",
+            "target compare replay levels races report targets suite cli",
         ),
         ("reference/src", "core runtime raft cli"),
         ("reference/src/raft", "store http peer consensus node"),
@@ -78,7 +78,7 @@ fn a_folder_imports_only_those_above_it() {
 
 #[test]
 fn targets_import_only_the_trait() {
-    let others = ["compare", "replay", "levels", "report"];
+    let others = ["compare", "replay", "levels", "races", "report"];
     assert_eq!(imports("conformance/src", "targets", &others), [""; 0]);
     assert_ne!(imports("conformance/src", "targets", &["target"]), [""; 0]);
 }

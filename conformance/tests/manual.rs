@@ -72,7 +72,7 @@ fn the_tutorial_goes_as_it_says() {
     );
 }
 
-/// The tutorial, the clusters and real etcd have tests of their own.
+/// The tutorial, the clusters, real etcd and MongoDB have tests of their own.
 #[test]
 #[cfg(unix)]
 fn every_other_command_in_the_manual_runs() {
@@ -91,7 +91,7 @@ fn every_other_command_in_the_manual_runs() {
 
     let pages = pages().into_iter().filter(|it| it != "docs/tutorial.md");
     let mut lines: Vec<_> = pages.flat_map(|it| blocks(&it, "sh")).collect();
-    lines.retain(|it| !it.contains("skewgate node") && !it.contains("--target etcd"));
+    lines.retain(|it| !it.contains("skewgate node") && !it.contains("--binary "));
     let lines: Vec<_> = lines
         .iter()
         .flat_map(|it| it.lines())

@@ -1,6 +1,7 @@
 """A Skewgate adapter for gate.py, and the template for your own. See docs/adapters.md.
 
 skewgate conform --adapter 'python3 adapter.py operations'
+skewgate conform --adapter 'python3 adapter.py operations' --races
 skewgate conform --adapter 'python3 adapter.py steps'
 """
 
@@ -119,6 +120,47 @@ class Operations:
         return {}
 
 
+class Holds(Operations):
+    """What a system adds for `conform --races`. A real one does this in a proxy between members."""
+
+    holds_plan = False
+    held_requests: frozenset[str] = frozenset()
+
+    def hello(self, request: Json) -> Json:
+        answer = super().hello(request)
+        return {**answer, "supports": [*answer["supports"], "hold-plan", "hold-request"]}
+
+    def hold(self, request: Json) -> Json:
+        if request["what"] == "plan":
+            self.holds_plan = True
+        else:
+            self.held_requests |= {request["member"]}
+        return {}
+
+    def release(self, request: Json) -> Json:
+        if request["what"] == "plan":
+            self.holds_plan = False
+        else:
+            self.held_requests -= {request["member"]}
+            super().wait_for_admission(request["member"])
+        return self.settle(request)
+
+    def after_start(self, name: str) -> Json:
+        return {} if name in self.held_requests else super().after_start(name)
+
+    def wake_governor(self) -> None:
+        if self.holds_plan:
+            self.cluster.run_until_idle()
+        else:
+            super().wake_governor()
+
+    def observe(self, request: Json) -> Json:
+        if not (self.holds_plan or self.held_requests):
+            return super().observe(request)
+        self.cluster.run_until_idle()
+        return {**super().observe(request), "governor": self.cluster.plan}
+
+
 class Steps(Operations):
     """What a system adds to let the suite hold its proposals, and so force every race."""
 
@@ -149,7 +191,7 @@ class Steps(Operations):
 
 
 def main() -> None:
-    levels = {"operations": Operations, "steps": Steps}
+    levels = {"operations": Holds, "steps": Steps}
     level = sys.argv[1] if len(sys.argv) > 1 else "operations"
     if level not in levels:
         sys.exit(f"usage: {sys.argv[0]} [operations|steps]")

@@ -30,6 +30,7 @@ Examples:
   skewgate conform --target cluster --shard 1/2
   skewgate conform --target cluster --soak 10m --seed 7
   skewgate conform --target etcd --binary 3.3.15=old/etcd --binary 3.4.16=new/etcd
+  skewgate conform --races --target etcd --binary 3.3.15=old/etcd --binary 3.4.16=new/etcd
   skewgate conform --trace divergences/mine-record.itf.json"
 )]
 pub struct ConformArgs {
@@ -48,6 +49,9 @@ pub struct ConformArgs {
     /// Take long random walks for this long, such as 10m, in place of the usual traces
     #[arg(long, value_name = "DURATION", value_parser = parse_duration, conflicts_with_all = ["trace", "max_traces"])]
     soak: Option<Duration>,
+    /// Try to make the target do each safety counterexample of the spec, or the trace. See docs/races.md
+    #[arg(long, conflicts_with_all = ["selection", "soak", "allow_unsupported"])]
+    races: bool,
     /// Accept that the target lacks these features, though the spec turns them on
     #[arg(long, value_name = "FEATURE,...", value_delimiter = ',', value_parser = parse_feature, conflicts_with = "trace")]
     allow_unsupported: Vec<Feature>,
@@ -68,6 +72,9 @@ fn parse_feature(text: &str) -> Result<Feature, String> {
 impl ConformArgs {
     /// Runs the subcommand.
     pub fn run(self) -> Result<Exit, InputError> {
+        if self.races {
+            return self.race().or_else(|error| self.report_bad_input(&error));
+        }
         let (results, by_scenario) = match self.replay() {
             Ok(replayed) => replayed,
             Err(error) => return self.report_bad_input(&error),
@@ -78,6 +85,34 @@ impl ConformArgs {
             Format::Junit => cli::junit::document(junit::suites(&results, by_scenario)),
         })?;
         Ok(worst(&results))
+    }
+
+    fn race(&self) -> Result<Exit, InputError> {
+        let target = self.target.choose(self.limits.timeout())?;
+        let settings = (&self.limits, &self.selection);
+        let mut runner = Runner::new(&target, settings, self.trace_out.as_deref())?;
+        let result = match &self.trace {
+            Some(path) => {
+                let spec_arguments = self.spec_arguments();
+                runner.race_trace(
+                    &self.load(path)?,
+                    &Source {
+                        path,
+                        spec_arguments,
+                    },
+                )?
+            }
+            None => {
+                let (name, spec) = defaults::to_race(&target, self.file.as_deref(), &self.spec)?;
+                runner.race(name, &spec)?
+            }
+        };
+        print(match self.format {
+            Format::Text => result.text(),
+            Format::Json => result.json().to_string(),
+            Format::Junit => cli::junit::document(vec![result.junit()]),
+        })?;
+        Ok(result.exit())
     }
 
     /// A CI system that finds no report may show nothing at all.

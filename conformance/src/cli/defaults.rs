@@ -86,6 +86,22 @@ pub(super) fn for_target(
     })
 }
 
+/// Whose counterexamples `conform --races` tries on `target`.
+pub(super) fn to_race(
+    target: &Chosen,
+    file: Option<&Path>,
+    args: &SpecArgs,
+) -> Result<NamedSpec, InputError> {
+    let (name, spec) = match (file, args.profile.or(target.system.profile())) {
+        (None, None) => {
+            let (name, spec): NamedSpec = built_in!("races");
+            (name, args.resize(spec)?)
+        }
+        (_, usual) => one(file, args, usual, FOR_OPERATIONS)?,
+    };
+    Ok((name, target.system.fit(spec)?))
+}
+
 /// What `traces` writes.
 pub(super) fn to_write(
     level: Level,

@@ -1,4 +1,4 @@
-//! Runs the suite for the command line, and keeps each divergence so that it can be replayed.
+//! Runs the suite for the command line, and keeps each divergence or race so that it can be replayed.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -6,12 +6,13 @@ use std::time::Duration;
 use skewgate_model::cli::{
     LimitArgs, TraceDir, print_error, print_note, stop_when_interrupted, with_progress,
 };
-use skewgate_model::{InputError, Observed, Spec, Trace};
+use skewgate_model::{InputError, Observed, Protocol, Run, Spec, Trace};
 
 use super::selection::SelectionArgs;
 use super::target_args::Chosen;
+use crate::report::races::RaceResult;
 use crate::report::results::{Saved, SpecResult};
-use crate::{Comparison, Divergence, Feature, Log, Options, Report, suite};
+use crate::{Comparison, Divergence, Failure, Feature, Log, Options, Race, Report, suite};
 
 pub(super) struct Runner<'a> {
     target: &'a Chosen,
@@ -27,6 +28,15 @@ pub(super) struct Runner<'a> {
 pub(super) struct Source<'a> {
     pub(super) path: &'a Path,
     pub(super) spec_arguments: Vec<String>,
+}
+
+/// A run to save, with what it takes to have it again.
+struct Kept<'a> {
+    subject: String,
+    run: (&'a Protocol, &'a Run),
+    observed: Option<Observed>,
+    logs: &'a [Log],
+    flags: &'a [&'a str],
 }
 
 impl<'a> Runner<'a> {
@@ -72,35 +82,98 @@ impl<'a> Runner<'a> {
         source: &Source,
     ) -> Result<SpecResult, InputError> {
         let (target, options) = (self.target, self.options());
-        let started = trace
-            .run
-            .events()
-            .iter()
-            .filter_map(|it| Some(it.step.binary()?.release));
-        for release in started.chain([trace.protocol.initial_state().cluster_version()]) {
-            target
-                .system
-                .require_release(trace.protocol.version(release))?;
-        }
+        self.require_releases(trace)?;
         let new_target = || target.system.new_target(&target.work_dir);
         let report = suite::run_trace(trace, &options, &target.declaration, &new_target)?;
         Ok(self.keep(source.path.display().to_string(), report, Some(source)))
     }
 
+    fn require_releases(&self, trace: &Trace) -> Result<(), InputError> {
+        let started = trace
+            .run
+            .events()
+            .iter()
+            .filter_map(|it| Some(it.step.binary()?.release));
+        let mut all = started.chain([trace.protocol.initial_state().cluster_version()]);
+        all.try_for_each(|it| {
+            self.target
+                .system
+                .require_release(trace.protocol.version(it))
+        })
+    }
+
+    pub(super) fn race(&mut self, name: String, spec: &Spec) -> Result<RaceResult, InputError> {
+        self.force(name, (spec, None), None)
+    }
+
+    pub(super) fn race_trace(
+        &mut self,
+        trace: &Trace,
+        source: &Source,
+    ) -> Result<RaceResult, InputError> {
+        self.require_releases(trace)?;
+        let name = source.path.display().to_string();
+        self.force(
+            name,
+            (trace.protocol.spec(), Some(&trace.run)),
+            Some(source),
+        )
+    }
+
+    fn force(
+        &mut self,
+        name: String,
+        subject: (&Spec, Option<&Run>),
+        source: Option<&Source>,
+    ) -> Result<RaceResult, InputError> {
+        let (target, options) = (self.target, self.options());
+        let report = with_progress(
+            &format!("forcing the races of {name}"),
+            &options.budget,
+            || {
+                let new_target = || target.system.new_target(&target.work_dir);
+                suite::run_races(subject, &options, &target.declaration, &new_target)
+            },
+        )?;
+        let is_asked_for = self.trace_dir.is_some();
+        let save = |race: &Race| {
+            let is_worth_it = !race.seen.is_empty() || (is_asked_for && race.was_run());
+            let held = race.holds.iter().take(1).map(|it| format!("-{it}"));
+            let run = Kept {
+                subject: race.properties[0].to_string() + &held.collect::<String>(),
+                run: (&report.protocol, &race.run),
+                observed: None,
+                logs: &race.logs,
+                flags: &["--races"],
+            };
+            let saved = is_worth_it.then(|| self.save(&name, run, source))?;
+            saved.map_err(|it| print_error(&it)).ok()
+        };
+        let saved = report.races.iter().map(save).collect();
+        let failure_logs = self.tell_failure(&name, report.failure.as_ref());
+        Ok(RaceResult {
+            name,
+            report,
+            saved,
+            failure_logs,
+        })
+    }
+
     /// What cannot be saved is still reported.
     fn keep(&mut self, name: String, report: Report, source: Option<&Source>) -> SpecResult {
-        let save = |it| self.save(&name, &report, it, source);
+        let save = |it: &Divergence| {
+            let run = Kept {
+                subject: it.kind.name().to_owned(),
+                run: (&report.protocol, &it.run),
+                observed: Some(observed(&report, it)),
+                logs: &it.logs,
+                flags: &[],
+            };
+            self.save(&name, run, source)
+        };
         let saved: Result<_, _> = report.divergences.iter().map(save).collect();
         let saved = saved.map_err(|it| print_error(&it)).unwrap_or_default();
-        let mut failure_logs = None;
-        if let Some(failure) = &report.failure {
-            match &failure.breach {
-                Some(breach) => print_note(InputError::new(&failure.message, breach.help())),
-                None => print_note(format_args!("error: {}", failure.message)),
-            }
-            let kept = self.save_logs(&name, "failure", &failure.logs);
-            failure_logs = kept.map_err(|it| print_error(&it)).unwrap_or_default();
-        }
+        let failure_logs = self.tell_failure(&name, report.failure.as_ref());
         SpecResult {
             name,
             report,
@@ -110,31 +183,41 @@ impl<'a> Runner<'a> {
         }
     }
 
+    /// Returns where its logs were saved.
+    fn tell_failure(&mut self, name: &str, failure: Option<&Failure>) -> Option<PathBuf> {
+        let failure = failure?;
+        match &failure.breach {
+            Some(breach) => print_note(InputError::new(&failure.message, breach.help())),
+            None => print_note(format_args!("error: {}", failure.message)),
+        }
+        let kept = self.save_logs(name, "failure", &failure.logs);
+        kept.map_err(|it| print_error(&it)).unwrap_or_default()
+    }
+
     fn save(
         &mut self,
         name: &str,
-        report: &Report,
-        divergence: &Divergence,
+        kept: Kept,
         source: Option<&Source>,
     ) -> Result<Saved, InputError> {
-        let kind = divergence.kind.name();
         let trace = match source {
             Some(source) => source.path.to_owned(),
-            None => {
-                let run = (&report.protocol, &divergence.run);
-                let observed = observed(report, divergence);
-                self.dir()?
-                    .save_with_page(name, kind, run, Some(observed))?
-            }
+            None => self
+                .dir()?
+                .save_with_page(name, &kept.subject, kept.run, kept.observed)?,
         };
         let spec = source.iter().flat_map(|it| &it.spec_arguments);
         let arguments = spec.chain(&self.target.arguments).map(String::as_str);
         let path = trace.display().to_string();
-        let words = ["skewgate", "conform"].into_iter().chain(arguments);
+        let words = ["skewgate", "conform"]
+            .iter()
+            .chain(kept.flags)
+            .copied()
+            .chain(arguments);
         Ok(Saved {
             command: shlex::try_join(words.chain(["--trace", &path])).ok(),
             trace,
-            logs: self.save_logs(name, kind, &divergence.logs)?,
+            logs: self.save_logs(name, &kept.subject, kept.logs)?,
         })
     }
 

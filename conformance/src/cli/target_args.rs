@@ -11,7 +11,7 @@ use crate::suite;
 use crate::target::Declaration;
 use crate::targets::adapter::Patience;
 use crate::targets::children::Scratch;
-use crate::targets::etcd::Given;
+use crate::targets::given::Given;
 use crate::targets::list::{Adapted, BuiltIn, System};
 
 /// Flags that say what to test.
@@ -26,7 +26,7 @@ pub(super) struct TargetArgs {
     /// How long the adapter may take over one answer [default: 30s]
     #[arg(long, value_name = "DURATION", value_parser = parse_duration, requires = "adapter")]
     adapter_timeout: Option<Duration>,
-    /// An etcd executable, for --target etcd. Give one for each release
+    /// An executable, for --target etcd or mongodb. Give one for each release
     #[arg(long, value_name = "VERSION=PATH", value_parser = Given::parse)]
     binary: Vec<Given>,
 }
@@ -46,10 +46,11 @@ pub(super) struct Chosen {
 impl TargetArgs {
     /// No wait for an adapter is longer than `timeout`, the limit on a whole spec.
     pub(super) fn choose(&self, timeout: Option<Duration>) -> Result<Chosen, InputError> {
-        if !self.binary.is_empty() && self.target != Some(BuiltIn::Etcd) {
+        if !self.binary.is_empty() && !matches!(self.target, Some(BuiltIn::Etcd | BuiltIn::Mongodb))
+        {
             return Err(InputError::new(
-                "--binary names an etcd executable, and this target runs none",
-                "add --target etcd, or leave --binary out",
+                "--binary names an executable of etcd or MongoDB, and this target runs none",
+                "add --target etcd or --target mongodb, or leave --binary out",
             ));
         }
         let built_in = self.target.unwrap_or_default();

@@ -228,7 +228,7 @@ impl ReplayContext<'_> {
         self.budget.spent() == Some(Limit::Cancelled)
     }
 
-    fn boot(&self) -> Boot {
+    pub(crate) fn boot(&self) -> Boot {
         let initial = self.protocol.initial_state();
         let founders = initial.members().filter(|&it| initial.is_retained(it));
         let releases = || self.protocol.releases();
@@ -265,7 +265,7 @@ impl ReplayContext<'_> {
     }
 
     /// "at stop(i1), after start(i4, 24.7.1)"
-    fn moment(&self, taken: &[Step]) -> String {
+    pub(crate) fn moment(&self, taken: &[Step]) -> String {
         const STEPS_SHOWN: usize = 6;
         let Some((last, earlier)) = taken.split_last() else {
             return "as it booted a cluster".to_owned();
@@ -281,7 +281,7 @@ impl ReplayContext<'_> {
         format!("at {last}, after {}", history.join(", "))
     }
 
-    fn failure(&self, error: TargetError, moment: &str, logs: Vec<Log>) -> Halt {
+    pub(crate) fn failure(&self, error: TargetError, moment: &str, logs: Vec<Log>) -> Halt {
         if self.is_cancelled() {
             return Limit::Cancelled.into();
         }

@@ -32,6 +32,8 @@ pub(crate) struct Subject<'a> {
     pub(crate) forcing: Forcing,
     /// Operations: what the latest look showed.
     pub(crate) last_seen: Observation,
+    /// Whether a start is waited for. It is not while something is held.
+    pub(crate) waits: bool,
     /// Whether to leave the rest of the script untaken.
     pub(crate) is_over: IsOver<'a>,
 }
@@ -60,6 +62,7 @@ impl<'a> Subject<'a> {
             hurried: 0,
             forcing: Forcing::default(),
             last_seen: Observation::default(),
+            waits: true,
             is_over,
         }
     }
@@ -88,6 +91,7 @@ impl<'a> Subject<'a> {
                     member: &seat.name,
                     binary: &real(binary),
                     joins: !before.is_retained(member) && !before.is_expelled(member),
+                    waits: self.waits,
                 })
             }
             Operation::Stop(member) => {
@@ -108,6 +112,7 @@ impl<'a> Subject<'a> {
                     member: &self.seats[member.index()].name,
                     binary,
                     joins: false,
+                    waits: true,
                 });
                 self.target.restart_all(&starts.collect::<Vec<_>>())
             }

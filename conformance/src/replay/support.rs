@@ -27,6 +27,11 @@ pub(crate) fn lacking(
         Act::Work(Work::Plan(target)) => {
             has_choice(&group_for(protocol, before, target)?).then_some(Feature::Aim)?
         }
+        Act::Operation(Operation::Bump(target)) if declaration.level == Level::Operations => {
+            let is_granted = protocol.targets(before).contains(target);
+            (is_granted && protocol.turns_back_unheard(before, target))
+                .then_some(Feature::BumpBack)?
+        }
         Act::Fault(Fault::ChangeLeader) => Feature::LeaderChange,
         // A target that lacks these is turned away beforehand, by `require`.
         Act::Operation(Operation::Bump(_))

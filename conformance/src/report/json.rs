@@ -20,6 +20,11 @@ pub(crate) fn conform(results: &[SpecResult]) -> Value {
         total["not_compared"] = unseen.map(|it| it.name()).collect();
     }
     total["confirmed"] = results.iter().find_map(|it| it.report.confirmed).into();
+    let confirmed = results
+        .iter()
+        .filter(|it| it.report.confirmed == Some(true));
+    let violated = confirmed.flat_map(|it| &it.report.design_violates);
+    total["confirmed_violations"] = violated.map(|it| it.name()).collect();
     total["divergences"] = results.iter().flat_map(divergences).collect();
     total["error"] = results.iter().find_map(failure).into();
     total["specs"] = results.iter().map(spec).collect();

@@ -25,6 +25,21 @@ pub(crate) struct Saved {
     pub(crate) logs: Option<PathBuf>,
 }
 
+impl Saved {
+    /// The lines that say where its logs are, and how to have it again.
+    pub(crate) fn whereabouts(&self) -> String {
+        let logs = self
+            .logs
+            .iter()
+            .map(|it| format!("\nThe logs are in: {}", it.display()));
+        let command = self
+            .command
+            .iter()
+            .map(|it| format!("\nReplay it with: {it}"));
+        "\n".to_owned() + &logs.chain(command).collect::<String>()
+    }
+}
+
 impl SpecResult {
     /// Whether it had nothing to do, as when no trace of a small spec falls to this shard.
     pub(crate) fn is_idle(&self) -> bool {

@@ -3,7 +3,7 @@
 use skewgate_model::cli::text::{coloured, field, heading, limit_advice, spec_header};
 use skewgate_model::words::{counted, list};
 
-use super::results::{SpecResult, conform, coverage, worst};
+use super::results::{Saved, SpecResult, conform, coverage, worst};
 use super::words;
 use crate::levels::operations::Event;
 use crate::replay::record::{HistoryCounts, Report};
@@ -188,17 +188,12 @@ fn divergences(result: &SpecResult) -> impl Iterator<Item = String> {
 
 /// The steps, expected beside actual, where the logs are, and the command that replays it.
 pub(crate) fn divergence(result: &SpecResult, index: usize) -> String {
-    let mut text = words::divergence(&result.report, &result.report.divergences[index]);
-    if let Some(saved) = result.saved.get(index) {
-        text.push('\n');
-        if let Some(logs) = &saved.logs {
-            text += &format!("\nThe logs are in: {}", logs.display());
-        }
-        if let Some(command) = &saved.command {
-            text += &format!("\nReplay it with: {command}");
-        }
-    }
-    text
+    let text = words::divergence(&result.report, &result.report.divergences[index]);
+    text + &result
+        .saved
+        .get(index)
+        .map(Saved::whereabouts)
+        .unwrap_or_default()
 }
 
 /// What was compared, and the sums over every spec.

@@ -1,9 +1,13 @@
 //! The whole job for one spec and one target.
 
+mod races;
 mod saved;
 
 use std::time::Duration;
 
+pub use races::race_target;
+#[cfg(feature = "cli")]
+pub(crate) use races::run_races;
 use skewgate_model::{CheckOptions, InputError, Protocol, Spec, Trace, Verdict, check};
 
 use crate::levels::{self, operations, steps};

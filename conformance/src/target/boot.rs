@@ -24,6 +24,8 @@ pub struct Boot {
     pub releases: Vec<Version>,
     /// The spec's bridges, each from one series to another, such as `("25.5", "26.0")`.
     pub bridges: Vec<(String, String)>,
+    /// Whether the scenario may ask for a [`Hold`](crate::Hold), which may take proxies.
+    pub holds: bool,
     parent: PathBuf,
     /// Made only when it is asked for, since a target in memory boots thousands of times a second.
     directory: OnceCell<TempDir>,
@@ -51,6 +53,7 @@ impl Boot {
             version,
             releases,
             bridges,
+            holds: false,
             parent: parent.to_owned(),
             directory: OnceCell::new(),
         }

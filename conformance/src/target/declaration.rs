@@ -56,10 +56,19 @@ pub enum Feature {
     Flag,
     /// Move the cluster version when an operator asks. `bump-target = "chosen"` needs it.
     Bump,
+    /// Operations: be asked to move the version back before every member has learnt of its last
+    /// move.
+    BumpBack,
     /// Operations: end every process at once, and start the members again.
     RestartAll,
     /// Operations: force a pass of the governor.
     Settle,
+    /// Races: let the governor decide, and keep its bump from taking effect.
+    HoldPlan,
+    /// Races: let a start pass its check, and keep it from being recorded.
+    HoldRequest,
+    /// Races: keep a member from hearing of the cluster, so that it can be seen before it exits.
+    HoldNews,
     /// Steps: commit a request whose process has stopped.
     LateRequest,
     /// Steps: replace the governor, and keep its proposal.
@@ -85,7 +94,8 @@ impl Feature {
         match self {
             Self::Expel | Self::Pin | Self::Flag | Self::LateRequest | Self::LeaderChange => true,
             Self::Bump | Self::Check | Self::Learn | Self::Aim | Self::Pass | Self::Prepare => true,
-            Self::ExpelLast | Self::RestartAll | Self::Settle => false,
+            Self::ExpelLast | Self::BumpBack | Self::RestartAll | Self::Settle => false,
+            Self::HoldPlan | Self::HoldRequest | Self::HoldNews => false,
         }
     }
 }
@@ -139,6 +149,9 @@ pub struct Declaration {
     pub(crate) is_quick: bool,
     /// Whether it is given a listed release's number in place of its name, as Skewgate's own are.
     pub(crate) takes_numbers: bool,
+    /// Whether an operation takes it seconds, and a member hundreds of megabytes. It then gets few
+    /// histories, and no more members than the spec has.
+    pub(crate) is_heavy: bool,
 }
 
 impl Declaration {
@@ -154,6 +167,7 @@ impl Declaration {
             is_parallel: false,
             is_quick: false,
             takes_numbers: false,
+            is_heavy: false,
         }
     }
 

@@ -38,6 +38,24 @@ pub struct Start<'a> {
     pub binary: &'a Binary,
     /// Whether it has never been admitted. If not, it starts on the data that it has.
     pub joins: bool,
+    /// If not, a [`Hold`] may keep it from serving, so return as soon as its process is there.
+    pub waits: bool,
+}
+
+/// Something to keep from happening until it is released, so that a race is forced.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Hold {
+    /// The governor's next bump, once it has read the members and decided. While it is held,
+    /// [`Observation::governor`] shows it. For [`Feature::HoldPlan`].
+    Plan {
+        /// The members that stay up until the release. One of them should lead.
+        leaders: Vec<String>,
+    },
+    /// The next request of this member, after any check and before it is recorded. While it is
+    /// held, its process is [`Process::Proposed`]. For [`Feature::HoldRequest`].
+    Request(String),
+    /// All that this member would hear from the others. For [`Feature::HoldNews`].
+    News(String),
 }
 
 /// A system under test. It mirrors the adapter protocol in `docs/adapters.md`, a method a request.
@@ -104,6 +122,16 @@ pub trait Target {
     /// Makes the governor take a pass. For [`Feature::Settle`].
     fn settle(&mut self) -> Result<(), TargetError> {
         missing("settle")
+    }
+
+    /// Holds this from now on. Until the release, no other method may wait for what is held.
+    fn hold(&mut self, hold: &Hold) -> Result<(), TargetError> {
+        missing("hold")
+    }
+
+    /// Lets what is held go on.
+    fn release(&mut self, hold: &Hold) -> Result<(), TargetError> {
+        missing("release")
     }
 
     /// Applies a held proposal, and tells its proposer if that still lives. For [`Level::Steps`].

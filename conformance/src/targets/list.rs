@@ -6,7 +6,8 @@ use skewgate_model::{InputError, Profile, Spec, Version};
 
 use super::adapter::{Adapter, Patience};
 use super::cluster::Cluster;
-use super::etcd::{Etcd, Executables, Given};
+use super::etcd::{Etcd, Executables};
+use super::given::Given;
 use super::reference::Reference;
 use crate::target::Target;
 
@@ -19,6 +20,8 @@ pub(crate) enum BuiltIn {
     Cluster,
     /// Real etcd processes
     Etcd,
+    /// Real MongoDB replica sets, if built with the feature `mongodb`
+    Mongodb,
 }
 
 impl BuiltIn {
@@ -27,6 +30,15 @@ impl BuiltIn {
             Self::Reference => Box::new(TheReference),
             Self::Cluster => Box::new(OwnNodes::find()?),
             Self::Etcd => Box::new(Executables::inspect(binaries)?),
+            #[cfg(feature = "mongodb")]
+            Self::Mongodb => Box::new(super::mongodb::Executables::inspect(binaries)?),
+            #[cfg(not(feature = "mongodb"))]
+            Self::Mongodb => {
+                return Err(InputError::new(
+                    "this build of Skewgate has no MongoDB driver, which is slow to compile",
+                    "in a clone, run: cargo install --locked --path conformance --features mongodb",
+                ));
+            }
         })
     }
 }

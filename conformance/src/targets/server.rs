@@ -71,6 +71,12 @@ impl Server {
         self.child.exit().is_none()
     }
 
+    /// What it has logged since this start.
+    pub(super) fn log(&self) -> std::io::Result<String> {
+        let log = std::fs::read(&self.log)?;
+        Ok(String::from_utf8_lossy(log.get(self.log_start..).unwrap_or_default()).into_owned())
+    }
+
     /// Waits until it serves or exits. If it exits, `refusal_in` must find the reason in its log:
     /// a crash must not pass for a refusal.
     pub(super) fn refusal(
@@ -87,8 +93,7 @@ impl Server {
         let Some(exit) = exit else {
             return Ok(None);
         };
-        let log = std::fs::read(&self.log)?;
-        let log = String::from_utf8_lossy(log.get(self.log_start..).unwrap_or_default());
+        let log = self.log()?;
         let crash = || {
             let (name, end) = (&self.name, last_lines(&log, 8));
             format!("{name} ended ({exit}) without having been refused. Its log ends:\n{end}")

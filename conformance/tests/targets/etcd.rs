@@ -1,22 +1,13 @@
 //! `--target etcd`. `.ci/install-etcd DIR` fetches the executables, and
 //! `SKEWGATE_ETCD=DIR cargo test --release --test targets -- --ignored` runs what needs them.
 
-use std::os::unix::fs::PermissionsExt;
-
 use serde_json::json;
 
-use crate::common::{Sandbox, repository};
-use crate::{assert_says, divergences};
+use crate::common::Sandbox;
+use crate::{assert_says, divergences, installed, steps_of, with_script};
 
 fn path_of(version: &str) -> String {
-    let dir =
-        std::env::var("SKEWGATE_ETCD").expect("SKEWGATE_ETCD must name .ci/install-etcd's DIR");
-    repository()
-        .join(dir)
-        .join(version)
-        .join("bin/etcd")
-        .display()
-        .to_string()
+    installed("etcd", version, "etcd")
 }
 
 fn conform(versions: &[&str]) -> String {
@@ -25,12 +16,6 @@ fn conform(versions: &[&str]) -> String {
 }
 
 const UP_TO_3_4: [&str; 3] = ["3.2.21", "3.3.15", "3.4.16"];
-
-fn with_script(sandbox: Sandbox, name: &str, text: &str) -> Sandbox {
-    let sandbox = sandbox.with(name, &format!("#!/bin/sh\n{text}\n"));
-    std::fs::set_permissions(sandbox.path().join(name), PermissionsExt::from_mode(0o755)).unwrap();
-    sandbox
-}
 
 #[test]
 #[ignore = "needs etcd"]
@@ -112,6 +97,34 @@ fn the_models_counterexamples_are_confirmed_unless_they_need_a_race() {
     assert_says(
         &output.stderr,
         "needs a race, so it cannot be confirmed on etcd",
+    );
+}
+
+#[test]
+#[ignore = "needs etcd"]
+fn a_member_that_rolls_back_after_it_is_polled_is_made_to_serve_past_the_bump() {
+    let sandbox = Sandbox::new();
+    let line = conform(&["3.3.15", "3.4.16"]) + " --races --trace-out out --format json";
+    let report = sandbox.expect(1, &line).json();
+    assert_eq!(
+        report["confirmed_violations"],
+        json!(["inside-window", "nobody-stranded"])
+    );
+    let race = &report["races"][0];
+    assert_eq!(
+        [&race["outcome"], &race["holds"][0]],
+        ["confirmed", "hold-plan"]
+    );
+    let steps = steps_of(race);
+    let (_, after_the_poll) = steps.split_once("plan(3.4.16)").unwrap();
+    assert!(
+        after_the_poll.contains(", 3.3.15)") && steps.ends_with("commit-plan()"),
+        "{steps}"
+    );
+    assert!(
+        sandbox
+            .files_in(race["logs"].as_str().unwrap())
+            .contains(&"i1.log".to_owned())
     );
 }
 

@@ -1,4 +1,4 @@
-//! `skewgate conform` against adapters, real nodes and real etcd.
+//! `skewgate conform` against adapters, real nodes, etcd and MongoDB.
 #![cfg(unix)]
 
 #[path = "../common/mod.rs"]
@@ -9,9 +9,11 @@ mod designs;
 mod etcd;
 mod histories;
 mod leftovers;
+mod mongodb;
 mod nodes;
 mod planted;
 mod python;
+mod races;
 mod saved_traces;
 mod settling;
 mod soak;
@@ -21,8 +23,29 @@ mod unsupported;
 mod wake_ups;
 mod wider_designs;
 
-use common::assert_says;
+use std::os::unix::fs::PermissionsExt;
+
+use common::{Sandbox, assert_says, repository};
 use serde_json::Value;
+
+fn with_script(sandbox: Sandbox, name: &str, text: &str) -> Sandbox {
+    let sandbox = sandbox.with(name, &format!("#!/bin/sh\n{text}\n"));
+    std::fs::set_permissions(sandbox.path().join(name), PermissionsExt::from_mode(0o755)).unwrap();
+    sandbox
+}
+
+/// Where `.ci/install-SYSTEM` has put this version of `server`.
+fn installed(system: &str, version: &str, server: &str) -> String {
+    let variable = format!("SKEWGATE_{}", system.to_uppercase());
+    let dir = std::env::var(&variable);
+    let dir = dir.unwrap_or_else(|_| panic!("{variable} must name .ci/install-{system}'s DIR"));
+    let path = repository()
+        .join(dir)
+        .join(version)
+        .join("bin")
+        .join(server);
+    path.display().to_string()
+}
 
 /// A divergence's steps, as the protocol's table writes them.
 fn steps_of(divergence: &Value) -> String {

@@ -8,6 +8,12 @@ pub const STEPS: &str = "--adapter 'python3 adapter.py steps'";
 /// What the template's `hello` supports at the level of operations.
 pub const SUPPORTS: &str = r#"["expel", "expel-last", "pin", "flag", "restart-all", "settle"]"#;
 
+/// The target is fixed when the bump is proposed, and not when it is applied.
+pub const UNGUARDED: (&str, &str) = (
+    "self.propose(self.registry.advance)",
+    "self.propose(lambda to=self.registry.target(): setattr(self.registry, 'version', to))",
+);
+
 /// Three members and three releases, with no downgrades.
 const UPGRADES: &str = "[cluster]\nreleases = ['24.7.1', '24.8.1', '24.9.1']\n\
                         [environment]\nleader-changes = false\nlate-requests = 0\n";

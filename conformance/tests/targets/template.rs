@@ -3,17 +3,12 @@
 use serde_json::json;
 
 use crate::common::blocks;
-use crate::python::{OPERATIONS, STEPS, SUPPORTS, template};
+use crate::python::{OPERATIONS, STEPS, SUPPORTS, UNGUARDED, template};
 use crate::{assert_covers_all, assert_says, divergences};
 
 const NO_UPPER_BOUND: (&str, &str) = ("own == cluster or self.follows(own, cluster)", "True");
 const NEVER_BUMPS: (&str, &str) = ("self.version = self.target() or self.version", "pass");
 const NO_SKEW_CHECK: (&str, &str) = ("return \"skew\"", "pass");
-/// The target is fixed when the bump is proposed, and not when it is applied.
-const UNGUARDED: (&str, &str) = (
-    "self.propose(self.registry.advance)",
-    "self.propose(lambda to=self.registry.target(): setattr(self.registry, 'version', to))",
-);
 
 #[test]
 fn it_passes_the_default_specs_at_both_levels() {

@@ -124,7 +124,10 @@ fn a_disk_that_is_checked() {
             "environment.expels = false",
         ],
         ["protocol.disk-check = true", ""],
-        &at_both_levels("wrongly-refused"),
+        &[
+            ("steps", "wrongly-accepted"),
+            ("operations", "wrongly-refused"),
+        ],
     );
 }
 
@@ -156,7 +159,7 @@ fn a_member_that_is_cut_off() {
     assert_tells_apart(
         &common,
         ["protocol.cuts-off = true", ""],
-        &[("operations", "process")],
+        &[("operations", "unplanned-move")],
     );
 }
 

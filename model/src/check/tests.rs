@@ -83,16 +83,24 @@ fn assert_agrees_with_the_plain_search(spec: &Spec, reductions: &[(bool, bool)])
         let expected =
             HashSet::<State>::from_iter(plain.states().iter().map(|it| model.representative(*it)));
         let searched = Graph::explore(model, &Budget::default(), |_, _, _, _| {});
-        assert!(
-            expected == searched.states().iter().copied().collect(),
-            "{place}"
-        );
+        let searched = HashSet::from_iter(searched.states().iter().copied());
+        assert!(searched.is_subset(&expected), "{place}");
+        // A member that a fall has just left with a version to learn needs a step of its own to be
+        // down, and that step clears the mark of the fall.
+        let has_fallen = searched.iter().any(|it| it.lowered_unasked);
+        for mut missed in expected.difference(&searched).copied() {
+            assert!(
+                std::mem::take(&mut missed.lowered_unasked) && has_fallen,
+                "{place}"
+            );
+            assert!(searched.contains(&missed), "{place}");
+        }
         if !report.is_exhaustive {
             // It stops once every property is violated, and has then seen only part.
             assert_eq!(report.with_verdict(Verdict::Violated).len(), verdicts.len());
             continue;
         }
-        assert_eq!(report.states, expected.len(), "{place}");
+        assert_eq!(report.states, searched.len(), "{place}");
 
         let witnesses = report.witnesses.iter().filter(|it| it.1.is_some());
         assert_eq!(shown, witnesses.map(|it| it.0).collect(), "{place}");
@@ -143,9 +151,13 @@ proptest! {
             let mut so_far = Run::new(model.protocol());
             for event in run.events() {
                 let from_here = Reduced { space: model.space.after(so_far.clone()), folding: true };
-                let (wanted, budget) = (model.representative(event.after), Budget::default());
+                let budget = Budget::default().with_max_states(200_000);
+                let mut wanted = model.representative(event.after);
+                // As in the plain search's test, the mark of a fall may come a step earlier.
+                let falls = std::mem::take(&mut wanted.lowered_unasked);
                 let mut graph = Graph::begin(from_here, &budget);
-                while graph.id_of(&wanted).is_none() {
+                let has_fallen = |states: &[State]| states.iter().any(|it| it.lowered_unasked);
+                while graph.id_of(&wanted).is_none() || (falls && !has_fallen(graph.states())) {
                     prop_assert!(graph.grow(&budget, |_, _, _, _| {}), "{:?}", event);
                 }
                 prop_assert!(so_far.take(model.protocol(), event.step));

@@ -1,13 +1,35 @@
 //! The conditions of the safety properties.
 
-use crate::protocol::{Binary, Member, Protocol, State, Step};
+use crate::base::property::Property;
+use crate::protocol::{Binary, Member, Protocol, ReleaseSet, State, Step};
 
 pub(super) fn records_are_skewed(protocol: &Protocol, state: &State) -> bool {
     let records = state.retained().map(|(_, binary)| binary.release);
-    !protocol.releases.skew_is_bounded(records.collect())
+    !protocol.skew_is_bounded(records.collect())
 }
 
 impl Protocol {
+    /// Whether records of these releases have bounded skew.
+    pub fn skew_is_bounded(&self, releases: ReleaseSet) -> bool {
+        self.releases.skew_is_bounded(releases)
+    }
+
+    /// If `state` breaks a property of disks, whose disk that is, and the binaries that it refuses
+    /// and should not.
+    pub fn turned_away(&self, state: &State, property: Property) -> Option<(Member, Vec<Binary>)> {
+        match property {
+            Property::CanRestart => Some((
+                self.locked_out(state)?,
+                self.binaries_in_window(state).collect(),
+            )),
+            Property::CanRollBack => Some((
+                self.past_return(state)?,
+                vec![state.cluster_version.unflagged()],
+            )),
+            _ => None,
+        }
+    }
+
     /// The first of `members` whose binary is outside the cluster version's window.
     pub(crate) fn outsider(
         &self,

@@ -79,6 +79,16 @@ impl Protocol {
         }
     }
 
+    /// Whether a move to `target` would turn back before some member has learnt of the last one.
+    /// The model lets that member miss both. One that replays what it missed would meet the first.
+    pub fn turns_back_unheard(&self, state: &State, target: Release) -> bool {
+        let way = |release| self.series_between(state.cluster_version, release).signum();
+        let mut learnt = state
+            .retained()
+            .filter_map(|(member, _)| state.learnt(member));
+        !self.spec.bump_prepare && way(target) != 0 && learnt.any(|it| way(it) == way(target))
+    }
+
     /// Whether `member` has learnt `target`'s series, or a later one.
     #[inline]
     pub(super) fn has_stored(&self, state: &State, member: Member, target: Release) -> bool {

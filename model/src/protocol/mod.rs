@@ -238,7 +238,7 @@ impl Protocol {
     }
 
     /// "flagged 3.4.32"
-    pub(crate) fn binary_name(&self, binary: Binary) -> String {
+    pub fn binary_name(&self, binary: Binary) -> String {
         let flag = if binary.flagged { "flagged " } else { "" };
         format!("{flag}{}", self.version(binary.release))
     }

@@ -71,12 +71,7 @@ impl Spec {
 
     /// The same spec over other releases. If they differ from its own, it starts at the lowest.
     pub fn with_releases(mut self, releases: BTreeSet<Version>) -> Result<Self, InputError> {
-        if !(1..=MAX_RELEASES).contains(&releases.len()) {
-            return Err(InputError::new(
-                format!("there are {} releases", releases.len()),
-                format!("give from 1 to {MAX_RELEASES}"),
-            ));
-        }
+        releases::require_count(releases.len())?;
         if !releases.iter().eq(&self.releases) {
             if releases.iter().any(|it| it.name().is_some()) {
                 return Err(InputError::new(
@@ -86,6 +81,21 @@ impl Spec {
             }
             self.set_releases(releases.into_iter().collect());
             self.numbering = Numbering::Semver;
+        }
+        Ok(self)
+    }
+
+    /// The same spec over these listed releases, oldest first. If they differ from its own, it
+    /// starts at the first.
+    pub fn with_listed_releases(mut self, names: &[String]) -> Result<Self, InputError> {
+        if !self
+            .releases
+            .iter()
+            .map(Version::name)
+            .eq(names.iter().map(|it| Some(&it[..])))
+        {
+            self.numbering = Numbering::Listed;
+            self.set_releases_named(names)?;
         }
         Ok(self)
     }

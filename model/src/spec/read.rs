@@ -91,7 +91,9 @@ fn read(document: &DeTable, profile: Option<Profile>) -> Result<Spec, InputError
         match entry_for(key.name) {
             Some(entry) => (key.read)(&mut spec, entry)?,
             None if key.name == "releases" && spec.numbering != inherited => {
-                spec.renumber().map_err(|it| blame(&["numbering"], it))?;
+                let names = super::value::words(&spec.releases);
+                spec.set_releases_named(&names)
+                    .map_err(|it| blame(&["numbering"], it))?;
             }
             None => {}
         }

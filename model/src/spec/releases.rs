@@ -66,15 +66,30 @@ impl Spec {
         (self.bridges, self.flag_series) = (bridges.collect(), flags.collect());
     }
 
-    /// Reads the profile's releases again, under a numbering that is not the profile's.
-    pub(super) fn renumber(&mut self) -> Result<(), InputError> {
-        let (names, mut releases) = (words(&self.releases), BTreeMap::new());
-        for name in &names {
+    /// As [`Self::set_releases`], reading each name under the spec's numbering.
+    pub(super) fn set_releases_named(&mut self, names: &[String]) -> Result<(), InputError> {
+        require_count(names.len())?;
+        let mut releases = BTreeMap::new();
+        for name in names {
             add_release(&mut releases, name, self.numbering)?;
         }
         self.set_releases(releases.into_keys().collect());
         Ok(())
     }
+}
+
+pub(super) fn require_count(releases: usize) -> Result<(), InputError> {
+    (1..=MAX_RELEASES)
+        .contains(&releases)
+        .then_some(())
+        .ok_or_else(|| {
+            InputError::new(
+                format!("there are {releases} releases"),
+                format!(
+                    "list from 1 to {MAX_RELEASES}; three series are enough to show most faults"
+                ),
+            )
+        })
 }
 
 /// `releases` has those before it, each with its spelling.
@@ -105,14 +120,7 @@ fn add_release<'a>(
 impl KeyValue for Vec<Version> {
     fn read(entry: &Entry, spec: &mut Spec) -> Result<Self, InputError> {
         let items = entry.items()?;
-        if !(1..=MAX_RELEASES).contains(&items.len()) {
-            return Err(entry.error(
-                format!("there are {} releases", items.len()),
-                format!(
-                    "list from 1 to {MAX_RELEASES}; three series are enough to show most faults"
-                ),
-            ));
-        }
+        require_count(items.len()).map_err(|it| it.at(entry.span()))?;
         let mut releases = BTreeMap::new();
         for item in items {
             item.release(|name| add_release(&mut releases, name, spec.numbering))?;

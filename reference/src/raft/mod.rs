@@ -41,6 +41,9 @@ pub(crate) mod limits;
 mod metrics;
 mod node;
 mod peer;
+#[cfg(feature = "testing")]
+#[doc(hidden)]
+pub mod planted;
 pub(crate) mod private_files;
 mod secret;
 mod state;

@@ -144,6 +144,9 @@ impl State {
             _ if is_dismissed(&self.registry, by) => return Applied::Fenced.into(),
             _ => false,
         };
+        #[cfg(feature = "testing")]
+        let outcome = super::planted::apply(&mut self.registry, command);
+        #[cfg(not(feature = "testing"))]
         let outcome = self.registry.apply(command);
         if concerns_pin(command) && !matches!(outcome, Outcome::Refused(_)) {
             self.pin_revision = self.applied_index().unwrap_or(0);

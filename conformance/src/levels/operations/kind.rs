@@ -94,6 +94,14 @@ fn describe_operation(protocol: &Protocol, before: &State, operation: Step) -> O
         }
         Operation::Expel(_) => "expel a running member".to_owned(),
         Operation::Pin(release) => format!("pin {}", place(release)),
+        Operation::Bump(release)
+            if !operation.is_probe() && protocol.turns_back_unheard(before, release) =>
+        {
+            format!(
+                "bump back to {}, past a member that has not heard",
+                place(release)
+            )
+        }
         Operation::Bump(release) => format!("bump to {}", place(release)),
         Operation::Unpin => "unpin".to_owned(),
         Operation::RestartAll => "restart every member".to_owned(),

@@ -31,12 +31,13 @@ use crate::replay::{Halt, IsOver, NewTarget, ReplayContext, soak};
 use crate::target::Feature;
 
 /// The features that an operation can need.
-pub(crate) const FEATURES: [Feature; 6] = [
+pub(crate) const FEATURES: [Feature; 7] = [
     Feature::Expel,
     Feature::ExpelLast,
     Feature::Pin,
     Feature::Flag,
     Feature::Bump,
+    Feature::BumpBack,
     Feature::RestartAll,
 ];
 

@@ -80,7 +80,7 @@ fn explain(context: &ReplayContext, run: &Run) -> InputError {
     };
     let (name, help) = (
         &context.declaration.name,
-        "only a target at the level of steps can force that",
+        "add --races to try to force it, or use a target at the level of steps",
     );
     let held_back = || {
         let last = pending(run.last_state()).filter(|_| run.loop_start().is_some())?;

@@ -13,7 +13,7 @@ use replies::{Done, Hello, Judged, Observed, PROTOCOL, Reply};
 use serde_json::{Value, json};
 use skewgate_model::Version;
 
-use crate::target::{Answer, Boot, Declaration, Observation, Start, Target, TargetError};
+use crate::target::{Answer, Boot, Declaration, Hold, Observation, Start, Target, TargetError};
 
 pub(super) struct Adapter<'a> {
     command: &'a str,
@@ -73,6 +73,7 @@ impl Target for Adapter<'_> {
             "version": boot.version.to_string(),
             "releases": releases.map(Version::to_string).collect::<Vec<_>>(),
             "bridges": boot.bridges.iter().map(bridge).collect::<Vec<_>>(),
+            "holds": boot.holds,
             "dir": directory.to_str().ok_or("the temporary directory's path is not UTF-8")?,
         }))
     }
@@ -84,6 +85,7 @@ impl Target for Adapter<'_> {
             "version": start.binary.version.to_string(),
             "flagged": start.binary.flagged,
             "joins": start.joins,
+            "waits": start.waits,
         }))
     }
 
@@ -138,6 +140,14 @@ impl Target for Adapter<'_> {
         self.ask::<Done>(json!({ "op": "settle" }))
     }
 
+    fn hold(&mut self, hold: &Hold) -> Result<(), TargetError> {
+        self.ask::<Done>(about("hold", hold))
+    }
+
+    fn release(&mut self, hold: &Hold) -> Result<(), TargetError> {
+        self.ask::<Done>(about("release", hold))
+    }
+
     fn commit(&mut self, proposal: u64) -> Result<Answer, TargetError> {
         self.ask::<Judged>(json!({ "op": "commit", "proposal": proposal }))
     }
@@ -168,5 +178,13 @@ impl Target for Adapter<'_> {
 
     fn prepare(&mut self, member: &str, proposal: u64) -> Result<Answer, TargetError> {
         self.ask::<Judged>(json!({ "op": "prepare", "member": member, "proposal": proposal }))
+    }
+}
+
+fn about(op: &str, hold: &Hold) -> Value {
+    match hold {
+        Hold::Plan { leaders } => json!({ "op": op, "what": "plan", "leaders": leaders }),
+        Hold::Request(member) => json!({ "op": op, "what": "request", "member": member }),
+        Hold::News(member) => json!({ "op": op, "what": "news", "member": member }),
     }
 }

@@ -1,65 +1,18 @@
 //! The etcd executables that were given, and what each says of itself.
 
-use std::fmt;
-use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::time::Duration;
+use std::process::Command;
 
 use skewgate_model::words::list;
 use skewgate_model::{InputError, Profile, Spec, Version};
 
-use crate::target::printable;
-use crate::targets::children::Child;
+use crate::targets::given::{Given, series};
 
 pub(super) const FLAG: &str = "--next-cluster-version-compatible";
 /// 3.4.31 takes the flag too, but can neither join a newer cluster with it nor lower the version.
 const FIRST_WITH_A_WORKING_FLAG: [u64; 3] = [3, 4, 32];
 /// Earlier releases have no HTTP gateway for every call that is needed.
 const OLDEST: [u64; 2] = [3, 2];
-
-/// One `--binary VERSION=PATH`.
-#[derive(Clone, Debug)]
-pub(crate) struct Given {
-    spelling: String,
-    version: Version,
-    path: PathBuf,
-}
-
-impl Given {
-    pub(crate) fn parse(text: &str) -> Result<Self, String> {
-        let parts = text.split_once('=').filter(|(_, path)| !path.is_empty());
-        let (spelling, path) = parts.ok_or("write VERSION=PATH, such as 3.4.16=/usr/bin/etcd")?;
-        Ok(Self {
-            spelling: spelling.to_owned(),
-            version: spelling
-                .parse()
-                .map_err(|it: InputError| it.help().to_owned())?,
-            // A shell leaves a tilde alone in the middle of a word.
-            path: match (path.strip_prefix("~/"), std::env::home_dir()) {
-                (Some(rest), Some(home)) => home.join(rest),
-                _ => path.into(),
-            },
-        })
-    }
-
-    /// A series alone stands for any of its patches.
-    fn names(&self, version: &Version) -> bool {
-        let is_series = self.spelling.matches('.').count() == 1;
-        self.version == *version || (is_series && series(&self.version) == series(version))
-    }
-}
-
-impl fmt::Display for Given {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}={}", self.spelling, self.path.display())
-    }
-}
-
-pub(super) fn series(version: &Version) -> [u64; 2] {
-    let [major, minor, _] = version.number();
-    [major, minor]
-}
 
 pub(crate) struct Executable {
     pub(super) version: Version,
@@ -70,30 +23,16 @@ pub(crate) struct Executable {
 impl Executable {
     fn inspect(given: &Given) -> Result<Self, InputError> {
         let path = given.path.display();
-        let about = output_of(&given.path, "--version")?;
-        let version = about
-            .lines()
-            .find_map(|it| it.strip_prefix("etcd Version:"));
-        let version: Version = version.and_then(|it| it.parse().ok()).ok_or_else(|| {
-            let said = printable(about.lines().next().unwrap_or_default());
-            InputError::new(
-                format!("{path} is not etcd: asked for its --version, it said `{said}`"),
-                "name the server, which is called etcd, and not etcdctl",
-            )
-        })?;
-        if !given.names(&version) {
-            return Err(InputError::new(
-                format!("{path} is etcd {version}, not {}", given.spelling),
-                format!("write --binary {version}={path}"),
-            ));
-        }
+        let version = given.version_of(command(&given.path), ["etcd", "etcd", "etcd Version:"])?;
         if series(&version) < OLDEST {
             let problem = format!("{path} is etcd {version}, which is too old to be driven");
             return Err(InputError::new(problem, "use 3.2 or later"));
         }
         Ok(Self {
             has_flag: version.number() >= FIRST_WITH_A_WORKING_FLAG
-                && output_of(&given.path, "--help")?.contains(FLAG),
+                && given
+                    .output_of(command(&given.path), "--help", "etcd")?
+                    .contains(FLAG),
             version,
             path: given.path.clone(),
         })
@@ -113,26 +52,6 @@ fn command(path: &Path) -> Command {
         }
     }
     command
-}
-
-fn output_of(path: &Path, argument: &str) -> Result<String, InputError> {
-    let run = || {
-        let mut file = tempfile::tempfile()?;
-        let mut command = command(path);
-        command.arg(argument).stdin(Stdio::null());
-        command.stdout(file.try_clone()?).stderr(file.try_clone()?);
-        Child::spawn(&mut command)?.exit_within(Duration::from_secs(10));
-        let mut bytes = Vec::new();
-        file.rewind()?;
-        file.take(1 << 20).read_to_end(&mut bytes)?;
-        Ok(String::from_utf8_lossy(&bytes).into_owned())
-    };
-    run().map_err(|error: std::io::Error| {
-        InputError::new(
-            format!("cannot run {}: {error}", path.display()),
-            "give the path of an etcd executable; docs/etcd.md says where to get them",
-        )
-    })
 }
 
 /// Ascending, distinct and never empty.

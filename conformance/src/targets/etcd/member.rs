@@ -6,10 +6,13 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use skewgate_model::Version;
 
-use super::executables::{Executable, FLAG, series};
+use super::executables::{Executable, FLAG};
+use super::holds::Holds;
 use crate::target::TargetError;
+use crate::targets::given::series;
 use crate::targets::http::{self, QUICK, url};
 use crate::targets::port::Port;
+use crate::targets::proxy::Proxies;
 use crate::targets::server::Server;
 
 /// etcd's exit code does not tell a refusal from a crash, but its log does.
@@ -28,6 +31,8 @@ pub(super) struct Member {
     pub(super) name: String,
     client: Port,
     peer: Port,
+    /// The proxy that its peers call, if there is one.
+    front: Option<Port>,
     pub(super) server: Option<Server>,
     /// Of the executable that it last started.
     series: [u64; 2],
@@ -43,11 +48,13 @@ pub(super) struct Standing {
 }
 
 impl Member {
-    pub(super) fn new(name: &str) -> Result<Self, TargetError> {
+    pub(super) fn new(name: &str, proxies: Option<&Proxies<Holds>>) -> Result<Self, TargetError> {
+        let peer = Port::reserve()?;
         Ok(Self {
             name: name.to_owned(),
             client: Port::reserve()?,
-            peer: Port::reserve()?,
+            front: proxies.map(|it| it.open(name, &peer)).transpose()?,
+            peer,
             server: None,
             series: [0, 0],
             is_expelled: false,
@@ -55,7 +62,7 @@ impl Member {
     }
 
     pub(super) fn peer_url(&self) -> String {
-        url(&self.peer)
+        url(self.front.as_ref().unwrap_or(&self.peer))
     }
 
     /// `cluster` has the flags that say which cluster it is in. etcd ignores them once it has data.
@@ -71,7 +78,7 @@ impl Member {
             .args(["--listen-client-urls", &url(&self.client)])
             .args(["--advertise-client-urls", &url(&self.client)])
             .args(["--listen-peer-urls", &url(&self.peer)])
-            .args(["--initial-advertise-peer-urls", &url(&self.peer)])
+            .args(["--initial-advertise-peer-urls", &self.peer_url()])
             .args(["--heartbeat-interval=30", "--election-timeout=300"])
             // The default differs between releases, and decides what a joiner replays.
             .arg("--snapshot-count=100000")
@@ -131,6 +138,13 @@ impl Member {
     pub(super) fn sees(&self) -> Result<Option<Version>, TargetError> {
         let about = http::call(&self.client, "/version", None, QUICK)?.success()?;
         Ok(about["etcdcluster"].as_str().and_then(|it| it.parse().ok()))
+    }
+
+    /// Whether it answers a client's read from its own data, which takes no quorum.
+    pub(super) fn reads(&self) -> Result<(), TargetError> {
+        // The key is "a", in Base64.
+        let request = json!({ "key": "YQ==", "serializable": true });
+        self.call("kv/range", &request, QUICK).map(drop)
     }
 
     pub(super) fn standing(&self) -> Result<Standing, TargetError> {

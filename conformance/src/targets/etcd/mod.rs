@@ -1,20 +1,23 @@
 //! Real etcd processes on loopback, driven as an operator would.
 
 mod executables;
+mod holds;
 mod member;
 mod poll;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
-pub(crate) use executables::{Executables, Given};
+pub(crate) use executables::Executables;
+use holds::{Holds, Poll};
 use member::Member;
 use serde_json::json;
 
 use super::http::QUICK;
+use super::proxy::Proxies;
 use super::server::{Server, until};
 use crate::target::{
-    Answer, Aspect, Boot, Declaration, Feature, Level, Observation, Process, Start, Target,
+    Answer, Aspect, Boot, Declaration, Feature, Hold, Level, Observation, Process, Start, Target,
     TargetError,
 };
 
@@ -27,6 +30,10 @@ pub(super) struct Etcd<'a> {
     executables: &'a Executables,
     directory: PathBuf,
     members: Vec<Member>,
+    /// Only where a scenario holds something.
+    proxies: Option<Proxies<Holds>>,
+    /// Who may lead while a bump is held.
+    leaders: Vec<String>,
 }
 
 impl<'a> Etcd<'a> {
@@ -35,7 +42,30 @@ impl<'a> Etcd<'a> {
             executables,
             directory: PathBuf::new(),
             members: Vec::new(),
+            proxies: None,
+            leaders: Vec::new(),
         }
+    }
+
+    fn proxies(&self) -> Result<&Proxies<Holds>, TargetError> {
+        Ok(self.proxies.as_ref().ok_or("the cluster has no proxies")?)
+    }
+
+    fn poll(&self) -> Poll {
+        self.proxies
+            .as_ref()
+            .map_or(Poll::Free, |it| it.read(|holds| holds.poll))
+    }
+
+    /// The next poll to begin is the one that is held.
+    fn await_a_poll(&mut self) -> Result<(), TargetError> {
+        let leaders = self.leaders.clone();
+        poll::give_the_lead(&mut self.running(), &leaders)?;
+        // A new leader polls at once, and that poll has to have failed first.
+        std::thread::sleep(QUIET);
+        let others = self.members.iter().filter(|it| !it.is_expelled).count() - 1;
+        self.proxies()?.change(|it| it.poll = Poll::Awaited(others));
+        Ok(())
     }
 
     fn position(&self, name: &str) -> Result<usize, TargetError> {
@@ -98,6 +128,7 @@ impl Target for Etcd<'_> {
     fn declare(&mut self) -> Result<Declaration, TargetError> {
         Ok(Declaration::new("etcd", Level::Operations)
             .supporting([Feature::Expel, Feature::RestartAll, Feature::Settle])
+            .supporting([Feature::HoldPlan, Feature::HoldNews])
             .supporting(self.executables.any_has_flag().then_some(Feature::Flag))
             .observing([Aspect::Membership, Aspect::Sees])
             .quiet_for(QUIET)
@@ -107,7 +138,11 @@ impl Target for Etcd<'_> {
 
     fn boot(&mut self, boot: &Boot) -> Result<(), TargetError> {
         self.directory = boot.directory()?.to_owned();
-        let members = boot.members.iter().map(|it| Member::new(it));
+        self.proxies = boot.holds.then(Proxies::new).transpose()?;
+        let members = boot
+            .members
+            .iter()
+            .map(|it| Member::new(it, self.proxies.as_ref()));
         self.members = members.collect::<Result<_, _>>()?;
         let (executable, flags) = (
             self.executables.of(&boot.version)?,
@@ -135,11 +170,14 @@ impl Target for Etcd<'_> {
 
     fn start(&mut self, start: Start) -> Result<Answer, TargetError> {
         if start.joins {
-            let joiner = Member::new(start.member)?;
+            let joiner = Member::new(start.member, self.proxies.as_ref())?;
             self.change_roster(&joiner.peer_url(), true)?;
             self.members.push(joiner);
         }
         let index = self.spawn(start)?;
+        if !start.waits {
+            return Ok(Answer::NotRefused);
+        }
         let Some(reason) = self.members[index].refusal()? else {
             return Ok(Answer::NotRefused);
         };
@@ -182,16 +220,30 @@ impl Target for Etcd<'_> {
 
     fn observe(&mut self) -> Result<Observation, TargetError> {
         let mut seen = Observation::default();
+        let unaware = self
+            .proxies
+            .as_ref()
+            .map(|it| it.read(|holds| holds.unaware.clone()));
+        let is_unaware = |name: &str| unaware.as_ref().is_some_and(|it| it.contains_key(name));
         for member in self.running() {
-            let (shown, sees) = (seen.member(&member.name), member.sees());
+            let (shown, mut sees) = (seen.member(&member.name), member.sees());
+            if is_unaware(&member.name) {
+                sees = member.reads().and(sees);
+            }
             shown.process = sees
                 .as_ref()
                 .map_or(Process::Starting, |_| Process::Running);
             shown.sees = sees.ok().flatten();
         }
-        seen.cluster_version = seen.members.iter().find_map(|it| it.sees.clone());
+        let mut aware = seen.members.iter().filter(|it| !is_unaware(&it.name));
+        seen.cluster_version = aware.find_map(|it| it.sees.clone());
+        seen.governor = (self.poll() == Poll::Held).then_some(0);
         let roster = until("the members", || {
-            self.running().first().ok_or("nobody is running")?.roster()
+            let mut running = self.running();
+            running.sort_by_key(|it| {
+                seen.member(&it.name).process != Process::Running || is_unaware(&it.name)
+            });
+            running.first().ok_or("nobody is running")?.roster()
         })?;
         for (_, url) in roster {
             let known = self.members.iter().find(|it| it.peer_url() == url);
@@ -202,6 +254,7 @@ impl Target for Etcd<'_> {
 
     fn shut_down(&mut self) -> Result<(), TargetError> {
         self.members.clear();
+        self.proxies = None;
         Ok(())
     }
 
@@ -212,7 +265,44 @@ impl Target for Etcd<'_> {
         Ok(Answer::NotRefused)
     }
 
+    /// Not a request: a restart makes none, and a joiner is added before its check.
+    fn hold(&mut self, hold: &Hold) -> Result<(), TargetError> {
+        match hold {
+            Hold::Plan { leaders } => {
+                self.leaders.clone_from(leaders);
+                self.proxies()?.change(|it| it.poll = Poll::Failing);
+            }
+            Hold::News(name) => {
+                let url = self.members[self.position(name)?].peer_url();
+                let roster = until("the members", || {
+                    self.running().first().ok_or("nobody is running")?.roster()
+                })?;
+                let (id, _) = roster
+                    .iter()
+                    .find(|it| it.1 == url)
+                    .ok_or("it is no member")?;
+                let header = Holds::header_of(id)?;
+                self.proxies()?
+                    .change(|it| drop(it.unaware.insert(name.clone(), header)));
+            }
+            Hold::Request(_) => return Err("etcd has no request to hold".into()),
+        }
+        Ok(())
+    }
+
+    fn release(&mut self, hold: &Hold) -> Result<(), TargetError> {
+        self.proxies()?.change(|holds| match hold {
+            Hold::Plan { .. } => holds.poll = Poll::Free,
+            Hold::News(name) => drop(holds.unaware.remove(name)),
+            Hold::Request(_) => {}
+        });
+        Ok(())
+    }
+
     fn settle(&mut self) -> Result<(), TargetError> {
+        if self.poll() == Poll::Failing {
+            return self.await_a_poll();
+        }
         // A member may exit on learning of a bump. That is for `observe` to show.
         loop {
             let count = self.running().len();

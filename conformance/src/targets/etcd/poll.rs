@@ -12,6 +12,23 @@ use crate::targets::server::until;
 
 const NEXT_POLL: Duration = Duration::from_millis(4200);
 
+/// Returns once one of `leaders` leads.
+pub(super) fn give_the_lead(
+    running: &mut [&mut Member],
+    leaders: &[String],
+) -> Result<(), TargetError> {
+    // The lead goes to the first who does not have it.
+    running.sort_by_key(|it| !leaders.contains(&it.name));
+    until("the lead to reach a member that stays up", || {
+        let (leader, _) = agreement(running)?;
+        if leaders.contains(&running[leader].name) {
+            return Ok(());
+        }
+        force(running)?;
+        Err("another member led".into())
+    })
+}
+
 /// Returns once a leader has been elected among `running` since the call.
 pub(super) fn force(running: &mut [&mut Member]) -> Result<(), TargetError> {
     let (leader, before) = until("a leader", || agreement(running))?;

@@ -19,11 +19,16 @@ fn from_the_start_the_nearest_violation_is_the_shortest_counterexample() {
             if let Some(run) = &result.counterexample {
                 let shown = Scene::new(Link::to_run(&report.protocol, run));
                 assert!(broken(&shown).contains(&result.property.name()));
-                lengths.push(shown.last());
+                // A loop is not always the shortest that there is.
+                let loops = run.loop_start().is_some_and(|it| it < run.events().len());
+                lengths.extend((!loops).then_some(shown.last()));
             }
         }
         let (found, _) = nearest(&Link::new(spec).to_string(), Goal::Violation);
-        assert_eq!(Some(found.last()), lengths.into_iter().min(), "{profile}");
+        match lengths.into_iter().min() {
+            Some(shortest) => assert_eq!(found.last(), shortest, "{profile}"),
+            None => assert!(found.run.loop_start().is_some(), "{profile}"),
+        }
         assert!(!broken(&found).is_empty());
     }
 }

@@ -66,6 +66,8 @@ impl Node {
             sleep(RETRY_PAUSE).await;
         }
         self.require_readable(binary.version()).await?;
+        #[cfg(feature = "testing")]
+        crate::raft::planted::screen(&self.peers.registry.borrow(), &identity, &binary)?;
         Gate::start(&self, self, identity, binary)
             .await
             .map_err(explain)

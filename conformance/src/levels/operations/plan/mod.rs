@@ -26,8 +26,9 @@ use crate::replay::record::Kind;
 use crate::replay::{Forcing, ReplayContext};
 use crate::target::{Declaration, Feature};
 
-/// Every target gets this many operations, each stretch of them the best of many.
+/// A target gets this many operations, each stretch of them the best of many.
 const OPERATIONS: usize = 800;
+const OPERATIONS_OF_A_HEAVY_TARGET: usize = 60;
 const TRIES: usize = 12;
 /// A target with a short quiet period gets more, as far as they fit in this much waiting.
 const SPARE_TIME: Duration = Duration::from_secs(30);
@@ -55,8 +56,12 @@ impl<'a> Plan<'a> {
             histories::Planner::new(context, fastrand::Rng::with_seed(seed.unwrap_or(0)));
         let settled = std::thread::scope(|scope| {
             let settled = scope.spawn(explore);
-            planner.plan(OPERATIONS, TRIES);
-            planner.plan(operations_in_spare_time(context.declaration), TRIES_BEYOND);
+            if context.declaration.is_heavy {
+                planner.plan(OPERATIONS_OF_A_HEAVY_TARGET, TRIES);
+            } else {
+                planner.plan(OPERATIONS, TRIES);
+                planner.plan(operations_in_spare_time(context.declaration), TRIES_BEYOND);
+            }
             settled
                 .join()
                 .unwrap_or_else(|it| std::panic::resume_unwind(it))

@@ -36,6 +36,7 @@ pub(crate) fn widened(
     // A spec with no spare describes a system that nobody joins.
     let spares = match spec.spares() {
         0 => 0,
+        own if target.is_heavy => own,
         own => own.max(options.max_members.saturating_sub(spec.members())),
     };
     wide.resized(spec.members(), spares)

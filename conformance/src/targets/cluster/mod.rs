@@ -1,20 +1,25 @@
 //! Real `skewgate node` processes, driven as an operator would: by flags, signals and HTTP.
 
+mod holds;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
+use holds::Holds;
 use serde_json::{Value, json};
 use skewgate_model::Version;
 use skewgate_reference::Series;
 use skewgate_reference::raft::{RaftLog, Status};
 
+use super::children::Signal;
 use super::http::{self, QUICK, SLOW};
 use super::port::Port;
+use super::proxy::Proxies;
 use super::server::{Server, until};
 use crate::target::{
-    Answer, Aspect, Binary, Boot, Declaration, Feature, Level, Observation, ObservedMember,
+    Answer, Aspect, Binary, Boot, Declaration, Feature, Hold, Level, Observation, ObservedMember,
     Process, Start, Target, TargetError,
 };
 
@@ -24,6 +29,8 @@ const MOST_VOTERS: usize = 5;
 
 struct Node {
     port: Port,
+    /// The proxy that its peers call, if there is one.
+    front: Option<Port>,
     /// Whom to join, unless it is the founder. Later starts repeat it.
     join_flag: Option<String>,
     server: Option<Server>,
@@ -35,6 +42,8 @@ pub(super) struct Cluster<'a> {
     directory: PathBuf,
     bridges: Vec<(String, String)>,
     nodes: BTreeMap<String, Node>,
+    /// Only where a scenario holds something.
+    proxies: Option<Proxies<Holds>>,
 }
 
 impl<'a> Cluster<'a> {
@@ -44,7 +53,61 @@ impl<'a> Cluster<'a> {
             directory: PathBuf::new(),
             bridges: Vec::new(),
             nodes: BTreeMap::new(),
+            proxies: None,
         }
+    }
+
+    fn holds<T: Default>(&self, read: impl FnOnce(&Holds) -> T) -> T {
+        self.proxies
+            .as_ref()
+            .map(|it| it.read(read))
+            .unwrap_or_default()
+    }
+
+    fn change_holds(&self, change: impl FnOnce(&mut Holds)) -> Result<(), TargetError> {
+        self.proxies
+            .as_ref()
+            .ok_or("the cluster has no proxies")?
+            .change(change);
+        Ok(())
+    }
+
+    /// No command moves the lead, so another leader is paused until the rest have elected anew.
+    fn give_the_lead(&mut self, leaders: &[String]) -> Result<(), TargetError> {
+        until("the lead to reach a member that stays up", || {
+            let leader = self.leader()?;
+            if leaders.contains(&leader) {
+                return Ok(());
+            }
+            let node = self.nodes.get_mut(&leader);
+            let mut server = node
+                .and_then(|it| it.server.take())
+                .ok_or("the leader is down")?;
+            server.child.signal(Signal::Pause)?;
+            let election = until("an election", || {
+                Ok(Some(self.leader()?)
+                    .filter(|it| *it != leader)
+                    .ok_or("it still leads")?)
+            });
+            server.child.signal(Signal::Resume)?;
+            self.nodes
+                .entry(leader)
+                .and_modify(|it| it.server = Some(server));
+            election?;
+            Err("another member led".into())
+        })
+    }
+
+    fn leader(&self) -> Result<String, TargetError> {
+        let status = Some(self.status()?)
+            .filter(|it| it.quorum)
+            .ok_or("there is no quorum")?;
+        Ok(status
+            .members
+            .into_iter()
+            .find(|it| it.leader)
+            .ok_or("nobody leads")?
+            .name)
     }
 
     /// The ports of the members that can be asked.
@@ -94,7 +157,10 @@ impl<'a> Cluster<'a> {
         let servers: Vec<_> = starts.iter().map(spawn).collect::<Result<_, _>>()?;
         for (start, mut server) in starts.iter().zip(servers) {
             let node = self.nodes.get_mut(start.member).ok_or("it never joined")?;
-            if let Some(reason) = server.refusal(|| seen_at(&node.port).map(drop), refusal_in)? {
+            if start.waits
+                && let Some(reason) =
+                    server.refusal(|| seen_at(&node.port).map(drop), refusal_in)?
+            {
                 return Ok(Answer::Refused(reason));
             }
             node.server = Some(server);
@@ -108,6 +174,11 @@ impl<'a> Cluster<'a> {
             .args(["node", "--name", start.member])
             .args(&node.join_flag)
             .args(["--listen", &node.port.number.to_string()])
+            .args(
+                node.front
+                    .iter()
+                    .map(|it| format!("--advertise={}", it.number)),
+            )
             .args(["--binary-version", &start.binary.version.to_string()])
             .arg("--data-dir")
             .arg(self.directory.join(start.member))
@@ -146,6 +217,7 @@ impl Target for Cluster<'_> {
         use Feature::*;
         let mut declaration = Declaration::new("the cluster", Level::Operations)
             .supporting([Expel, ExpelLast, Pin, Flag, RestartAll, Settle])
+            .supporting([HoldPlan, HoldRequest, HoldNews])
             .observing(Aspect::ALL.iter().copied())
             .quiet_for(QUIET)
             .patient_for(Duration::from_secs(5))
@@ -156,12 +228,14 @@ impl Target for Cluster<'_> {
 
     fn boot(&mut self, boot: &Boot) -> Result<(), TargetError> {
         (self.directory, self.bridges) = (boot.directory()?.to_owned(), boot.bridges.clone());
-        let (binary, joins) = (&Binary::new(boot.version.clone(), false), true);
+        self.proxies = boot.holds.then(Proxies::new).transpose()?;
+        let (binary, joins, waits) = (&Binary::new(boot.version.clone(), false), true, true);
         for member in &boot.members {
             if let Answer::Refused(reason) = self.start(Start {
                 member,
                 binary,
                 joins,
+                waits,
             })? {
                 return Err(format!("{member} was refused ({reason})").into());
             }
@@ -176,8 +250,14 @@ impl Target for Cluster<'_> {
             RaftLog::bootstrap(start.member, self.directory.join(start.member))?;
         }
         if start.joins {
+            let port = Port::reserve()?;
             let node = Node {
-                port: Port::reserve()?,
+                front: self
+                    .proxies
+                    .as_ref()
+                    .map(|it| it.open(start.member, &port))
+                    .transpose()?,
+                port,
                 join_flag,
                 server: None,
                 is_expelled: false,
@@ -186,7 +266,7 @@ impl Target for Cluster<'_> {
         }
         let answer = self.start_together(&[start])?;
         // Its vote may be needed at the next stop.
-        if answer == Answer::NotRefused {
+        if answer == Answer::NotRefused && start.waits {
             self.settle()?;
         }
         Ok(answer)
@@ -203,13 +283,20 @@ impl Target for Cluster<'_> {
     }
 
     fn observe(&mut self) -> Result<Observation, TargetError> {
-        let mut seen = Observation::default();
+        let governor = self.holds(|it| it.plan == Some(true)).then_some(0);
+        let mut seen = Observation {
+            governor,
+            ..Observation::default()
+        };
+        let requests = self.holds(|it| it.requests.clone());
         for (name, node) in &mut self.nodes {
             if node.server.as_mut().is_some_and(Server::is_alive) {
                 let sees = seen_at(&node.port).ok();
-                let process = sees
-                    .as_ref()
-                    .map_or(Process::Starting, |_| Process::Running);
+                let process = match sees {
+                    Some(_) => Process::Running,
+                    None if requests.get(name) == Some(&true) => Process::Proposed(0),
+                    None => Process::Starting,
+                };
                 let member = ObservedMember::new(name, process);
                 seen.members.push(ObservedMember { sees, ..member });
             }
@@ -227,6 +314,7 @@ impl Target for Cluster<'_> {
 
     fn shut_down(&mut self) -> Result<(), TargetError> {
         self.nodes.clear();
+        self.proxies = None;
         Ok(())
     }
 
@@ -247,8 +335,31 @@ impl Target for Cluster<'_> {
         self.request("/unpin", &json!({}))
     }
 
+    fn hold(&mut self, hold: &Hold) -> Result<(), TargetError> {
+        if let Hold::Plan { leaders } = hold {
+            self.give_the_lead(leaders)?;
+        }
+        self.change_holds(|holds| match hold {
+            Hold::Plan { .. } => holds.plan = Some(false),
+            Hold::Request(name) => drop(holds.requests.insert(name.clone(), false)),
+            Hold::News(name) => drop(holds.unaware.insert(name.clone())),
+        })
+    }
+
+    fn release(&mut self, hold: &Hold) -> Result<(), TargetError> {
+        self.change_holds(|holds| match hold {
+            Hold::Plan { .. } => holds.plan = None,
+            Hold::Request(name) => drop(holds.requests.remove(name)),
+            Hold::News(name) => drop(holds.unaware.remove(name)),
+        })
+    }
+
     /// The governor wakes at every change, so it has its pass once a leader has applied them all.
     fn settle(&mut self) -> Result<(), TargetError> {
+        // Nobody catches up with an entry that is held.
+        if self.holds(|it| it.plan.is_some()) {
+            return Ok(());
+        }
         until("a leader, and every running member to catch up", || {
             let status = Some(self.status()?).filter(|it| it.quorum);
             let members = status.ok_or("there is no quorum")?.members;

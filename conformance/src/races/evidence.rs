@@ -1,0 +1,165 @@
+//! Which properties a target is seen to violate. Nothing here looks at the model's state.
+//!
+//! A real system's parts are not read at one instant. So a violation counts only once every look
+//! has shown it for the target's whole quiet period.
+
+use std::collections::BTreeMap;
+use std::time::Instant;
+
+use skewgate_model::words::list;
+use skewgate_model::{Binary, Member, Operation, Property, Release};
+
+use crate::compare::view::{ProcessView, RecordView, View};
+use crate::replay::subject::Subject;
+
+#[derive(Default)]
+pub(super) struct Evidence {
+    /// The binary that each member was seen to serve with, unless it has been started since.
+    served: BTreeMap<Member, Binary>,
+    /// Who may be asking for a downgrade by flag, and to where.
+    flagged: BTreeMap<Member, Release>,
+    pin: Option<Release>,
+    /// The version that the last order settled at, and the lowest that was asked for since.
+    settled: Option<(Release, Option<Release>)>,
+    /// What the latest looks show, and since when.
+    showing: BTreeMap<Property, Instant>,
+    pub(super) confirmed: BTreeMap<Property, String>,
+    /// What was shown, but not for long enough.
+    pub(super) glimpsed: Option<String>,
+}
+
+impl Evidence {
+    /// Takes note of an operation. An expel or an unpin counts only once it `is_done`.
+    pub(super) fn note(&mut self, operation: Operation, is_done: bool) {
+        match operation {
+            Operation::Start(member, binary) => {
+                self.served.remove(&member);
+                self.flagged
+                    .extend(binary.flagged.then_some((member, binary.release)));
+            }
+            Operation::Expel(member) if is_done => drop(self.flagged.remove(&member)),
+            Operation::Forget(member) => drop(self.served.remove(&member)),
+            Operation::Pin(release) => self.pin = Some(release),
+            Operation::Unpin if is_done => self.pin = None,
+            Operation::Expel(_)
+            | Operation::Unpin
+            | Operation::Stop(_)
+            | Operation::Bump(_)
+            | Operation::RestartAll => {}
+        }
+        self.showing.clear();
+        let asked = self.lowest_asked();
+        if let Some((_, earlier)) = &mut self.settled {
+            *earlier = asked.into_iter().chain(*earlier).min();
+        }
+    }
+
+    fn lowest_asked(&self) -> Option<Release> {
+        self.flagged.values().copied().chain(self.pin).min()
+    }
+
+    /// `view` has stayed as it is for the quiet period.
+    pub(super) fn settle_at(&mut self, subject: &Subject, view: &View) {
+        self.settled = version_in(subject, view).map(|it| (it, self.lowest_asked()));
+    }
+
+    pub(super) fn is_undecided(&self) -> bool {
+        self.showing
+            .keys()
+            .any(|it| !self.confirmed.contains_key(it))
+    }
+
+    /// `began` is when the look that gave `view` began.
+    pub(super) fn look(&mut self, subject: &Subject, view: &View, began: Instant) {
+        let violations = self.violations(subject, view);
+        self.showing.retain(|it, _| violations.contains_key(it));
+        for (property, seen) in violations {
+            let since = *self.showing.entry(property).or_insert_with(Instant::now);
+            if began > since + subject.context.declaration.quiet {
+                self.confirmed.entry(property).or_insert(seen);
+            } else {
+                self.glimpsed = Some(seen);
+            }
+        }
+    }
+
+    fn violations(&mut self, subject: &Subject, view: &View) -> BTreeMap<Property, String> {
+        let protocol = subject.context.protocol;
+        let (mut serving, mut records) = (Vec::new(), Vec::new());
+        for (member, shown) in protocol.initial_state().members().zip(&view.members) {
+            let is_serving = matches!(shown.process, Some(ProcessView::Running { .. }));
+            let is_retained = shown
+                .record
+                .map_or(is_serving, |it| matches!(it, RecordView::Retained(_)));
+            if let Some(binary) = subject
+                .started(member)
+                .filter(|_| is_serving && is_retained)
+            {
+                serving.push((member, binary));
+                self.served.insert(member, binary);
+                self.flagged.retain(|&it, _| it != member || binary.flagged);
+            }
+            let record = match shown.record {
+                Some(RecordView::Retained(Some(build))) => {
+                    let known = [subject.started(member), self.served.get(&member).copied()];
+                    known
+                        .into_iter()
+                        .flatten()
+                        .find(|&it| subject.projection.build(it) == build)
+                }
+                // A target with no records holds a member to the binary that it last served with.
+                _ => self.served.get(&member).copied(),
+            };
+            records.extend(
+                record
+                    .filter(|_| is_retained && shown.process.is_some())
+                    .map(|it| (member, it)),
+            );
+        }
+
+        let mut violations = BTreeMap::new();
+        let named = |&(member, binary): &(Member, Binary)| {
+            format!("{member} at {}", protocol.binary_name(binary))
+        };
+        if !protocol.skew_is_bounded(records.iter().map(|it| it.1.release).collect()) {
+            violations.insert(
+                Property::BoundedSkew,
+                format!("the cluster had {}", list(records.iter().map(named))),
+            );
+        }
+        let Some(version) = version_in(subject, view) else {
+            return violations;
+        };
+        let describe = |it| subject.projection.describe(subject.projection.release(it));
+        for (property, members, verb) in [
+            (Property::InsideWindow, serving, "served"),
+            (Property::NobodyStranded, records, "belonged"),
+        ] {
+            if let Some(outsider) = members.iter().find(|it| !protocol.in_window(it.1, version)) {
+                let seen = format!(
+                    "{} {verb} while the cluster version was {}",
+                    named(outsider),
+                    describe(version)
+                );
+                violations.insert(property, seen);
+            }
+        }
+        if let Some((earlier, asked)) = self.settled.filter(|_| !protocol.spec().operator_bumps())
+            && protocol.series_between(earlier, version) < 0
+            && asked.is_none_or(|it| protocol.series_between(it, version) < 0)
+        {
+            let [from, to] = [earlier, version].map(describe);
+            let seen = format!(
+                "the cluster version fell from {from} to {to}, with no pin or flag that asked for it"
+            );
+            violations.insert(Property::NoUnaskedDowngrade, seen);
+        }
+        violations
+    }
+}
+
+/// A release that the cluster version in `view` may be.
+pub(super) fn version_in(subject: &Subject, view: &View) -> Option<Release> {
+    let mut releases = subject.context.protocol.releases();
+    releases.find(|&it| Some(subject.projection.release(it)) == view.cluster_version)
+}
