@@ -12,7 +12,7 @@ concurrency:
 jobs:
   checks:
     runs-on: ubuntu-latest
-    timeout-minutes: 60
+    timeout-minutes: 90
     # .ci/run installs Debian's packages. The process tests need an init that reaps orphans.
     container:
       image: rust:1.95-bookworm

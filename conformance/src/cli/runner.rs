@@ -137,7 +137,8 @@ impl<'a> Runner<'a> {
         )?;
         let is_asked_for = self.trace_dir.is_some();
         let save = |race: &Race| {
-            let is_worth_it = !race.seen.is_empty() || (is_asked_for && race.was_run());
+            let is_worth_it = !race.seen.is_empty()
+                || (is_asked_for && (race.was_run() || !race.logs.is_empty()));
             let held = race.holds.iter().take(1).map(|it| format!("-{it}"));
             let run = Kept {
                 subject: race.properties[0].to_string() + &held.collect::<String>(),

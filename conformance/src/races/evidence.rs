@@ -144,7 +144,15 @@ impl Evidence {
                 violations.insert(property, seen);
             }
         }
+        // An answer from a member that lags is no fall, so nobody may see another version.
+        let is_agreed = view.members.iter().all(|it| match it.process {
+            Some(ProcessView::Running { sees, .. }) => {
+                sees.is_none() || sees == view.cluster_version
+            }
+            _ => true,
+        });
         if let Some((earlier, asked)) = self.settled.filter(|_| !protocol.spec().operator_bumps())
+            && is_agreed
             && protocol.series_between(earlier, version) < 0
             && asked.is_none_or(|it| protocol.series_between(it, version) < 0)
         {

@@ -33,12 +33,14 @@ pub(super) fn force(
         held: Vec::new(),
         evidence: Evidence::default(),
         departure: None,
+        has_escaped: false,
     };
     let result = booted.and_then(|()| forcer.follow());
     let Forcer {
         subject,
         evidence,
         departure,
+        has_escaped,
         ..
     } = forcer;
     let taken = subject.script;
@@ -54,6 +56,9 @@ pub(super) fn force(
         (Err(error), _) => {
             return Err(context.failure(error, &context.moment(&taken), boot.logs()));
         }
+        _ if has_escaped => RaceOutcome::CannotBeForced {
+            missing: "the version moved while its bump was to be held".to_owned(),
+        },
         (Ok(()), departure) => {
             let unseen = (
                 schedule.run.events().len(),
@@ -63,6 +68,9 @@ pub(super) fn force(
             if let Some(glimpse) = evidence.glimpsed {
                 instead +=
                     &format!(". For a moment, too short to rule out a stale answer, {glimpse}");
+            }
+            if schedule.lacks_news {
+                instead += ". The target lacks hold-news, so a member may have exited before it could be seen";
             }
             RaceOutcome::NotReproduced { step, instead }
         }
@@ -78,6 +86,8 @@ struct Forcer<'a> {
     evidence: Evidence,
     /// The step at which the target first went another way, and how.
     departure: Option<(usize, String)>,
+    /// Whether that was a bump that got past its hold, which says nothing of the race.
+    has_escaped: bool,
 }
 
 impl Forcer<'_> {
@@ -130,11 +140,15 @@ impl Forcer<'_> {
             return self.watch(|_, _| true).map(drop);
         }
         let view = self.watch(|it, view| it.difference(&goal, view).is_none())?;
+        let plans = events.iter().any(|it| makes(it, Held::Plan)) && Proposal::Plan.is_in(&goal);
+        let holds_a_plan = plans && self.held.iter().any(|it| it.0 == Held::Plan);
         if let Some(difference) = self.difference(&goal, &view) {
+            let due = self.subject.projection.release(goal.cluster_version());
+            let has_moved = view.cluster_version.is_some_and(|it| it != due);
+            self.has_escaped |= holds_a_plan && has_moved && self.departure.is_none();
             self.depart(number, difference);
         }
-        let plans = events.iter().any(|it| makes(it, Held::Plan)) && Proposal::Plan.is_in(&goal);
-        if plans && self.held.iter().any(|it| it.0 == Held::Plan) {
+        if holds_a_plan {
             self.catch_the_plan(order.events.end)?;
         }
         Ok(())
@@ -240,14 +254,16 @@ impl Forcer<'_> {
             let view = self.watch(|_, _| true)?;
             let is_unmoved = view.cluster_version
                 == Some(self.subject.projection.release(end.cluster_version()));
-            if answer == Answer::NotRefused || !is_unmoved {
-                self.depart(
-                    number,
-                    format!("{member} could then start as {name}, or the version had moved"),
-                );
-                return Ok(());
-            }
-            refused.push(name);
+            let instead = match answer {
+                Answer::Refused(reason) if is_unmoved => {
+                    refused.push(format!("{name} ({})", printable(&reason)));
+                    continue;
+                }
+                Answer::Refused(_) => "the version had moved before its disk was tried".to_owned(),
+                Answer::NotRefused => format!("{member} could then start as {name}"),
+            };
+            self.depart(number, instead);
+            return Ok(());
         }
         let version = self.subject.context.protocol.version(end.cluster_version());
         let seen = format!(

@@ -84,7 +84,10 @@ fn attempt<'a>(
         race.holds = schedule.features();
     }
     match schedule.and_then(|it| it.within_the_reach_of(context)) {
-        Ok(schedule) => force::force(context, &mut *new_target(), &schedule, &mut race)?,
+        Ok(schedule) => {
+            race.holds = schedule.features();
+            force::force(context, &mut *new_target(), &schedule, &mut race)?;
+        }
         Err(missing) => race.outcome = RaceOutcome::CannotBeForced { missing },
     }
     Ok(race)

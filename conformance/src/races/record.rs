@@ -56,7 +56,7 @@ pub enum RaceOutcome {
         /// What it did there.
         instead: String,
     },
-    /// Nothing was run.
+    /// The steps could not be put in their order.
     CannotBeForced {
         /// What that would take.
         missing: String,
@@ -121,17 +121,21 @@ impl RaceReport {
         confirmed
     }
 
-    /// The design's violations for which nothing was run, and which were not seen anyway.
+    /// The design's violations that were not seen, and that have a run which could not be forced, or none.
     pub fn untried(&self) -> Vec<Property> {
-        let was_tried = |property: &Property| {
-            let is_for_it =
-                |it: &Race| it.properties.contains(property) || it.seen.contains_key(property);
-            self.races.iter().any(|it| it.was_run() && is_for_it(it))
+        let confirmed = self.confirmed_violations();
+        let is_untried = |property: &Property| {
+            let mut own = self
+                .races
+                .iter()
+                .filter(|it| it.properties.contains(property))
+                .peekable();
+            !confirmed.contains(property) && (own.peek().is_none() || own.any(|it| !it.was_run()))
         };
         self.design_violates
             .iter()
             .copied()
-            .filter(|it| !was_tried(it))
+            .filter(is_untried)
             .collect()
     }
 }

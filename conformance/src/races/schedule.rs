@@ -97,6 +97,8 @@ pub(super) struct Schedule<'a> {
     pub(super) run: &'a Run,
     pub(super) orders: Vec<Order>,
     pub(super) trials: Vec<Trial>,
+    /// Whether news should be held too, and the target cannot.
+    pub(super) lacks_news: bool,
 }
 
 impl<'a> Schedule<'a> {
@@ -160,6 +162,7 @@ impl<'a> Schedule<'a> {
             run,
             orders,
             trials,
+            lacks_news: false,
         };
         schedule.hold_news(protocol, properties)?;
         schedule.require_room(protocol)?;
@@ -244,11 +247,9 @@ impl<'a> Schedule<'a> {
     /// This, if the target can do all that it takes. It is tried even if no news can be held.
     pub(super) fn within_the_reach_of(mut self, context: &ReplayContext) -> Result<Self, String> {
         let target = context.declaration;
-        for order in self
-            .orders
-            .iter_mut()
-            .filter(|_| !target.supports(Feature::HoldNews))
-        {
+        self.lacks_news =
+            self.features().contains(&Feature::HoldNews) && !target.supports(Feature::HoldNews);
+        for order in self.orders.iter_mut().filter(|_| self.lacks_news) {
             order.holds.retain(|it| !matches!(it, Held::News(_)));
         }
         let mut lacking = self.features();

@@ -15,7 +15,11 @@ pub(crate) fn title(race: &Race) -> String {
         Feature::HoldRequest => Some("a request"),
         _ => None,
     });
-    let (properties, held) = (list(&race.properties), list(held));
+    let properties = match race.seen.is_empty() {
+        true => list(&race.properties),
+        false => list(race.seen.keys()),
+    };
+    let held = list(held);
     match held.is_empty() {
         true if race.was_run() => format!("{properties}, with no race"),
         true => properties,
@@ -51,7 +55,9 @@ pub(crate) fn finding(report: &RaceReport, race: &Race) -> String {
                 "The schedule ran to its end. The target went another way at step {step}, {label}: {instead}."
             )
         }
-        RaceOutcome::CannotBeForced { missing } => format!("Nothing was run, because {missing}."),
+        RaceOutcome::CannotBeForced { missing } => {
+            format!("It could not be forced, because {missing}.")
+        }
     }
 }
 
@@ -91,7 +97,7 @@ pub(crate) fn summary(report: &RaceReport) -> String {
             list(report.unexpected_violations()),
             "The spec's [expect] does not list",
         ),
-        (list(report.untried()), "Nothing was tried for"),
+        (list(report.untried()), "There is no answer for"),
     ];
     let clauses = clauses.into_iter().filter(|it| !it.0.is_empty());
     sentences.extend(clauses.map(|(properties, words)| format!("{words} {properties}.")));

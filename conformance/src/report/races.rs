@@ -33,7 +33,7 @@ impl RaceResult {
         }
     }
 
-    /// Whether something was run for each of the design's violations, of which there is one.
+    /// Whether each of the design's violations, of which there is one, was seen or fully tried.
     fn is_complete(&self) -> bool {
         let report = &self.report;
         report.failure.is_none()
@@ -139,7 +139,13 @@ impl RaceResult {
                 words::label(&race.outcome),
                 words::finding(&self.report, race)
             ));
-            (words::title(race), status)
+            let is_expected = race.outcome == RaceOutcome::Confirmed && !self.is_unexpected(race);
+            let note = if is_expected {
+                " (confirmed, as expected)"
+            } else {
+                ""
+            };
+            (words::title(race) + note, status)
         };
         let mut cases: Vec<_> = self.races().map(case).collect();
         if !self.is_complete() {

@@ -56,8 +56,8 @@ pub enum Feature {
     Flag,
     /// Move the cluster version when an operator asks. `bump-target = "chosen"` needs it.
     Bump,
-    /// Operations: be asked to move the version back before every member has learnt of its last
-    /// move.
+    /// Operations: be asked for a second move that some member misses, where one of the two is a
+    /// fall.
     BumpBack,
     /// Operations: end every process at once, and start the members again.
     RestartAll,

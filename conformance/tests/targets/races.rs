@@ -105,6 +105,49 @@ fn the_saved_command_confirms_it_again_and_an_expected_violation_exits_0() {
 }
 
 #[test]
+fn one_race_that_was_not_forced_is_not_made_up_for_by_another() {
+    let lacks_it = (r#""hold-plan", "hold-request""#, r#""hold-request""#);
+    let lets_it_by = ("self.holds_plan = True", "pass");
+    for (flaw, cause) in [
+        (lacks_it, "does not support hold-plan"),
+        (lets_it_by, "the version moved while"),
+    ] {
+        let Some(sandbox) = template(&[UNGUARDED, flaw]) else {
+            return;
+        };
+        let report = sandbox.expect(3, &line("--format json")).json();
+        assert_eq!(
+            outcomes(&report),
+            [
+                ("hold-plan", "cannot-be-forced"),
+                ("hold-request", "not-reproduced")
+            ]
+        );
+        assert_says(report["races"][0]["finding"].as_str().unwrap(), cause);
+    }
+}
+
+#[test]
+fn a_stale_answer_is_not_taken_for_a_fall() {
+    let lags = (
+        r#""cluster_version": str(registry.version),"#,
+        r#""cluster_version": "24.7.1" if getattr(self, "lags", False) else str(registry.version),"#,
+    );
+    let from_the_release = (
+        "self.held_requests -= ",
+        "self.lags = True; self.held_requests -= ",
+    );
+    let Some(sandbox) = template(&[lags, from_the_release]) else {
+        return;
+    };
+    let report = sandbox.expect(0, &line("--format json")).json();
+    assert_says(
+        report["races"][1]["finding"].as_str().unwrap(),
+        "cluster version was 24.7.1",
+    );
+}
+
+#[test]
 fn a_run_that_forces_nothing_is_no_pass_and_says_what_is_missing() {
     let Some(sandbox) = template(&[UNGUARDED, HOLDS_NOTHING]) else {
         return;

@@ -79,14 +79,15 @@ impl Protocol {
         }
     }
 
-    /// Whether a move to `target` would turn back before some member has learnt of the last one.
-    /// The model lets that member miss both. One that replays what it missed would meet the first.
+    /// Whether `target` would be the second move that some member misses, and one of the two a
+    /// fall. The model lets that member skip both. One that replays what it missed cannot.
     pub fn turns_back_unheard(&self, state: &State, target: Release) -> bool {
         let way = |release| self.series_between(state.cluster_version, release).signum();
         let mut learnt = state
             .retained()
             .filter_map(|(member, _)| state.learnt(member));
-        !self.spec.bump_prepare && way(target) != 0 && learnt.any(|it| way(it) == way(target))
+        let is_missed_with_a_fall = |it| way(it) > 0 || (way(it) < 0 && way(target) < 0);
+        !self.spec.bump_prepare && way(target) != 0 && learnt.any(is_missed_with_a_fall)
     }
 
     /// Whether `member` has learnt `target`'s series, or a later one.

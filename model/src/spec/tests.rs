@@ -111,14 +111,12 @@ proptest! {
         let mut edits: Vec<_> = KEYS.iter().map(|key| key.name).zip(fields(&spec)).collect();
         random.shuffle(&mut edits);
         let cleared = [("bootstrap", ""), ("bridges", ""), ("next-cluster-version-compatible", "")];
-        let mut other = first;
-        // Twice, since releases that went in under the old numbering may be spelt otherwise.
-        for _ in 0..2 {
-            other = edited(other, &cleared).unwrap();
-            // An edit that conflicts is refused, and is made again once the others are in.
-            for (key, value) in edits.iter().cycle().take(5 * edits.len()) {
-                other = other.with(key, value).unwrap_or(other);
-            }
+        let mut other = edited(first, &cleared).unwrap();
+        // These two say how every other name is spelt, so they go first.
+        let naming = edits.iter().filter(|it| ["numbering", "releases"].contains(&it.0));
+        // An edit that conflicts is refused, and is made again once the others are in.
+        for (key, value) in naming.cycle().take(6).chain(edits.iter().cycle().take(5 * edits.len())) {
+            other = other.with(key, value).unwrap_or(other);
         }
         prop_assert_eq!(other.to_commented_toml(), spec.to_commented_toml());
         prop_assert_eq!(other.to_pairs(), spec.to_pairs());

@@ -98,7 +98,7 @@ fn describe_operation(protocol: &Protocol, before: &State, operation: Step) -> O
             if !operation.is_probe() && protocol.turns_back_unheard(before, release) =>
         {
             format!(
-                "bump back to {}, past a member that has not heard",
+                "bump to {}, past a member that missed the last move",
                 place(release)
             )
         }

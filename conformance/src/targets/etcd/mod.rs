@@ -34,6 +34,8 @@ pub(super) struct Etcd<'a> {
     proxies: Option<Proxies<Holds>>,
     /// Who may lead while a bump is held.
     leaders: Vec<String>,
+    /// Those whose news has been held. They lag even after the release, so do not speak for the cluster.
+    lagging: Vec<String>,
 }
 
 impl<'a> Etcd<'a> {
@@ -44,6 +46,7 @@ impl<'a> Etcd<'a> {
             members: Vec::new(),
             proxies: None,
             leaders: Vec::new(),
+            lagging: Vec::new(),
         }
     }
 
@@ -220,11 +223,8 @@ impl Target for Etcd<'_> {
 
     fn observe(&mut self) -> Result<Observation, TargetError> {
         let mut seen = Observation::default();
-        let unaware = self
-            .proxies
-            .as_ref()
-            .map(|it| it.read(|holds| holds.unaware.clone()));
-        let is_unaware = |name: &str| unaware.as_ref().is_some_and(|it| it.contains_key(name));
+        let lagging = self.lagging.clone();
+        let is_unaware = |name: &str| lagging.iter().any(|it| it == name);
         for member in self.running() {
             let (shown, mut sees) = (seen.member(&member.name), member.sees());
             if is_unaware(&member.name) {
@@ -255,6 +255,7 @@ impl Target for Etcd<'_> {
     fn shut_down(&mut self) -> Result<(), TargetError> {
         self.members.clear();
         self.proxies = None;
+        self.lagging.clear();
         Ok(())
     }
 
@@ -282,6 +283,7 @@ impl Target for Etcd<'_> {
                     .find(|it| it.1 == url)
                     .ok_or("it is no member")?;
                 let header = Holds::header_of(id)?;
+                self.lagging.push(name.clone());
                 self.proxies()?
                     .change(|it| drop(it.unaware.insert(name.clone(), header)));
             }

@@ -29,6 +29,8 @@ use crate::target::{Declaration, Feature};
 /// A target gets this many operations, each stretch of them the best of many.
 const OPERATIONS: usize = 800;
 const OPERATIONS_OF_A_HEAVY_TARGET: usize = 60;
+/// Short ones can run side by side, and their divergences take less time to shrink.
+const SCENARIO_OF_A_HEAVY_TARGET: usize = 30;
 const TRIES: usize = 12;
 /// A target with a short quiet period gets more, as far as they fit in this much waiting.
 const SPARE_TIME: Duration = Duration::from_secs(30);
@@ -132,13 +134,20 @@ impl<'a> Plan<'a> {
         // An outcast needs someone whom it knows to refuse it, so if possible nobody joins first.
         let comebacks = &wanted & &self.numbers(|it| it.starts_outcast);
         let joins = self.numbers(|it| it.adds_member);
-        let mut paths = outcomes::plan(&self.settled, comebacks, &(avoided | &joins), seed);
+        let long_enough = match self.context.declaration.is_heavy {
+            true => SCENARIO_OF_A_HEAVY_TARGET,
+            false => usize::MAX,
+        };
+        let plan =
+            |wanted, avoided| outcomes::plan(&self.settled, wanted, avoided, seed, long_enough);
+        let avoided_at_first = avoided | &joins;
+        let mut paths = plan(comebacks, &avoided_at_first);
         let taken = paths
             .iter()
             .flatten()
             .filter_map(|&it| self.settled.edges[it].kind);
         let left = &wanted - &taken.collect();
-        paths.extend(outcomes::plan(&self.settled, left, avoided, seed));
+        paths.extend(plan(left, avoided));
         paths
             .iter()
             .map(|it| (self.script(it), Forcing::Always))

@@ -14,18 +14,20 @@ pub(in crate::levels::operations) type Kinds = BTreeSet<usize>;
 
 /// Scenarios that take each kind in `wanted` that can be reached without one in `avoided`.
 ///
-/// Each goes on for as long as a wanted kind can be reached. A bump may be for good, so it moves
-/// the version only when nothing else is left.
+/// Each goes on for as long as a wanted kind can be reached, or until it has `long_enough`
+/// operations. A bump may be for good, so it moves the version only when nothing else is left.
 pub(super) fn plan(
     settled: &Settled,
     wanted: Kinds,
     avoided: &Kinds,
     seed: Option<u64>,
+    long_enough: usize,
 ) -> Vec<Vec<EdgeId>> {
     let mut planner = Planner {
         settled,
         wanted,
         avoided,
+        long_enough,
         random: seed.map(fastrand::Rng::with_seed),
     };
     // Where the target has a choice it may leave the plan, so nothing else is made to depend on it.
@@ -38,6 +40,7 @@ struct Planner<'a> {
     settled: &'a Settled,
     wanted: Kinds,
     avoided: &'a Kinds,
+    long_enough: usize,
     random: Option<fastrand::Rng>,
 }
 
@@ -61,7 +64,7 @@ impl Planner<'_> {
             }
             let took_a_chance = leg.iter().any(|&id| !self.settled.edges[id].is_certain);
             scenario.extend(leg);
-            if took_a_chance {
+            if took_a_chance || scenario.len() >= self.long_enough {
                 break;
             }
         }
