@@ -157,7 +157,7 @@ fn any_reader() -> Declaration {
             Feature::Pin,
             Feature::Flag,
             Feature::Bump,
-            Feature::BumpBack,
+            Feature::MissedFall,
         ])
         .observing(Aspect::ALL.iter().copied())
         .quiet_for(std::time::Duration::from_secs(1))

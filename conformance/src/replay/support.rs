@@ -12,6 +12,11 @@ pub(crate) fn lacking(
     protocol: &Protocol,
     (before, step, after): (&State, Step, &State),
 ) -> Option<Feature> {
+    let misses_falls =
+        declaration.level == Level::Operations && !declaration.supports(Feature::MissedFall);
+    if misses_falls && protocol.meets_a_missed_fall(before, step) {
+        return Some(Feature::MissedFall);
+    }
     let feature = match step.act() {
         Act::Operation(Operation::Start(_, binary)) => binary.flagged.then_some(Feature::Flag)?,
         Act::Operation(Operation::Stop(it)) => {
@@ -26,11 +31,6 @@ pub(crate) fn lacking(
         },
         Act::Work(Work::Plan(target)) => {
             has_choice(&group_for(protocol, before, target)?).then_some(Feature::Aim)?
-        }
-        Act::Operation(Operation::Bump(target)) if declaration.level == Level::Operations => {
-            let is_granted = protocol.targets(before).contains(target);
-            (is_granted && protocol.turns_back_unheard(before, target))
-                .then_some(Feature::BumpBack)?
         }
         Act::Fault(Fault::ChangeLeader) => Feature::LeaderChange,
         // A target that lacks these is turned away beforehand, by `require`.

@@ -56,9 +56,9 @@ pub enum Feature {
     Flag,
     /// Move the cluster version when an operator asks. `bump-target = "chosen"` needs it.
     Bump,
-    /// Operations: be asked for a second move that some member misses, where one of the two is a
-    /// fall.
-    BumpBack,
+    /// Operations: be asked for what takes a member to skip a fall of an operator's, or to have
+    /// stored one that it exited on hearing of.
+    MissedFall,
     /// Operations: end every process at once, and start the members again.
     RestartAll,
     /// Operations: force a pass of the governor.
@@ -94,7 +94,7 @@ impl Feature {
         match self {
             Self::Expel | Self::Pin | Self::Flag | Self::LateRequest | Self::LeaderChange => true,
             Self::Bump | Self::Check | Self::Learn | Self::Aim | Self::Pass | Self::Prepare => true,
-            Self::ExpelLast | Self::BumpBack | Self::RestartAll | Self::Settle => false,
+            Self::ExpelLast | Self::MissedFall | Self::RestartAll | Self::Settle => false,
             Self::HoldPlan | Self::HoldRequest | Self::HoldNews => false,
         }
     }

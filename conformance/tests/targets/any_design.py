@@ -26,7 +26,7 @@ Binary = namedtuple("Binary", "version flagged")
 class System:
     def hello(self, _):
         supports = ["expel", "expel-last", "pin", "flag", "restart-all", "settle", "bump"]
-        supports += ["bump-back", "check", "learn", "aim", "prepare"] + ["pass"] * TAKES_PASSES
+        supports += ["missed-fall", "check", "learn", "aim", "prepare"] + ["pass"] * TAKES_PASSES
         observes = ["patch", "pin", "records", "sees", "reasons"]
         return {"protocol": 1, "level": LEVEL, "supports": supports, "observes": observes}
 

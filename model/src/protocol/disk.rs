@@ -4,6 +4,7 @@ use super::Protocol;
 use super::effect::Refusal;
 use super::releases::{Binary, Release};
 use super::state::{Member, State};
+use super::step::Step;
 use crate::spec::{BumpCounts, DiskUpgrade};
 
 /// Which of the checks that begin a start has failed.
@@ -79,15 +80,27 @@ impl Protocol {
         }
     }
 
-    /// Whether `target` would be the second move that some member misses, and one of the two a
-    /// fall. The model lets that member skip both. One that replays what it missed cannot.
-    pub fn turns_back_unheard(&self, state: &State, target: Release) -> bool {
+    /// Whether `step` leads to where a member that replays each move of an operator's would differ
+    /// from the model's. That one skips to the latest version, and stores it even as it exits.
+    pub fn meets_a_missed_fall(&self, state: &State, step: Step) -> bool {
         let way = |release| self.series_between(state.cluster_version, release).signum();
-        let mut learnt = state
-            .retained()
-            .filter_map(|(member, _)| state.learnt(member));
-        let is_missed_with_a_fall = |it| way(it) > 0 || (way(it) < 0 && way(target) < 0);
-        !self.spec.bump_prepare && way(target) != 0 && learnt.any(is_missed_with_a_fall)
+        let is_met_by = |(member, record): (Member, Binary)| {
+            let Some(learnt) = state.learnt(member) else {
+                return false;
+            };
+            let has_exited = self.fails_against(record, learnt) == Some(Refusal::TooNew);
+            match step {
+                // A second move that it misses, where one of the two is a fall.
+                Step::Bump(target) if way(target) != 0 => {
+                    has_exited || way(learnt) > 0 || (way(learnt) < 0 && way(target) < 0)
+                }
+                Step::Start(starter, binary) if starter == member => {
+                    has_exited && self.series_between(learnt, binary.release) == 0
+                }
+                _ => false,
+            }
+        };
+        self.spec.operator_bumps() && !self.spec.bump_prepare && state.retained().any(is_met_by)
     }
 
     /// Whether `member` has learnt `target`'s series, or a later one.

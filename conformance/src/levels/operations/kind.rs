@@ -74,6 +74,15 @@ fn describe_operation(protocol: &Protocol, before: &State, operation: Step) -> O
         return None;
     };
     Some(match act {
+        Operation::Start(..) if protocol.meets_a_missed_fall(before, operation) => {
+            "restart at the version that it exited on hearing of".to_owned()
+        }
+        Operation::Bump(release) if protocol.meets_a_missed_fall(before, operation) => {
+            format!(
+                "bump to {}, past a member that missed the last move",
+                place(release)
+            )
+        }
         Operation::Start(member, it) if before.is_expelled(member) => {
             format!("start an expelled member at {}", binary(it))
         }
@@ -94,14 +103,6 @@ fn describe_operation(protocol: &Protocol, before: &State, operation: Step) -> O
         }
         Operation::Expel(_) => "expel a running member".to_owned(),
         Operation::Pin(release) => format!("pin {}", place(release)),
-        Operation::Bump(release)
-            if !operation.is_probe() && protocol.turns_back_unheard(before, release) =>
-        {
-            format!(
-                "bump to {}, past a member that missed the last move",
-                place(release)
-            )
-        }
         Operation::Bump(release) => format!("bump to {}", place(release)),
         Operation::Unpin => "unpin".to_owned(),
         Operation::RestartAll => "restart every member".to_owned(),

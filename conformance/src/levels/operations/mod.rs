@@ -37,7 +37,7 @@ pub(crate) const FEATURES: [Feature; 7] = [
     Feature::Pin,
     Feature::Flag,
     Feature::Bump,
-    Feature::BumpBack,
+    Feature::MissedFall,
     Feature::RestartAll,
 ];
 

@@ -171,7 +171,7 @@ impl<'a> ReplicaSet<'a> {
 }
 
 impl Target for ReplicaSet<'_> {
-    /// Not `bump-back`: a member applies every version that it missed, and the model has it skip them.
+    /// Not `missed-fall`: a member applies every version that it missed, or dies before it has stored one.
     fn declare(&mut self) -> Result<Declaration, TargetError> {
         let mut declaration = Declaration::new("MongoDB", Level::Operations)
             .supporting([Feature::Expel, Feature::Bump, Feature::RestartAll])
