@@ -6,6 +6,9 @@ use skewgate_model::Step;
 
 use crate::replay::{Halt, Mismatch, ReplayContext, Replayer, never};
 
+/// Each try takes a heavy target a quarter of a minute or more.
+const TRIES_ON_A_HEAVY_TARGET: usize = 8;
+
 /// Keeps in `best` the shortest script found so far that diverges in one way.
 pub(crate) struct Shrinker<'a, 'b> {
     replayer: &'b mut Replayer<'a>,
@@ -13,11 +16,16 @@ pub(crate) struct Shrinker<'a, 'b> {
     tried: HashSet<Vec<Step>>,
     /// Whether a script is first tried in a hurry, and given up if that shows nothing.
     screens: bool,
+    tries_left: usize,
 }
 
 impl<'a, 'b> Shrinker<'a, 'b> {
     pub(crate) fn new(replayer: &'b mut Replayer<'a>, best: &'b mut Mismatch) -> Self {
         Self {
+            tries_left: match replayer.context.declaration.is_heavy {
+                true => TRIES_ON_A_HEAVY_TARGET,
+                false => usize::MAX,
+            },
             replayer,
             best,
             tried: HashSet::new(),
@@ -108,6 +116,10 @@ impl<'a, 'b> Shrinker<'a, 'b> {
         if self.best.script.starts_with(&script) || !self.tried.insert(script.clone()) {
             return Ok(false);
         }
+        let Some(tries_left) = self.tries_left.checked_sub(1) else {
+            return Ok(false);
+        };
+        self.tries_left = tries_left;
         if self.screens && self.divergence(&script, true)?.is_none() {
             return Ok(false);
         }

@@ -1,6 +1,8 @@
 //! `--target mongodb`. `.ci/install-mongodb DIR` fetches the executables, and `docs/mongodb.md`
 //! has the command that runs what needs them.
 
+use skewgate_model::{Protocol, Run, Trace};
+
 use crate::common::Sandbox;
 use crate::{assert_says, installed};
 
@@ -60,9 +62,23 @@ fn a_sample_conforms_to_the_profile() {
 #[ignore = "needs MongoDB, and --features mongodb"]
 fn held_to_counting_every_member_it_is_seen_to_leave_one_behind() {
     let spec = "profile = 'mongodb'\nprotocol.bump-counts = 'retained'";
-    let sandbox = Sandbox::new().with("all.toml", spec);
-    let output = sandbox.expect(1, &(conform(&ALL[..2]) + " all.toml --max-traces 1"));
-    assert_says(&output.stdout, "to reach 7.0");
+    let protocol = Protocol::new(&spec.parse().unwrap());
+    let mut run = Run::new(&protocol);
+    for label in [
+        "stop(i1)",
+        "start(i1, 7.0)",
+        "stop(i2)",
+        "start(i2, 7.0)",
+        "plan(7.0)",
+    ] {
+        let steps = Vec::from_iter(protocol.enabled_operations(run.last_state()));
+        let step = steps.into_iter().find(|&it| protocol.label(it) == label);
+        assert!(run.take(&protocol, step.expect(label)));
+    }
+    let sandbox = Sandbox::new().with("bump.json", &Trace::encode(&protocol, &run, ""));
+    let output = sandbox.expect(1, &(conform(&ALL) + " --trace bump.json"));
+    assert_says(&output.stdout, "waits for i3 to reach 7.0");
+    assert_says(&output.stdout, "running 6.0, sees 6.0");
 }
 
 #[test]

@@ -259,6 +259,11 @@ impl Target for ReplicaSet<'_> {
             .filter(|&it| knows_it(&self.members[it]))
             .count();
         let do_most = 2 * following > self.members.iter().filter(|it| !it.is_expelled).count();
+        let left_behind = if do_most {
+            self.stop_those_older_than(major)?
+        } else {
+            Vec::new()
+        };
         let primary = self.primary_among(|it| knows_it(it) == do_most)?;
         let mut command = doc! { "setFeatureCompatibilityVersion": name_of(major) };
         if primary.major >= 7 {
@@ -273,6 +278,9 @@ impl Target for ReplicaSet<'_> {
                 return refusal.map(Answer::Refused).ok_or(error);
             }
         }
+        left_behind
+            .into_iter()
+            .try_for_each(|it| self.start_again(it))?;
         self.catch_up().map(|()| Answer::NotRefused)
     }
 

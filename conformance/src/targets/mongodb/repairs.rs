@@ -1,4 +1,5 @@
-//! What an operator does for a member that fails in a way that has nothing to do with versions.
+//! What an operator does about the ways in which a member fails by chance, which the model leaves
+//! to its `stop`.
 
 use super::ReplicaSet;
 use super::executables::name_of;
@@ -35,7 +36,17 @@ impl ReplicaSet<'_> {
         self.start_again(place)
     }
 
-    fn start_again(&mut self, place: usize) -> Result<(), TargetError> {
+    /// A member that is too old for a bump is cut off by it, unless it fetches the entry first and
+    /// dies of that. So it is kept down meanwhile. Returns the places of those that were stopped.
+    pub(super) fn stop_those_older_than(&mut self, major: u64) -> Result<Vec<usize>, TargetError> {
+        let mut places = self.in_touch();
+        places.retain(|&it| self.members[it].major < major);
+        let servers = places.iter().filter_map(|&it| self.members[it].let_go());
+        Server::stop_all(servers.collect())?;
+        Ok(places)
+    }
+
+    pub(super) fn start_again(&mut self, place: usize) -> Result<(), TargetError> {
         let member = &self.members[place];
         let release = self.release_named(&name_of(member.major));
         self.spawn(
