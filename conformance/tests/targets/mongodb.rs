@@ -69,7 +69,7 @@ fn held_to_counting_every_member_it_is_seen_to_leave_one_behind() {
         "start(i1, 7.0)",
         "stop(i2)",
         "start(i2, 7.0)",
-        "plan(7.0)",
+        "probe-plan-no-target(7.0)",
     ] {
         let steps = Vec::from_iter(protocol.enabled_operations(run.last_state()));
         let step = steps.into_iter().find(|&it| protocol.label(it) == label);
