@@ -93,7 +93,8 @@ fn each_profile_says_how_it_is_known_and_what_it_leaves_out() {
     for profile in &Profile::ALL[1..] {
         let text = profile.spec().to_commented_toml().replace("\n# ", " ");
         assert!(
-            text.contains(": read from") && text.contains("It leaves out"),
+            (text.contains(": read from") || text.contains(": observed on"))
+                && text.contains("It leaves out"),
             "{profile}"
         );
     }

@@ -136,9 +136,7 @@ fn a_stall_names_the_rule_that_causes_it() {
     let lowers = report.properties.last().unwrap();
     let run = lowers.counterexample.as_ref().unwrap();
     let conclusion = Story::new(&report.protocol, run, Some(lowers.property)).conclusion;
-    assert!(
-        conclusion
-            .unwrap()
-            .ends_with("waits for i1 to differ from the cluster version.")
-    );
+    assert!(conclusion.unwrap().ends_with(
+        "waits for i1 to differ from the cluster version, as in this design a pin is not enough."
+    ));
 }

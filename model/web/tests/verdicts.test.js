@@ -77,8 +77,8 @@ story("the page works during a check, and an abandoned check is cancelled", asyn
 });
 
 story("a spec that is too large ends as incomplete", async (user) => {
-  await user.explore(LARGE, "--max-states", "150000");
-  await user.sees(".extent", "Incomplete after 150,000 states");
+  await user.explore(LARGE, "--max-states", "20000");
+  await user.sees(".extent", "Incomplete after 20,000 states");
   assert.equal(await user.page.locator("#verdicts .incomplete").count(), 7);
 });
 
