@@ -87,6 +87,7 @@ fn nor_is_a_version_used_that_a_member_could_not_read() {
     cluster.stop("i1");
     cluster.spawn("i1", &format!("{OLD}.Final"));
     assert!(!cluster.is_admitted("i1"));
+    cluster.kill("i1");
     cluster.run_at("i2", 0, "put key value");
     cluster.start("i1", OLD);
 }
