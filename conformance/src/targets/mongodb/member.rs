@@ -33,9 +33,8 @@ static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
 pub(super) enum Role {
     Primary,
     Secondary,
-    /// It has no configuration that names it: not yet, or not any more.
-    Outside,
-    Starting,
+    /// It is starting or recovering, or has no configuration that names it.
+    NotServing,
 }
 
 pub(super) struct Member {
@@ -145,8 +144,7 @@ impl Member {
         Ok(match () {
             () if is("isWritablePrimary") => Role::Primary,
             () if is("secondary") => Role::Secondary,
-            () if is("isreplicaset") => Role::Outside,
-            () => Role::Starting,
+            () => Role::NotServing,
         })
     }
 
