@@ -1,15 +1,18 @@
-//! `skewgate check` against Spin and against an earlier release, and how it grows with the cluster.
+//! `skewgate check` against Spin and TLC, and how it grows with the cluster.
 //!
 //! Each is timed as a whole process, one at a time. Spin's compile is not counted.
 
+#[path = "../binary.rs"]
+mod binary;
 #[path = "../spin/mod.rs"]
 mod spin;
 
 use std::io::read_to_string;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
+use binary::build_skewgate;
 use comfy_table::{CellAlignment, Table, presets};
 use skewgate_model::words::grouped;
 use spin::{Findings, Order, Verifier};
@@ -17,9 +20,6 @@ use wait4::Wait4;
 
 /// A short run is repeated for this long in all, and its median is taken.
 const SECONDS_TO_FILL: f64 = 10.0;
-
-/// The last release that had a search of its own, with no folding.
-const RELEASE: &str = "28e879e";
 
 struct Measure {
     states: usize,
@@ -56,13 +56,68 @@ fn measure(command: &mut Command, read: fn(&str) -> (usize, usize)) -> Measure {
     runs.swap_remove(runs.len() / 2)
 }
 
-fn spin(order: Order) -> Measure {
-    let verifier = Verifier::build(&[], order);
+fn spin(defines: &[&str], order: Order) -> Measure {
+    let verifier = Verifier::build(defines, order);
     measure(&mut verifier.command(), |output| {
         let findings = Findings::read(output);
         assert!(findings.is_safe, "{output}");
         (findings.states, findings.transitions)
     })
+}
+
+/// Safety alone, as for Spin, which is also where its symmetry is sound.
+fn tlc(skewgate: &Path, jar: &Path, members: &str) -> Measure {
+    let directory = tempfile::tempdir().unwrap();
+    let cores = std::thread::available_parallelism().unwrap();
+    let mut export = Command::new(skewgate);
+    assert!(
+        export
+            .args(["export", "--members", members, "--out", "."])
+            .current_dir(&directory)
+            .output()
+            .unwrap()
+            .status
+            .success()
+    );
+    let config = directory.path().join("reference.cfg");
+    let text = std::fs::read_to_string(&config)
+        .unwrap()
+        .replace("\\* SYMMETRY", "SYMMETRY");
+    let safety = text
+        .lines()
+        .filter(|it| !it.contains("Bumps") && !it.contains("Lowers"));
+    std::fs::write(&config, Vec::from_iter(safety).join("\n")).unwrap();
+    let mut java = Command::new("java");
+    java.args(["-XX:+UseParallelGC", "-cp"])
+        .arg(jar)
+        .current_dir(&directory);
+    measure(
+        java.args([
+            "tlc2.TLC",
+            "-cleanup",
+            "-workers",
+            &cores.to_string(),
+            "reference",
+        ]),
+        |output| {
+            assert!(output.contains("No error has been found"), "{output}");
+            let figure = |label| {
+                output
+                    .rsplit_once(label)
+                    .unwrap()
+                    .0
+                    .split_whitespace()
+                    .last()
+                    .unwrap()
+                    .parse()
+                    .unwrap()
+            };
+            (
+                figure(" distinct states found"),
+                figure(" states generated"),
+            )
+        },
+    )
 }
 
 fn check(skewgate: &Path, arguments: &[&str]) -> Measure {
@@ -74,42 +129,6 @@ fn check(skewgate: &Path, arguments: &[&str]) -> Measure {
         let count = |field: &str| report[field].as_u64().unwrap() as usize;
         (count("states"), count("transitions"))
     })
-}
-
-/// The binary as users build it.
-fn build_skewgate(workspace: &Path) -> PathBuf {
-    let mut cargo = Command::new(env!("CARGO"));
-    cargo
-        .current_dir(workspace)
-        .env("CARGO_TARGET_DIR", workspace.join("target"));
-    cargo.args(["build", "--release", "--package", "skewgate"]);
-    let output = cargo
-        .arg("--message-format=json")
-        .stderr(Stdio::inherit())
-        .output()
-        .unwrap();
-    assert!(output.status.success());
-    let messages =
-        serde_json::Deserializer::from_slice(&output.stdout).into_iter::<serde_json::Value>();
-    let mut executables = messages.filter_map(|it| Some(it.ok()?["executable"].as_str()?.into()));
-    executables.next().expect("cargo names the binary")
-}
-
-/// Takes [`RELEASE`] from the history of `workspace`.
-fn unpack_release(workspace: &Path) -> PathBuf {
-    let directory = Path::new(env!("CARGO_TARGET_TMPDIR")).join(RELEASE);
-    std::fs::create_dir_all(&directory).unwrap();
-    let mut shell = Command::new("sh");
-    shell.args(["-c", r#"git archive "$0" | tar -x -C "$1""#, RELEASE]);
-    assert!(
-        shell
-            .arg(&directory)
-            .current_dir(workspace)
-            .status()
-            .unwrap()
-            .success()
-    );
-    directory
 }
 
 const FIGURES: [&str; 4] = ["States", "Transitions", "Time", "Memory"];
@@ -140,9 +159,9 @@ fn print(mut table: Table) {
 }
 
 fn compare(skewgate: &Path) {
-    let depth_first = spin(Order::DepthFirst);
+    let depth_first = spin(&[], Order::DepthFirst);
     let ours = check(skewgate, &[]);
-    let breadth_first = spin(Order::BreadthFirst);
+    let breadth_first = spin(&[], Order::BreadthFirst);
     let on_one_core = check(skewgate, &["--threads", "1"]);
     let unfolded = check(skewgate, &["--no-folding", "--threads", "1"]);
     let unreduced = check(
@@ -178,31 +197,22 @@ fn compare(skewgate: &Path) {
     print(table);
 }
 
-fn compare_with_release(skewgate: &Path, release: &Path) {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    let mut table = table(&[
-        &["Spec", "States then", "now", "Time then", "now"],
-        &["Memory then", "now", "Speed"],
-    ]);
-    for keys in [
-        &["cluster.members = 3"][..],
-        &["cluster.members = 5"],
-        &["protocol.bump-guard = 'none'"],
-        &["protocol.bump-guard = 'revision'"],
-        &["protocol.restart-check = 'local'"],
-        &["protocol.join-check = 'request'", "cluster.members = 2"],
-    ] {
-        std::fs::write(&file, keys.join("\n")).unwrap();
-        let both = [release, skewgate].map(|it| check(it, &[file.path().to_str().unwrap()]));
-        let names = keys
-            .iter()
-            .map(|it| format!("`{}`", it.split_once('.').unwrap().1));
-        let mut row = vec![Vec::from_iter(names).join(", ")];
-        row.extend(both.iter().map(|it| grouped(it.states)));
-        row.extend(both.iter().map(|it| format!("{:.2} s", it.seconds)));
-        row.extend(both.iter().map(|it| format!("{:.0} MB", it.bytes / 1e6)));
-        row.push(format!("{:.1}×", both[0].seconds / both[1].seconds));
-        table.add_row(row);
+/// With one member fewer, to keep TLC's run short.
+fn compare_with_tlc(skewgate: &Path, jar: &Path) {
+    let members = "2";
+    let rows = [
+        ("TLC, with symmetry", tlc(skewgate, jar, members)),
+        (
+            "Spin, breadth first",
+            spin(&[&format!("-DMEMBERS={members}")], Order::BreadthFirst),
+        ),
+        ("`check`", check(skewgate, &["--members", members])),
+    ];
+    let size = format!("{members} members and 1 spare");
+    let mut table = table(&[&[&size], &FIGURES, &["Speed"]]);
+    for (name, it) in &rows {
+        let speed = format!("{:.0}×", rows[0].1.seconds / it.seconds);
+        table.add_row(row(name, it).into_iter().chain([speed]));
     }
     print(table);
 }
@@ -219,10 +229,11 @@ fn main() {
     // `cargo test --all-targets` runs this too, and does not mean to wait minutes.
     if std::env::args().any(|it| it == "--bench") {
         let workspace = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
+        let jar = std::env::var_os("SKEWGATE_TLC")
+            .expect("SKEWGATE_TLC names tla2tools.jar: run .ci/install-tlc");
         let skewgate = build_skewgate(workspace);
-        let release = build_skewgate(&unpack_release(workspace));
         compare(&skewgate);
-        compare_with_release(&skewgate, &release);
+        compare_with_tlc(&skewgate, &workspace.join(jar));
         show_growth(&skewgate);
     }
 }

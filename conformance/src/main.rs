@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use clap::error::ContextValue;
 use clap::{CommandFactory, Parser};
 use skewgate::cli::{CompletionsArgs, ConformArgs, TracesArgs, VerifyArgs};
-use skewgate_model::cli::{CheckArgs, ExploreArgs, InitArgs, print_error};
+use skewgate_model::cli::{AuditArgs, CheckArgs, ExploreArgs, ExportArgs, InitArgs, print_error};
 use skewgate_model::words::shortened;
 use skewgate_reference::cli::ClusterCommand;
 
@@ -17,6 +17,8 @@ enum Skewgate {
     Check(CheckArgs),
     Init(InitArgs),
     Explore(ExploreArgs),
+    Export(ExportArgs),
+    Audit(AuditArgs),
     Conform(ConformArgs),
     Traces(TracesArgs),
     #[command(flatten)]
@@ -43,6 +45,8 @@ fn main() -> ExitCode {
         Skewgate::Check(command) => command.run(),
         Skewgate::Init(command) => command.run(),
         Skewgate::Explore(command) => command.run(),
+        Skewgate::Export(command) => command.run(),
+        Skewgate::Audit(command) => command.run(),
         Skewgate::Conform(command) => command.run(),
         Skewgate::Traces(command) => command.run(),
         Skewgate::Completions(command) => command.run(Skewgate::command()),

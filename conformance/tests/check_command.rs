@@ -330,3 +330,142 @@ fn colour_can_be_forced_and_no_color_wins() {
     assert!(has_colour(&["CLICOLOR_FORCE"]));
     assert!(!has_colour(&["CLICOLOR_FORCE", "NO_COLOR"]) && !has_colour(&[]));
 }
+
+#[test]
+fn export_writes_a_module_and_its_configuration_and_keeps_an_edited_one() {
+    let sandbox = sandbox();
+    sandbox.expect(0, "export known.toml --out tla");
+    assert_eq!(sandbox.files_in("tla"), ["known.cfg", "known.tla"]);
+    let (module, config) = (sandbox.read("tla/known.tla"), sandbox.read("tla/known.cfg"));
+    assert_says(&module, "FenceIncarnations == FALSE");
+    assert_says(&config, "Members = {i1, i2} Founders = {i1}");
+    assert_says(
+        &config,
+        "INVARIANT InsideWindow \\* The spec expects this one to be violated.",
+    );
+    sandbox.expect(0, "export known.toml --out tla");
+
+    let sandbox = sandbox.with("tla/known.cfg", "mine");
+    let refused = sandbox.expect(2, "export known.toml --set bump-guard=none --out tla");
+    assert_says(
+        &refused.stderr,
+        "exists and differs, so nothing was written",
+    );
+    assert_eq!(
+        [sandbox.read("tla/known.tla"), sandbox.read("tla/known.cfg")],
+        [&*module, "mine"]
+    );
+    sandbox.expect(0, "export known.toml --out tla --force");
+    assert_eq!(sandbox.read("tla/known.cfg"), config);
+
+    for arguments in [
+        "bad.toml --out none",
+        "--members any --out none",
+        "--set window=3000000000 --out none",
+        "--out safe.toml",
+    ] {
+        sandbox.expect(2, &format!("export {arguments}"));
+    }
+    assert!(!sandbox.path().join("none").exists());
+}
+
+#[test]
+fn set_overrides_a_key_on_every_command_that_takes_a_spec() {
+    let sandbox = sandbox();
+    sandbox.expect(0, "check racy.toml --set protocol.fence-incarnations=true");
+    sandbox.expect(
+        1,
+        "check safe.toml --set protocol.bump-guard=commit --set 'bump-guard=\"none\"'",
+    );
+    sandbox.expect(0, "check safe.toml --set protocol.lowers=false --set protocol.bump-prepare=true --property inside-window");
+    for command in [
+        "check",
+        "conform",
+        "explore",
+        "traces --out out",
+        "export --out out",
+        "audit -",
+    ] {
+        for (change, cause) in [
+            ("protocol.bump-gaurd=none", "did you mean"),
+            ("protocol.bump-guard=nothing", "with --set"),
+            ("lowers", "has no value"),
+        ] {
+            assert_says(
+                &sandbox
+                    .expect(2, &format!("{command} --set {change}"))
+                    .stderr,
+                cause,
+            );
+        }
+    }
+}
+
+#[test]
+fn each_suggestion_is_a_smallest_fix_that_can_be_pasted() {
+    for (faults, size) in [
+        ("bump-guard = 'none'", 1),
+        ("bump-guard = 'none'\njoin-check = 'none'", 2),
+    ] {
+        let sandbox = Sandbox::new().with("spec.toml", &format!("{SAFE}[protocol]\n{faults}"));
+        let report = sandbox
+            .expect(1, "check spec.toml --suggest --format json")
+            .json();
+        let fixes = report["suggestions"]["fixes"].as_array().unwrap();
+        let text = sandbox.expect(1, "check spec.toml --suggest").stdout;
+        assert_says(&text, "bump-guard = \"commit\"");
+        // That one is safe, but may never bump.
+        assert!(!text.contains("bump-guard = \"revision\""), "{text}");
+        for fix in fixes.iter().map(|it| it.as_array().unwrap()) {
+            assert_eq!(fix.len(), size);
+            let flags = String::from_iter(fix.iter().map(|it| {
+                format!(
+                    " --set '{}'",
+                    it["line"].as_str().unwrap().replace(" = ", "=")
+                )
+            }));
+            sandbox.expect(0, &format!("check spec.toml{flags}"));
+        }
+    }
+    assert_eq!(
+        sandbox()
+            .expect(0, "check safe.toml --suggest --format json")
+            .json()["suggestions"],
+        Value::Null
+    );
+}
+
+#[test]
+#[cfg(unix)]
+fn github_gets_an_annotation_and_a_summary_in_which_names_stay_text() {
+    const NAME: &str = "a,b::%0A<img src=x>*x*.toml";
+    let racy = sandbox()
+        .read("racy.toml")
+        .replace("[protocol]", "names = ['::error::</pre><b>']\n[protocol]");
+    let sandbox = sandbox().with(NAME, &racy).with("summary", "earlier\n");
+    let mut command = sandbox.command(&format!(
+        "check '{NAME}' safe.toml bad.toml --format github"
+    ));
+    let log = common::Output::of(command.env("GITHUB_STEP_SUMMARY", "summary"), 2).stdout;
+    let commands = Vec::from_iter(
+        log.lines()
+            .filter(|it| it.trim_start().starts_with("::error")),
+    );
+    assert_eq!(commands.len(), 3, "{log}");
+    assert!(
+        commands[0].starts_with(
+            "::error file=a%2Cb%3A%3A%250A<img src=x>*x*.toml,line=1,title=inside-window::"
+        ),
+        "{log}"
+    );
+    assert!(
+        commands[2].starts_with("::error file=bad.toml,line=2,"),
+        "{log}"
+    );
+    let summary = sandbox.read("summary");
+    assert!(
+        summary.starts_with("earlier\n") && !summary.contains("<img") && !summary.contains("<b>"),
+        "{summary}"
+    );
+    assert_says(&summary, "expels ::error::&lt;/pre&gt;&lt;b&gt;.");
+}

@@ -25,8 +25,13 @@ fn verify_does_the_whole_job() {
 
     let checks = report["check"].as_array().unwrap();
     let names: Vec<_> = checks.iter().map(|it| &it["spec"]).collect();
-    assert_eq!(names, ["reference", "flag", "pins"]);
-    for check in &checks[1..] {
+    assert_eq!(names, ["reference", "flag", "pins", "migrations"]);
+    let readable = &checks[3]["properties"][4];
+    assert_eq!(
+        [&readable["name"], &readable["verdict"]],
+        ["data-readable", "holds"]
+    );
+    for check in &checks[1..3] {
         let lowers = &check["properties"][6];
         assert_eq!(
             [&lowers["name"], &lowers["verdict"]],

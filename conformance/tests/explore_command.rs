@@ -172,13 +172,31 @@ fn a_file_that_cannot_be_opened_says_why() {
         ("{\"states\": [", "not valid JSON"),
         ("<html>", "a page or a picture"),
         ("some notes", "not valid TOML"),
-        ("[protocol]\nlowers = 3", "takes a boolean"),
+        ("[protocol]\nlowers = 3", "line 2: `lowers` takes a boolean"),
     ] {
         let answer = explorer.post("open", text);
         assert!(answer["error"].as_str().unwrap().contains(says), "{answer}");
     }
     let marked = explorer.post("open", "\u{feff}profile = 'etcd-3.4'\r\n");
     assert_eq!(marked["link"], "v=2&profile=etcd-3.4");
+}
+
+#[test]
+fn a_connection_that_goes_quiet_is_hung_up_on() {
+    let explorer = Explorer::start(&Sandbox::new(), "");
+    let streams = ["", "GET / HT", "GET / HTTP/1.1\r\nHost: localhost\r\n\r\n"].map(|said| {
+        let mut stream = TcpStream::connect(&explorer.address).unwrap();
+        stream
+            .set_read_timeout(Some(std::time::Duration::from_secs(120)))
+            .unwrap();
+        stream.write_all(said.as_bytes()).unwrap();
+        stream
+    });
+    for mut stream in streams {
+        stream
+            .read_to_end(&mut Vec::new())
+            .expect("the server hangs up");
+    }
 }
 
 #[test]

@@ -11,6 +11,7 @@ use skewgate_reference::{
 const UPGRADE: &str = "[cluster]\nmembers = 1\nreleases = ['24.7.1', '24.8.1']";
 const FLAG: &str = include_str!("../specs/flag.toml");
 const PINS: &str = include_str!("../specs/pins.toml");
+const MIGRATIONS: &str = include_str!("../specs/migrations.toml");
 const BRIDGES: &str = include_str!("../specs/bridges.toml");
 
 /// Handles the entries that it gets wrong, and returns `None` for the rest.
@@ -394,4 +395,60 @@ fn a_lost_proposal_never_retried() {
         steps,
         "governor: expected proposes, got silent",
     );
+}
+
+#[test]
+fn the_floor_raised_only_once_the_migration_has_finished() {
+    let report = with(MIGRATIONS, |registry, entry| {
+        let (floor, outcome) = (registry.floor(), registry.apply(entry.command));
+        if registry.pending_migration().is_some() {
+            registry.force_floor(floor);
+        }
+        Some(outcome)
+    });
+    let steps = "stop(i1) start(i1, 24.8.1) commit(i1) plan(24.8.1) commit-plan";
+    assert_caught(&report, Floor, steps, "floor: expected 24.8, got none");
+}
+
+/// The registry hears of a crash only as a second claim, which a change of leader makes sooner.
+#[test]
+fn a_migration_taken_for_finished_after_its_runner_crashed() {
+    let report = with(MIGRATIONS, |registry, entry| {
+        let Command::BeginMigration(lease) = entry.command else {
+            return None;
+        };
+        let has_begun = registry.data_format() == Some(lease.series());
+        has_begun.then(|| {
+            registry.apply(entry.command);
+            registry.apply(&Command::FinishMigration(*lease))
+        })
+    });
+    assert_caught(
+        &report,
+        Migration,
+        "start(i2, 24.8.1) commit(i2) stop(i1) start(i1, 24.8.1) commit(i1) plan(24.8.1) \
+         commit-plan migrate finish-migration",
+        "data format: expected 24.8, got 24.8, under way",
+    );
+}
+
+#[test]
+fn a_flagged_join_under_the_floor() {
+    assert_caught(
+        &with(MIGRATIONS, overlook(Reason::BelowFloor)),
+        WronglyAccepted,
+        "start(i2, flagged 24.7.1) stop(i1) start(i1, 24.8.1) commit(i1) plan(24.8.1) commit-plan commit(i2)",
+        "answer: expected refused (below-floor), got not refused",
+    );
+}
+
+#[test]
+fn a_deposed_runner_that_finishes() {
+    let report = with(MIGRATIONS, |registry, entry| {
+        let latest = registry.pending_migration()?.lease?;
+        let finishes = matches!(entry.command, Command::FinishMigration(_));
+        finishes.then(|| registry.apply(&Command::FinishMigration(latest)))
+    });
+    let kinds: Vec<_> = report.divergences.iter().map(|it| it.kind).collect();
+    assert_eq!(kinds, [Migration]);
 }

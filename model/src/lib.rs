@@ -36,6 +36,12 @@ mod check;
 
 mod trace;
 
+#[cfg(feature = "cli")]
+mod audit;
+
+#[cfg(feature = "cli")]
+mod tla;
+
 mod report;
 
 #[cfg(feature = "cli")]

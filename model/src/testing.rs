@@ -46,6 +46,10 @@ pub(crate) fn any_value(key: &Key, spec: &Spec, random: &mut Rng) -> String {
             _ if random.u8(..3) > 0 => "always".to_owned(),
             listed => listed,
         },
+        Value::Names(_) => random
+            .choice(["", "", "db-1", r#"["a, b", "<c>"]"#])
+            .unwrap()
+            .to_owned(),
         Value::Count(_) => random.u8(0..=2).to_string(),
         Value::Switch(_) => random.bool().to_string(),
         Value::Choice(_, options) => random.choice(options).unwrap(),

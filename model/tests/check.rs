@@ -286,3 +286,20 @@ fn a_loop_is_found_long_before_the_search_would_end() {
     assert_eq!(report.with_verdict(Verdict::Violated), options.properties);
     assert_eq!((report.is_exhaustive, report.limit_hit), (false, None));
 }
+
+#[test]
+fn an_election_wakes_a_governor_that_has_no_plan_in_flight() {
+    let spec =
+        "cluster.members = 1\nprotocol = { bump-wakes = ['leader-change'], bump-guard = 'none' }";
+    assert!(
+        checked(spec)
+            .with_verdict(Verdict::Violated)
+            .contains(&Property::InsideWindow)
+    );
+    let warnings = checked(&format!("{spec}\nenvironment.leader-changes = false")).warnings();
+    assert!(
+        warnings
+            .iter()
+            .any(|it| it.contains("set leader-changes = true"))
+    );
+}

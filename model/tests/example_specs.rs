@@ -28,8 +28,12 @@ fn assert_is_real(protocol: &Protocol, run: &Run) {
 }
 
 fn assert_is_endless_and_fair(protocol: &Protocol, run: &Run) {
-    let is_governor =
-        |step: Step| matches!(step.name(), "plan" | "prepare" | "sleep" | "commit-plan");
+    let is_governor = |step: Step| {
+        matches!(
+            step.name(),
+            "plan" | "prepare" | "sleep" | "commit-plan" | "migrate" | "finish-migration"
+        )
+    };
     let end = run.last_state();
     let cycle = &run.events()[run.loop_start().unwrap()..];
     if cycle.is_empty() {

@@ -1,11 +1,13 @@
 //! Cluster version gating, to embed in a replicated system.
 //!
 //! A cluster keeps one *cluster version*, lets in only binaries within a [`Window`] of it, and
-//! moves it once every member has upgraded. Three rules keep that free of races:
+//! moves it once every member has upgraded. Four rules keep that free of races:
 //!
 //! 1. Every start registers its binary, and the [`Registry`] judges it when the entry is applied.
 //! 2. A request from an earlier start of a member cannot overwrite a later one.
 //! 3. The governor proposes only "advance". The registry works out where to, when it is applied.
+//! 4. The entry that reaches a series with [`Migrations`] also raises the floor, below which no
+//!    binary or pin is accepted.
 //!
 //! Put a [`Registry`] in your replicated state machine, implement [`Log`] over your consensus, run
 //! [`govern`] in every process, and serve only while you hold a [`Gate`].
@@ -38,10 +40,11 @@ mod core;
 pub mod raft;
 mod runtime;
 
-pub use crate::core::binary::{Binary, BridgeError};
+pub use crate::core::binary::{Binary, BridgeError, MigrationError};
 pub use crate::core::codec::DecodeError;
 pub use crate::core::command::{Command, Founding, Outcome, Registration};
 pub use crate::core::member::{Identity, Record};
+pub use crate::core::migration::{Lease, PendingMigration, Progress};
 pub use crate::core::refusal::{Reason, Refusal};
 pub use crate::core::registry::Registry;
 pub use crate::core::version::{ParseError, Series, Version};
@@ -51,5 +54,6 @@ pub use crate::runtime::gate::Gate;
 pub use crate::runtime::governor::govern;
 pub use crate::runtime::log::{Log, LogError};
 pub use crate::runtime::memory::{MemoryLog, MemoryStartCounter};
+pub use crate::runtime::migrations::{Attempt, MigrationFailure, Migrations};
 pub use crate::runtime::start_counter::StartCounter;
 pub use crate::runtime::submit::submit;

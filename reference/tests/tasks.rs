@@ -52,13 +52,13 @@ impl Log for Follower {
     }
 }
 
-struct Rig {
+struct Fixture {
     log: Follower,
     replica: watch::Sender<Registry>,
     is_leader: watch::Sender<bool>,
 }
 
-impl Rig {
+impl Fixture {
     /// A cluster of one, founded at 1.0.
     async fn new() -> Self {
         let leader = MemoryLog::new();
@@ -99,12 +99,12 @@ impl Rig {
 
 #[tokio::test(start_paused = true)]
 async fn start_up_waits_until_its_replica_has_caught_up() {
-    let rig = Rig::new().await;
-    rig.catch_up().await;
-    let start = rig.start("1.1").await;
-    submit(&rig.log.leader, Command::Advance).await.unwrap();
+    let fixture = Fixture::new().await;
+    fixture.catch_up().await;
+    let start = fixture.start("1.1").await;
+    submit(&fixture.log.leader, Command::Advance).await.unwrap();
     assert!(!start.is_finished());
-    rig.catch_up().await;
+    fixture.catch_up().await;
     assert_eq!(
         start.await.unwrap().unwrap().cluster_version().to_string(),
         "1.1.0"
@@ -113,28 +113,28 @@ async fn start_up_waits_until_its_replica_has_caught_up() {
 
 #[tokio::test(start_paused = true)]
 async fn a_start_that_is_superseded_while_it_catches_up_never_serves() {
-    let rig = Rig::new().await;
-    let start = rig.start("1.0").await;
+    let fixture = Fixture::new().await;
+    let start = fixture.start("1.0").await;
     let successor = Registration::new(member(1), 2, binary("1.0"));
-    submit(&rig.log.leader, Command::Register(successor))
+    submit(&fixture.log.leader, Command::Register(successor))
         .await
         .unwrap();
-    rig.catch_up().await;
+    fixture.catch_up().await;
     assert_eq!(reason(start.await.unwrap()), Reason::Superseded);
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_start_whose_answer_is_lost_asks_again_without_spinning() {
-    let rig = Rig::new().await;
-    rig.log.faults.loses_answers.store(true, SeqCst);
-    let start = rig.start("1.0").await;
-    rig.catch_up().await;
+    let fixture = Fixture::new().await;
+    fixture.log.faults.loses_answers.store(true, SeqCst);
+    let start = fixture.start("1.0").await;
+    fixture.catch_up().await;
     assert!(!start.is_finished(), "only an answer admits a process");
     assert!(
-        (100..150).contains(&rig.proposals()),
+        (100..150).contains(&fixture.proposals()),
         "about one a second for two minutes"
     );
-    rig.log.faults.loses_answers.store(false, SeqCst);
+    fixture.log.faults.loses_answers.store(false, SeqCst);
     start.await.unwrap().unwrap();
 }
 
@@ -146,52 +146,57 @@ async fn a_start_that_cannot_be_counted_proposes_nothing() {
             Err(io::ErrorKind::StorageFull.into())
         }
     }
-    let rig = Rig::new().await;
-    let result = Gate::start(&rig.log, &FullDisk, member(1), binary("1.0")).await;
+    let fixture = Fixture::new().await;
+    let result = Gate::start(&fixture.log, &FullDisk, member(1), binary("1.0")).await;
     assert!(matches!(result, Err(Error::StartCounter(_))));
-    assert_eq!(rig.proposals(), 0);
+    assert_eq!(fixture.proposals(), 0);
 }
 
 #[tokio::test(start_paused = true)]
 async fn the_governor_proposes_only_as_leader_and_once_for_each_change() {
-    let rig = Rig::new().await;
-    tokio::spawn(govern(rig.log.clone()));
+    let fixture = Fixture::new().await;
+    tokio::spawn(govern(fixture.log.clone()));
     let upgrade = Registration::new(member(1), 1, binary("1.1"));
-    submit(&rig.log.leader, Command::Register(upgrade))
+    submit(&fixture.log.leader, Command::Register(upgrade))
         .await
         .unwrap();
-    rig.catch_up().await;
-    assert_eq!(rig.proposals(), 0);
+    fixture.catch_up().await;
+    assert_eq!(fixture.proposals(), 0);
 
-    rig.is_leader.send_replace(true);
+    fixture.is_leader.send_replace(true);
     until_idle().await;
     assert_eq!(
-        rig.proposals(),
+        fixture.proposals(),
         1,
         "its replica still shows a target, and it waits"
     );
-    rig.catch_up().await;
-    assert_eq!(rig.proposals(), 1);
+    fixture.catch_up().await;
+    assert_eq!(fixture.proposals(), 1);
     assert_eq!(
-        rig.replica.borrow().cluster_version().unwrap().to_string(),
+        fixture
+            .replica
+            .borrow()
+            .cluster_version()
+            .unwrap()
+            .to_string(),
         "1.1.0"
     );
 }
 
 #[tokio::test(start_paused = true)]
 async fn everything_ends_when_the_log_shuts_down() {
-    let rig = Rig::new().await;
-    let governor = tokio::spawn(govern(rig.log.clone()));
-    let start = rig.start("1.0").await;
-    rig.catch_up().await;
+    let fixture = Fixture::new().await;
+    let governor = tokio::spawn(govern(fixture.log.clone()));
+    let start = fixture.start("1.0").await;
+    fixture.catch_up().await;
     let gate = start.await.unwrap().unwrap();
 
-    rig.log.faults.closed.store(true, SeqCst);
+    fixture.log.faults.closed.store(true, SeqCst);
     assert!(matches!(
-        rig.start("1.0").await.await.unwrap(),
+        fixture.start("1.0").await.await.unwrap(),
         Err(Error::LogClosed)
     ));
-    drop(rig);
+    drop(fixture);
     assert!(matches!(gate.dismissed().await, Error::LogClosed));
     governor.await.unwrap();
 }
@@ -240,9 +245,9 @@ async fn a_gate_is_dismissed_by_an_expel_or_a_successor_and_not_by_a_refused_one
 async fn of_two_processes_on_copies_of_one_members_data_only_the_first_is_admitted() {
     // Chance tells the two apart, so one round would not notice too little of it.
     for _ in 0..32 {
-        let rig = Rig::new().await;
-        let (original, copy) = (rig.start("1.0").await, rig.start("1.0").await);
-        rig.catch_up().await;
+        let fixture = Fixture::new().await;
+        let (original, copy) = (fixture.start("1.0").await, fixture.start("1.0").await);
+        fixture.catch_up().await;
         original.await.unwrap().unwrap();
         assert_eq!(reason(copy.await.unwrap()), Reason::Superseded);
     }
@@ -250,7 +255,7 @@ async fn of_two_processes_on_copies_of_one_members_data_only_the_first_is_admitt
 
 #[tokio::test(start_paused = true)]
 async fn an_older_copy_is_refused_however_often_it_is_started() {
-    let log = Rig::new().await.log.leader;
+    let log = Fixture::new().await.log.leader;
     let (original, copy) = (MemoryStartCounter::new(), MemoryStartCounter::new());
     let start = |starts| Gate::start(&log, starts, member(1), binary("1.0"));
     for _ in 0..3 {

@@ -79,11 +79,13 @@ impl ConformArgs {
             Ok(replayed) => replayed,
             Err(error) => return self.report_bad_input(&error),
         };
-        print(match self.format {
-            Format::Text => text::total(&results),
-            Format::Json => json::conform(&results).to_string(),
-            Format::Junit => cli::junit::document(junit::suites(&results, by_scenario)),
-        })?;
+        match self.format {
+            Format::Text => print(text::total(&results)),
+            Format::Json => print(json::conform(&results)),
+            Format::Junit | Format::Github => self
+                .format
+                .print_suites(junit::suites(&results, by_scenario)),
+        }?;
         Ok(worst(&results))
     }
 
@@ -107,11 +109,11 @@ impl ConformArgs {
                 runner.race(name, &spec)?
             }
         };
-        print(match self.format {
-            Format::Text => result.text(),
-            Format::Json => result.json().to_string(),
-            Format::Junit => cli::junit::document(vec![result.junit()]),
-        })?;
+        match self.format {
+            Format::Text => print(result.text()),
+            Format::Json => print(result.json()),
+            Format::Junit | Format::Github => self.format.print_suites(vec![result.junit()]),
+        }?;
         Ok(result.exit())
     }
 
@@ -123,9 +125,9 @@ impl ConformArgs {
         match self.format {
             Format::Text => {}
             Format::Json => print(json::bad_input(&name, error))?,
-            Format::Junit => print(cli::junit::document(vec![cli::junit::bad_spec(
-                &name, error,
-            )]))?,
+            Format::Junit | Format::Github => self
+                .format
+                .print_suites(vec![cli::junit::bad_spec(&name, error)])?,
         }
         Ok(exit)
     }

@@ -38,12 +38,13 @@ fn profile(profile: Profile) -> NamedSpec {
     (profile.to_string(), profile.spec())
 }
 
-/// What `verify` checks: upgrades, and downgrades by flag and by pin.
+/// What `verify` checks: upgrades, downgrades by flag and by pin, and migrations.
 pub(super) fn to_check() -> Vec<NamedSpec> {
     vec![
         profile(Profile::Reference),
         at_size(FOR_THE_REFERENCE, built_in!("flag")),
         at_size(FOR_THE_REFERENCE, built_in!("pins")),
+        at_size(FOR_THE_REFERENCE, built_in!("migrations")),
     ]
 }
 
@@ -57,6 +58,7 @@ pub(super) fn to_replay() -> Vec<NamedSpec> {
         built_in!("bridges"),
         built_in!("skew"),
         built_in!("patches"),
+        built_in!("migrations"),
     ]
 }
 
@@ -95,7 +97,7 @@ pub(super) fn to_race(
     let (name, spec) = match (file, args.profile.or(target.system.profile())) {
         (None, None) => {
             let (name, spec): NamedSpec = built_in!("races");
-            (name, args.resize(spec)?)
+            (name, args.apply(spec)?)
         }
         (_, usual) => one(file, args, usual, FOR_OPERATIONS)?,
     };
@@ -136,5 +138,5 @@ fn one(
         size,
         profile(args.profile.or(usual).unwrap_or(Profile::Reference)),
     );
-    Ok((name, args.resize(spec)?))
+    Ok((name, args.apply(spec)?))
 }

@@ -33,7 +33,7 @@ impl VerifyArgs {
     pub fn run(self) -> Result<Exit, InputError> {
         let tell = |text: String| match self.format {
             Format::Text => print(text),
-            Format::Json | Format::Junit => Ok(()),
+            Format::Json | Format::Junit | Format::Github => Ok(()),
         };
 
         stop_when_interrupted();
@@ -71,21 +71,26 @@ impl VerifyArgs {
             .chain(unsafe_design.then_some(Exit::Unexpected))
             .fold(worst(&results), Exit::max);
         let no_traces = SavedTraces::new();
-        print(match self.format {
-            Format::Text => format!("\n{}\n{}", text::total(&results), closing_line(exit)),
+        match self.format {
+            Format::Text => print(format!(
+                "\n{}\n{}",
+                text::total(&results),
+                closing_line(exit)
+            )),
             Format::Json => {
                 let checks = checks
                     .iter()
                     .map(|(name, it)| cli::json::check(name, it, &no_traces));
                 let verified = exit == Exit::AsExpected;
                 let (check, conform) = (checks.collect::<Vec<_>>(), json::conform(&results));
-                json!({ "verified": verified, "check": check, "conform": conform }).to_string()
+                print(json!({ "verified": verified, "check": check, "conform": conform }))
             }
-            Format::Junit => {
+            Format::Junit | Format::Github => {
                 let checks = checks.iter().map(|(name, it)| cli::junit::check(name, it));
-                cli::junit::document(checks.chain(junit::suites(&results, false)).collect())
+                self.format
+                    .print_suites(checks.chain(junit::suites(&results, false)).collect())
             }
-        })?;
+        }?;
         Ok(exit)
     }
 }

@@ -32,6 +32,10 @@ pub enum DivergenceKind {
     OutsideWindow,
     /// A move was due, and came only once the governor was made to take a pass.
     GovernorAsleep,
+    /// The floor differs.
+    Floor,
+    /// The data format differs, or whether a migration is under way.
+    Migration,
 }
 
 impl DivergenceKind {
@@ -53,6 +57,8 @@ impl DivergenceKind {
             Self::WrongReason => ("wrong-reason", "both refuse a request, for different reasons"),
             Self::ClusterVersion => ("cluster-version", "the cluster version differs"),
             Self::Pin => ("pin", "the pin differs"),
+            Self::Floor => ("floor", "the floor differs"),
+            Self::Migration => ("migration", "a migration has got further, or less far"),
             Self::Record => ("record", "a member's record differs"),
             Self::Process => ("process", "a member's process differs"),
             Self::GovernorSilent => ("governor-silent", "the version can move, and the governor proposes nothing"),

@@ -6,7 +6,9 @@ pub(crate) mod view;
 use skewgate_model::Member;
 
 use crate::compare::divergence::{Comparison, DivergenceKind};
-use crate::compare::view::{AnswerView, MemberView, ProcessView, Projection, RecordView, View};
+use crate::compare::view::{
+    AnswerView, DataView, MemberView, ProcessView, Projection, RecordView, View,
+};
 
 /// The first thing that differs, if anything does.
 pub(crate) fn difference(expected: &View, actual: &View) -> Option<DivergenceKind> {
@@ -16,6 +18,8 @@ pub(crate) fn difference(expected: &View, actual: &View) -> Option<DivergenceKin
         answer,
         cluster_version,
         pin,
+        floor,
+        data,
         members,
         strangers,
         governor_proposes,
@@ -39,6 +43,8 @@ pub(crate) fn difference(expected: &View, actual: &View) -> Option<DivergenceKin
         (model, real) if model != real => WrongReason,
         _ if *cluster_version != actual.cluster_version => ClusterVersion,
         _ if *pin != actual.pin => Pin,
+        _ if *floor != actual.floor => Floor,
+        _ if *data != actual.data => Migration,
         _ if *strangers != actual.strangers => Record,
         _ if let Some(kind) = in_members.min_by_key(|&it| it != Record) => kind,
         _ if *governor_proposes && !actual.governor_proposes => GovernorSilent,
@@ -67,6 +73,11 @@ pub(crate) fn rows(
     compare("answer", &|it| Some(answer(&it.answer)));
     compare("cluster version", &|it| Some(version(it.cluster_version)));
     compare("pin", &|it| it.pin.map(version));
+    compare("floor", &|it| it.floor.map(version));
+    compare("data format", &|it| {
+        let progress = |it: DataView| if it.is_migrating { ", under way" } else { "" };
+        it.data.map(|it| version(it.format) + progress(it))
+    });
     for member in members {
         let slot = member.index();
         compare(&format!("{member}'s record"), &|it| {

@@ -67,12 +67,21 @@ pub(crate) struct MemberView {
     pub(crate) process: Option<ProcessView>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct DataView {
+    pub(crate) format: Option<Number>,
+    pub(crate) is_migrating: bool,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct View {
     pub(crate) answer: AnswerView,
     pub(crate) cluster_version: Option<Number>,
     /// The outer `None` if it is not compared.
     pub(crate) pin: Option<Option<Number>>,
+    /// As `pin`.
+    pub(crate) floor: Option<Option<Number>>,
+    pub(crate) data: Option<DataView>,
     /// One for each slot.
     pub(crate) members: Vec<MemberView>,
     /// Members that belong to no slot, and are retained or have a process.
@@ -103,7 +112,10 @@ pub(crate) struct Projection<'a> {
 
 impl<'a> Projection<'a> {
     pub(crate) fn new(protocol: &'a Protocol, declaration: &Declaration) -> Self {
-        let observes = |&aspect| declaration.observes(aspect);
+        let observes = |&aspect| {
+            let mut in_play = Aspect::in_play(protocol.spec().has_migrations());
+            declaration.observes(aspect) && in_play.any(|it| it == aspect)
+        };
         let parsed = |release| {
             let name = protocol
                 .version(release)
@@ -154,6 +166,10 @@ impl<'a> Projection<'a> {
         self.number(self.protocol.version(release))
     }
 
+    pub(crate) fn series(&self, release: Release) -> Number {
+        Number::new(self.protocol.version(release), false)
+    }
+
     pub(crate) fn build(&self, binary: skewgate_model::Binary) -> Build {
         Build::new(self.protocol.version(binary.release), binary.flagged)
     }
@@ -202,6 +218,13 @@ impl<'a> Projection<'a> {
             answer: self.refusal(refusal),
             cluster_version: Some(self.release(state.cluster_version())),
             pin: self.shows(Aspect::Pin).then_some(pin),
+            floor: self
+                .shows(Aspect::Migrations)
+                .then(|| state.floor().map(|it| self.series(it))),
+            data: self.shows(Aspect::Migrations).then(|| DataView {
+                format: state.data_format().map(|it| self.series(it)),
+                is_migrating: state.is_migrating(),
+            }),
             members: state.members().map(member).collect(),
             strangers: 0,
             governor_proposes: self.proposes_unasked && self.protocol.must_plan(state),
@@ -213,6 +236,9 @@ impl<'a> Projection<'a> {
         let Observation {
             cluster_version,
             pin,
+            floor,
+            data_format,
+            migrating,
             members,
             governor: _,
         } = seen;
@@ -257,10 +283,18 @@ impl<'a> Projection<'a> {
             (counts || it.process != Process::Down) && seats.iter().all(|seat| seat.name != it.name)
         };
         let pin = pin.as_ref().map(|it| self.number(it));
+        let series = |it: &Version| Number::new(self.recognise(it), false);
         View {
             answer,
             cluster_version: cluster_version.as_ref().map(|it| self.number(it)),
             pin: self.shows(Aspect::Pin).then_some(pin),
+            floor: self
+                .shows(Aspect::Migrations)
+                .then(|| floor.as_ref().map(series)),
+            data: self.shows(Aspect::Migrations).then(|| DataView {
+                format: data_format.as_ref().map(series),
+                is_migrating: *migrating,
+            }),
             members: seats.iter().map(member).collect(),
             strangers: members.iter().filter(is_stranger).count(),
             governor_proposes: false,

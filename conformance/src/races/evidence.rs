@@ -127,6 +127,23 @@ impl Evidence {
                 format!("the cluster had {}", list(records.iter().map(named))),
             );
         }
+        let format = view.data.and_then(|it| it.format);
+        for (property, limit, noun) in [
+            (Property::NobodyStranded, view.floor.flatten(), "floor"),
+            (Property::DataReadable, format, "data format"),
+        ] {
+            let limit = protocol
+                .migrations()
+                .find(|&it| Some(subject.projection.series(it)) == limit);
+            let older = records.iter().find(|it| Some(it.1.release) < limit);
+            if let Some((older, limit)) = older.zip(limit) {
+                let (older, limit) = (named(older), protocol.series_name(limit));
+                violations.insert(
+                    property,
+                    format!("{older} belonged while the {noun} was {limit}"),
+                );
+            }
+        }
         let Some(version) = version_in(subject, view) else {
             return violations;
         };

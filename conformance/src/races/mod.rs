@@ -79,7 +79,15 @@ fn attempt<'a>(
     run: &Run,
 ) -> Result<Race, Halt> {
     let mut race = Race::new(properties, run);
-    let schedule = Schedule::of(context.protocol, run, properties);
+    let could_show = |&it: &Property| {
+        context
+            .declaration
+            .could_show(context.protocol, run.last_state(), it)
+    };
+    let schedule = match properties.iter().any(could_show) {
+        true => Schedule::of(context.protocol, run, properties),
+        false => Err("the target does not show its floor or its data format".to_owned()),
+    };
     if let Ok(schedule) = &schedule {
         race.holds = schedule.features();
     }

@@ -234,13 +234,10 @@ impl ReplayContext<'_> {
         let releases = || self.protocol.releases();
         let series = |name: String| {
             let listed = releases().find(|&it| self.protocol.version(it).name() == Some(&name));
-            match listed.filter(|_| self.declaration.takes_numbers) {
-                Some(release) => format!("0.{}", release.index()),
-                None => name,
-            }
+            listed.and_then(|it| self.stand_in(it)).unwrap_or(name)
         };
         let bridges = self.protocol.spec().bridges().into_iter();
-        Boot::new(
+        let mut boot = Boot::new(
             founders.map(|it| it.to_string()).collect(),
             (
                 self.version(initial.cluster_version()),
@@ -250,18 +247,27 @@ impl ReplayContext<'_> {
                 .map(|(from, to)| (series(from), series(to)))
                 .collect(),
             self.work_dir,
-        )
+        );
+        boot.migrations = self
+            .protocol
+            .migrations()
+            .map(|it| self.version(it))
+            .collect();
+        boot
     }
 
     /// `release` as the target is given it.
     pub(crate) fn version(&self, release: Release) -> Version {
-        let version = self.protocol.version(release);
-        match version.name().filter(|_| self.declaration.takes_numbers) {
-            Some(_) => format!("0.{}.0", release.index())
-                .parse()
-                .expect("it is a version"),
-            None => version.clone(),
+        match self.stand_in(release) {
+            Some(series) => format!("{series}.0").parse().expect("it is a version"),
+            None => self.protocol.version(release).clone(),
         }
+    }
+
+    /// The series that stands for a listed release, on a target that takes only numbers.
+    fn stand_in(&self, release: Release) -> Option<String> {
+        let is_listed = self.protocol.version(release).name().is_some();
+        (is_listed && self.declaration.takes_numbers).then(|| format!("0.{}", release.index()))
     }
 
     /// "at stop(i1), after start(i4, 24.7.1)"

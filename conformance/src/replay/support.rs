@@ -38,6 +38,7 @@ pub(crate) fn lacking(
         | Act::Work(
             Work::Check(_) | Work::Learn(_) | Work::Prepare(_) | Work::Sleep | Work::Wake,
         )
+        | Act::Work(Work::Migrate | Work::FinishMigration)
         | Act::Fault(Fault::CommitUnprepared) => return None,
         // These need nothing beyond the step that made them possible.
         Act::Operation(Operation::Forget(_))

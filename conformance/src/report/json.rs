@@ -8,13 +8,13 @@ use skewgate_model::cli;
 
 use super::results::{self, SpecResult, coverage};
 use crate::replay::record::Report;
-use crate::target::{Aspect, Level};
+use crate::target::Level;
 
 /// The sums over every spec, with each spec's own figures under `specs`.
 pub(crate) fn conform(results: &[SpecResult]) -> Value {
     let mut total = figures(results);
     if let Some(target) = results.first().map(|it| &it.report.target) {
-        let unseen = Aspect::ALL.iter().filter(|it| !target.observes(**it));
+        let unseen = results::aspects(results).filter(|&it| !target.observes(it));
         total["target"] = target.name().into();
         total["level"] = target.level().name().into();
         total["not_compared"] = unseen.map(|it| it.name()).collect();

@@ -6,7 +6,7 @@ use quick_junit::{TestCaseStatus, TestSuite};
 use serde_json::{Value, json};
 use skewgate_model::Property;
 use skewgate_model::cli::junit::{not_passed, suite};
-use skewgate_model::cli::text::{coloured, heading, spec_header};
+use skewgate_model::cli::text::{coloured, heading, spec_header, wrapped};
 use skewgate_model::cli::{self, Exit};
 
 use super::race_words as words;
@@ -79,10 +79,7 @@ impl RaceResult {
                 .iter()
                 .map(|it| format!("\nThe logs are in: {}", it.display())),
         );
-        lines.push(format!(
-            "\n{}",
-            textwrap::fill(&words::summary(&self.report), 100)
-        ));
+        lines.push(format!("\n{}", wrapped("", &words::summary(&self.report))));
         lines.join("\n")
     }
 

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use skewgate_model::cli::Exit;
 
 use crate::replay::record::Report;
+use crate::target::Aspect;
 
 /// One spec's report, as it is printed.
 pub(crate) struct SpecResult {
@@ -80,4 +81,9 @@ pub(crate) fn coverage(results: &[SpecResult]) -> (usize, Option<usize>) {
         reports().map(|it| it.transitions_covered).sum(),
         reports().map(|it| it.transitions_total).sum(),
     )
+}
+
+/// What there was to be seen in any of these specs.
+pub(super) fn aspects(results: &[SpecResult]) -> impl Iterator<Item = Aspect> + use<> {
+    Aspect::in_play(results.iter().any(|it| it.report.spec.has_migrations()))
 }

@@ -1,6 +1,6 @@
 //! Conformance results, for people.
 
-use skewgate_model::cli::text::{coloured, field, heading, limit_advice, spec_header};
+use skewgate_model::cli::text::{coloured, field, heading, limit_advice, spec_header, wrapped};
 use skewgate_model::words::{counted, list};
 
 use super::results::{Saved, SpecResult, conform, coverage, worst};
@@ -221,7 +221,10 @@ pub(crate) fn total(results: &[SpecResult]) -> String {
     };
     format!(
         "{}\n{name} {} in {}{skipped}, {}.{violated}",
-        textwrap::fill(&words::compared(target), 100),
+        wrapped(
+            "",
+            &words::compared(target, super::results::aspects(results))
+        ),
         outcome(results),
         counted(sum(|it| it.steps), target.level.step_noun()),
         counted(sum(|it| it.divergences.len()), "divergence"),

@@ -120,24 +120,24 @@ pub(crate) fn unused(report: &Report) -> Option<String> {
 }
 
 /// What was compared, and what was not.
-pub(crate) fn compared(target: &Declaration) -> String {
-    let name = |&aspect: &Aspect| match aspect {
+pub(crate) fn compared(target: &Declaration, aspects: impl Iterator<Item = Aspect>) -> String {
+    let name = |aspect| match aspect {
         Aspect::Patch => "the cluster version's patch number",
         Aspect::Pin => "the pin",
         Aspect::Membership => "who belongs",
         Aspect::Records => "their records",
         Aspect::Sees => "the version that each process sees",
         Aspect::Reasons => "each refusal's reason",
+        Aspect::Migrations => "the floor and each migration's progress",
     };
-    let (shown, hidden): (Vec<&Aspect>, Vec<&Aspect>) =
-        Aspect::ALL.iter().partition(|it| target.observes(**it));
+    let (shown, hidden): (Vec<_>, Vec<_>) = aspects.partition(|&it| target.observes(it));
     let version = if target.observes(Aspect::Patch) {
         "the cluster version"
     } else {
         "the cluster version's series"
     };
     let always = [version, "who is running", "what is refused"].into_iter();
-    let shown = shown.into_iter().filter(|it| **it != Aspect::Patch);
+    let shown = shown.into_iter().filter(|it| *it != Aspect::Patch);
     let hidden = hidden.into_iter().map(name);
     format!(
         "Compared after every {}: {}. Not compared: {}.",
@@ -259,7 +259,11 @@ impl fmt::Display for Report {
         for warning in &self.warnings {
             write!(formatter, "\nBeware: {warning}.")?;
         }
-        write!(formatter, "\n{}", compared(&self.target))?;
+        write!(
+            formatter,
+            "\n{}",
+            compared(&self.target, Aspect::in_play(self.spec.has_migrations()))
+        )?;
         if let Some(limit) = self.limit_hit {
             write!(formatter, "\nStopped early: {limit}.")?;
         }

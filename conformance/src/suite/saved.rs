@@ -105,7 +105,11 @@ fn shows(context: &ReplayContext, run: &Run, property: Property) -> bool {
         let seen = states().skip(index).find(|it| is_compared(it));
         seen.is_some_and(|seen| match property.concern() {
             Some(Concern::Processes) => protocol.violates(seen, property),
-            Some(Concern::Records) => protocol.violates(seen, property) && is_visible(seen),
+            Some(Concern::Records | Concern::Data) => {
+                protocol.violates(seen, property)
+                    && is_visible(seen)
+                    && target.could_show(protocol, seen, property)
+            }
             // It marks a step, and what shows afterwards is the version.
             Some(Concern::ClusterVersion) => seen.cluster_version() == state.cluster_version(),
             // No look shows what a disk would accept.

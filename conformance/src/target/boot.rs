@@ -24,6 +24,9 @@ pub struct Boot {
     pub releases: Vec<Version>,
     /// The spec's bridges, each from one series to another, such as `("25.5", "26.0")`.
     pub bridges: Vec<(String, String)>,
+    /// The series that migrate the data, lowest first, each as its lowest release. A binary has those
+    /// up to its own.
+    pub migrations: Vec<Version>,
     /// Whether the scenario may ask for a [`Hold`](crate::Hold), which may take proxies.
     pub holds: bool,
     parent: PathBuf,
@@ -53,6 +56,7 @@ impl Boot {
             version,
             releases,
             bridges,
+            migrations: Vec::new(),
             holds: false,
             parent: parent.to_owned(),
             directory: OnceCell::new(),

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use skewgate_model::{Property, Protocol, State};
 use strum::{Display, IntoStaticStr, VariantArray};
 
 /// A longer quiet period or patience, read from outside, is taken for a slip.
@@ -84,6 +85,8 @@ pub enum Feature {
     Pass,
     /// Steps: take a plan's target to one member at a time. `bump-prepare` needs it.
     Prepare,
+    /// Steps: begin and finish a migration only when the suite says so. `migrations` needs it.
+    Migrate,
 }
 
 expose_names!(Feature);
@@ -94,6 +97,7 @@ impl Feature {
         match self {
             Self::Expel | Self::Pin | Self::Flag | Self::LateRequest | Self::LeaderChange => true,
             Self::Bump | Self::Check | Self::Learn | Self::Aim | Self::Pass | Self::Prepare => true,
+            Self::Migrate => true,
             Self::ExpelLast | Self::MissedFall | Self::RestartAll | Self::Settle => false,
             Self::HoldPlan | Self::HoldRequest | Self::HoldNews => false,
         }
@@ -120,9 +124,19 @@ pub enum Aspect {
     Sees,
     /// Why a request was refused.
     Reasons,
+    /// The floor, the data format, and whether a migration is under way.
+    Migrations,
 }
 
 expose_names!(Aspect);
+
+impl Aspect {
+    /// Those that there is anything to see of, where some spec `has_migrations` or none has.
+    pub(crate) fn in_play(has_migrations: bool) -> impl Iterator<Item = Self> {
+        let all = Self::ALL.iter().copied();
+        all.filter(move |&it| it != Self::Migrations || has_migrations)
+    }
+}
 
 /// What a target can do and show. Only that is tried and compared, and the report names the rest.
 ///
@@ -230,6 +244,19 @@ impl Declaration {
     /// Whether it shows this.
     pub fn observes(&self, aspect: Aspect) -> bool {
         self.aspects.contains(&aspect)
+    }
+
+    /// Whether it shows enough of migrations for the way in which `state` breaks `property`.
+    pub(crate) fn could_show(
+        &self,
+        protocol: &Protocol,
+        state: &State,
+        property: Property,
+    ) -> bool {
+        let is_in_window = |(_, binary)| protocol.in_window(binary, state.cluster_version());
+        let takes_the_data = property == Property::DataReadable
+            || (property == Property::NobodyStranded && state.retained().all(is_in_window));
+        !takes_the_data || self.observes(Aspect::Migrations)
     }
 
     /// Whether it says that anything takes it time.

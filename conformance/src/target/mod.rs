@@ -179,6 +179,18 @@ pub trait Target {
     fn prepare(&mut self, member: &str, proposal: u64) -> Result<Answer, TargetError> {
         missing("prepare")
     }
+
+    /// Has a running process begin the migration that is due, and returns with that under way. For
+    /// [`Feature::Migrate`].
+    fn migrate(&mut self, member: &str) -> Result<(), TargetError> {
+        missing("migrate")
+    }
+
+    /// Has a running process finish the migration that is under way. Another process may have begun
+    /// it, and may have stopped since. For [`Feature::Migrate`].
+    fn finish_migration(&mut self, member: &str) -> Result<(), TargetError> {
+        missing("finish_migration")
+    }
 }
 
 fn missing<T>(method: &str) -> Result<T, TargetError> {

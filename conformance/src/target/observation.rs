@@ -28,6 +28,12 @@ pub struct Observation {
     pub cluster_version: Option<Version>,
     /// The pin, if one is set.
     pub pin: Option<Version>,
+    /// A version of the series that is the floor, if there is one.
+    pub floor: Option<Version>,
+    /// A version of the highest series whose migration has begun, if there is one.
+    pub data_format: Option<Version>,
+    /// Whether that migration is still under way.
+    pub migrating: bool,
     /// Every member that is retained or has a process. Others may be left out.
     pub members: Vec<ObservedMember>,
     /// Steps: the held proposal that the present governor made last. Ids are the target's choice,

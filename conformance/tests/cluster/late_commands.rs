@@ -80,7 +80,7 @@ fn over_http_a_command_names_what_it_is_for() {
     let ids = ["i1", "i2"].map(|it| get(&format!("/members/{it}"))["id"].clone());
     assert_says(
         &post("/expel", json!({"name": "i2", "id": ids[0]})).1,
-        "unknown-member",
+        r#""reason":"unknown-member""#,
     );
     assert_eq!(post("/expel", json!({"name": "i2", "id": ids[1]})).0, 204);
     assert_eq!(get("/members/i2")["expelled"], true);

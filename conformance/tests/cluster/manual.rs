@@ -59,3 +59,10 @@ fn the_downgrade_does_what_its_comments_say() {
     let last_table = printed.rsplit("NAME").next().unwrap();
     assert_eq!(last_table.matches("3.4.31").count(), 3, "{printed}");
 }
+
+#[test]
+fn the_migration_does_what_its_comments_say() {
+    let printed = paste("docs/migrations.md", "749");
+    assert_eq!(values_of(&printed, "Floor"), ["1.1"]);
+    assert_says(&printed, "there is no way back");
+}

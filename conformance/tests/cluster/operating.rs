@@ -1,4 +1,4 @@
-//! Logs, metrics, and the systemd unit.
+//! Logs, metrics, moving the lead, and the systemd unit.
 
 use crate::common::repository_file;
 use crate::harness::*;
@@ -35,6 +35,38 @@ fn every_member_logs_and_counts_what_happens_with_who_and_why() {
         wait_for(sample, || metrics(&cluster).contains(sample).then_some(()));
     }
     assert!(!metrics(&cluster).contains("skewgate_pin{"));
+}
+
+#[test]
+fn the_leader_hands_the_lead_to_the_voter_that_is_named_and_to_no_other() {
+    let mut cluster = Cluster::of(&[NEW; 3]);
+    cluster.wait_for_voters(3);
+    let ask = |cluster: &Cluster, asked: &str, heir: &str| {
+        let body = serde_json::json!({ "name": heir }).to_string();
+        http(cluster.port(asked), "POST /leader", body)
+    };
+    for heir in ["i2", "i3", "i3", "i1"] {
+        wait_for("the hand-over", || {
+            (ask(&cluster, &cluster.leader(), heir).0 == 204).then_some(())
+        });
+        assert_eq!(cluster.leader(), heir);
+    }
+
+    cluster.stop("i3");
+    for (asked, heir, status, phrase) in [
+        ("i2", "i2", 503, "only the leader can hand over. Ask i1."),
+        ("i1", "i9", 409, "The members are i1, i2, i3."),
+        ("i1", "i3", 503, "i3 is not a voter that is up"),
+    ] {
+        let answer = ask(&cluster, asked, heir);
+        assert_says(&answer.1, phrase);
+        assert_eq!((answer.0, cluster.leader()), (status, "i1".to_owned()));
+    }
+    assert_eq!(
+        http(cluster.port("i1"), "POST /expel", r#"{"name": "i3"}"#).0,
+        204
+    );
+    assert_says(&ask(&cluster, "i1", "i3").1, r#""reason":"expelled""#);
 }
 
 #[test]

@@ -103,6 +103,7 @@ impl Sandbox {
         command.current_dir(self.path()).env("TMPDIR", self.path());
         for name in [
             "CLICOLOR_FORCE",
+            "GITHUB_STEP_SUMMARY",
             "NO_COLOR",
             "SKEWGATE_SECRET",
             "SKEWGATE_LOG",

@@ -26,8 +26,9 @@ Binary = namedtuple("Binary", "version flagged")
 class System:
     def hello(self, _):
         supports = ["expel", "expel-last", "pin", "flag", "restart-all", "settle", "bump"]
-        supports += ["missed-fall", "check", "learn", "aim", "prepare"] + ["pass"] * TAKES_PASSES
-        observes = ["patch", "pin", "records", "sees", "reasons"]
+        supports += ["missed-fall", "check", "learn", "aim", "prepare", "migrate"]
+        supports += ["pass"] * TAKES_PASSES
+        observes = ["patch", "pin", "records", "sees", "reasons", "migrations"]
         return {"protocol": 1, "level": LEVEL, "supports": supports, "observes": observes}
 
     def parse(self, text):
@@ -43,6 +44,9 @@ class System:
         ends = [(self.parse(it["from"]), self.parse(it["to"])) for it in request["bridges"]]
         self.bridges = {(start[:2], end[:2]) for start, end in ends}
         self.version = self.peak = self.parse(request["version"])
+        self.migrations = [self.parse(it) for it in request["migrations"]]
+        self.data, self.is_migrating = max(self.reached(), default=()), False
+        self.floor = self.data if SWITCH["floor"] != "none" else ()
         self.records, self.expelled, self.pinned = {}, {}, None
         self.processes, self.learnt, self.formats, self.held = {}, {}, {}, {}
         self.revision, self.proposals, self.plan = 0, 0, None
@@ -51,6 +55,25 @@ class System:
             self.learnt[name] = self.version
             self.admit(name, Binary(self.version, False))
         self.is_awake = not SLEEPS
+        return {}
+
+    def reached(self):
+        return [it for it in self.migrations if it[:2] <= self.version[:2]]
+
+    def due(self):
+        return [it for it in self.reached() if it > self.data]
+
+    def below_floor(self, version):
+        return "below-floor" if version[:2] < self.floor[:2] else None
+
+    def migrate(self, _):
+        self.data, self.is_migrating = self.due()[0], True
+        return {}
+
+    def finish_migration(self, _):
+        self.is_migrating, self.is_awake = False, True
+        if SWITCH["floor"] == "migration":
+            self.floor = self.data
         return {}
 
     def followers(self, series):
@@ -79,7 +102,7 @@ class System:
         is_bounded = all(self.reaches(a, b) for a in series for b in series if a < b)
         is_bounded &= SWITCH["window"] != 1 or len(series) <= 2
         skew = "skew" if SWITCH["skew-check"] and not is_bounded else None
-        return self.fails(binary, self.version) or skew
+        return self.fails(binary, self.version) or self.below_floor(binary.version) or skew
 
     def objection(self, name, binary):
         learnt = LEARNS and name in self.learnt and self.fails(binary, self.learnt[name])
@@ -172,6 +195,8 @@ class System:
 
     def pin(self, request):
         version = self.parse(request["version"])
+        if self.below_floor(version):
+            return {"refused": "below-floor"}
         if version != self.version and self.version[:2] not in self.followers(version[:2]):
             return {"refused": "pin-out-of-range"}
         self.pinned = version
@@ -211,6 +236,8 @@ class System:
             if not any(self.fails(it, against) for it in binaries)
             and target[:width] != self.version[:width]
             and (SWITCH["lowers"] or target[:2] >= self.version[:2])
+            and not self.below_floor(target)
+            and not ((self.is_migrating or self.due()) and target[:2] > self.version[:2])
         ]
 
     def propose_requests(self):
@@ -280,6 +307,8 @@ class System:
             target = min(others, default=None)
         if target and target != self.version:
             self.version, self.peak = target, max(self.peak, target)
+            if SWITCH["floor"] == "bump":
+                self.floor = max([self.floor, *self.reached()])
             self.revision += 1
         return {}
 
@@ -318,6 +347,8 @@ class System:
             for name in self.running() if LEARNS else []:
                 if self.learnt[name] != self.version:
                     self.learn({"member": name})
+            while self.due() and any(it.version >= self.due()[0] for it in self.running().values()):
+                self.finish_migration(self.migrate({}))
         return {}
 
     def observe(self, _):
@@ -334,6 +365,9 @@ class System:
         return {
             "cluster_version": self.show(self.version),
             "pin": self.show(self.pinned),
+            "floor": self.show(self.floor or None),
+            "data_format": self.show(self.data or None),
+            "migrating": self.is_migrating,
             "members": members,
             "governor": self.plan if self.plan in self.held else None,
         }

@@ -20,6 +20,14 @@ const UP_TO_3_4: [&str; 3] = ["3.2.21", "3.3.15", "3.4.16"];
 #[test]
 #[ignore = "needs etcd"]
 fn releases_up_to_3_4_conform_to_their_profile() {
+    let line = conform(&UP_TO_3_4) + " --profile etcd-3.4 --max-traces 3 --format json";
+    let report = Sandbox::new().expect(0, &line).json();
+    assert!(report["specs"][0]["history"]["events"]["rise"].as_u64() > Some(0));
+}
+
+#[test]
+#[ignore = "needs etcd, and takes minutes; .ci/long runs it"]
+fn they_do_so_in_every_outcome() {
     let sandbox = Sandbox::new();
     let report = sandbox
         .expect(
@@ -57,6 +65,21 @@ fn against_the_reference_design_it_is_found_to_admit_a_binary_two_series_ahead()
     assert_eq!(
         sandbox.files_in(logs),
         ["i1.log", "i2.log", "i3.log", "i4.log"]
+    );
+
+    // Its own logs say the same, by way of the converter.
+    let converter = crate::repository().join("conformance/converters/etcd.py");
+    let audit = |profile| {
+        let line = format!(
+            "python3 '{}' '{logs}'/*.log | skewgate audit --profile {profile} -",
+            converter.display()
+        );
+        crate::common::Output::of(&mut sandbox.shell(&line), 1).stdout
+    };
+    assert_says(&audit("etcd-3.4"), "i4 runs 3.4.16");
+    assert_says(
+        &audit("reference"),
+        "i4 serves as 3.4.16, but in this design it is refused (too-new)",
     );
 }
 

@@ -51,11 +51,13 @@ fn measure(file: &str) {
 }
 
 #[test]
+#[ignore = "takes minutes; .ci/long runs it"]
 fn the_first_set_is_caught() {
     measure("first.py");
 }
 
 #[test]
+#[ignore = "takes minutes; .ci/long runs it"]
 fn the_second_set_is_caught() {
     measure("second.py");
 }

@@ -164,6 +164,25 @@ fn a_member_that_is_cut_off() {
 }
 
 #[test]
+fn a_floor_under_migrated_data() {
+    let common = [
+        TWO,
+        "cluster.migrations = ['1.1']",
+        "environment.pins = 'lower'",
+    ];
+    assert_tells_apart(
+        &common,
+        ["", "protocol.floor = 'none'"],
+        &at_both_levels("floor"),
+    );
+    assert_tells_apart(
+        &common,
+        ["protocol.floor = 'migration'", ""],
+        &[("steps", "floor")],
+    );
+}
+
+#[test]
 fn a_target_with_no_command_to_bump_is_turned_away() {
     let sandbox = Sandbox::new().with("chosen.toml", "protocol.bump-target = 'chosen'");
     for target in ["reference", "cluster"] {

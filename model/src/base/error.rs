@@ -18,6 +18,9 @@ struct Details {
     origin: Option<String>,
     text: Option<String>,
     span: Option<Range<usize>>,
+    /// For a file that is too long to keep as `text`.
+    #[cfg(feature = "cli")]
+    line: Option<usize>,
 }
 
 impl InputError {
@@ -46,6 +49,36 @@ impl InputError {
         self
     }
 
+    /// Points at a whole line, and says so in the message.
+    #[cfg(feature = "cli")]
+    pub(crate) fn at_line(mut self, line: usize) -> Self {
+        self.0.message = format!("line {line}: {}", self.0.message);
+        self.0.line = Some(line);
+        self
+    }
+
+    #[cfg(feature = "cli")]
+    fn line_of_span(&self) -> Option<usize> {
+        let before = self.0.text.as_ref()?.get(..self.0.span.as_ref()?.start)?;
+        Some(before.matches('\n').count() + 1)
+    }
+
+    /// The message, after the number of the line that it points at, if it does.
+    #[cfg(feature = "cli")]
+    pub(crate) fn message_with_line(&self) -> String {
+        match self.line_of_span() {
+            Some(line) => self.clone().at_line(line).0.message,
+            None => self.0.message.clone(),
+        }
+    }
+
+    /// The file and the line that it points at.
+    #[cfg(feature = "cli")]
+    pub(crate) fn place(&self) -> Option<(&str, usize)> {
+        let line = self.0.line.or_else(|| self.line_of_span());
+        self.0.origin.as_deref().zip(line)
+    }
+
     /// Supplies the text that [`Self::at`] points into.
     pub(crate) fn in_text(mut self, text: &str) -> Self {
         self.0.text.get_or_insert_with(|| text.to_owned());
@@ -67,6 +100,7 @@ impl fmt::Display for InputError {
             origin,
             text,
             span,
+            ..
         } = &*self.0;
         let group = Group::with_title(Level::ERROR.primary_title(message));
         let group = match (text, span, origin) {

@@ -26,6 +26,8 @@ pub enum Property {
     CanRestart,
     /// While a rollback is kept open, every member's disk accepts the cluster version.
     CanRollBack,
+    /// Every retained member's record and running binary can read the migrated data.
+    DataReadable,
     /// The version moves once every member runs the next series and is left alone.
     EventuallyBumps,
     /// The version moves once every record is of the next series, whatever members do.

@@ -3,6 +3,8 @@
 mod counterexamples;
 mod every_size;
 mod evidence;
+#[cfg(feature = "cli")]
+pub(crate) mod fixes;
 mod loops;
 mod report;
 mod runs;

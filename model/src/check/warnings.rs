@@ -5,7 +5,7 @@ use crate::base::property::{Property, Verdict};
 use crate::base::version::Series;
 use crate::protocol::Protocol;
 use crate::spec::value::bridge;
-use crate::spec::{BumpCounts, JoinCheck, Spec, Window};
+use crate::spec::{BumpCounts, Floor, JoinCheck, Spec, Wake, Window};
 
 impl CheckReport {
     /// Where the spec seems meant to test something that its bounds never let happen.
@@ -33,6 +33,8 @@ impl CheckReport {
         warnings.extend(idle_bridges(spec));
         warnings.extend(idle_upper_bound(&self.protocol));
         warnings.extend(idle_join_check(spec));
+        warnings.extend(idle_floor(spec));
+        warnings.extend(idle_election(spec));
         warnings
     }
 
@@ -40,6 +42,11 @@ impl CheckReport {
         let (spec, releases) = (&self.protocol.spec, &self.protocol.releases);
         let start = self.protocol.initial_state().cluster_version;
         let series = spec.series_name(releases.series(start));
+        if property == Property::EventuallyLowers && spec.has_migrations() {
+            return "no pin or flag ever asks for a lower series that every member fits. The \
+                    floor leaves no way down from a series that migrates"
+                .to_owned();
+        }
         if property == Property::EventuallyLowers {
             return "no pin or flag ever asks for a lower series that every member fits. The \
                     cluster must reach a series that follows another release's, and without \
@@ -114,5 +121,19 @@ fn idle_join_check(spec: &Spec) -> Option<String> {
         format!(
             "join-check = \"{check}\" is never put to the test: nobody can join, so add a spare"
         )
+    })
+}
+
+fn idle_floor(spec: &Spec) -> Option<String> {
+    (spec.floor == Floor::Migration && !spec.has_migrations()).then(|| {
+        "floor = \"migration\" is never put to the test: add a series to `migrations`".to_owned()
+    })
+}
+
+/// Where a registration wakes the governor, a restart can stand in for an election.
+fn idle_election(spec: &Spec) -> Option<String> {
+    let lists = |it| spec.bump_wakes.lists(it);
+    (!spec.leader_changes && spec.governor_sleeps() && lists(Wake::LeaderChange) && !lists(Wake::Register)).then(|| {
+        "`leader-change` in `bump-wakes` never happens, so no bump that it leads to is checked: set leader-changes = true".to_owned()
     })
 }

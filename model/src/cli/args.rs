@@ -1,17 +1,23 @@
 //! Flags that several subcommands take.
 
+use std::collections::BTreeMap;
 use std::fmt;
+use std::fs::File;
+use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::Path;
 use std::str::FromStr;
 use std::time::Duration;
 
+use quick_junit::TestSuite;
+
 use super::interrupt;
-use super::terminal::print_note;
+use super::terminal::{print, print_note};
 use crate::base::budget::Budget;
 use crate::base::error::InputError;
 use crate::check::CheckOptions;
-use crate::spec::{Profile, Spec};
+use crate::report::{github, junit};
+use crate::spec::{Profile, Spec, assignment};
 
 /// How results are printed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -23,6 +29,36 @@ pub enum Format {
     Json,
     /// JUnit XML, for CI systems
     Junit,
+    /// Annotations and a job summary, for GitHub Actions
+    Github,
+}
+
+impl Format {
+    /// Prints `suites` for a CI system.
+    pub fn print_suites(self, suites: Vec<TestSuite>) -> Result<(), InputError> {
+        if self != Self::Github {
+            return print(junit::document(suites));
+        }
+        print(github::log(&suites))?;
+        let Some(path) = std::env::var_os(github::SUMMARY_VARIABLE).filter(|it| !it.is_empty())
+        else {
+            return Ok(());
+        };
+        let file = File::options().append(true).create(true).open(&path);
+        file.and_then(|mut it| it.write_all(github::summary(&suites).as_bytes()))
+            .map_err(|error| {
+                InputError::new(
+                    format!(
+                        "cannot write the job's summary to {}: {error}",
+                        path.display()
+                    ),
+                    format!(
+                        "set {} to a file that can be written, or unset it",
+                        github::SUMMARY_VARIABLE
+                    ),
+                )
+            })
+    }
 }
 
 /// The value of `--members`.
@@ -67,6 +103,9 @@ pub struct SpecArgs {
     /// How many free slots there are for joiners
     #[arg(long, value_name = "N")]
     pub spares: Option<usize>,
+    /// Override one key, such as protocol.bump-guard=commit; may be repeated
+    #[arg(long = "set", value_name = "KEY=VALUE", value_parser = parse_assignment)]
+    changes: Vec<(String, String)>,
 }
 
 impl SpecArgs {
@@ -77,7 +116,7 @@ impl SpecArgs {
             Some(file) => (file.display().to_string(), self.load(file)),
             None => (profile.to_string(), Ok(profile.spec())),
         };
-        (name, spec.and_then(|spec| self.resize(spec)))
+        (name, spec.and_then(|spec| self.apply(spec)))
     }
 
     fn load(&self, file: &Path) -> Result<Spec, InputError> {
@@ -101,7 +140,11 @@ impl SpecArgs {
             self.members.map(|count| format!("--members={count}")),
             self.spares.map(|count| format!("--spares={count}")),
         ];
-        given.into_iter().flatten().collect()
+        let changes = self
+            .changes
+            .iter()
+            .map(|(key, value)| format!("--set={key}={value}"));
+        given.into_iter().flatten().chain(changes).collect()
     }
 
     /// Whether `--members any` was given. If so, one member stands in for it from here on.
@@ -118,13 +161,21 @@ impl SpecArgs {
     pub fn for_trace(&self, file: Option<&Path>, own: &Spec) -> Result<Spec, InputError> {
         match (file, self.profile) {
             (Some(_), _) => self.resolve(file).1,
-            (None, Some(profile)) => self.resize(profile.spec().resized(own.members, own.spares)?),
-            (None, None) => self.resize(own.clone()),
+            (None, Some(profile)) => self.apply(profile.spec().resized(own.members, own.spares)?),
+            (None, None) => self.apply(own.clone()),
         }
     }
 
-    /// Applies `--members` and `--spares`.
-    pub fn resize(&self, spec: Spec) -> Result<Spec, InputError> {
+    /// Applies `--set`, and then `--members` and `--spares`.
+    pub fn apply(&self, spec: Spec) -> Result<Spec, InputError> {
+        // Of two values for one key, the last stands, as it does for any flag.
+        let changes = Vec::from_iter(BTreeMap::from_iter(self.changes.iter().cloned()));
+        let spec = match changes.is_empty() {
+            true => spec,
+            false => (spec.with_all(&changes)).map_err(|it| {
+                InputError::new(format!("with --set, {}", it.message()), it.help())
+            })?,
+        };
         let members = match self.members {
             None => spec.members,
             Some(Members::Exactly(count)) => count,
@@ -198,6 +249,10 @@ pub(super) fn profile_help() -> String {
 pub(super) fn parse_name<T: FromStr<Err = InputError>>(text: &str) -> Result<T, String> {
     text.parse()
         .map_err(|error: InputError| error.help().to_owned())
+}
+
+fn parse_assignment(text: &str) -> Result<(String, String), String> {
+    assignment(text).map_err(|it| format!("{}; {}", it.message(), it.help()))
 }
 
 /// A bare number is refused, since tools do not agree on its unit.

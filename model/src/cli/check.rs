@@ -2,14 +2,17 @@
 
 use std::path::PathBuf;
 
+use quick_junit::TestSuite;
+
 use super::args::{Format, LimitArgs, SpecArgs, parse_name};
 use super::terminal::{print, print_error, print_note};
 use super::{TraceDir, stop_when_interrupted, with_progress};
 use crate::base::error::InputError;
-use crate::base::property::Property;
+use crate::base::property::{Property, Verdict};
 use crate::base::text::plain;
 use crate::check::{
     CheckOptions, CheckReport, PropertyReport, check, check_as_found, check_every_size_as_found,
+    fixes,
 };
 use crate::protocol::Protocol;
 use crate::report::exit::Exit;
@@ -23,7 +26,8 @@ use crate::spec::Spec;
 #[command(after_help = "Examples:
   skewgate check --profile picodata-24
   skewgate check mine.toml --trace-out traces
-  skewgate check mine.toml --members any
+  skewgate check mine.toml --suggest
+  skewgate check mine.toml --set protocol.bump-guard=commit --members any
   skewgate check specs/*.toml --format junit > report.xml")]
 #[command(mut_arg("members", |it| it.value_name("N|any").help(
     "How many members run at the start, or `any` to prove safety for every size"
@@ -48,6 +52,9 @@ pub struct CheckArgs {
     /// Stop at the first verdict that is not as expected
     #[arg(long)]
     fail_fast: bool,
+    /// Find the smallest changes to `[protocol]` that mend what is violated
+    #[arg(long)]
+    suggest: bool,
     /// Save each counterexample in this directory, as a trace and as a web page
     #[arg(long, value_name = "DIR")]
     trace_out: Option<PathBuf>,
@@ -72,6 +79,12 @@ impl CheckArgs {
     /// Runs the subcommand. A bad spec is reported, and the others are still checked.
     pub fn run(mut self) -> Result<Exit, InputError> {
         if self.spec.take_any_size() {
+            if self.suggest {
+                return Err(InputError::new(
+                    "--suggest checks its fixes at one size",
+                    "give --members a number, and then try a fix with --set and --members any",
+                ));
+            }
             self.run_with(|spec, options, found| check_every_size_as_found(spec, options, found))
         } else {
             self.run_with(|spec, options, found| check_as_found(spec, options, found))
@@ -103,11 +116,11 @@ impl CheckArgs {
             });
             match spec {
                 Ok(spec) => {
-                    let (report, exit) = self.check_one(check, &name, &spec, trace_dir.as_mut())?;
+                    let (report, exit) =
+                        self.check_one(check, &name, &spec, trace_dir.as_mut(), &mut suites)?;
                     let is_unexpected = report.verdicts().iter().any(|it| it.is_unexpected());
                     has_failed = self.fail_fast && is_unexpected;
                     exits.push(exit);
-                    suites.extend((self.format == Format::Junit).then(|| report.junit(&name)));
                 }
                 Err(error) => {
                     let exit = print_error(&error);
@@ -115,13 +128,15 @@ impl CheckArgs {
                     match self.format {
                         Format::Text => {}
                         Format::Json => print(json::bad_spec(&name, &error))?,
-                        Format::Junit => suites.push(junit::bad_spec(&name, &error)),
+                        Format::Junit | Format::Github => {
+                            suites.push(junit::bad_spec(&name, &error))
+                        }
                     }
                 }
             }
         }
         match self.format {
-            Format::Junit => print(junit::document(suites))?,
+            Format::Junit | Format::Github => self.format.print_suites(suites)?,
             Format::Text if self.files.len() > 1 => print(text::tally(&exits))?,
             _ => {}
         }
@@ -135,6 +150,7 @@ impl CheckArgs {
         name: &str,
         spec: &Spec,
         mut trace_dir: Option<&mut TraceDir>,
+        suites: &mut Vec<TestSuite>,
     ) -> Result<(R, Exit), InputError> {
         let (options, is_text) = (self.options(), self.format == Format::Text);
         if is_text {
@@ -162,11 +178,43 @@ impl CheckArgs {
             }
         };
         let report = while_checking(name, &options, || check(spec, &options, &mut on_violation));
+        let is_mendable = |it: &PropertyReport| it.verdict == Verdict::Violated && !it.is_ignored;
+        let fixes = || {
+            // The check may have used up its own allowance.
+            let options = CheckOptions {
+                budget: self.limits.options().budget,
+                ..options.clone()
+            };
+            let find = || fixes::find(spec, report.verdicts(), &options);
+            (self.suggest && report.verdicts().iter().any(is_mendable))
+                .then(|| with_progress(&format!("trying fixes to {name}"), &options.budget, find))
+        };
         match self.format {
-            Format::Text if self.files.len() > 1 => print(stories.closing(name, &report) + "\n")?,
-            Format::Text => print(stories.closing(name, &report))?,
-            Format::Json => print(report.json(name, &saved))?,
-            Format::Junit => {}
+            Format::Text => {
+                print(stories.closing(name, &report))?;
+                fixes().map_or(Ok(()), |it| print(it.text()))?;
+                if self.files.len() > 1 {
+                    print("")?;
+                }
+            }
+            Format::Json => {
+                let mut json = report.json(name, &saved);
+                if self.suggest {
+                    json["suggestions"] = fixes().map(|it| it.json()).into();
+                }
+                print(json)?;
+            }
+            Format::Junit | Format::Github => {
+                let mut suite = report.junit(name);
+                if let Some(fixes) = fixes() {
+                    suite.set_system_out(format!(
+                        "{}\n{}",
+                        suite.system_out.as_deref().unwrap_or_default(),
+                        fixes.text()
+                    ));
+                }
+                suites.push(suite);
+            }
         }
         for warning in report.warnings().iter().filter(|_| !is_text) {
             print_note(format_args!("warning: {name}: {warning}"));

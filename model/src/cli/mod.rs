@@ -1,10 +1,13 @@
-//! The `check`, `explore` and `init` subcommands, and the pieces that others share with them.
+//! The model's subcommands, and the pieces that others share with them.
 //!
 //! This serves the `skewgate` binary. It is not part of the library's stable interface.
 
 mod args;
+mod audit;
 mod check;
 mod explore;
+mod export;
+mod files;
 mod init;
 mod interrupt;
 mod progress;
@@ -12,8 +15,10 @@ mod terminal;
 mod trace_dir;
 
 pub use args::{Format, LimitArgs, SpecArgs, parse_duration};
+pub use audit::AuditArgs;
 pub use check::{CheckArgs, check_with_progress};
 pub use explore::ExploreArgs;
+pub use export::ExportArgs;
 pub use init::InitArgs;
 pub use interrupt::{interrupt, is_interrupted, stop_when_interrupted};
 pub use progress::with_progress;

@@ -6,14 +6,13 @@ use std::path::{Path, PathBuf};
 
 use tempfile::Builder;
 
+use super::files::{DRAFT, cannot_write, draft, has_text, is_free};
 use crate::base::error::InputError;
 use crate::explorer::{Link, Scene, export};
 use crate::protocol::{Protocol, Run};
 use crate::trace::{Observed, Trace};
 
 const SUFFIX: &str = ".itf.json";
-/// Begins the name of what is still being written.
-const DRAFT: &str = ".skewgate-";
 
 /// A directory of traces. Each file is written whole or not at all, and none takes the place of
 /// another that differs.
@@ -23,26 +22,8 @@ pub struct TraceDir {
     written: BTreeSet<PathBuf>,
 }
 
-fn cannot_write(path: &Path, error: &io::Error) -> InputError {
-    InputError::new(
-        format!("cannot write {}: {error}", path.display()),
-        "choose a directory that you can write to, and that has room",
-    )
-}
-
 /// A file's name and text.
 type File<'a> = (&'a str, &'a str);
-
-fn has_text(path: &Path, text: &str) -> bool {
-    let is_as_long = path
-        .metadata()
-        .is_ok_and(|it| it.len() == text.len() as u64);
-    is_as_long && std::fs::read(path).is_ok_and(|it| it == text.as_bytes())
-}
-
-fn is_free(path: &Path) -> bool {
-    path.symlink_metadata().is_err()
-}
 
 impl TraceDir {
     /// Creates the directory now, so that a bad path is known before a long search.
@@ -86,10 +67,34 @@ impl TraceDir {
         (protocol, run): (&Protocol, &Run),
         observed: Option<Observed>,
     ) -> Result<PathBuf, InputError> {
+        let (protocol, run) = (protocol.clone(), run.clone());
+        self.save_trace(
+            spec,
+            subject,
+            Trace {
+                protocol,
+                run,
+                observed,
+                audited: None,
+            },
+        )
+    }
+
+    pub(super) fn save_trace(
+        &mut self,
+        spec: &str,
+        subject: &str,
+        trace: Trace,
+    ) -> Result<PathBuf, InputError> {
         let title = description(spec, subject);
-        let text = Trace::encode_with(protocol, run, &title, observed.as_ref());
-        let mut link = Link::to_run(protocol, run);
-        link.observed = observed;
+        let text = Trace::encode_with(
+            &trace.protocol,
+            &trace.run,
+            &title,
+            trace.observed.as_ref(),
+            trace.audited.as_ref(),
+        );
+        let link = Link::to_trace(trace);
         let page = export::page(&Scene::new(link), &title);
         self.save_files(spec, subject, &[(SUFFIX, &text), (".html", &page)])
     }
@@ -135,8 +140,7 @@ impl TraceDir {
                 return Ok(false);
             }
             for (suffix, text) in files.iter().filter(|it| !has_text(&path(it.0), it.1)) {
-                let create = |path: &Path| std::fs::File::create_new(path);
-                let mut draft = Builder::new().prefix(DRAFT).make_in(&dir, create)?;
+                let mut draft = draft(&dir)?;
                 draft.write_all(text.as_bytes())?;
                 draft.persist_noclobber(path(suffix))?;
             }

@@ -3,9 +3,10 @@
 use super::link::Link;
 use super::scene::Scene;
 use crate::base::error::InputError;
-use crate::base::text::{counted, quoted};
+use crate::base::text::{counted, list, quoted};
 use crate::base::version::Version;
-use crate::protocol::Run;
+use crate::protocol::{Run, Step};
+use crate::spec::assignment;
 
 /// A new link, and what the user should know of the way there.
 pub(super) struct Outcome {
@@ -35,7 +36,8 @@ impl Scene {
             "go" => Ok(self.go(value.parse().map_err(|_| unknown(value))?)),
             "take" => self.take(value),
             "set" => self.set(value.split_once('=').ok_or_else(|| unknown(value))?),
-            "fit" => Ok(self.leave_out_misfits()),
+            "fix" => self.fix(value),
+            "fit" => self.fit(),
             "clear" => Ok(Link::new(self.link.spec.clone()).into()),
             _ => Err(unknown(action)),
         }
@@ -50,6 +52,12 @@ impl Scene {
     fn take(&self, name: &str) -> Result<Outcome, InputError> {
         let mut run = self.run_up_to(self.at());
         let step = self.step_named(name);
+        if self
+            .event(self.next_number())
+            .is_some_and(|it| Some(it.step) == step)
+        {
+            return Ok(self.go(self.next_number()));
+        }
         if !step.is_some_and(|it| run.take(&self.protocol, it)) {
             let message = format!("{} cannot be taken here", quoted(name));
             return Err(InputError::new(message, "choose one of the steps shown"));
@@ -78,25 +86,73 @@ impl Scene {
         let spec = self.link.spec.with(key, value)?;
         let old = Vec::from_iter(self.link.spec.releases.iter().map(Version::to_string));
         let is_old = |release: &Version| old.contains(&release.to_string());
-        if self.link.steps.is_empty() || spec.releases.iter().any(is_old) {
-            return Ok(self.link.clone().under(spec).into());
-        }
+        let keeps_run = self.link.steps.is_empty() || spec.releases.iter().any(is_old);
+        let undone = self.link.spec.changes_to_profile();
+        let notes = [
+            (key == "profile" && !undone.is_empty())
+                .then(|| format!("The profile has replaced your {}. ", list(&undone))),
+            (!keeps_run).then(|| "These are other releases, so the run starts afresh. ".to_owned()),
+        ];
+        let note = String::from_iter(notes.into_iter().flatten());
         Ok(Outcome {
-            link: Link::new(spec),
-            note: Some(format!(
-                "These are other releases, so the run starts afresh. {UNDO}"
-            )),
+            link: if keeps_run {
+                self.link.clone().under(spec)
+            } else {
+                Link::new(spec)
+            },
+            note: (!note.is_empty()).then(|| note + UNDO),
         })
     }
 
-    fn leave_out_misfits(&self) -> Outcome {
-        let mut run = Run::new(&self.protocol);
-        let steps = self.link.steps.iter().filter_map(|it| self.step_named(it));
-        let taken = steps.filter(|&it| run.take(&self.protocol, it)).count();
-        let left_out = counted(self.link.steps.len() - taken, "step");
-        Outcome {
-            link: Link::to_run(&self.protocol, &run),
-            note: Some(format!("Left out {left_out}. {UNDO}")),
+    fn fix(&self, changes: &str) -> Result<Outcome, InputError> {
+        let changes = changes
+            .split('&')
+            .map(assignment)
+            .collect::<Result<Vec<_>, _>>()?;
+        Ok(self
+            .link
+            .clone()
+            .under(self.link.spec.with_all(&changes)?)
+            .into())
+    }
+
+    /// The same race under this spec, with the checks and commits that this design needs for it.
+    fn fit(&self) -> Result<Outcome, InputError> {
+        const MOST_STEPS_PUT_IN_AT_ONCE: usize = 12;
+        let steps = Vec::from_iter(self.link.steps.iter().filter_map(|it| self.step_named(it)));
+        let (mut run, left_out) = self
+            .protocol
+            .adapt(steps.iter().copied(), MOST_STEPS_PUT_IN_AT_ONCE);
+        // A start that the old design settled at once has still to be judged.
+        for member in run.last_state().members() {
+            if matches!(
+                steps.iter().rfind(|it| it.member() == Some(member)),
+                Some(Step::Start(..))
+            ) {
+                [Step::Check(member), Step::Commit(member)]
+                    .into_iter()
+                    .for_each(|it| _ = run.take(&self.protocol, it));
+            }
         }
+        let kept = steps.len() - left_out.len();
+        let [put_in, dropped] =
+            [run.events().len(), self.link.steps.len()].map(|it| counted(it - kept, "step"));
+        let loses_bump = left_out.iter().any(|it| {
+            matches!(
+                it,
+                Step::Plan(_) | Step::Bump(_) | Step::CommitPlan | Step::CommitOrphan
+            )
+        });
+        let lost = if loses_bump {
+            " A bump could not happen here, so this is no longer the same race."
+        } else {
+            ""
+        };
+        Ok(Outcome {
+            link: Link::to_run(&self.protocol, &run).within_limit()?,
+            note: Some(format!(
+                "Put in {put_in}, and left out {dropped}.{lost} Only the verdicts say whether the design is sound. {UNDO}"
+            )),
+        })
     }
 }

@@ -21,6 +21,7 @@ pub(super) const ALL: &[(&str, &str)] = &[
     asset!("server.js"),
     asset!("background.js"),
     asset!("files.js"),
+    asset!("form.js"),
     asset!("notices.js"),
     asset!("explorer.js"),
 ];

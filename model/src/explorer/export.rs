@@ -32,5 +32,11 @@ pub(super) fn diagram(scene: &Scene) -> String {
 
 pub(super) fn trace(scene: &Scene) -> String {
     let description = "from the explorer";
-    Trace::encode_with(&scene.protocol, &scene.run, description, scene.observed())
+    Trace::encode_with(
+        &scene.protocol,
+        &scene.run,
+        description,
+        scene.observed(),
+        scene.audited(),
+    )
 }

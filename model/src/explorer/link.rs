@@ -10,13 +10,13 @@ use crate::base::error::InputError;
 use crate::base::text::{counted, grouped, quoted};
 use crate::protocol::{Protocol, Run, Step};
 use crate::spec::{Profile, Spec};
-use crate::trace::{MAX_STEPS, Observed, Trace};
+use crate::trace::{Audited, MAX_STEPS, Observed, Trace};
 
 /// People keep links, so this is raised whenever an older reader would misread one.
 const FORMAT_VERSION: usize = 2;
 /// As much as Chromium allows an address, and more than the longest run takes.
 const MAX_MIB: usize = 2;
-const OWN_KEYS: [&str; 5] = ["v", "divergence", "loop", "at", "steps"];
+const OWN_KEYS: [&str; 6] = ["v", "divergence", "audit", "loop", "at", "steps"];
 
 /// Brackets and quotes end a link early in Markdown and in chat, so little is left as it is.
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
@@ -39,6 +39,7 @@ pub(crate) struct Link {
     pub(super) at: usize,
     pub(super) loop_start: Option<usize>,
     pub(crate) observed: Option<Observed>,
+    pub(crate) audited: Option<Audited>,
 }
 
 /// `start:i1:3.4.32:flagged`
@@ -63,6 +64,7 @@ impl Link {
             at: 0,
             loop_start: None,
             observed: None,
+            audited: None,
         }
     }
 
@@ -80,14 +82,16 @@ impl Link {
     pub(crate) fn to_trace(trace: Trace) -> Self {
         Self {
             observed: trace.observed,
+            audited: trace.audited,
             ..Self::to_run(&trace.protocol, &trace.run)
         }
     }
 
-    /// The same steps under `spec`. A divergence was from the old spec, so it says nothing here.
+    /// The same steps under `spec`. A divergence or an audit was of the old spec, so it says nothing here.
     pub(crate) fn under(self, spec: Spec) -> Self {
         Self {
             observed: self.observed.filter(|_| spec == self.spec),
+            audited: self.audited.filter(|_| spec == self.spec),
             spec,
             ..self
         }
@@ -113,6 +117,7 @@ impl fmt::Display for Link {
         // `at` goes before the steps, so that it gives away a link that was cut short.
         let run = [
             ("divergence", self.observed.as_ref().map(Observed::encode)),
+            ("audit", self.audited.as_ref().map(Audited::encode)),
             ("loop", self.loop_start.map(|it| it.to_string())),
             ("at", has_steps.then(|| self.at.to_string())),
             ("steps", has_steps.then(|| self.steps.join(","))),
@@ -138,7 +143,8 @@ impl FromStr for Link {
             return Err(InputError::new(message, "copy only the link"));
         }
         let mut pairs = pairs(text)?;
-        let [version, divergence, loop_start, at, steps] = OWN_KEYS.map(|key| pairs.remove(key));
+        let [version, divergence, audit, loop_start, at, steps] =
+            OWN_KEYS.map(|key| pairs.remove(key));
         match number("v", version)?.unwrap_or(FORMAT_VERSION) {
             FORMAT_VERSION => {}
             1 => migrate_from_format_1(&mut pairs),
@@ -161,14 +167,17 @@ impl FromStr for Link {
             let has = counted(steps.len(), "step");
             return Err(damaged(format!("the link is at step {at}, but has {has}")));
         }
-        let unreadable = || damaged("the link's `divergence` cannot be read".to_owned());
-        let observed = divergence.map(|it| Observed::decode(&it).ok_or_else(unreadable));
+        let unreadable = |key| damaged(format!("the link's `{key}` cannot be read"));
+        let observed =
+            divergence.map(|it| Observed::decode(&it).ok_or_else(|| unreadable("divergence")));
+        let audited = audit.map(|it| Audited::decode(&it).ok_or_else(|| unreadable("audit")));
         let link = Self {
             spec: Spec::from_pairs(&Vec::from_iter(pairs))?,
             steps,
             at,
             loop_start: number("loop", loop_start)?,
             observed: observed.transpose()?,
+            audited: audited.transpose()?,
         };
         link.within_limit()
     }

@@ -9,6 +9,7 @@ pub(crate) mod export;
 mod link;
 mod markup;
 mod nearest;
+mod nearest_loop;
 mod scene;
 pub(crate) mod server;
 #[cfg(test)]

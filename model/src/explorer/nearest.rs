@@ -1,12 +1,14 @@
 //! "Take me to the nearest violation, or bump."
 
 use super::action::Outcome;
+use super::nearest_loop::LoopSearch;
 use super::scene::Scene;
 use crate::base::budget::Budget;
 use crate::base::error::InputError;
 use crate::base::property::Property;
 use crate::base::text::{counted, list};
 use crate::check::{Loop, Witness, loop_in_graph, shortest};
+use crate::property::liveness::VersionMoves;
 use crate::protocol::{Run, State};
 use crate::reduce::{Edge, Reduced, StateSpace};
 use crate::search::graph::Graph;
@@ -35,10 +37,15 @@ impl Scene {
             _ => format!("violation other than {}", list(&broken)),
         };
         let note = match self.search(goal, &sought, budget) {
-            Ok(run) => {
+            Ok((run, is_nearest)) => {
                 let mut outcome = self.follow(&run)?;
                 let away = counted(run.events().len() - self.at(), "step");
-                let found = format!("Took {away} to the nearest {what}.");
+                let found = match is_nearest {
+                    true => format!("Took {away} to the nearest {what}."),
+                    false => format!(
+                        "Took {away} to a {what}. The search for a nearer loop reached its limit."
+                    ),
+                };
                 outcome.note = Some([found, outcome.note.unwrap_or_default()].join(" "));
                 return Ok(outcome);
             }
@@ -57,13 +64,13 @@ impl Scene {
         Ok(Outcome { link, note })
     }
 
-    /// A run to the goal, or how many states were searched and whether that was all.
+    /// A run to the goal and whether it is surely the shortest, or how many states were searched and whether that was all.
     fn search(
         &self,
         goal: Goal,
         sought: &[Property],
         budget: &Budget,
-    ) -> Result<Run, (usize, bool)> {
+    ) -> Result<(Run, bool), (usize, bool)> {
         let protocol = &self.protocol;
         let is_goal = |from: &State, edge: &Edge| match goal {
             Goal::Bump => Witness::Bump.is_shown_by(protocol, from, edge),
@@ -71,21 +78,39 @@ impl Scene {
         };
         let space = StateSpace::smallest(protocol.clone(), true).after(self.run_up_to(self.at()));
         let mut graph = Graph::begin(Reduced::unfolded(space), budget);
-        if let Some(run) = shortest(&mut graph, is_goal, budget) {
-            return Ok(run);
-        }
+        let mut search = LoopSearch::new(shortest(&mut graph, is_goal, budget), budget);
 
-        // A loop shows in no one state, so it is looked for last, in the whole graph.
+        // A loop shows in no one state. Any that is nearer lies among the states that were searched.
         let mut is_complete = graph.limit_hit().is_none();
-        let mut loops = Vec::new();
+        let mut waits = Vec::new();
         for &property in sought.iter().filter(|it| it.is_liveness()) {
+            let wait = VersionMoves { protocol, property };
             match loop_in_graph(&graph, property, budget) {
-                Loop::Found(run) => loops.push(run),
+                Loop::Found(run) => {
+                    search.offer(run);
+                    waits.push(wait);
+                }
                 Loop::Unknown => is_complete = false,
                 Loop::None => {}
             }
         }
-        let nearest = loops.into_iter().min_by_key(|it| it.events().len());
-        nearest.ok_or((graph.states().len(), is_complete))
+        // The rest of this one is in the steps that were taken already.
+        let liveness = sought
+            .iter()
+            .filter(|it| it.is_liveness() && search.best.is_some());
+        for &property in Vec::from_iter(liveness) {
+            search.close(
+                &self.run_up_to(self.at()),
+                VersionMoves { protocol, property },
+            );
+        }
+        waits
+            .into_iter()
+            .for_each(|it| search.close_from_each(&graph, it));
+        let is_nearest = !search.is_cut_short();
+        search
+            .best
+            .map(|it| (it, is_nearest))
+            .ok_or((graph.states().len(), is_complete))
     }
 }

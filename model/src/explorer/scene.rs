@@ -6,7 +6,7 @@ use super::link::{Link, step_name};
 use crate::base::property::Property;
 use crate::protocol::{Event, Protocol, Run, State, Step};
 use crate::report::story::Narrator;
-use crate::trace::Observed;
+use crate::trace::{Audited, Observed};
 
 /// The run that a link names, as far as its spec can take it.
 pub(crate) struct Scene {
@@ -28,7 +28,7 @@ impl Scene {
         if fits {
             // A link's loop is only a claim. A run made by hand may close one that nobody named.
             let earlier = (0..=run.events().len()).rev();
-            let unnamed = earlier.filter(|_| link.observed.is_none());
+            let unnamed = earlier.filter(|_| link.observed.is_none() && link.audited.is_none());
             let mut starts = link.loop_start.into_iter().chain(unnamed);
             run.loop_start = starts.find(|&start| protocol.waits_for_ever(&run, start));
         }
@@ -78,6 +78,29 @@ impl Scene {
     /// Where the run goes back to after its last step. A stall goes nowhere.
     pub(super) fn loop_start(&self) -> Option<usize> {
         self.run.loop_start().filter(|&start| start < self.last())
+    }
+
+    /// The number of the step that comes next, which at the end of a loop is the loop's first.
+    pub(super) fn next_number(&self) -> usize {
+        self.loop_start()
+            .filter(|_| self.at() == self.last())
+            .unwrap_or(self.at())
+            + 1
+    }
+
+    /// Where step `number` comes from, if this is the run that an audit found.
+    pub(super) fn source(&self, number: usize) -> Option<String> {
+        Some(match self.audited()?.lines.get(number.checked_sub(1)?)? {
+            Some(line) => format!("Line {line}: "),
+            None => "Inferred: ".to_owned(),
+        })
+    }
+
+    pub(super) fn audited(&self) -> Option<&Audited> {
+        self.link
+            .audited
+            .as_ref()
+            .filter(|it| it.lines.len() == self.last())
     }
 
     /// The name of the first step that cannot be taken.

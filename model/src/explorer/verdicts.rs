@@ -10,16 +10,23 @@ use crate::spec::Spec;
 
 const REMEMBERED: usize = 64;
 
+/// The markup of a finished check. Its warnings have a place of their own, where they are never cut off.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Panel {
+    pub(super) verdicts: String,
+    pub(super) warnings: String,
+}
+
 /// Finished panels of verdicts by their spec's text, oldest first.
 #[derive(Default)]
-pub(super) struct Verdicts(Mutex<VecDeque<(String, String)>>);
+pub(super) struct Verdicts(Mutex<VecDeque<(String, Panel)>>);
 
 impl Verdicts {
-    fn panels(&self) -> MutexGuard<'_, VecDeque<(String, String)>> {
+    fn panels(&self) -> MutexGuard<'_, VecDeque<(String, Panel)>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(super) fn remembered(&self, spec: &Spec) -> Option<String> {
+    pub(super) fn remembered(&self, spec: &Spec) -> Option<Panel> {
         let (text, panels) = (spec.to_toml(), self.panels());
         panels.iter().find(|it| it.0 == text).map(|it| it.1.clone())
     }
@@ -30,14 +37,17 @@ impl Verdicts {
         spec: &Spec,
         options: &CheckOptions,
         mut so_far: impl FnMut(String),
-    ) -> String {
+    ) -> Panel {
         let mut violations: Vec<PropertyReport> = Vec::new();
         let report = check_as_found(spec, options, |protocol, result| {
             violations.retain(|it| it.property != result.property);
             violations.push(result.clone());
             so_far(markup::verdicts::under_way(spec, Some((protocol, &violations))).into_string());
         });
-        let panel = markup::verdicts::finished(&report).into_string();
+        let panel = Panel {
+            verdicts: markup::verdicts::finished(&report).0,
+            warnings: markup::verdicts::warnings(&report).0,
+        };
         if matches!(report.limit_hit, None | Some(Limit::MaxStates)) {
             let mut panels = self.panels();
             if panels.len() == REMEMBERED {

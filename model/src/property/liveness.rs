@@ -133,6 +133,7 @@ pub(super) fn all_are_recorded_at_a_later_series(protocol: &Protocol, state: &St
             .retained()
             .all(|(_, it)| is_upgraded(protocol, state, it))
         && has_quorum()
+        && protocol.pending_migration(state).is_none()
 }
 
 pub(super) fn all_fit_a_series_asked_for(protocol: &Protocol, state: &State) -> bool {

@@ -26,6 +26,8 @@ pub enum Concern {
     ClusterVersion,
     /// Which binaries a member's disk would accept.
     Disks,
+    /// The format of the shared data.
+    Data,
 }
 
 enum Condition {
@@ -73,7 +75,7 @@ properties! {
 
     NobodyStranded: "Every member's record is in the window, so it can come back.",
     Condition::Never {
-        is_broken: |protocol, state| protocol.outsider(state, state.retained()).is_some(),
+        is_broken: |protocol, state| protocol.stranded(state).is_some(),
         concern: Concern::Records,
     };
 
@@ -99,6 +101,12 @@ properties! {
     Condition::Never {
         is_broken: |protocol, state| protocol.past_return(state).is_some(),
         concern: Concern::Disks,
+    };
+
+    DataReadable: "Every member's binary can read the data, as migrations have left it.",
+    Condition::Never {
+        is_broken: |protocol, state| protocol.unable_to_read(state).is_some(),
+        concern: Concern::Data,
     };
 
     EventuallyBumps: "The version moves once every member runs a later series.",

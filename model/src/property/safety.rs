@@ -39,6 +39,19 @@ impl Protocol {
         members.find(|&(_, binary)| !self.releases.in_window(binary, state.cluster_version))
     }
 
+    /// The first retained member whose record is outside the window, or below the floor.
+    pub(crate) fn stranded(&self, state: &State) -> Option<(Member, Binary)> {
+        (self.outsider(state, state.retained()))
+            .or_else(|| (state.retained()).find(|it| self.is_below_floor(state, it.1.release)))
+    }
+
+    /// The first retained member whose running binary or record is older than the data.
+    pub(crate) fn unable_to_read(&self, state: &State) -> Option<(Member, Binary)> {
+        let format = state.data_format?;
+        let mut binaries = state.serving().chain(state.retained());
+        binaries.find(|it| self.releases.lower_series(it.1.release, format))
+    }
+
     /// The first retained member whose disk accepts no binary that the window holds.
     pub(crate) fn locked_out(&self, state: &State) -> Option<Member> {
         let mut retained = state.retained().map(|(member, _)| member);

@@ -51,6 +51,10 @@ pub enum Work {
     Sleep,
     /// A sleeping governor wakes for a reason that the spec does not give.
     Wake,
+    /// A member begins the migration that is due.
+    Migrate,
+    /// A member finishes the migration that is under way.
+    FinishMigration,
     /// A proposal is applied while its proposer waits.
     Commit(Proposal),
 }

@@ -38,6 +38,10 @@ impl Protocol {
     ) -> Option<Refusal> {
         self.fails_against(binary, state.cluster_version)
             .or_else(|| {
+                self.is_below_floor(state, binary.release)
+                    .then_some(Refusal::BelowFloor)
+            })
+            .or_else(|| {
                 let others = state.retained().filter(|(other, _)| *other != member);
                 let together = others.map(|(_, it)| it.release).chain([binary.release]);
                 let skewed = !self.releases.skew_is_bounded(together.collect());

@@ -28,7 +28,7 @@ impl Protocol {
             let running = || self.heard_running(state, member);
             let reading = match state.record(member) {
                 Record::None => return None,
-                Record::Expelled(recorded) if self.counts_expelled() => Some(recorded),
+                Record::Expelled(recorded) if self.spec.counts_expelled() => Some(recorded),
                 Record::Expelled(_) => return None,
                 Record::Retained(_) if only_running && running().is_none() => return None,
                 Record::Retained(recorded) => match self.spec.version_source {
@@ -50,12 +50,6 @@ impl Protocol {
         self.spec.version_source == VersionSource::Polled
             || self.counts_only_running()
             || self.spec.bump_prepare
-    }
-
-    /// Whether an expelled member's record still matters, so that it is never forgotten.
-    #[inline]
-    pub(crate) fn counts_expelled(&self) -> bool {
-        self.spec.bump_counts == BumpCounts::All
     }
 
     /// What the governor reads of each possible group. Groups that it reads alike come once.

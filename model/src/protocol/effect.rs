@@ -20,6 +20,8 @@ pub enum Refusal {
     TooOld,
     /// The binary is above the window.
     TooNew,
+    /// The binary or the pin is of a series below the floor.
+    BelowFloor,
     /// The binary fits the window, but not the other members.
     Skew,
     /// The only member cannot be expelled.

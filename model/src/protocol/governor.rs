@@ -29,6 +29,8 @@ impl Protocol {
         let is_a_move = |&target: &Release| {
             self.differ(target, current)
                 && (self.spec.lowers || !self.releases.lower_series(target, current))
+                && !self.is_below_floor(state, target)
+                && !self.waits_for_migration(state, target)
         };
         let fits_all = |&target: &Release| counted().all(|binary| self.passes(binary, target));
         let has_moved = |it: Binary| self.differ(it.release, current) && self.passes(it, current);
@@ -88,6 +90,7 @@ impl Protocol {
                 && !self.downgrade_is_asked(state, version);
             state.cluster_version = version;
             self.raise_peak(state);
+            self.raise_floor_with_version(state);
             self.revise(state);
         }
     }
@@ -108,10 +111,11 @@ impl Protocol {
         }
     }
 
-    /// Whether `version` is in the range of these kinds of pin.
+    /// Whether `version` is in the range of these kinds of pin, and not below the floor.
     pub(super) fn may_pin(&self, state: &State, version: Release, kinds: Pins) -> bool {
-        (kinds.may_hold() && version == state.cluster_version)
-            || (kinds.may_lower() && self.releases.follows(state.cluster_version, version))
+        let is_in_range = (kinds.may_hold() && version == state.cluster_version)
+            || (kinds.may_lower() && self.releases.follows(state.cluster_version, version));
+        is_in_range && !self.is_below_floor(state, version)
     }
 }
 

@@ -1,11 +1,14 @@
 //! The specification: the version gate protocol, as one spec describes it. Nothing here searches.
 
 mod act;
+#[cfg(feature = "cli")]
+mod adapt;
 mod admission;
 mod counting;
 mod disk;
 mod effect;
 mod governor;
+mod migration;
 mod probes;
 mod quorum;
 mod releases;
@@ -84,10 +87,11 @@ impl Protocol {
         };
         let (mut steps, mut probes) = (Vec::new(), Vec::new());
         Step::for_each(&choices, |step| steps.push(step));
-        // These two go by one name, and a spec has only one of them.
+        // The first two go by one name, and a spec has only one of them.
         steps.retain(|it| match it {
             Step::Plan(_) => !spec.operator_bumps(),
             Step::Bump(_) => spec.operator_bumps(),
+            Step::Migrate | Step::FinishMigration => spec.has_migrations(),
             _ => true,
         });
         Probe::for_each(&choices, |probe| probes.push(Step::Probe(probe)));
@@ -103,6 +107,7 @@ impl Protocol {
             protocol.admit_by_commit(&mut initial, member, bootstrap.unflagged());
         }
         protocol.raise_peak(&mut initial);
+        protocol.found_data(&mut initial);
         initial.is_asleep = spec.governor_sleeps();
         Self {
             initial,
@@ -131,9 +136,20 @@ impl Protocol {
         self.releases.all()
     }
 
+    /// What stories call `member`: its name in the spec, or else `i1` and so on.
+    pub fn name(&self, member: Member) -> String {
+        let name = self.spec.names.get(member.index());
+        name.cloned().unwrap_or_else(|| member.to_string())
+    }
+
     /// The version that `release` stands for.
     pub fn version(&self, release: Release) -> &Version {
         &self.spec.releases[release.index()]
+    }
+
+    /// The series of `release`, as a spec writes it: "24.8", or a listed release's name.
+    pub fn series_name(&self, release: Release) -> String {
+        self.spec.series_name(self.releases.series(release))
     }
 
     /// Whether `later`'s series follows `earlier`'s.
@@ -226,7 +242,7 @@ impl Protocol {
 
     /// A step as the protocol's table writes it: `start(i1, 24.8.1)`.
     pub fn label(&self, step: Step) -> String {
-        let member = step.member().map(|member| member.to_string());
+        let member = step.member().map(|member| self.name(member));
         let version = (step.binary().map(|binary| self.binary_name(binary)))
             .or_else(|| step.release().map(|it| self.version(it).to_string()));
         let arguments: Vec<String> = member.into_iter().chain(version).collect();

@@ -45,7 +45,10 @@ impl Protocol {
                 self.spec.offers_pins()
                     && state.pin.is_none()
                     && !self.may_pin(state, version, Pins::Both),
-                Some(Refusal::PinOutOfRange),
+                Some(match self.is_below_floor(state, version) {
+                    true => Refusal::BelowFloor,
+                    false => Refusal::PinOutOfRange,
+                }),
             ),
             Probe::BumpInVain(version) => (
                 self.spec.operator_bumps()

@@ -128,6 +128,8 @@ pub(crate) struct Releases {
     reach: [ReleaseSet; MAX_RELEASES],
     is_window_wide: bool,
     binaries: Vec<Binary>,
+    /// The lowest release of each series that migrates the data.
+    migrating: ReleaseSet,
 }
 
 impl Releases {
@@ -163,7 +165,13 @@ impl Releases {
             .flat_map(|release| [false, true].map(|flagged| Binary { release, flagged }))
             .filter(|b| !b.flagged || spec.flag_series.contains(&series[b.release.index()]))
             .collect();
+        let lowest_of = |wanted| all().find(|it| series[it.index()] == wanted);
         Self {
+            migrating: spec
+                .migrations
+                .iter()
+                .filter_map(|&it| lowest_of(it))
+                .collect(),
             series,
             ranks,
             siblings,
@@ -183,6 +191,11 @@ impl Releases {
         &self.binaries
     }
 
+    #[inline]
+    pub(super) fn migrating(&self) -> ReleaseSet {
+        self.migrating
+    }
+
     pub(crate) fn series(&self, release: Release) -> Series {
         self.series[release.index()]
     }
@@ -198,7 +211,7 @@ impl Releases {
     }
 
     /// The release that stands for the whole series of `release`.
-    pub(super) fn lowest_sibling(&self, release: Release) -> Release {
+    pub(crate) fn lowest_sibling(&self, release: Release) -> Release {
         self.siblings[release.index()]
             .iter()
             .next()

@@ -47,6 +47,16 @@ impl Run {
         }
     }
 
+    /// One step from anywhere, so that it can be told.
+    #[cfg(feature = "cli")]
+    pub(crate) fn excerpt(event: Event) -> Self {
+        Self {
+            initial: event.before,
+            events: vec![event],
+            loop_start: None,
+        }
+    }
+
     /// Takes `step` if it is enabled, and says whether it was.
     #[must_use]
     pub fn take(&mut self, protocol: &Protocol, step: Step) -> bool {

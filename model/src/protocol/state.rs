@@ -88,6 +88,12 @@ pub struct State {
     /// The cluster's highest series so far, as its lowest release. Only for `replays-log`.
     pub(crate) peak: Option<Release>,
     pub(crate) pin: Option<Release>,
+    /// The series that no binary or pin may be below, as its lowest release.
+    pub(crate) floor: Option<Release>,
+    /// The highest series whose migration has begun, as its lowest release.
+    pub(crate) data_format: Option<Release>,
+    /// Whether that migration is still under way.
+    pub(crate) is_migrating: bool,
     pub(crate) plan: Option<Plan>,
     /// A deposed leader's plan.
     pub(crate) orphan: Option<Plan>,
@@ -105,6 +111,9 @@ impl State {
             cluster_version,
             peak: None,
             pin: None,
+            floor: None,
+            data_format: None,
+            is_migrating: false,
             plan: None,
             orphan: None,
             is_asleep: false,
@@ -140,6 +149,21 @@ impl State {
     /// The operator's ceiling, if one is set.
     pub fn pin(&self) -> Option<Release> {
         self.pin
+    }
+
+    /// The lowest release of the series that no binary or pin may be below, if there is one.
+    pub fn floor(&self) -> Option<Release> {
+        self.floor
+    }
+
+    /// The lowest release of the highest series whose migration has begun, if there is one.
+    pub fn data_format(&self) -> Option<Release> {
+        self.data_format
+    }
+
+    /// Whether the migration to [`Self::data_format`] is under way.
+    pub fn is_migrating(&self) -> bool {
+        self.is_migrating
     }
 
     /// Whether a request of `member`'s has outlived its process.

@@ -55,6 +55,10 @@ steps! {
         Sleep = "sleep", Fair, Act::Work(Work::Sleep);
         /// The governor's plan is applied.
         CommitPlan = "commit-plan", Fair, Act::Work(Work::Commit(Proposal::Plan));
+        /// The lowest migration that is due begins.
+        Migrate = "migrate", Fair, Act::Work(Work::Migrate);
+        /// The migration that is under way ends.
+        FinishMigration = "finish-migration", Fair, Act::Work(Work::FinishMigration);
         /// The leader is deposed with its plan in flight.
         LeaderChange = "leader-change", Ends, Act::Fault(Fault::ChangeLeader);
         /// A deposed leader's plan is applied.
@@ -84,7 +88,7 @@ steps! {
         /// An expelled member starts again, and must be refused.
         StartExpelled(member: Member, binary: Binary) = "probe-start-expelled", Free,
             Act::Operation(Operation::Start(member, binary));
-        /// An operator pins a version out of range, and must be refused.
+        /// An operator pins a version out of range or below the floor, and must be refused.
         PinOutOfRange(version: Release) = "probe-pin-out-of-range", Free,
             Act::Operation(Operation::Pin(version));
         /// An operator asks for a version that is not a target, and must be refused.

@@ -8,7 +8,7 @@ use super::effect::Effect;
 use super::releases::{Binary, Release};
 use super::state::{LateRequest, Member, Plan, Process, Record, Request, Slot, State};
 use super::step::Step;
-use crate::spec::{Check, DiskUpgrade, Wake};
+use crate::spec::{Check, DiskUpgrade, Floor, Wake};
 
 #[inline]
 pub(super) fn when(condition: bool) -> Option<()> {
@@ -48,6 +48,8 @@ impl Protocol {
             Step::Prepare(member) => self.prepare(before, member),
             Step::Sleep => self.sleep(before),
             Step::CommitPlan => self.commit_plan(before),
+            Step::Migrate => self.migrate(before),
+            Step::FinishMigration => self.finish_migration(before),
             Step::LeaderChange => self.leader_change(before),
             Step::CommitOrphan => self.commit_orphan(before),
             Step::LoseOrphan => self.lose_orphan(before),
@@ -60,6 +62,11 @@ impl Protocol {
     #[inline]
     fn has_several_members(&self, state: &State) -> bool {
         self.is_partial || state.retained().count() > 1
+    }
+
+    #[inline]
+    fn can_migrate(&self, state: &State) -> bool {
+        self.has_quorum(state) && (self.is_partial || self.migrators(state).next().is_some())
     }
 
     #[inline(always)]
@@ -178,7 +185,7 @@ impl Protocol {
     #[inline(always)]
     fn forget(&self, before: &State, member: Member) -> Option<Effect> {
         when(before.is_expelled(member) && before.is_down(member))?;
-        when(!before.has_late_request(member) && !self.counts_expelled())?;
+        when(!before.has_late_request(member) && !self.spec.counts_expelled())?;
         let mut state = next(before);
         *state.slot_mut(member) = Slot::default();
         Some(state.into())
@@ -244,10 +251,31 @@ impl Protocol {
     }
 
     #[inline(always)]
-    fn leader_change(&self, before: &State) -> Option<Effect> {
-        when(self.spec.leader_changes && before.plan.is_some())?;
+    fn migrate(&self, before: &State) -> Option<Effect> {
+        let series = self.pending_migration(before)?;
+        when(!before.is_migrating && self.can_migrate(before))?;
         let mut state = next(before);
-        state.orphan = state.plan.take();
+        (state.data_format, state.is_migrating) = (Some(series), true);
+        Some(state.into())
+    }
+
+    #[inline(always)]
+    fn finish_migration(&self, before: &State) -> Option<Effect> {
+        when(before.is_migrating && self.can_migrate(before))?;
+        let mut state = next(before);
+        (state.is_migrating, state.is_asleep) = (false, false);
+        if self.spec.floor == Floor::Migration {
+            state.floor = state.data_format;
+        }
+        Some(state.into())
+    }
+
+    #[inline(always)]
+    fn leader_change(&self, before: &State) -> Option<Effect> {
+        let wakes = before.is_asleep && self.spec.bump_wakes.lists(Wake::LeaderChange);
+        when(self.spec.leader_changes && (before.plan.is_some() || wakes))?;
+        let mut state = next(before);
+        state.orphan = state.plan.take().or(state.orphan);
         state.is_asleep = self.spec.governor_sleeps();
         self.wake(&mut state, Wake::LeaderChange);
         Some(state.into())

@@ -48,7 +48,7 @@ impl Protocol {
         if !expelled {
             return;
         }
-        if !self.counts_expelled() {
+        if !self.spec.counts_expelled() {
             slot.record = Record::Expelled(Binary::BLANK);
         }
         (slot.learnt, slot.disk_format) = (None, None);

@@ -8,9 +8,9 @@
 //! - **Nothing is invented.** A fold takes only real steps, so a folded state is reachable.
 //! - **Nothing is lost.** A member can always stop and start, so from the folded state it can get
 //!   back to any process that it stood for, then or later. Its own steps are tried from each. Other
-//!   steps read it only through the quorum, where being up can only enable them. If the governor
-//!   reads which members are running, or can be woken, no fold makes one run. An expelled member is
-//!   only refused, unless its stop wakes the governor, and then it keeps its slot.
+//!   steps read it only through the quorum, or to run a migration, and being up can only enable
+//!   those. If the governor reads which members are running, or can be woken, no fold makes one
+//!   run. An expelled member is only refused, unless its stop wakes the governor, and then it keeps its slot.
 //! - **Two processes are not idle.** One that a later cluster version in the log would keep from
 //!   starting again, and one whose member would have no vote on the binary of its record.
 //! - **Properties see the worst.** A running member can only break safety or meet a premise more
@@ -49,7 +49,7 @@ impl Protocol {
         on_step: &mut impl FnMut(Step, Option<Refusal>),
     ) {
         use Step::{Check, Commit, CommitLate, Forget, LoseLate, Stop};
-        if self.counts_expelled() || self.spec.bump_wakes.lists(Wake::Stop) {
+        if self.spec.counts_expelled() || self.spec.bump_wakes.lists(Wake::Stop) {
             return;
         }
         for step in [Check, Commit, CommitLate, Stop, LoseLate, Forget].map(|it| it(member)) {

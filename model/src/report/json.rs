@@ -94,7 +94,7 @@ pub fn run(protocol: &Protocol, run: &Run, violated: Option<Property>) -> Value 
         .map(|(event, told)| {
             json!({
                 "action": event.step.name(),
-                "member": event.step.member().map(|member| member.to_string()),
+                "member": event.step.member().map(|member| protocol.name(member)),
                 "version": event.step.release().map(|it| protocol.version(it).to_string()),
                 "flagged": event.step.binary().map(|binary| binary.flagged),
                 "refusal": event.refusal.map(|reason| reason.name()),

@@ -38,7 +38,8 @@ pub fn suite<'a>(
     let mut suite = TestSuite::new(name);
     for (case_name, status) in cases {
         let mut case = TestCase::new(case_name, status);
-        case.set_classname(name);
+        // Readers take each dot in a class's name for the end of a package's.
+        case.set_classname(name.replace('.', "_"));
         suite.add_test_case(case);
     }
     suite
@@ -62,8 +63,26 @@ pub(super) fn suite_of(
 
 /// The suite for a spec that cannot be read.
 pub fn bad_spec(name: &str, error: &InputError) -> TestSuite {
+    bad_input(name, "read the spec", error)
+}
+
+pub(crate) fn bad_input(name: &str, case: &str, error: &InputError) -> TestSuite {
     let status = not_passed(false, error.message(), &error.to_string());
-    suite(name, [("read the spec", status)])
+    pointing_at(error.place(), suite(name, [(case, status)]))
+}
+
+/// The attributes of a case that say where its cause is.
+pub(super) const PLACE: [&str; 2] = ["file", "line"];
+
+pub(super) fn pointing_at(place: Option<(&str, usize)>, mut suite: TestSuite) -> TestSuite {
+    if let Some((file, line)) = place {
+        for case in &mut suite.test_cases {
+            let attributes = PLACE.into_iter().zip([file.to_owned(), line.to_string()]);
+            case.extra
+                .extend(attributes.map(|(key, value)| (key.into(), value.into())));
+        }
+    }
+    suite
 }
 
 /// `extent` says how far the search went.

@@ -1,9 +1,15 @@
 //! Results in words: stories, and for the command line text, JSON and JUnit.
 
 #[cfg(feature = "cli")]
+pub(crate) mod audit;
+#[cfg(feature = "cli")]
 pub(crate) mod every_size;
 #[cfg(feature = "cli")]
 pub(crate) mod exit;
+#[cfg(feature = "cli")]
+pub(crate) mod fixes;
+#[cfg(feature = "cli")]
+pub(crate) mod github;
 #[cfg(feature = "cli")]
 pub mod json;
 #[cfg(feature = "cli")]

@@ -48,12 +48,17 @@ pub(crate) fn own_escapes() -> Vec<String> {
 
 /// An indented label, then `value` wrapped beside it.
 pub fn field(label: &str, value: &str) -> String {
-    let first = format!("  {label:<10} ");
+    wrapped(&format!("  {label:<10} "), value)
+}
+
+/// `text` after `lead`, and indented as far. Keys and properties are never split at their hyphens.
+pub fn wrapped(lead: &str, text: &str) -> String {
+    let indent = " ".repeat(lead.len());
     let options = textwrap::Options::new(WIDTH)
         .word_splitter(textwrap::WordSplitter::NoHyphenation)
-        .initial_indent(&first)
-        .subsequent_indent("             ");
-    textwrap::fill(value, options)
+        .initial_indent(lead)
+        .subsequent_indent(&indent);
+    textwrap::fill(text, options)
 }
 
 /// The line that states what liveness verdicts on `spec` rest on.

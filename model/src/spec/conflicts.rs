@@ -35,10 +35,17 @@ impl Spec {
 
     /// Fails unless a check of this spec gives a verdict on `property`.
     pub(crate) fn require_checked(&self, property: Property) -> Result<(), InputError> {
+        let (cause, keys) = match property {
+            Property::DataReadable => ("no series migrates the data", "`migrations`"),
+            _ => (
+                "no key says what a disk remembers",
+                "`disk-check`, `disk-upgrade`, `replays-log` or `bump-prepare`",
+            ),
+        };
         self.checks(property).then_some(()).ok_or_else(|| {
             InputError::new(
-                format!("{property} is not checked, because no key says what a disk remembers"),
-                "leave it out, or set `disk-check`, `disk-upgrade`, `replays-log` or `bump-prepare`",
+                format!("{property} is not checked, because {cause}"),
+                format!("leave it out, or set {keys}"),
             )
         })
     }

@@ -30,6 +30,10 @@ impl Spec {
             let flagged = self.flag_series.iter().map(|&it| self.series_name(it));
             parts.push(format!("the flag on {}", list(flagged)));
         }
+        if self.has_migrations() {
+            let migrating = self.migrations.iter().map(|&it| self.series_name(it));
+            parts.push(format!("migrations to {}", list(migrating)));
+        }
         parts.join("; ")
     }
 

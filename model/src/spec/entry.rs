@@ -108,6 +108,11 @@ impl<'a> Entry<'a> {
         }
     }
 
+    pub(super) fn text(&self) -> Result<&'a str, InputError> {
+        let text = self.value.get_ref().as_str();
+        text.ok_or_else(|| self.expected("quoted names", "put each in quotes"))
+    }
+
     /// What `read` makes of the name of a release or a series.
     pub(super) fn release<T>(
         &self,

@@ -16,6 +16,8 @@ use crate::base::version::{Series, Version};
 pub(crate) struct Key {
     pub(crate) section: &'static str,
     pub(crate) name: &'static str,
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
+    pub(crate) topic: Topic,
     comment: &'static [&'static str],
     pub(crate) value: fn(&Spec) -> Value,
     pub(super) read: fn(&mut Spec, &Entry) -> Result<(), InputError>,
@@ -29,11 +31,22 @@ impl Key {
     }
 }
 
-/// A row is its comment for users, its name, its field, and its value in the reference design.
+/// What part of a system a key is about. The explorer's form is in this order.
+#[derive(Clone, Copy, PartialEq, Eq, strum::Display, strum::VariantArray)]
+pub(crate) enum Topic {
+    Starts,
+    Bumps,
+    Data,
+    Releases,
+    Cluster,
+    Faults,
+}
+
+/// A row is its comment for users, its name, its topic, its field, and its value in the reference design.
 macro_rules! keys {
     ($([$section:ident] $(
         $(#[doc = $comment:literal])+
-        $name:literal $field:ident: $type:ty = $reference:expr;
+        $name:literal $topic:ident $field:ident: $type:ty = $reference:expr;
     )+)+) => {
         /// A valid description of a cluster, a design and its faults. `docs/specs.md` lists the
         /// keys.
@@ -68,6 +81,7 @@ macro_rules! keys {
         pub(crate) const KEYS: &[Key] = &[$($(Key {
             section: stringify!($section),
             name: $name,
+            topic: Topic::$topic,
             comment: &[$($comment),+],
             value: |spec| spec.$field.value(spec),
             read: |spec, entry| {
@@ -81,79 +95,86 @@ macro_rules! keys {
 keys! {
     [cluster]
     /// How many run at the start, on the bootstrap release.
-    "members" members: usize = 3;
+    "members" Cluster members: usize = 3;
     /// Free slots for joiners. An expelled member's slot is used again.
-    "spares" spares: usize = 1;
+    "spares" Cluster spares: usize = 1;
+    /// What stories call the members and then the spares. Left out, they are i1, i2 and so on.
+    "names" Cluster names: Vec<String> = Vec::new();
     /// How releases are named.
     /// semver: major.minor.patch | listed: any names, oldest first, each a series of its own
-    "numbering" numbering: Numbering = Numbering::Semver;
+    "numbering" Releases numbering: Numbering = Numbering::Semver;
     /// The binaries that anyone may start, at any time.
-    "releases" releases: Vec<Version> = ["24.7.1", "24.8.1", "24.9.1"].map(release).into();
+    "releases" Releases releases: Vec<Version> = ["24.7.1", "24.8.1", "24.9.1"].map(release).into();
     /// The first cluster version: one of the releases. Left out, it is the lowest.
-    "bootstrap" bootstrap: Bootstrap = Bootstrap::lowest(release("24.7.1"));
+    "bootstrap" Releases bootstrap: Bootstrap = Bootstrap::lowest(release("24.7.1"));
     /// Upgrades other than to the next minor: [{ from = "25.5", to = "26.0" }]
-    "bridges" bridges: BTreeSet<(Series, Series)> = BTreeSet::new();
+    "bridges" Releases bridges: BTreeSet<(Series, Series)> = BTreeSet::new();
     /// Series whose binaries offer the flag, to run in a cluster one series newer: ["3.4"]
-    "next-cluster-version-compatible" flag_series: BTreeSet<Series> = BTreeSet::new();
+    "next-cluster-version-compatible" Releases flag_series: BTreeSet<Series> = BTreeSet::new();
+    /// Series that rewrite the shared data once the cluster version reaches them: ["24.8"]
+    "migrations" Data migrations: BTreeSet<Series> = BTreeSet::new();
 
     [protocol]
     /// How many series ahead of the cluster version a binary may be: 1, 2, ... | any
-    "window" window: Window = Window::Series(1);
+    "window" Releases window: Window = Window::Series(1);
     /// When a new member's binary is judged.
     /// commit: as its entry is applied | request: before it is proposed | none
-    "join-check" join_check: JoinCheck = JoinCheck::Commit;
+    "join-check" Starts join_check: JoinCheck = JoinCheck::Commit;
     /// When a known member's binary is judged.
     /// commit | request | local: against the version on its own disk | none
-    "restart-check" restart_check: Check = Check::Commit;
+    "restart-check" Starts restart_check: Check = Check::Commit;
     /// Refuse a binary that is ahead of the window.
-    "upper-bound" upper_bound: bool = true;
+    "upper-bound" Starts upper_bound: bool = true;
     /// Refuse a binary that is further from another member's than the window is wide.
-    "skew-check" skew_check: bool = true;
+    "skew-check" Starts skew_check: bool = true;
     /// Refuse a dead process's request once its successor is admitted.
-    "fence-incarnations" fence_incarnations: bool = true;
+    "fence-incarnations" Starts fence_incarnations: bool = true;
     /// What the governor reads.
     /// recorded: the replicated records | polled: the running processes
-    "version-source" version_source: VersionSource = VersionSource::Recorded;
+    "version-source" Bumps version_source: VersionSource = VersionSource::Recorded;
     /// What protects a bump in flight.
     /// commit: it is worked out again when applied | revision: any change voids it | none
-    "bump-guard" bump_guard: BumpGuard = BumpGuard::Commit;
+    "bump-guard" Bumps bump_guard: BumpGuard = BumpGuard::Commit;
     /// Which version the cluster takes.
     /// lowest: the lowest member's | any: any member's | chosen: what an operator asks for
-    "bump-target" bump_target: BumpTarget = BumpTarget::Lowest;
+    "bump-target" Bumps bump_target: BumpTarget = BumpTarget::Lowest;
     /// Who can hold the version back.
     /// retained: down members too | running | all: expelled members too
     /// leader: any one running member | quorum: any running majority
-    "bump-counts" bump_counts: BumpCounts = BumpCounts::Retained;
+    "bump-counts" Bumps bump_counts: BumpCounts = BumpCounts::Retained;
     /// What makes the governor look, if it sleeps in between.
     /// always | a list of: register, stop, expel, pin, leader-change
-    "bump-wakes" bump_wakes: Wakes = Wakes::Always;
+    "bump-wakes" Bumps bump_wakes: Wakes = Wakes::Always;
     /// The smallest difference that moves the version: patch | series
-    "granularity" granularity: Granularity = Granularity::Patch;
+    "granularity" Bumps granularity: Granularity = Granularity::Patch;
     /// Whether the version can fall to an earlier series.
-    "lowers" lowers: bool = true;
+    "lowers" Bumps lowers: bool = true;
     /// A bump has two phases: its target is on every member's disk before it commits.
-    "bump-prepare" bump_prepare: bool = false;
+    "bump-prepare" Bumps bump_prepare: bool = false;
     /// A start first checks its binary against the cluster version on its own disk.
-    "disk-check" disk_check: bool = false;
+    "disk-check" Starts disk_check: bool = false;
     /// When a binary rewrites its disk, so that no earlier series can start on it.
     /// never | start: before the cluster has judged it | admission
-    "disk-upgrade" disk_upgrade: DiskUpgrade = DiskUpgrade::Never;
+    "disk-upgrade" Data disk_upgrade: DiskUpgrade = DiskUpgrade::Never;
     /// A start replays the log, and dies at any earlier cluster version that it is too old for.
-    "replays-log" replays_log: bool = false;
+    "replays-log" Starts replays_log: bool = false;
     /// A process that is too old for the cluster version stays up, but has no vote and no news.
-    "cuts-off" cuts_off: bool = false;
+    "cuts-off" Starts cuts_off: bool = false;
+    /// When the floor rises to a migrating series, so that no older binary or pin is accepted.
+    /// bump: with the cluster version | migration: once that has finished | none
+    "floor" Data floor: Floor = Floor::Bump;
 
     [environment]
     /// An operator may expel any member but the last.
-    "expels" expels: bool = true;
+    "expels" Faults expels: bool = true;
     /// What an operator may pin, and unpin.
     /// false | hold: the cluster version | lower: the series before it | true: either
-    "pins" pins: Pins = Pins::Never;
+    "pins" Faults pins: Pins = Pins::Never;
     /// A deposed leader's bump may still commit, even after its successor's.
     /// Raft allows that only if proposals are forwarded to the new leader.
-    "leader-changes" leader_changes: bool = true;
+    "leader-changes" Faults leader_changes: bool = true;
     /// How many requests of dead processes may be in flight at once.
-    "late-requests" late_requests: usize = 1;
+    "late-requests" Faults late_requests: usize = 1;
 }
 
 pub(super) fn release(text: &str) -> Version {
@@ -183,6 +204,7 @@ choices! {
     BumpCounts { Retained, Running, All, Leader, Quorum }
     DiskUpgrade { Never, Start, Admission }
     Granularity { Patch, Series }
+    Floor { Bump, Migration, None }
     Wake { Register, Stop, Expel, Pin, LeaderChange }
 }
 

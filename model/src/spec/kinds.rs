@@ -6,8 +6,9 @@ use strum::VariantArray;
 
 use super::entry::Entry;
 use super::value::{ALWAYS, Value, words};
-use super::{Spec, Wake};
+use super::{MAX_SLOTS, Spec, Wake};
 use crate::base::error::InputError;
+use crate::base::text::{is_not_text, quoted};
 
 /// The type of a key's field.
 pub(super) trait KeyValue: Sized {
@@ -35,6 +36,40 @@ impl KeyValue for bool {
     fn value(&self, _: &Spec) -> Value {
         Value::Switch(*self)
     }
+}
+
+/// The names of members.
+impl KeyValue for Vec<String> {
+    fn read(entry: &Entry, _: &mut Spec) -> Result<Self, InputError> {
+        let mut names = Self::new();
+        for item in entry.items()? {
+            let name = member_name(item.text()?).map_err(|it| it.at(item.span()))?;
+            if names.iter().any(|it| it == name) || names.len() == MAX_SLOTS {
+                let help = format!("give up to {MAX_SLOTS} names, each once");
+                return Err(item.error(format!("{} is one name too many", quoted(name)), help));
+            }
+            names.push(name.to_owned());
+        }
+        Ok(names)
+    }
+
+    fn value(&self, _: &Spec) -> Value {
+        Value::Names(self.clone())
+    }
+}
+
+/// `text` without its surrounding spaces, if it can name a member.
+pub(crate) fn member_name(text: &str) -> Result<&str, InputError> {
+    /// As much as a host's name may have.
+    const MOST_CHARACTERS: usize = 253;
+    let name = text.trim();
+    if (1..=MOST_CHARACTERS).contains(&name.chars().count()) && !name.contains(is_not_text) {
+        return Ok(name);
+    }
+    Err(InputError::new(
+        format!("{} cannot name a member", quoted(name)),
+        format!("use from 1 to {MOST_CHARACTERS} visible characters, on one line"),
+    ))
 }
 
 /// One of a few names.

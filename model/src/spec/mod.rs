@@ -22,9 +22,17 @@ use std::path::Path;
 use std::str::FromStr;
 
 pub use keys::Spec;
+#[cfg(feature = "cli")]
+pub(crate) use keys::Topic;
 pub(crate) use keys::*;
+#[cfg(feature = "cli")]
+pub(crate) use kinds::member_name;
 pub(crate) use kinds::{Pins, Window};
+#[cfg(feature = "cli")]
+pub(crate) use pairs::assignment;
 pub use profile::Profile;
+#[cfg(feature = "cli")]
+pub(crate) use releases::Bootstrap;
 
 use crate::base::error::InputError;
 use crate::base::property::{Property, Verdict};
@@ -176,11 +184,22 @@ impl Spec {
 
     #[inline]
     pub(crate) fn checks(&self, property: Property) -> bool {
-        !matches!(property, Property::CanRestart | Property::CanRollBack)
-            || self.disk_check
-            || self.disk_upgrade != DiskUpgrade::Never
-            || self.replays_log
-            || self.bump_prepare
+        match property {
+            Property::CanRestart | Property::CanRollBack => {
+                self.disk_check
+                    || self.disk_upgrade != DiskUpgrade::Never
+                    || self.replays_log
+                    || self.bump_prepare
+            }
+            Property::DataReadable => self.has_migrations(),
+            _ => true,
+        }
+    }
+
+    /// Whether some series rewrites the cluster's data.
+    #[inline]
+    pub fn has_migrations(&self) -> bool {
+        !self.migrations.is_empty()
     }
 
     /// The verdict that `[expect]` names, or else [`Verdict::Holds`].
@@ -224,6 +243,7 @@ impl Spec {
                 self.counts_a_group() && !self.operator_bumps(),
             ),
             ("bump", "bump-target", self.operator_bumps()),
+            ("migrate", "migrations", self.has_migrations()),
         ];
         let with_setting = |(step, name, _)| {
             let key = KEYS.iter().find(|it| it.name == name).expect("it is a key");
@@ -245,6 +265,12 @@ impl Spec {
     #[inline]
     pub fn counts_a_group(&self) -> bool {
         matches!(self.bump_counts, BumpCounts::Leader | BumpCounts::Quorum)
+    }
+
+    /// Whether an expelled member's record still matters, so that it is never forgotten.
+    #[inline]
+    pub(crate) fn counts_expelled(&self) -> bool {
+        self.bump_counts == BumpCounts::All
     }
 
     /// Whether each member keeps the cluster version that it last learnt.

@@ -5,7 +5,7 @@
 use toml::de::DeValue;
 
 use super::value::{ALWAYS, Value, bridge, is_literal, string};
-use super::{KEYS, Key, Profile, Spec};
+use super::{Expectation, KEYS, Key, Profile, Spec};
 use crate::base::error::InputError;
 use crate::base::names::pick;
 use crate::base::property::Property;
@@ -37,6 +37,14 @@ impl Spec {
         let expected = self.expect.iter();
         pairs.extend(expected.map(|(name, verdict)| (name.to_string(), verdict.to_string())));
         pairs
+    }
+
+    /// The keys that choosing the profile again would undo.
+    #[cfg(feature = "cli")]
+    pub(crate) fn changes_to_profile(&self) -> Vec<String> {
+        let keys = self.to_pairs().into_iter().map(|it| it.0);
+        keys.filter(|it| ![PROFILE, "members", "spares"].contains(&it.as_str()))
+            .collect()
     }
 
     /// "picodata-24, with members=2"
@@ -73,26 +81,74 @@ impl Spec {
     }
 
     /// This spec with one key set, and every other as it is. A value that conflicts with another
-    /// is an error. Another profile keeps only the size, and the same one nothing.
+    /// is an error. A profile keeps only the size.
     pub(crate) fn with(&self, key: &str, value: &str) -> Result<Self, InputError> {
         if key == PROFILE {
-            return match value.parse::<Profile>()? {
-                same if same == self.profile => Ok(same.spec()),
-                other => other.spec().resized(self.members, self.spares),
-            };
+            return value
+                .parse::<Profile>()?
+                .spec()
+                .resized(self.members, self.spares);
         }
+        // A line of a file, as the advice gives it, may be pasted whole.
+        let line = value.split_once('=').filter(|it| it.0.trim() == key);
+        let value = line.map_or(value.to_owned(), |it| unquoted(it.1));
+        self.with_all(&[(key.to_owned(), value)])
+    }
+
+    /// This spec with several keys set at once, so that no two conflict on the way.
+    pub(crate) fn with_all(&self, changes: &[(String, String)]) -> Result<Self, InputError> {
+        let is_changed = |name: &str| changes.iter().any(|it| it.0 == name);
         let mut pairs = self.pairs(|_| true);
-        pairs.retain(|(it, _)| it != key && it.parse::<Property>().is_err());
-        pairs.push((key.to_owned(), value.to_owned()));
+        pairs.retain(|(it, _)| !is_changed(it) && it.parse::<Property>().is_err());
+        pairs.extend_from_slice(changes);
         let mut spec = Self::from_pairs(&pairs)?;
-        // No form shows what is expected, so that must not stand in the way of an edit.
+        spec.names_releases.0 = self.names_releases.0 || is_changed("releases");
+        spec.expect.retain(|_, it| *it != Expectation::Holds);
+        // What is expected of a property that is no longer checked must not stand in the way.
         for (&property, &expectation) in &self.expect {
-            if spec.checks(property) && property.name() != key {
+            if spec.checks(property) && !is_changed(property.name()) {
                 spec.expect.insert(property, expectation);
             }
         }
         Ok(spec)
     }
+}
+
+/// Reads `protocol.bump-guard=commit` as a pair. The value may be written as in a file, or bare.
+#[cfg(feature = "cli")]
+pub(crate) fn assignment(text: &str) -> Result<(String, String), InputError> {
+    let Some((path, value)) = text.split_once('=') else {
+        let help = "write SECTION.KEY=VALUE, such as protocol.bump-guard=commit";
+        return Err(InputError::new(
+            format!("{} has no value", quoted(text)),
+            help,
+        ));
+    };
+    let keys = KEYS.iter().map(|it| (it.section, it.name));
+    let keys = Vec::from_iter(keys.chain(Property::ALL.iter().map(|it| ("expect", it.name()))));
+    let paths = Vec::from_iter(
+        keys.iter()
+            .map(|(section, name)| format!("{section}.{name}")),
+    );
+    let names = Vec::from_iter(keys.iter().map(|it| it.1));
+    // No two sections share a name, so the section may be left out.
+    let name = match path.contains('.') {
+        true => pick(path, "key", &Vec::from_iter(&paths))?
+            .split('.')
+            .next_back(),
+        false => Some(pick(path, "key", &names)?),
+    };
+    Ok((name.unwrap_or_default().to_owned(), unquoted(value)))
+}
+
+/// What a TOML string holds, or else `value` as it is.
+fn unquoted(value: &str) -> String {
+    let parsed = DeValue::parse(value.trim()).ok();
+    parsed
+        .as_ref()
+        .and_then(|it| it.get_ref().as_str())
+        .unwrap_or(value.trim())
+        .to_owned()
 }
 
 /// `text` as a value for `key`, or `None` if it leaves the key to be derived.
@@ -122,11 +178,25 @@ fn as_toml(text: &str, key: &Key) -> Result<Option<String>, InputError> {
         {
             text.to_owned()
         }
-        Value::Releases(_) | Value::Series(_) | Value::Bridges(_) if is_array => text.to_owned(),
+        Value::Names(_)
+        | Value::Releases(_)
+        | Value::Series(_)
+        | Value::Bridges(_)
+        | Value::Events(..)
+            if is_array =>
+        {
+            text.to_owned()
+        }
+        Value::Bridges(_)
+            if DeValue::parse(&format!("[{text}]")).is_ok()
+                && text.trim_start().starts_with('{') =>
+        {
+            format!("[{text}]")
+        }
         Value::Release(..) if text.is_empty() => return Ok(None),
         Value::Switch(_) | Value::Choice(..) | Value::Release(..) => string(text),
         Value::Events(..) if text.trim().eq_ignore_ascii_case(ALWAYS) => string(text),
-        Value::Releases(_) | Value::Series(_) | Value::Events(..) => {
+        Value::Names(_) | Value::Releases(_) | Value::Series(_) | Value::Events(..) => {
             array(items(&[',', ' ']).map(string).collect())
         }
         Value::Bridges(_) => array(items(&[',']).map(bridge).collect::<Result<_, _>>()?),

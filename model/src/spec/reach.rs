@@ -15,20 +15,25 @@ impl Spec {
     pub(crate) fn within_reach(&self, own: Series) -> Vec<Series> {
         let mut released = Vec::from_iter(self.releases.iter().map(Version::series));
         released.dedup();
-        released.retain(|&it| it >= own);
-        if let Window::Series(most) = self.window {
-            let hops = self.hops_from(own);
-            released.retain(|it| hops[it] <= most as u128);
-        }
+        released.retain(|&it| self.reaches(own, it));
         released
     }
 
-    /// The fewest hops from `own` to each series that the spec names. They may pass through series
-    /// that it does not. Every hop goes forwards, so one pass upwards finds them all.
-    fn hops_from(&self, own: Series) -> BTreeMap<Series, u128> {
+    /// Whether `later` is within reach of `own`. Neither need have a release.
+    pub(crate) fn reaches(&self, own: Series, later: Series) -> bool {
+        match self.window {
+            Window::Series(1) => later == own || self.follows(later, own),
+            Window::Series(most) => self.hops(own, later) <= most as u128,
+            Window::Any => later >= own,
+        }
+    }
+
+    /// The fewest hops from `own` to `later`. They may pass through series that the spec does not name.
+    /// Every hop goes forwards, so one pass upwards finds them.
+    fn hops(&self, own: Series, later: Series) -> u128 {
         const NO_WAY: u128 = u128::MAX;
         let ends = self.bridges.iter().flat_map(|&(from, to)| [from, to]);
-        let named = self.releases.iter().map(Version::series).chain(ends);
+        let named = ends.chain([later]);
         let mut hops = BTreeMap::from_iter(named.map(|it| (it, NO_WAY)).chain([(own, 0)]));
         let ascending = Vec::from_iter(hops.keys().copied());
         for (at, &from) in ascending.iter().enumerate() {
@@ -39,6 +44,6 @@ impl Spec {
                 hops.insert(to, hops[&to].min(hops[&from].saturating_add(count.into())));
             }
         }
-        hops
+        hops[&later]
     }
 }

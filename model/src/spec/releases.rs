@@ -27,7 +27,7 @@ impl Spec {
     }
 
     /// Reads a version as this spec writes them. Under `listed` it is one of the releases.
-    fn version_named(&self, text: &str) -> Result<Version, InputError> {
+    pub(crate) fn version_named(&self, text: &str) -> Result<Version, InputError> {
         if !self.lists_releases() {
             return text.parse();
         }
@@ -51,8 +51,8 @@ impl Spec {
     }
 
     /// `releases` must be ascending, distinct and not empty. What the profile said of other
-    /// releases goes: the lowest becomes the bootstrap, and bridges and flags are kept only where
-    /// their names still fit.
+    /// releases goes: the lowest becomes the bootstrap, and bridges, flags and migrations are kept
+    /// only where their names still fit.
     pub(super) fn set_releases(&mut self, releases: Vec<Version>) {
         let old = self.clone();
         self.bootstrap = Bootstrap::lowest(releases[0].clone());
@@ -61,9 +61,18 @@ impl Spec {
         let bridges = (old.bridges.iter())
             .filter_map(|(from, to)| renamed(from).zip(renamed(to)))
             .filter(|(from, to)| from < to);
-        let flags =
-            (old.flag_series.iter().filter_map(renamed)).filter(|&it| self.has_release_of(it));
-        (self.bridges, self.flag_series) = (bridges.collect(), flags.collect());
+        let kept = |all: &BTreeSet<Series>| {
+            BTreeSet::from_iter(
+                all.iter()
+                    .filter_map(renamed)
+                    .filter(|&it| self.has_release_of(it)),
+            )
+        };
+        (self.bridges, self.flag_series, self.migrations) = (
+            bridges.collect(),
+            kept(&old.flag_series),
+            kept(&old.migrations),
+        );
     }
 
     /// As [`Self::set_releases`], reading each name under the spec's numbering.
@@ -153,7 +162,7 @@ pub(crate) struct Bootstrap {
 }
 
 impl Bootstrap {
-    pub(super) fn lowest(version: Version) -> Self {
+    pub(crate) fn lowest(version: Version) -> Self {
         let is_chosen = Provenance(false);
         Self { version, is_chosen }
     }

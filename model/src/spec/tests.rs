@@ -86,13 +86,13 @@ proptest! {
 
     /// Each edit goes through a link, as it does in the explorer.
     #[test]
-    fn any_order_of_edits_that_ends_in_the_same_fields_gives_the_same_spec(seed: u64) {
+    fn any_order_of_edits_that_ends_in_the_same_fields_gives_the_same_spec(seed in any::<u64>().no_shrink()) {
         let mut random = Rng::with_seed(seed);
         let first = random.choice(Profile::ALL).unwrap().spec();
         let mut spec = first.clone();
         for _ in 0..40 {
             // Keys that name releases are the ones that can disturb each other.
-            let most = if random.bool() { KEYS.len() } else { 7 };
+            let most = if random.bool() { KEYS.len() } else { KEYS.iter().filter(|it| it.section == "cluster").count() };
             let edited = random.usize(..most);
             let key = &KEYS[edited];
             let Ok(next) = spec.with(key.name, &any_value(key, &spec, &mut random)) else {
@@ -110,7 +110,7 @@ proptest! {
 
         let mut edits: Vec<_> = KEYS.iter().map(|key| key.name).zip(fields(&spec)).collect();
         random.shuffle(&mut edits);
-        let cleared = [("bootstrap", ""), ("bridges", ""), ("next-cluster-version-compatible", "")];
+        let cleared = [("bootstrap", ""), ("bridges", ""), ("next-cluster-version-compatible", ""), ("migrations", "")];
         let mut other = edited(first, &cleared).unwrap();
         // These two say how every other name is spelt, so they go first.
         let naming = edits.iter().filter(|it| ["numbering", "releases"].contains(&it.0));

@@ -2,15 +2,16 @@
 
 use std::fmt::Display;
 
-pub(super) const ALWAYS: &str = "always";
+pub(crate) const ALWAYS: &str = "always";
 
 /// What a key is set to, in words.
-#[derive(PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub(crate) enum Value {
     Count(usize),
     Switch(bool),
     /// What is chosen, and what is on offer.
     Choice(String, Vec<String>),
+    Names(Vec<String>),
     Releases(Vec<String>),
     /// One of the releases, and whether someone chose it.
     Release(String, bool),
@@ -30,7 +31,10 @@ impl Value {
             Self::Choice(chosen, _) | Self::Release(chosen, true) => chosen.clone(),
             Self::Release(_, false) => String::new(),
             Self::Events(None, _) => ALWAYS.to_owned(),
-            Self::Releases(items) | Self::Series(items) | Self::Events(Some(items), _)
+            Self::Names(items)
+            | Self::Releases(items)
+            | Self::Series(items)
+            | Self::Events(Some(items), _)
                 if items.iter().all(is_word) =>
             {
                 items.join(", ")
@@ -42,7 +46,7 @@ impl Value {
         }
     }
 
-    pub(super) fn toml(&self) -> String {
+    pub(crate) fn toml(&self) -> String {
         let bridge = |(from, to): &(String, String)| bridge(from, to);
         let items = match self {
             Self::Count(count) => return count.to_string(),
@@ -50,12 +54,44 @@ impl Value {
             Self::Choice(word, _) if is_literal(word) => return word.clone(),
             Self::Choice(word, _) | Self::Release(word, _) => return string(word),
             Self::Events(None, _) => return string(ALWAYS),
-            Self::Releases(items) | Self::Series(items) | Self::Events(Some(items), _) => {
-                words(items.iter().map(|item| string(item)))
-            }
+            Self::Names(items)
+            | Self::Releases(items)
+            | Self::Series(items)
+            | Self::Events(Some(items), _) => words(items.iter().map(|item| string(item))),
             Self::Bridges(bridges) => words(bridges.iter().map(bridge)),
         };
         format!("[{}]", items.join(", "))
+    }
+
+    /// What a switch might be changed to. A governor may only be woken more.
+    #[cfg(feature = "cli")]
+    pub(crate) fn alternatives(&self) -> Vec<Self> {
+        match self {
+            Self::Switch(on) => vec![Self::Switch(!on)],
+            Self::Choice(chosen, offered) => {
+                let others = offered.iter().filter(|it| *it != chosen);
+                others
+                    .map(|it| Self::Choice(it.clone(), offered.clone()))
+                    .collect()
+            }
+            Self::Events(Some(listed), all) => {
+                let with = |more| {
+                    all.iter()
+                        .filter(|it| listed.contains(it) || *it == more)
+                        .cloned()
+                        .collect()
+                };
+                let longer = all
+                    .iter()
+                    .filter(|it| !listed.contains(it))
+                    .map(|it| Some(with(it)));
+                longer
+                    .chain([None])
+                    .map(|it| Self::Events(it, all.clone()))
+                    .collect()
+            }
+            _ => Vec::new(),
+        }
     }
 
     /// Whether it follows from other keys, because nobody set it.

@@ -9,7 +9,7 @@ use crate::protocol::{Binary, Event, Process, Protocol, Record, Release, Run, St
 
 pub(super) const ACTION: &str = "mbt::actionTaken";
 pub(super) const PICKS: &str = "mbt::nondetPicks";
-pub(super) const VARS: [&str; 8] = [
+const VARS: [&str; 8] = [
     ACTION,
     PICKS,
     "refusal",
@@ -19,6 +19,16 @@ pub(super) const VARS: [&str; 8] = [
     "plan_in_flight",
     "orphan_in_flight",
 ];
+
+const MIGRATION_VARS: [&str; 3] = ["floor", "data_format", "migrating"];
+
+/// A spec with no migrations has the states that it had in every release.
+pub(super) fn vars(protocol: &Protocol) -> Vec<&'static str> {
+    let more = MIGRATION_VARS
+        .into_iter()
+        .filter(|_| protocol.spec.has_migrations());
+    VARS.into_iter().chain(more).collect()
+}
 
 fn variant(tag: &str, value: Value) -> Value {
     json!({ "tag": tag, "value": value })
@@ -61,7 +71,7 @@ impl Encoder<'_> {
     fn state(&self, index: usize, event: Option<&Event>) -> Value {
         let state = event.map_or(self.0.initial_state(), |event| event.after);
         let refusal = event.and_then(|event| event.refusal);
-        json!({
+        let mut encoded = json!({
             "#meta": { "index": index },
             ACTION: event.map_or("init", |event| event.step.name()),
             PICKS: event.map_or(json!({}), |event| picks(self.0, event.step)),
@@ -71,7 +81,19 @@ impl Encoder<'_> {
             "members": { "#map": self.members(&state) },
             "plan_in_flight": state.plan.is_some(),
             "orphan_in_flight": state.orphan.is_some(),
-        })
+        });
+        if self.0.spec.has_migrations() {
+            let series = |it: Option<Release>| option(it.map(|it| self.0.series_name(it).into()));
+            let values = [
+                series(state.floor),
+                series(state.data_format),
+                state.is_migrating.into(),
+            ];
+            for (var, value) in MIGRATION_VARS.into_iter().zip(values) {
+                encoded[var] = value;
+            }
+        }
+        encoded
     }
 
     fn members(&self, state: &State) -> Vec<Value> {

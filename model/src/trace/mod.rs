@@ -1,5 +1,6 @@
 //! Saved runs, in the Informal Trace Format of Quint and Apalache. See `docs/traces.md`.
 
+mod audited;
 mod encode;
 mod observed;
 mod outline;
@@ -7,6 +8,7 @@ mod read;
 
 use std::path::Path;
 
+pub(crate) use audited::Audited;
 pub use observed::Observed;
 use serde_json::json;
 
@@ -20,6 +22,7 @@ const FORMAT_VERSION: u32 = 1;
 const FORMAT_KEY: &str = "skewgate-format";
 const SPEC_KEY: &str = "skewgate-spec";
 const DIVERGENCE_KEY: &str = "skewgate-divergence";
+const AUDIT_KEY: &str = "skewgate-audit";
 pub(crate) const MAX_FILE_MIB: u64 = 64;
 /// Ten times the longest that a cover has.
 pub(crate) const MAX_STEPS: usize = 5_000;
@@ -47,12 +50,13 @@ pub struct Trace {
     pub run: Run,
     /// For a divergence, what the implementation showed after the last step.
     pub observed: Option<Observed>,
+    pub(crate) audited: Option<Audited>,
 }
 
 impl Trace {
     /// A file's text for `run`. It carries the whole spec, so it needs nothing else to be replayed.
     pub fn encode(protocol: &Protocol, run: &Run, description: &str) -> String {
-        Self::encode_with(protocol, run, description, None)
+        Self::encode_with(protocol, run, description, None, None)
     }
 
     pub(crate) fn encode_with(
@@ -60,6 +64,7 @@ impl Trace {
         run: &Run,
         description: &str,
         observed: Option<&Observed>,
+        audited: Option<&Audited>,
     ) -> String {
         let mut head = json!({
             "#meta": {
@@ -68,10 +73,13 @@ impl Trace {
                 FORMAT_KEY: FORMAT_VERSION.to_string(),
                 SPEC_KEY: protocol.spec().to_toml(),
             },
-            "vars": encode::VARS,
+            "vars": encode::vars(protocol),
         });
         if let Some(observed) = observed {
             head["#meta"][DIVERGENCE_KEY] = observed.encode().into();
+        }
+        if let Some(audited) = audited {
+            head["#meta"][AUDIT_KEY] = audited.encode().into();
         }
         if let Some(start) = run.loop_start() {
             head["loop"] = start.into();
@@ -112,6 +120,10 @@ impl Trace {
             protocol,
             run,
             observed,
+            audited: self
+                .audited
+                .clone()
+                .filter(|_| spec == self.protocol.spec()),
         })
     }
 }

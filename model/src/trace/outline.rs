@@ -28,6 +28,8 @@ pub(super) struct Meta {
     pub(super) spec: Option<String>,
     #[serde(rename = "skewgate-divergence")]
     pub(super) divergence: Option<String>,
+    #[serde(rename = "skewgate-audit")]
+    pub(super) audit: Option<String>,
 }
 
 #[derive(Default)]

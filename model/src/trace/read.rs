@@ -3,9 +3,12 @@
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::encode::{self, ACTION, PICKS, VARS};
+use super::encode::{self, ACTION, PICKS};
 use super::outline::{Meta, Outline};
-use super::{DIVERGENCE_KEY, FORMAT_KEY, FORMAT_VERSION, MAX_STEPS, Observed, SPEC_KEY, Trace};
+use super::{
+    AUDIT_KEY, Audited, DIVERGENCE_KEY, FORMAT_KEY, FORMAT_VERSION, MAX_STEPS, Observed, SPEC_KEY,
+    Trace,
+};
 use crate::base::error::InputError;
 use crate::base::text::{counted, grouped, shortened};
 use crate::protocol::{Protocol, Run};
@@ -61,7 +64,10 @@ pub(super) fn trace(text: &str) -> Result<Trace, InputError> {
     let mut run = steps(&protocol, states())?;
     for (index, (saved, real)) in states().zip(encode::states(&protocol, &run)).enumerate() {
         let saved = saved?;
-        if let Some(var) = VARS.iter().find(|var| saved[var] != real[var]) {
+        if let Some(var) = encode::vars(&protocol)
+            .iter()
+            .find(|var| saved[var] != real[var])
+        {
             return Err(damaged(format!(
                 "`{var}` in state {index} is not what the trace's own steps lead to"
             )));
@@ -72,10 +78,13 @@ pub(super) fn trace(text: &str) -> Result<Trace, InputError> {
     let not_a_divergence = || damaged(format!("`{DIVERGENCE_KEY}` is not a divergence"));
     let observed =
         (file.meta.divergence).map(|it| Observed::decode(&it).ok_or_else(not_a_divergence));
+    let not_an_audit = || damaged(format!("`{AUDIT_KEY}` is not the result of an audit"));
+    let audited = (file.meta.audit).map(|it| Audited::decode(&it).ok_or_else(not_an_audit));
     Ok(Trace {
         protocol,
         run,
         observed: observed.transpose()?,
+        audited: audited.transpose()?,
     })
 }
 

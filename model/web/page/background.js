@@ -8,6 +8,8 @@ import { lines, unreachable } from "./server.js";
  * @property {string} [progress]
  * @property {number} [share] How much of what is known has been searched.
  * @property {string} [verdicts]
+ * @property {string} [warnings]
+ * @property {string} [fixes]
  * @property {string} [link]
  * @property {string} [note]
  * @property {boolean} [busy] The server has no room for the work yet.

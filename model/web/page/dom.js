@@ -18,19 +18,18 @@ export function within(event, selector) {
 }
 
 /**
- * Runs a handler for each key, except where the key is meant for a field or for the browser.
+ * Runs a handler for each key, except where the key is typed into a field or meant for the browser.
+ * In a closed list it would choose another value, so there too it does only what the page says.
  * @param {Record<string, () => void>} handlers By `KeyboardEvent.key`, in lower case.
  */
 export function onKeys(handlers) {
   document.addEventListener("keydown", (event) => {
-    // In a list these would choose another value, when the user means to see the run under this one.
-    const isAlongRun = ["ArrowLeft", "ArrowRight", "Home", "End"].includes(event.key);
-    const isTyped = within(event, `input:not([type=checkbox])${isAlongRun ? "" : ", select"}`);
+    const isTyped = within(event, "input:not([type=checkbox])");
     if (isTyped || event.altKey || event.ctrlKey || event.metaKey) return;
     const handler = handlers[event.key.toLowerCase()];
     if (!handler) return;
     event.preventDefault();
-    handler();
+    if (!event.repeat || event.key.startsWith("Arrow")) handler();
   });
 }
 
@@ -47,31 +46,22 @@ export function fill(id, markup) {
   filled.set(id, markup);
   const region = byId(id);
   const focused = document.activeElement;
-  const twins = focused && region.contains(focused) ? selectorsFor(focused) : [];
+  const twins = focused && focused !== region && region.contains(focused) ? selectorsFor(focused) : [];
   region.innerHTML = markup;
+  if (twins.length === 0) return;
   const twin = twins.map((selector) => region.querySelector(selector)).find(Boolean);
-  if (twin instanceof HTMLElement) twin.focus({ preventScroll: true });
+  (twin instanceof HTMLElement ? twin : byId("moves")).focus({ preventScroll: true });
 }
 
 /**
- * Undoes what the user has typed into a region.
- * @param {string} id
- */
-export function restore(id) {
-  const markup = filled.get(id) ?? "";
-  filled.delete(id);
-  fill(id, markup);
-}
-
-/**
- * The same control, or failing that, one in its group.
+ * The same control, or failing that, one in its group, or any.
  * @param {Element} control
  */
 function selectorsFor(control) {
   const group = control.closest("[role=group]")?.getAttribute("aria-label") ?? "";
   return [
-    `[id="${CSS.escape(control.id)}"]`,
     `[data-with="${CSS.escape(control.getAttribute("data-with") ?? "")}"]`,
     `[aria-label="${CSS.escape(group)}"] button`,
+    "button",
   ];
 }

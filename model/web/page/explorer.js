@@ -3,20 +3,24 @@
 import * as address from "./address.js";
 import { Background } from "./background.js";
 import { byId, fill, onKeys, within } from "./dom.js";
-import { download, onFile } from "./files.js";
+import { download, linkTo, onFile } from "./files.js";
+import * as form from "./form.js";
 import { complain, dismiss, note } from "./notices.js";
 import { Player } from "./player.js";
-import { ask } from "./server.js";
+import { ask, Problem } from "./server.js";
 
 /** The link on show. */
 let link = "";
 /** The spec that the verdicts on show are for. */
 let checkedSpec = "";
 let queue = Promise.resolve();
+/** @type {import("./player.js").Move[] | undefined} The last task in the queue, if it is a move. */
+let waitingMoves;
 
 const check = new Background("verdicts", "checking");
 const search = new Background("nearest", "searching");
-const player = new Player((move) => inTurn(() => act("go", String(move(player.position)))));
+const suggest = new Background("fixes", "searching");
+const player = new Player(go);
 
 /**
  * Each task starts from the link that the last one left, however fast the keys are pressed. It is
@@ -26,14 +30,37 @@ const player = new Player((move) => inTurn(() => act("go", String(move(player.po
 function inTurn(task) {
   const visit = address.visits;
   const unlessLeft = () => (visit === address.visits ? task() : undefined);
-  queue = queue.then(unlessLeft).catch(complain).catch(reportError);
+  waitingMoves = undefined;
+  queue = queue.then(unlessLeft).catch(fail).catch(reportError);
+}
+
+/** @param {unknown} error */
+function fail(error) {
+  player.pause();
+  complain(error);
+}
+
+/**
+ * Moves that wait together are made as one, so the page never lags behind a key that is held.
+ * @param {import("./player.js").Move} move
+ */
+function go(move) {
+  if (waitingMoves) return void waitingMoves.push(move);
+  const moves = [move];
+  inTurn(() => {
+    if (waitingMoves === moves) waitingMoves = undefined;
+    const end = moves.reduce((at, next) => next({ ...player.position, at }), player.position.at);
+    return act("go", String(end));
+  });
+  waitingMoves = moves;
 }
 
 /**
  * @param {import("./server.js").Question} question
  * @param {(link: string) => void} remember How the new link enters the browser's history.
+ * @param {import("./form.js").Edit} [edit] What the question applies.
  */
-async function show(question, remember) {
+async function show(question, remember, edit) {
   const visit = address.visits;
   search.cancel();
   /** @type {import("./server.js").View} */
@@ -42,25 +69,64 @@ async function show(question, remember) {
   // The user may have gone to another address meanwhile, which is next in the queue.
   if (visit === address.visits) remember(link);
   byId("explorer").hidden = false;
+  form.show(view.settings, edit);
   dismiss();
   note(view.note);
   for (const [id, markup] of Object.entries(view.regions)) fill(id, markup);
   player.show(view.position, byId("frame"));
-  byId("origin").textContent = view.origin;
+  byId("origin").textContent = byId("origin").title = view.origin;
   document.title = `${view.origin} · Skewgate`;
   if (view.spec !== checkedSpec) startCheck(view);
+}
+
+/**
+ * For a whole new spec, which takes the place of any edit that was refused.
+ * @param {string} other
+ * @param {(link: string) => void} remember
+ */
+function load(other, remember) {
+  form.undoRefused();
+  return show({ link: other }, remember);
+}
+
+/** @param {import("./form.js").Edit} edit */
+async function apply(edit) {
+  try {
+    await show({ link, action: "set", value: `${edit.name}=${edit.value}` }, address.push, edit);
+  } catch (error) {
+    form.markRefused(edit);
+    throw error;
+  }
+  // One that was refused for a conflict may be possible now.
+  const [waiting] = form.refused().filter((it) => it.name !== edit.name);
+  if (waiting) await apply(waiting);
+}
+
+/** Nothing that is handed out or searched for may pass for what the form shows. */
+function requireValidForm() {
+  const [edit] = form.refused();
+  if (edit) throw new Problem(`\`${edit.name}\` is not valid`, "correct it first, or undo the edit");
 }
 
 /** @param {import("./server.js").View} view */
 function startCheck({ spec, noVerdicts }) {
   checkedSpec = spec;
+  clearVerdicts();
   fill("verdicts", noVerdicts);
-  const showVerdicts = check.start({ link: spec }, (line) => fill("verdicts", line.verdicts ?? ""));
+  const showVerdicts = check.start({ link: spec }, (line) => {
+    fill("verdicts", line.verdicts ?? "");
+    fill("warnings", line.warnings ?? "");
+  });
   showVerdicts.catch((error) => {
     checkedSpec = "";
-    fill("verdicts", "");
-    complain(error);
+    clearVerdicts();
+    fail(error);
   });
+}
+
+function clearVerdicts() {
+  [check, suggest].forEach((work) => work.cancel());
+  ["verdicts", "warnings", "fixes"].forEach((id) => fill(id, ""));
 }
 
 /**
@@ -77,11 +143,11 @@ function follow(typed) {
   player.pause();
   inTurn(async () => {
     try {
-      await show({ link: typed }, address.replace);
+      await load(typed, address.replace);
     } catch (error) {
       // What was on show must not pass for what the address names.
       byId("explorer").hidden = true;
-      check.cancel();
+      clearVerdicts();
       [link, checkedSpec] = [typed, ""];
       throw error;
     }
@@ -91,6 +157,7 @@ function follow(typed) {
 /** @param {string} goal */
 function goToNearest(goal) {
   const from = link;
+  requireValidForm();
   note(null);
   const found = search.start({ link, value: goal }, (line) =>
     inTurn(async () => {
@@ -104,16 +171,30 @@ function goToNearest(goal) {
 
 /** @type {Record<string, (value: string) => Promise<void>>} What the page does itself. */
 const commands = {
-  load: (run) => show({ link: run }, address.push),
+  load: (run) => load(run, address.push),
   nearest: async (goal) => goToNearest(goal),
-  cancel: async () => search.cancel(),
-  download: (kind) => download(link, kind),
-  dismiss: async () => (byId("explorer").hidden ? show({ link: "" }, address.push) : dismiss()),
-  copy: () =>
-    navigator.clipboard.writeText(address.of(link)).then(
+  suggest: async () => void suggest.start({ link }, (line) => fill("fixes", line.fixes ?? "")).catch(complain),
+  cancel: async () => [search, suggest].forEach((work) => work.cancel()),
+  download: async (kind) => {
+    requireValidForm();
+    await download(link, kind);
+  },
+  set: (change) => {
+    form.undoRefused();
+    return act("set", change);
+  },
+  dismiss: async () => {
+    if (byId("explorer").hidden) return load("", address.push);
+    form.undoRefused();
+    dismiss();
+  },
+  copy: async () => {
+    requireValidForm();
+    await navigator.clipboard.writeText(address.of(link)).then(
       () => note("The link is copied."),
       () => note("The browser would not copy the link. It is in the address bar."),
-    ),
+    );
+  },
 };
 
 /**
@@ -125,7 +206,7 @@ function press(action, value) {
   player.pause();
   inTurn(async () => {
     // The click may have ended an edit, which the old spec's counterexample must not undo.
-    if (action === "load" && spec !== checkedSpec) return;
+    if (action === "load" && (spec !== checkedSpec || form.refused().length > 0)) return;
     await (commands[action] ? commands[action](value) : act(action, value));
   });
 }
@@ -139,18 +220,16 @@ function focusMove(offset) {
 
 document.addEventListener("click", (event) => {
   const control = within(event, "[data-do]");
-  if (control) press(control.dataset.do ?? "", control.dataset.with ?? "");
+  // A second click, or a held Enter, would land on whatever has taken the control's place.
+  if (control && event.detail < 2) press(control.dataset.do ?? "", control.dataset.with ?? "");
+});
+document.addEventListener("keydown", (event) => {
+  if (event.repeat && event.key === "Enter") event.preventDefault();
 });
 
-byId("switches").addEventListener("change", (event) => {
-  const field = /** @type {HTMLInputElement} */ (event.target);
-  const value = field.type === "checkbox" ? field.checked : field.value;
+form.onEdit((edit) => {
   player.pause();
-  const markNotApplied = (/** @type {unknown} */ error) => {
-    byId(field.id).ariaInvalid = "true";
-    throw error;
-  };
-  inTurn(() => act("set", `${field.name}=${value}`).catch(markNotApplied));
+  inTurn(() => apply(edit));
 });
 
 onKeys({
@@ -160,9 +239,7 @@ onKeys({
   b: () => press("nearest", "bump"),
 });
 
-onFile((file) => inTurn(async () => commands.load((await ask("open", file)).link)));
+onFile((file) => inTurn(async () => commands.load(await linkTo(file))));
 
-// In one column, the form would come between the verdicts and the picture.
-byId("what-if").toggleAttribute("open", matchMedia("(min-width: 1000px)").matches);
 address.onChange(follow);
 follow(address.read());

@@ -1,7 +1,7 @@
 // Files to and from the user's disk.
 
 import { byId } from "./dom.js";
-import { ask } from "./server.js";
+import { ask, Problem } from "./server.js";
 
 /**
  * @param {string} link
@@ -15,6 +15,18 @@ export async function download(link, kind) {
   anchor.download = name;
   anchor.click();
   URL.revokeObjectURL(anchor.href);
+}
+
+/**
+ * @param {File} file A trace or a spec.
+ * @returns {Promise<string>}
+ */
+export async function linkTo(file) {
+  try {
+    return (await ask("open", file)).link;
+  } catch (error) {
+    throw error instanceof Problem ? new Problem(`${file.name}: ${error.message}`, error.help) : error;
+  }
 }
 
 /** @param {(file: File) => void} open Called with a file that is chosen, or dropped on the page. */

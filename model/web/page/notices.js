@@ -1,9 +1,10 @@
 // What the page has to say: a passing note, or a problem that stays until something works.
 
-import { byId, restore } from "./dom.js";
+import { byId } from "./dom.js";
+import { refused } from "./form.js";
 import { Problem } from "./server.js";
 
-const MILLISECONDS_A_NOTE = 8000;
+const MILLISECONDS_A_NOTE = 15_000;
 
 /** @type {number | undefined} */
 let fading;
@@ -31,15 +32,15 @@ function say(id, text) {
 /** @param {unknown} error */
 export function complain(error) {
   if (!(error instanceof Problem)) throw error;
-  const outcome = document.querySelector("[aria-invalid]") ? "Not applied" : "Error";
-  say("problem-cause", `${outcome}: ${error.message}.`);
+  const isEdit = refused().length > 0;
+  say("problem-cause", `${isEdit ? "Not applied" : "Error"}: ${error.message}.`);
   say("problem-help", error.help.replace(/^./, (first) => first.toUpperCase()) + ".");
-  byId("dismiss").textContent = byId("explorer").hidden ? "Start afresh" : "Dismiss";
+  const close = isEdit ? "Undo the edit" : "Dismiss";
+  byId("dismiss").textContent = byId("explorer").hidden ? "Start afresh" : close;
   byId("problem").hidden = false;
 }
 
-/** An edit that was not applied goes with its error, or it would pass for part of the spec. */
+/** The error of an edit stays for as long as the edit does. */
 export function dismiss() {
-  byId("problem").hidden = true;
-  for (const setting of document.querySelectorAll(".setting:has([aria-invalid])")) restore(setting.id);
+  if (refused().length === 0) byId("problem").hidden = true;
 }

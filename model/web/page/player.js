@@ -95,8 +95,8 @@ function markRow(at) {
   const row = diagram.querySelector(`[data-step="${at}"]`);
   if (!row) return;
   row.classList.add("current");
-  // Only the diagram scrolls. Where it is below the picture, the picture must stay in view.
-  const MARGIN = 80;
+  // Only the diagram scrolls, and no further than brings the row clear of the lanes' names.
+  const MARGIN = 48;
   const [pane, box] = [diagram.getBoundingClientRect(), row.getBoundingClientRect()];
   const above = Math.min(box.top - MARGIN - pane.top, 0);
   diagram.scrollTop += above || Math.max(box.bottom + MARGIN - pane.bottom, 0);

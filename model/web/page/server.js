@@ -10,6 +10,7 @@
  * @property {string} spec The link without its run.
  * @property {string} origin The spec in a few words.
  * @property {string} noVerdicts The panel of verdicts before any is known.
+ * @property {Record<string, import("./form.js").Setting>} settings
  * @property {Record<string, string>} regions Markup by the id of its region.
  */
 

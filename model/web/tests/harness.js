@@ -12,7 +12,7 @@ import { after, before, test } from "node:test";
 import { chromium } from "playwright-core";
 
 const SKEWGATE = resolve(process.env.SKEWGATE ?? "../../target/release/skewgate");
-const PATIENCE = 120_000;
+const PATIENCE = Number(process.env.PATIENCE ?? 120_000);
 
 /** A join that is judged before a bump, and applied after it. */
 export const EARLY_JOIN =
@@ -95,6 +95,27 @@ class User {
     const position = await this.page.textContent("#position");
     await this.page.getByRole("group", { name: actor }).getByText(label, { exact: true }).click();
     await this.page.locator("#position").filter({ hasNotText: position }).waitFor();
+  }
+
+  /** Types over a field's text, and leaves the focus there. */
+  async types(key, text) {
+    await this.field(key).fill(text);
+    await this.field(key).press("Enter");
+  }
+
+  field(key) {
+    return this.page.getByLabel(key, { exact: true });
+  }
+
+  /** Whether an element's whole height is in view. */
+  canSee(selector) {
+    return this.page.locator(selector).first().evaluate(
+      (element) =>
+        new Promise((resolve) => {
+          const report = ([entry]) => resolve(entry.intersectionRect.height > entry.boundingClientRect.height - 2);
+          new globalThis.IntersectionObserver(report).observe(element);
+        }),
+    );
   }
 
   hasVerdict(property, verdict) {

@@ -50,7 +50,7 @@ story("a link that no longer fits says which step fails", async (user) => {
   await user.sees("#misfit", "Step 2 of 9, check(i3), is not enabled");
   await user.clicks("HTML");
   await user.sees("#problem", "only part of the run");
-  await user.clicks("Leave out the steps that do not fit");
+  await user.clicks("Fit the run to this spec");
   await user.sees(".sentence", "is refused (too-old)");
 
   await user.page.goto(`${user.url}#steps=<img src=x onerror=alert(1)>`);
@@ -131,4 +131,29 @@ story("an answer that comes just after Back does not overwrite the address", asy
     });
   });
   assert.equal(visitsKnown, 1);
+});
+
+story("an error in an opened file names the file and the line", async (user) => {
+  await user.explore("members=1");
+  await user.sees("#origin", "members=1");
+  writeFileSync(join(user.dir, "mine.toml"), "[protocol]\n\nbump-gaurd = 'none'");
+  await user.page.setInputFiles("#file", join(user.dir, "mine.toml"));
+  await user.sees("#problem", "mine.toml: line 3: unknown");
+});
+
+story("an audited history shows its names, its lines, what was inferred and what was not explained", async (user) => {
+  const lines = [
+    { event: "begin", version: "1.0", members: { "db-1": "1.0", "db-2": "1.0" } },
+    { event: "serving", member: "db-1", version: "1.1" },
+    { event: "cluster-version", version: "1.1" },
+  ];
+  writeFileSync(join(user.dir, "h.jsonl"), lines.map((it) => JSON.stringify(it)).join("\n"));
+  user.run(1, "audit", "h.jsonl", "--trace-out", "out");
+  await user.explore("", "--trace", "out/h-unexplained.itf.json");
+  await user.page.waitForURL(/audit=/);
+  await user.page.reload();
+  await user.sees(".sentence", "Line 2: The registry admits db-1");
+  await user.sees("#diagram text", "Inferred: db-1 stops.");
+  await user.sees("#frame .audit", "db-2 is still recorded at 1.0.0");
+  assert.deepEqual(await user.row("db-2"), ["running; record", ""]);
 });

@@ -94,34 +94,6 @@ story("tabs that wait for their checks can still step", async (user) => {
   await user.sees("#checking", "Waiting");
 });
 
-story("no verdict stands beside an edit that was not applied", async (user) => {
-  await user.explore("members=1&steps=stop:i1");
-  await user.hasVerdict("inside-window", "holds");
-  const releases = user.page.getByLabel("releases");
-  await releases.fill("1.0, <img src=x>");
-  await releases.press("Enter");
-  await user.sees("#problem", "Not applied: <img is not a version");
-  assert(await user.page.isHidden("#verdicts"));
-
-  await user.clicks("Back");
-  await user.hasVerdict("inside-window", "holds");
-  assert.equal(await releases.inputValue(), "24.7.1, 24.8.1, 24.9.1");
-  await releases.fill("1.0, 1.1");
-  await releases.press("Enter");
-  await user.sees(".axis", "1.1.0");
-});
-
-story("after a choice in a list, the arrow keys move along the run", async (user) => {
-  await user.explore("members=1&steps=stop:i1");
-  const guard = user.page.getByLabel("bump-guard");
-  await guard.focus();
-  await guard.selectOption("revision");
-  await user.sees("#origin", "bump-guard=revision");
-  await user.page.keyboard.press("ArrowLeft");
-  await user.isAt(0, 1);
-  assert.equal(await guard.inputValue(), "revision");
-});
-
 story("an edit changes only its own key, and a cluster that cannot upgrade is not green", async (user) => {
   await user.explore("members=1");
   const releases = user.page.getByLabel("releases");
@@ -140,10 +112,20 @@ story("an edit changes only its own key, and a cluster that cannot upgrade is no
 
   await setReleases("4.4.0, 5.0.0");
   await user.hasVerdict("eventually-bumps", "untested");
-  await user.sees("#verdicts", "If 5.0 is meant to follow 4.4");
+  await user.sees("#warnings", "If 5.0 is meant to follow 4.4");
 
   await user.page.getByLabel("bootstrap").selectOption("5.0.0");
   await user.sees("#origin", "bootstrap=5.0.0");
   await setReleases("4.4.0, 4.5.0");
   await user.sees("#problem", "bootstrap 5.0.0 is not one of the releases");
+});
+
+story("a fix is offered as a button, which mends the design and keeps the run", async (user) => {
+  await user.explore("members=1&bump-guard=none");
+  await user.page.click("[data-property=inside-window] button");
+  await user.clicks("What would fix it?");
+  await user.page.locator("#fixes button", { hasText: 'bump-guard = "commit"' }).click();
+  await user.hasVerdict("inside-window", "holds");
+  await user.sees(".sentence", "no longer a version to move to");
+  assert.equal(await user.page.locator("#fixes button").count(), 0);
 });

@@ -27,7 +27,7 @@ impl BootstrapArgs {
     pub(super) fn run(self) -> Result<(), Error> {
         RaftLog::bootstrap(&self.name, &self.data_dir)?;
         print(format!(
-            "{} is ready for {}, the founder of a new cluster. Start it with `skewgate node`.\n",
+            "The directory {} is ready for {}, the founder of a new cluster. Start it with `skewgate node`.\n",
             self.data_dir.display(),
             self.name
         ))

@@ -14,6 +14,7 @@ use crate::core::refusal::Reason;
 use crate::core::version::{Series, Version};
 use crate::raft::timing::Timing;
 use crate::raft::{Address, Config, Error, ErrorKind, RaftLog};
+use crate::runtime::migrations::Migrations;
 
 const LOG_VARIABLE: &str = "SKEWGATE_LOG";
 /// openraft reports every failed call as an error. The node says once that it has lost touch.
@@ -65,6 +66,13 @@ pub struct NodeArgs {
     /// As --upgrade-from, for an earlier series than this version's: 25.5:26.0. May be repeated
     #[arg(long, value_name = "FROM:TO", value_parser = parse_bridge)]
     past_bridge: Vec<(Series, Series)>,
+    /// A series that rewrites the table once the cluster version reaches it. Nothing older can then
+    /// start or be pinned. May be repeated
+    #[arg(long, value_name = "SERIES", value_delimiter = ',')]
+    migration: Vec<Series>,
+    /// Append what the cluster does to this file, for `skewgate audit`
+    #[arg(long, value_name = "FILE")]
+    history: Option<PathBuf>,
     /// How often a leader calls its followers
     #[arg(long, value_name = "TIME", default_value_t = Timing::DEFAULT.heartbeat.into())]
     heartbeat_interval: humantime::Duration,
@@ -89,6 +97,7 @@ impl NodeArgs {
 
     async fn live(self) -> Result<(), Error> {
         start_logging()?;
+        let migrating = self.migration.clone();
         let config = self.config()?;
         #[cfg(unix)]
         raise_descriptor_limit();
@@ -101,7 +110,17 @@ impl NodeArgs {
             () = &mut signal => return Ok(()),
         };
         let life = async {
-            log.admit().await?;
+            let gate = log.admit().await?;
+            let add = |all: Migrations, series| {
+                let log = log.clone();
+                all.with(series, move |attempt| {
+                    let log = log.clone();
+                    async move { Ok(log.rewrite_table(&attempt).await?) }
+                })
+            };
+            let migrations = migrating.into_iter().fold(Migrations::new(), add);
+            // The log knows more of why it ended.
+            drop(migrations.run(log.clone(), gate).await);
             Err(log.stopped().await)
         };
         tokio::select! {
@@ -131,6 +150,11 @@ impl NodeArgs {
             .chain(self.past_bridge)
             .try_fold(binary, |binary, (from, to)| binary.with_bridge(from, to));
         let binary = binary.map_err(|error| ErrorKind::Invalid.error(error))?;
+        let binary = self
+            .migration
+            .into_iter()
+            .try_fold(binary, Binary::with_migration);
+        let binary = binary.map_err(|error| ErrorKind::Invalid.error(error))?;
         let mut config = Config::new(self.name, self.data_dir, binary)
             .listen(self.listen)
             .join(self.join)
@@ -139,6 +163,9 @@ impl NodeArgs {
             .election_timeout(*self.election_timeout);
         if let Some(tls) = self.credentials.tls()? {
             config = config.tls(tls);
+        }
+        if let Some(path) = self.history {
+            config = config.history(path);
         }
         if let Some(address) = self.advertise {
             config = config.advertise(address);

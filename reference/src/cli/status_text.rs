@@ -3,8 +3,9 @@
 use comfy_table::Table;
 use comfy_table::presets::NOTHING;
 
+use crate::core::version::Version;
 use crate::core::window::any_of;
-use crate::raft::{MemberStatus, Status};
+use crate::raft::{MemberStatus, MigrationStatus, Status};
 
 const HEADER: [&str; 11] = [
     "NAME",
@@ -42,10 +43,16 @@ pub(super) fn render(status: &Status) -> String {
         .pin
         .as_ref()
         .map_or("none".to_owned(), ToString::to_string);
-    text += &format!(
-        "Cluster version  {version}\nWindow           {window}\nPin              {pin}\nHeld back by     {}\n\n",
-        holders(status)
-    );
+    text +=
+        &format!("Cluster version  {version}\nWindow           {window}\nPin              {pin}\n");
+    if let Some(floor) = status.floor {
+        let migration = status
+            .migration
+            .as_ref()
+            .map_or("none pending".to_owned(), progress);
+        text += &format!("Floor            {floor}\nMigration        {migration}\n");
+    }
+    text += &format!("Held back by     {}\n\n", holders(status));
     let mut table = Table::new();
     table.load_style(NOTHING).set_header(HEADER);
     table.add_rows(status.members.iter().map(row));
@@ -53,6 +60,27 @@ pub(super) fn render(status: &Status) -> String {
         column.set_padding((0, 2));
     }
     text + &table.trim_fmt() + "\n"
+}
+
+fn progress(migration: &MigrationStatus) -> String {
+    let MigrationStatus {
+        series,
+        runner,
+        done,
+        total,
+        error,
+    } = migration;
+    let mut text = match runner {
+        Some(runner) => format!("to {series}, on {runner}"),
+        None => format!("to {series}, waiting for a member that has it"),
+    };
+    if *total > 0 {
+        text += &format!(", {done} of {total} done");
+    }
+    text + &error
+        .as_ref()
+        .map(|it| format!(", retried after: {it:?}"))
+        .unwrap_or_default()
 }
 
 fn holders(status: &Status) -> String {
@@ -70,6 +98,15 @@ fn holders(status: &Status) -> String {
     let is_past_pin = |member: &MemberStatus| Some(&member.version) > status.pin.as_ref();
     if is_at_pin && status.members.iter().any(is_past_pin) {
         holders.push("the pin".to_owned());
+    }
+    let own_series = status.cluster_version.as_ref().map(Version::series);
+    if let Some(migration) = &status.migration
+        && status
+            .members
+            .iter()
+            .any(|it| Some(it.version.series()) > own_series)
+    {
+        holders.push(format!("the migration to {}", migration.series));
     }
     if holders.is_empty() {
         return "nobody".to_owned();

@@ -3,7 +3,8 @@
 use std::fmt;
 
 use super::refusal::{Objection, Refusal, Refused, RefusedStart};
-use super::window::any_of;
+use super::version::Series;
+use super::window::{Window, any_of};
 
 /// Ends the advice on a bridge, so that a command line can add which flag declares one.
 pub(crate) const MUST_DECLARE: &str = "this binary must declare that.";
@@ -35,6 +36,14 @@ impl fmt::Display for Refusal {
                     older => format!(", or a release of {} to lower it", any_of(older)),
                 }
             ),
+            Refused::PinBelowFloor(pin, window) => format!(
+                "{pin} cannot be pinned. {}Pin {} to keep the cluster version from rising.",
+                past_return(window, pin.series()).unwrap_or_default(),
+                window.cluster_version()
+            ),
+            Refused::Deposed(series) => format!(
+                "the migration to {series} is no longer this process's to run. Leave it to its successor."
+            ),
             Refused::AlreadyPinned(pin) => format!(
                 "{pin} is pinned already. Replace that pin, since after an unpin the cluster \
                  version may rise at once to the lowest member's."
@@ -50,12 +59,21 @@ impl fmt::Display for Refusal {
     }
 }
 
+/// Which migration keeps `series` out, if one does.
+fn past_return(window: &Window, series: Series) -> Option<String> {
+    let floor = window.floor_above(series)?;
+    Some(format!(
+        "The migration to {floor} has made that series the floor, since {series} cannot read the data \
+         that it writes. "
+    ))
+}
+
 impl RefusedStart {
     fn facts(&self) -> String {
         let (who, binary) = (&self.request.identity, &self.request.binary);
         let window = format!("{} allows {}", self.window.cluster_version(), self.window);
         let obstacle = match &self.objection {
-            Objection::TooOld | Objection::TooNew => {
+            Objection::TooOld | Objection::TooNew | Objection::BelowFloor => {
                 return format!("{who} cannot run {binary}. Cluster version {window}.");
             }
             Objection::Skew { others } => format!(
@@ -76,10 +94,11 @@ impl RefusedStart {
         let own = self.request.binary.series();
         let cluster = self.window.cluster_version().series();
         let next = any_of(self.window.following());
+        let floor = past_return(&self.window, own).unwrap_or_default();
+        let start_own_series = format!("{floor}Start a {cluster} binary.");
         match (&self.objection, &self.pin) {
-            (Objection::TooOld, _) if !self.window.follows(own) => {
-                format!("Start a {cluster} binary.")
-            }
+            (Objection::BelowFloor, _) => start_own_series,
+            (Objection::TooOld, _) if !self.window.follows(own) => start_own_series,
             (Objection::TooOld, Some(pin)) if pin.series() == own => format!(
                 "{pin} is pinned, and the version will fall once no member is too new for it. \
                  Until then, start a {cluster} binary."

@@ -32,6 +32,9 @@ pub struct Binary {
     version: Version,
     flagged: bool,
     pub(crate) bridges: BTreeSet<Bridge>,
+    /// Left out if there is none, so that release 28e879e can read the rest.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) migrations: BTreeSet<Series>,
 }
 
 /// A bridge that a binary cannot declare.
@@ -47,6 +50,17 @@ pub struct BridgeError {
     bridge: Bridge,
 }
 
+/// A migration that a binary cannot declare.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error(
+    "{version} cannot declare a migration to {series}, which is later than its own series: \
+     declare it from the first {series} release on"
+)]
+pub struct MigrationError {
+    version: Version,
+    series: Series,
+}
+
 impl Binary {
     /// An unflagged binary that declares no bridge.
     pub fn new(version: Version) -> Self {
@@ -54,6 +68,7 @@ impl Binary {
             version,
             flagged: false,
             bridges: BTreeSet::new(),
+            migrations: BTreeSet::new(),
         }
     }
 
@@ -80,6 +95,17 @@ impl Binary {
             return Err(BridgeError { version, bridge });
         }
         self.bridges.insert(bridge);
+        Ok(self)
+    }
+
+    /// Declares a migration to `series`. [`Migrations::declare`](crate::Migrations::declare) does
+    /// this for each that it can run.
+    pub(crate) fn with_migration(mut self, series: Series) -> Result<Self, MigrationError> {
+        if series > self.series() {
+            let version = self.version;
+            return Err(MigrationError { version, series });
+        }
+        self.migrations.insert(series);
         Ok(self)
     }
 

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::binary::{Binary, Bridge};
 use super::command::{Founding, Outcome, Registration};
 use super::member::Record;
+use super::migration::{Lease, Ledger, PendingMigration};
 use super::refusal::{Objection, Refusal, Refused, RefusedStart};
 use super::version::{Series, Version};
 use super::window::Window;
@@ -26,6 +27,9 @@ pub(super) struct Cluster {
     bridges: BTreeSet<Bridge>,
     /// Ascending by id, with at least one retained. The expelled stay, to be refused.
     pub(super) records: Vec<Record>,
+    /// Left out until a migration is reached, so that release 28e879e can read the rest.
+    #[serde(default, skip_serializing_if = "Ledger::is_empty")]
+    pub(super) migrations: Ledger,
 }
 
 impl Cluster {
@@ -34,8 +38,11 @@ impl Cluster {
         let binaries = || founding.members.iter().map(|(_, binary)| binary);
         let lowest = binaries().map(Binary::version).min();
         let lowest = lowest.ok_or(Refused::BadFounding)?;
+        let version = founding.cluster_version.as_ref().unwrap_or(lowest);
+        let declared = binaries().flat_map(|it| &it.migrations).copied();
         let mut cluster = Self {
-            version: founding.cluster_version.as_ref().unwrap_or(lowest).clone(),
+            migrations: Ledger::founded_at(declared.filter(|&it| it <= version.series()).max()),
+            version: version.clone(),
             label: None,
             pin: None,
             bridges: binaries().flat_map(|it| &it.bridges).copied().collect(),
@@ -79,13 +86,16 @@ impl Cluster {
         if let Some(objection) = self.fence(request) {
             return Some(objection);
         }
-        if !self.window().holds(binary) {
+        if !Window::new(&self.version, &self.bridges).holds(binary) {
             let older = binary.series() < self.version.series();
             return Some(if older {
                 Objection::TooOld
             } else {
                 Objection::TooNew
             });
+        }
+        if Some(binary.series()) < self.migrations.floor {
+            return Some(Objection::BelowFloor);
         }
         let peers = || self.retained().filter(|it| it.identity.id != identity.id);
         let mut others = BTreeSet::new();
@@ -191,6 +201,9 @@ impl Cluster {
     }
 
     fn write_pin(&mut self, version: &Version) -> Result<Outcome, Refusal> {
+        if Some(version.series()) < self.migrations.floor {
+            return Err(Refused::PinBelowFloor(version.clone(), self.window()).into());
+        }
         if *version != self.version && !self.window().follows(version.series()) {
             return Err(Refused::PinOutOfRange(version.clone(), self.window()).into());
         }
@@ -207,10 +220,41 @@ impl Cluster {
 
     pub(super) fn target(&self) -> Option<&Version> {
         let wanted = self.wanted()?;
-        self.outside_window_of(wanted)
-            .next()
-            .is_none()
-            .then_some(wanted)
+        let waits = wanted.series() > self.version.series() && !self.migrations.pending.is_empty();
+        (!waits && self.outside_window_of(wanted).next().is_none()).then_some(wanted)
+    }
+
+    /// Raises the floor to each migration that a retained member declares, once the cluster version,
+    /// the pin and every record have reached it. For one that was declared in time, that is in the
+    /// entry that moves the version.
+    pub(super) fn raise_floor(&mut self) {
+        let retained = || {
+            self.records
+                .iter()
+                .filter(|it| !it.expelled)
+                .map(|it| &it.binary)
+        };
+        let versions = retained().map(Binary::version).chain(&self.pin);
+        let reached = versions.fold(&self.version, Ord::min).series();
+        let declared = retained().flat_map(|it| it.migrations.range(..=reached));
+        self.migrations.reach(declared.copied());
+    }
+
+    pub(super) fn pending_migration(&self) -> Option<PendingMigration> {
+        self.migrations.next(|it| self.is_live(it))
+    }
+
+    fn is_live(&self, lease: &Lease) -> bool {
+        let record = self.record(lease.member);
+        record.is_some_and(|it| !it.expelled && it.incarnation == lease.incarnation)
+    }
+
+    /// The ledger, for a runner that is still its member's latest process.
+    pub(super) fn ledger_for(&mut self, lease: &Lease) -> Result<&mut Ledger, Refusal> {
+        match self.is_live(lease) {
+            true => Ok(&mut self.migrations),
+            false => Err(Refused::Deposed(lease.series).into()),
+        }
     }
 
     /// The lowest retained version, capped by the pin, unless the cluster is there already.
@@ -247,7 +291,7 @@ impl Cluster {
     }
 
     pub(super) fn window(&self) -> Window {
-        Window::new(self.labelled_version(), &self.bridges)
+        Window::new(self.labelled_version(), &self.bridges).with_floor(self.migrations.floor)
     }
 
     pub(super) fn labelled_version(&self) -> &Version {

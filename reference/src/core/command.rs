@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::binary::Binary;
 use super::member::Identity;
+use super::migration::{Lease, Progress};
 use super::refusal::Refusal;
 use super::version::Version;
 
@@ -39,6 +40,13 @@ pub enum Command {
         /// As for [`Self::Pin`].
         to: Version,
     },
+    /// Takes the next turn at the pending migration, and so deposes whoever had the last.
+    /// [`Migrations::run`](crate::Migrations::run) sends this and the next two.
+    BeginMigration(Lease),
+    /// Says how far the migration has got, or why it failed.
+    ReportMigration(Lease, Progress),
+    /// Records the migration as finished, unless its runner has been deposed.
+    FinishMigration(Lease),
 }
 
 /// One start of one member.

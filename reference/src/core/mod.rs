@@ -6,6 +6,7 @@ mod cluster;
 pub(crate) mod codec;
 pub(crate) mod command;
 pub(crate) mod member;
+pub(crate) mod migration;
 pub(crate) mod refusal;
 pub(crate) mod registry;
 #[cfg(feature = "testing")]

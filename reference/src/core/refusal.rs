@@ -22,6 +22,8 @@ pub enum Reason {
     TooOld,
     /// The binary is above the window.
     TooNew,
+    /// The binary or the pin is of a series below the floor, which a migration has set.
+    BelowFloor,
     /// The binary fits the window, but not the other members.
     Skew,
     /// Another retained member has this name.
@@ -40,6 +42,8 @@ pub enum Reason {
     AlreadyPinned,
     /// A later pin or unpin has overtaken this one.
     PinChanged,
+    /// The turn at a migration is no longer this runner's.
+    Deposed,
 }
 
 impl Reason {
@@ -50,6 +54,7 @@ impl Reason {
             Self::Superseded => "superseded",
             Self::TooOld => "too-old",
             Self::TooNew => "too-new",
+            Self::BelowFloor => "below-floor",
             Self::Skew => "skew",
             Self::NameTaken => "name-taken",
             Self::NotBootstrapped => "not-bootstrapped",
@@ -59,6 +64,7 @@ impl Reason {
             Self::PinOutOfRange => "pin-out-of-range",
             Self::AlreadyPinned => "already-pinned",
             Self::PinChanged => "pin-changed",
+            Self::Deposed => "deposed",
         }
     }
 }
@@ -103,6 +109,8 @@ pub(crate) enum Refused {
     PinOutOfRange(Version, Window),
     AlreadyPinned(Version),
     PinChanged(Option<Version>),
+    PinBelowFloor(Version, Window),
+    Deposed(Series),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -122,6 +130,7 @@ pub(crate) enum Objection {
     Superseded { by: u64 },
     TooOld,
     TooNew,
+    BelowFloor,
     Skew { others: BTreeSet<Series> },
     NameTaken,
 }
@@ -141,6 +150,7 @@ impl Refusal {
                 Objection::Superseded { .. } => Reason::Superseded,
                 Objection::TooOld => Reason::TooOld,
                 Objection::TooNew => Reason::TooNew,
+                Objection::BelowFloor => Reason::BelowFloor,
                 Objection::Skew { .. } => Reason::Skew,
                 Objection::NameTaken => Reason::NameTaken,
             },
@@ -151,6 +161,8 @@ impl Refusal {
             Refused::PinOutOfRange(..) => Reason::PinOutOfRange,
             Refused::AlreadyPinned(_) => Reason::AlreadyPinned,
             Refused::PinChanged(_) => Reason::PinChanged,
+            Refused::PinBelowFloor(..) => Reason::BelowFloor,
+            Refused::Deposed(_) => Reason::Deposed,
         }
     }
 
@@ -158,7 +170,7 @@ impl Refusal {
     pub fn window(&self) -> Option<&Window> {
         match &*self.0 {
             Refused::Start(start) | Refused::Founder(start) => Some(&start.window),
-            Refused::PinOutOfRange(_, window) => Some(window),
+            Refused::PinOutOfRange(_, window) | Refused::PinBelowFloor(_, window) => Some(window),
             _ => None,
         }
     }

@@ -3,11 +3,12 @@
 use super::cluster::Cluster;
 use super::command::{Command, Outcome, Registration};
 use super::member::Record;
+use super::migration::{Lease, PendingMigration};
 use super::refusal::{Refusal, Refused};
-use super::version::Version;
+use super::version::{Series, Version};
 use super::window::Window;
 
-/// The replicated state: the cluster version, the pin, and a record for each member.
+/// The replicated state: the cluster version, the pin, the floor, and a record for each member.
 ///
 /// Every replica must [`apply`](Self::apply) the same commands in the same order. Applying reads
 /// only the command and the registry, so replicas agree whatever binary each of them runs.
@@ -48,7 +49,19 @@ impl Registry {
             (Some(cluster), Command::Pin(version)) => cluster.set_pin(version),
             (Some(cluster), Command::Unpin) => Ok(cluster.unpin()),
             (Some(cluster), Command::ReplacePin { from, to }) => cluster.replace_pin(from, to),
+            (Some(cluster), Command::BeginMigration(lease)) => {
+                cluster.ledger_for(lease).and_then(|it| it.begin(lease))
+            }
+            (Some(cluster), Command::ReportMigration(lease, progress)) => cluster
+                .ledger_for(lease)
+                .and_then(|it| it.report(lease, progress)),
+            (Some(cluster), Command::FinishMigration(lease)) => {
+                cluster.ledger_for(lease).and_then(|it| it.finish(lease))
+            }
         };
+        if let (Some(cluster), Ok(Outcome::Changed)) = (&mut self.cluster, &result) {
+            cluster.raise_floor();
+        }
         self.relabel();
         result.unwrap_or_else(Outcome::Refused)
     }
@@ -75,8 +88,32 @@ impl Registry {
         self.cluster.as_ref()?.pin.as_ref()
     }
 
+    /// The highest series with a migration that the cluster version has reached. It never falls, and
+    /// no binary or pin of a lower series is accepted.
+    pub fn floor(&self) -> Option<Series> {
+        self.cluster.as_ref()?.migrations.floor
+    }
+
+    /// The highest series whose migration has begun. From then on, write data in that format.
+    pub fn data_format(&self) -> Option<Series> {
+        self.cluster.as_ref()?.migrations.data_format
+    }
+
+    /// The migration that is under way or next due. It keeps the cluster's series from rising.
+    pub fn pending_migration(&self) -> Option<PendingMigration> {
+        self.cluster.as_ref()?.pending_migration()
+    }
+
+    /// Whether `lease` is that of the present runner of a migration that has not finished. Ask inside
+    /// your state machine, as it applies each of the migration's writes.
+    pub fn honours(&self, lease: &Lease) -> bool {
+        self.pending_migration()
+            .is_some_and(|it| it.lease == Some(*lease))
+    }
+
     /// Where [`Command::Advance`] would move the cluster version now: to the lowest among retained
     /// members, down ones included, capped by the pin, if every member fits that version's window.
+    /// A higher series waits for any pending migration.
     pub fn target(&self) -> Option<&Version> {
         self.cluster.as_ref()?.target()
     }

@@ -3,7 +3,7 @@
 use super::cluster::Cluster;
 use super::command::{Outcome, Registration};
 use super::registry::Registry;
-use super::version::Version;
+use super::version::{Series, Version};
 
 #[doc(hidden)]
 impl Registry {
@@ -19,6 +19,10 @@ impl Registry {
 
     pub fn force_cluster_version(&mut self, version: Version) -> Outcome {
         self.force(|cluster| cluster.version = version)
+    }
+
+    pub fn force_floor(&mut self, floor: Option<Series>) -> Outcome {
+        self.force(|cluster| cluster.migrations.floor = floor)
     }
 
     pub fn force_pin(&mut self, version: Version) -> Outcome {

@@ -9,13 +9,15 @@ use super::binary::{Binary, Bridge};
 use super::version::{Series, Version};
 
 /// The series that a cluster version holds: its own, those that follow it, and for flagged
-/// binaries those that it follows.
+/// binaries those that it follows, unless they are below the floor.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Window {
     cluster_version: Version,
     following: BTreeSet<Series>,
     preceding: BTreeSet<Series>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    floor: Option<Series>,
 }
 
 impl Window {
@@ -28,6 +30,7 @@ impl Window {
             cluster_version: cluster_version.clone(),
             following: BTreeSet::new(),
             preceding: BTreeSet::new(),
+            floor: None,
         };
         window.following.extend(own.next_minor());
         window.preceding.extend(own.previous_minor());
@@ -39,6 +42,16 @@ impl Window {
             }
         }
         window
+    }
+
+    pub(crate) fn with_floor(mut self, floor: Option<Series>) -> Self {
+        self.preceding.retain(|&it| Some(it) >= floor);
+        Self { floor, ..self }
+    }
+
+    /// The floor, if `series` is below it.
+    pub(crate) fn floor_above(&self, series: Series) -> Option<Series> {
+        self.floor.filter(|&floor| series < floor)
     }
 
     /// The version that this is the window of.

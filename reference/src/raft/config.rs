@@ -26,6 +26,7 @@ pub struct Config {
     pub(super) advertise: Option<Address>,
     pub(super) secret: Option<Secret>,
     pub(super) tls: Option<Tls>,
+    pub(super) history: Option<PathBuf>,
     pub(super) timing: Timing,
     pub(super) host: Arc<dyn Host>,
     pub(super) log_bytes_kept: u64,
@@ -47,6 +48,7 @@ impl Config {
             advertise: None,
             secret: None,
             tls: None,
+            history: None,
             timing: Timing::DEFAULT,
             host: Arc::new(RealHost),
             log_bytes_kept: LOG_BYTES_KEPT,
@@ -104,6 +106,14 @@ impl Config {
     #[must_use]
     pub fn tls(mut self, tls: Tls) -> Self {
         self.tls = Some(tls);
+        self
+    }
+
+    /// Appends each start, expel, pin and move of the version that this member applies to the file at
+    /// `path`, as a history for `skewgate audit`.
+    #[must_use]
+    pub fn history(mut self, path: impl Into<PathBuf>) -> Self {
+        self.history = Some(path.into());
         self
     }
 

@@ -5,6 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
+use crate::core::migration::Lease;
+
 /// Which entry this is, in any member's log.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Position {
@@ -81,6 +83,11 @@ pub(super) enum Action {
         address: String,
     },
     Put(Pairs),
+    /// A migration's write, which lands only while its lease is honoured.
+    PutUnder(Lease, Pairs),
+    /// Stores these rows again, in the format of the lease's series. It carries no values, so it
+    /// cannot undo a write that came after the keys were read.
+    Rewrite(Lease, Vec<String>),
 }
 
 pub(super) type Pairs = Vec<(String, Bytes)>;
@@ -93,4 +100,6 @@ pub(super) enum Applied {
     Gate(Bytes),
     /// The proposer had been expelled or superseded, so nothing was done.
     Fenced,
+    /// The lease was no longer honoured, so nothing was done.
+    Deposed,
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::core::refusal::Refusal;
+use crate::core::refusal::{Reason, Refusal};
 
 /// Match on [`Self::kind`]; show the whole to an operator, since it says what to do.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -11,6 +11,7 @@ pub struct Error {
     kind: ErrorKind,
     message: String,
     refusal: Option<Refusal>,
+    pub(super) reason: Option<Reason>,
 }
 
 /// The kind of an [`Error`].
@@ -61,6 +62,7 @@ impl ErrorKind {
             kind: self,
             message: message.to_string(),
             refusal: None,
+            reason: None,
         }
     }
 
@@ -98,8 +100,17 @@ impl From<Refusal> for Error {
         Self {
             kind: ErrorKind::Refused,
             message: refusal.to_string(),
+            reason: Some(refusal.reason()),
             refusal: Some(refusal),
         }
+    }
+}
+
+/// For what a member refuses by reading the registry, with no entry in the log.
+pub(super) fn refused(reason: Reason, why: impl fmt::Display) -> Error {
+    Error {
+        reason: Some(reason),
+        ..ErrorKind::Refused.error(format!("refused ({reason}): {why}"))
     }
 }
 

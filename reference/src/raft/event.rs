@@ -3,12 +3,15 @@
 use super::entry::Process;
 use super::metrics::Counters;
 use crate::core::command::{Command, Outcome};
+use crate::core::migration::{Lease, Progress};
 use crate::core::registry::Registry;
 
 pub(super) struct Event {
     command: &'static str,
     outcome: &'static str,
     news: Option<String>,
+    /// What it adds to the member's history.
+    pub(super) lines: Vec<serde_json::Value>,
 }
 
 pub(super) fn name_in(registry: &Registry, id: u64) -> String {
@@ -26,7 +29,17 @@ impl Event {
         command: &Command,
         outcome: &Outcome,
     ) -> Self {
+        let lines = super::journal::events(registry, command, outcome);
         let through = format!("asked through {}", name_in(registry, by.id));
+        let migration = |command, lease: &Lease, news: &str| {
+            let what = format!("the migration to {}", lease.series());
+            let on = format!("on {}", name_in(registry, lease.member()));
+            (
+                command,
+                format!("{what} {on}"),
+                format!("{what} {news} {on}"),
+            )
+        };
         let (command, request, news) = match command {
             Command::Bootstrap(_) => ("bootstrap", "the founding".to_owned(), bump(registry)),
             Command::Advance => ("advance", "the bump".to_owned(), bump(registry)),
@@ -59,6 +72,15 @@ impl Event {
                 format!("the unpin, {through},"),
                 format!("the pin is cleared, as {through}"),
             ),
+            Command::BeginMigration(lease) => migration("begin-migration", lease, "is run"),
+            Command::FinishMigration(lease) => migration("finish-migration", lease, "is finished"),
+            Command::ReportMigration(lease, Progress { done, total, error }) => {
+                let news = match error {
+                    Some(error) => format!("has failed with {error:?}, and is tried again"),
+                    None => format!("is at {done} of {total}"),
+                };
+                migration("report-migration", lease, &news)
+            }
         };
         let (outcome, news) = match outcome {
             Outcome::Changed => ("changed", Some(news)),
@@ -69,6 +91,7 @@ impl Event {
             command,
             outcome,
             news,
+            lines,
         }
     }
 

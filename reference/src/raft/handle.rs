@@ -12,10 +12,12 @@ use super::error::{Error, ErrorKind};
 use super::node::{Node, bootstrap, open};
 use super::status::Status;
 use crate::core::command::{Command, Outcome};
+use crate::core::migration::Lease;
 use crate::core::registry::Registry;
 use crate::core::version::Version;
 use crate::runtime::gate::Gate;
 use crate::runtime::log::{Log, LogError};
+use crate::runtime::migrations::Attempt;
 
 /// A member of a Raft cluster, and its [`Log`]. Clones share the member, which shuts down in the
 /// background when the last is dropped.
@@ -116,6 +118,23 @@ impl RaftLog {
         self.0.node.put(key.to_owned(), value.into()).await
     }
 
+    /// As [`Self::put`], for a migration. It is refused once another runner has taken over.
+    pub async fn put_under(
+        &self,
+        lease: Lease,
+        key: &str,
+        value: impl Into<Vec<u8>>,
+    ) -> Result<(), Error> {
+        let pair = (key.to_owned(), value.into().into());
+        self.0.node.put_under(lease, vec![pair]).await
+    }
+
+    /// The migration of `skewgate node --migration`: stores every row again in the format of the
+    /// attempt's series, in bounded batches. Values read as they did, and writes go on meanwhile.
+    pub async fn rewrite_table(&self, attempt: &Attempt) -> Result<(), Error> {
+        self.0.node.rewrite_table(attempt).await
+    }
+
     /// As [`Client::get`](super::Client::get).
     pub async fn get(&self, key: &str) -> Result<Option<Vec<u8>>, Error> {
         self.0.node.get(key).await
@@ -135,6 +154,13 @@ impl RaftLog {
     pub async fn shut_down(&self) {
         self.0.ask_to_stop();
         self.stopped().await;
+    }
+
+    /// How many of this replica's rows are in an older format than the cluster's.
+    #[cfg(feature = "testing")]
+    #[doc(hidden)]
+    pub async fn rows_left_behind(&self) -> Result<usize, Error> {
+        self.0.node.rows_left_behind().await
     }
 
     /// On the leader, puts `command` in the log unread, as a later release might.

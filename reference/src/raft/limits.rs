@@ -10,6 +10,8 @@ pub(super) const VOTERS: usize = 5;
 
 /// A run of entries, or a chunk of a snapshot, ends with the item that takes it past this.
 pub(super) const BATCH_BYTES: usize = 1 << 20;
+/// A migration rewrites at most this many rows in one entry, and fewer if they pass [`BATCH_BYTES`].
+pub(super) const ROWS_IN_A_BATCH: usize = 256;
 /// Room for a batch that ends with the largest request.
 pub(super) const PEER_MESSAGE_BYTES: usize = 2 * (BATCH_BYTES + REQUEST_BYTES);
 /// A log of twice this is cut back to this. A member that is further behind gets a snapshot.

@@ -34,17 +34,20 @@ pub(super) struct State<R = Registry> {
 /// What applying an entry comes to.
 pub(super) struct Effect {
     pub(super) answer: Applied,
-    /// For the caller to write.
+    /// For the caller to write, in the registry's data format.
     pub(super) pairs: Pairs,
+    /// The keys whose present values it is to write again, likewise.
+    pub(super) rewritten: Vec<String>,
     pub(super) event: Option<Event>,
 }
 
 impl From<Applied> for Effect {
     fn from(answer: Applied) -> Self {
-        let (pairs, event) = (Pairs::new(), None);
+        let (pairs, rewritten, event) = Default::default();
         Self {
             answer,
             pairs,
+            rewritten,
             event,
         }
     }
@@ -119,7 +122,13 @@ impl State {
                     Action::Put(_) if is_dismissed(&self.registry, by) => {
                         effect.answer = Applied::Fenced
                     }
-                    Action::Put(pairs) => effect.pairs = pairs,
+                    Action::PutUnder(lease, _) | Action::Rewrite(lease, _)
+                        if !self.registry.honours(&lease) =>
+                    {
+                        effect.answer = Applied::Deposed
+                    }
+                    Action::Put(pairs) | Action::PutUnder(_, pairs) => effect.pairs = pairs,
+                    Action::Rewrite(_, keys) => effect.rewritten = keys,
                     Action::Gate { command, address } => {
                         let command = Command::decode(&command);
                         let command = command.map_err(|error| format::from_core(&what, error))?;

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::error::Error;
+use super::event::name_in;
 use crate::core::registry::Registry;
 use crate::core::version::{Series, Version};
 
@@ -18,6 +19,12 @@ pub struct Status {
     pub flagged_window: Vec<Series>,
     /// The operator's ceiling on the cluster version.
     pub pin: Option<Version>,
+    /// The series that no binary or pin may be below. See [`Registry::floor`].
+    pub floor: Option<Series>,
+    /// The highest series whose migration has begun.
+    pub data_format: Option<Series>,
+    /// The migration that is under way or next due.
+    pub migration: Option<MigrationStatus>,
     /// The names of those who keep the version from moving. See [`Registry::held_by`].
     pub held_by: Vec<String>,
     /// The retained members, by name.
@@ -29,6 +36,22 @@ pub struct Status {
     pub quorum: bool,
     /// Why not.
     pub warning: Option<String>,
+}
+
+/// A migration that has not finished, in a [`Status`].
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct MigrationStatus {
+    /// The series that it is to.
+    pub series: Series,
+    /// The name of the member whose turn it is, if it is anyone's.
+    pub runner: Option<String>,
+    /// How much is done. For `skewgate node`, that is in rows.
+    pub done: u64,
+    /// How much there is to do in all, or 0 if that is not known yet.
+    pub total: u64,
+    /// Why its last attempt failed. It is being tried again.
+    pub error: Option<String>,
 }
 
 /// One member in a [`Status`]. The figures are its own, and `None` if it cannot be reached.
@@ -93,6 +116,15 @@ impl Status {
                 .copied()
                 .collect(),
             pin: registry.pin().cloned(),
+            floor: registry.floor(),
+            data_format: registry.data_format(),
+            migration: registry.pending_migration().map(|it| MigrationStatus {
+                series: it.series,
+                runner: it.lease.map(|lease| name_in(registry, lease.member())),
+                done: it.progress.done,
+                total: it.progress.total,
+                error: it.progress.error,
+            }),
             held_by,
             members,
             reported_by: reported_by.to_owned(),

@@ -15,4 +15,9 @@ pub enum Error {
     /// This start could not be counted durably, so nothing was proposed.
     #[error("cannot store the count of this member's starts")]
     StartCounter(#[source] std::io::Error),
+    /// The process was admitted with a binary that declares other migrations than it was given to run.
+    #[error(
+        "the binary declares other migrations than these: start with the one from `Migrations::declare`"
+    )]
+    UndeclaredMigrations,
 }

@@ -13,7 +13,7 @@ use crate::core::command::{Command, Registration};
 use crate::core::member::{Identity, Record};
 use crate::core::refusal::Reason;
 use crate::core::registry::Registry;
-use crate::core::version::Version;
+use crate::core::version::{Series, Version};
 
 /// Proof that this process was admitted. Serve from when you have one until
 /// [`dismissed`](Self::dismissed) returns.
@@ -97,6 +97,20 @@ impl Gate {
         self.wait_for(|current| current >= version).await.map(drop)
     }
 
+    /// Whether the data has been migrated to `series` or a later one, and so has no older format left.
+    pub fn is_migrated(&self, series: Series) -> bool {
+        let registry = self.registry.borrow();
+        registry.floor() >= Some(series)
+            && registry
+                .pending_migration()
+                .is_none_or(|it| it.series > series)
+    }
+
+    /// Waits until [`is_migrated`](Self::is_migrated), or fails as [`dismissed`](Self::dismissed) does.
+    pub async fn wait_until_migrated(&self, series: Series) -> Result<(), Error> {
+        self.wait_for(|_| self.is_migrated(series)).await.map(drop)
+    }
+
     /// Waits until the cluster version differs, up or down, from the one that this last returned,
     /// or at first from the one at admission. Versions that come and go in between are not seen.
     ///
@@ -117,6 +131,10 @@ impl Gate {
                 return error;
             }
         }
+    }
+
+    pub(super) fn admitted(&self) -> &Registration {
+        &self.admitted
     }
 
     async fn wait_for(&self, wanted: impl Fn(&Version) -> bool) -> Result<Version, Error> {

@@ -115,6 +115,11 @@ pub async fn operate(terminal: Terminal) -> turmoil::Result {
                 Order::ReplacePin(minor) => client.replace_pin(version(minor)).await,
                 Order::Unpin => client.unpin().await,
                 Order::Put(bytes) => uploader.put("large", vec![0; bytes]).await,
+                Order::Fill(rows) => {
+                    uploader
+                        .put_all((0..rows).map(|it| (format!("row{it}"), it.to_string())))
+                        .await
+                }
             };
             let is_done = result.is_ok();
             match order {
@@ -123,7 +128,7 @@ pub async fn operate(terminal: Terminal) -> turmoil::Result {
                 }
                 Order::Unpin => promised_pin = is_done.then_some(None),
                 Order::Put(_) => world.borrow_mut().large_writes += usize::from(is_done),
-                Order::Expel(_) => {}
+                Order::Expel(_) | Order::Fill(_) => {}
             }
             if world.borrow().sabotage == Some(Sabotage::LateUnpin) {
                 let _ = client.unpin().await;

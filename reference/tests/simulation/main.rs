@@ -4,6 +4,7 @@
 mod clients;
 mod machine;
 mod member;
+mod migrations;
 mod network;
 mod scenario;
 mod world;
@@ -14,7 +15,7 @@ use std::sync::Mutex;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-use self::scenario::run;
+use self::scenario::{crash_a_migration, run};
 use self::world::Sabotage;
 
 /// The run's journal, or why it failed.
@@ -103,4 +104,23 @@ fn an_unpin_that_lands_late_is_caught() {
 #[test]
 fn a_large_write_that_never_commits_is_caught() {
     assert_caught(Sabotage::DeadLinks, "the slow cluster stalled");
+}
+
+/// A message takes up to 20 ms, so this lands between any two entries of the migration.
+fn moments() -> impl Iterator<Item = u64> {
+    (0..).step_by(10)
+}
+
+#[test]
+fn a_migration_survives_a_crash_at_every_point() {
+    let has_finished = |&it: &u64| crash_a_migration(it, None).unwrap_or_else(|it| panic!("{it}"));
+    let length = moments().find(has_finished).unwrap();
+    assert!(length >= 50, "the migration took only {length} ms");
+}
+
+#[test]
+fn a_migration_that_is_not_run_again_is_caught() {
+    let outcomes = moments().map(|it| crash_a_migration(it, Some(Sabotage::NoSecondAttempt)));
+    let failure = outcomes.take(30).find_map(Result::err).unwrap();
+    assert!(failure.contains("left behind"), "{failure}");
 }

@@ -4,9 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use skewgate_reference::raft::{Config, Error, ErrorKind, RaftLog};
-use skewgate_reference::{Binary, Log, Reason};
+use skewgate_reference::{Binary, Gate, Log, Reason};
 use tokio::time::sleep;
 
+use crate::migrations;
 use crate::world::{
     Release, Sabotage, Shared, World, address, addresses, minor_of, name, secret, version,
 };
@@ -45,7 +46,7 @@ pub async fn run(world: Shared, slot: usize) -> turmoil::Result {
             biased;
             reason = log.stopped() => reason,
             Err(violation) = serve(&log, &world, slot, release) => return Err(violation),
-            Err(violation) = watch_records(&log) => return Err(violation),
+            Err(violation) = watch_records(&log, &world) => return Err(violation),
             () = terminate.notified() => {
                 log.shut_down().await;
                 log.stopped().await
@@ -60,6 +61,7 @@ fn config(world: &World, slot: usize) -> Config {
     let own = &world.slots[slot];
     let binary = Binary::new(version(own.release.minor))
         .next_cluster_version_compatible(own.release.flagged);
+    let binary = migrations::of(world, slot, None).declare(binary).unwrap();
     let config = Config::new(name(slot), world.data_dir(slot), binary)
         .on_host(Arc::new(own.machine.clone()))
         .log_bytes_kept(LOG_BYTES_KEPT)
@@ -84,6 +86,21 @@ async fn serve(log: &RaftLog, world: &Shared, slot: usize, release: Release) -> 
     };
     let port = world.borrow().slots[slot].port;
     world.borrow_mut().slots[slot].home_port = port;
+    let migrations = migrations::of(&world.borrow(), slot, Some(log));
+    tokio::select! {
+        biased;
+        _ = migrations.run(log.clone(), gate.clone()) => Ok(()),
+        violation = check_while_serving(log, &gate, slot, release) => violation,
+    }
+}
+
+async fn check_while_serving(
+    log: &RaftLog,
+    gate: &Gate,
+    slot: usize,
+    release: Release,
+) -> turmoil::Result {
+    let mut audited = None;
     loop {
         // Any version is at least this one, so the wait only tells whether it has been dismissed.
         if log.confirm().await.is_ok() && gate.wait_until_active(&version(0)).await.is_ok() {
@@ -94,15 +111,17 @@ async fn serve(log: &RaftLog, world: &Shared, slot: usize, release: Release) -> 
                     format!("{name} serves outside the window: {release:?} in {cluster}").into(),
                 );
             }
+            migrations::check(log, slot, release, &mut audited).await?;
         }
         sleep(Duration::from_millis(200)).await;
     }
 }
 
-async fn watch_records(log: &RaftLog) -> turmoil::Result {
+async fn watch_records(log: &RaftLog, world: &Shared) -> turmoil::Result {
     let mut changes = log.registry();
     while changes.changed().await.is_ok() {
         let registry = changes.borrow_and_update();
+        migrations::follow(&mut world.borrow_mut(), &registry);
         for record in registry.retained() {
             let release = Release {
                 minor: minor_of(record.binary.version()),
@@ -120,7 +139,7 @@ fn judge_exit(world: &mut World, slot: usize, reason: &Error) -> turmoil::Result
     let refusal = reason.refusal();
     match refusal.map(|it| it.reason()) {
         Some(Reason::Expelled) => world.slots[slot].generation += 1,
-        Some(Reason::TooOld | Reason::TooNew | Reason::Skew) => {
+        Some(Reason::TooOld | Reason::TooNew | Reason::BelowFloor | Reason::Skew) => {
             world.minor = minor_of(refusal.unwrap().window().unwrap().cluster_version());
         }
         // A joiner that finds nobody gives up as unavailable.

@@ -7,8 +7,8 @@ use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
-use skewgate_reference::Version;
 use skewgate_reference::raft::{Address, Secret, Status};
+use skewgate_reference::{PendingMigration, Series, Version};
 use tempfile::TempDir;
 use tokio::sync::Notify;
 
@@ -23,6 +23,7 @@ pub enum Sabotage {
     ForgottenPin,
     LateUnpin,
     DeadLinks,
+    NoSecondAttempt,
 }
 
 /// The binary `1.MINOR.0`.
@@ -93,6 +94,8 @@ pub enum Order {
     Unpin,
     /// A value of this many bytes.
     Put(usize),
+    /// This many small rows, in one write.
+    Fill(usize),
 }
 
 /// The fates of one client's writes, which are numbered from 1.
@@ -106,6 +109,12 @@ pub struct Writes {
 
 pub struct World {
     pub sabotage: Option<Sabotage>,
+    /// The series whose binaries rewrite the table.
+    pub migrations: Vec<Series>,
+    /// The registry as the member that is furthest along with migrations has it.
+    pub floor: Option<Series>,
+    pub migrated: Option<Series>,
+    pub migration: Option<PendingMigration>,
     pub directory: TempDir,
     pub slots: Vec<Slot>,
     pub orders: VecDeque<Order>,

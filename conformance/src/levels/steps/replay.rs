@@ -156,6 +156,9 @@ impl Replay<'_, '_> {
             }
             Act::Work(Work::Plan(target)) => self.put_in_flight(&event.before, target).map(done),
             Act::Work(Work::Prepare(member)) => self.prepare(event, member),
+            Act::Work(work @ (Work::Migrate | Work::FinishMigration)) => {
+                self.migrate(event, work).map(done)
+            }
             // A pass that finds no target is made once the step has been compared.
             Act::Work(Work::Sleep) => Ok(Answer::NotRefused),
             Act::Work(Work::Wake) => {
@@ -170,8 +173,10 @@ impl Replay<'_, '_> {
             Act::Fault(Fault::ChangeLeader) => {
                 self.lose(Proposal::Unplanned)?;
                 self.subject.target.change_leader()?;
-                self.lose(Proposal::Orphan)?;
-                self.orphan = self.plan.take();
+                if Proposal::Plan.is_in(&event.before) {
+                    self.lose(Proposal::Orphan)?;
+                    self.orphan = self.plan.take();
+                }
                 Ok(Answer::NotRefused)
             }
         }
@@ -224,6 +229,24 @@ impl Replay<'_, '_> {
     fn check(&mut self, member: Member) -> Result<Answer, TargetError> {
         let name = self.subject.name(member).to_owned();
         self.subject.target.check(&name)
+    }
+
+    /// Where two members could, one begins and the other finishes, so that a takeover is tried too.
+    fn migrate(&mut self, event: &Event, work: Work) -> Result<(), TargetError> {
+        let migrators = self.subject.context.protocol.migrators(&event.before);
+        let member = if work == Work::Migrate {
+            migrators.min()
+        } else {
+            migrators.max()
+        };
+        let name = self
+            .subject
+            .name(member.expect("the step is enabled"))
+            .to_owned();
+        match work {
+            Work::Migrate => self.subject.target.migrate(&name),
+            _ => self.subject.target.finish_migration(&name),
+        }
     }
 
     /// Takes an expelled member's start as far as it will go.

@@ -73,6 +73,7 @@ impl Target for Adapter<'_> {
             "version": boot.version.to_string(),
             "releases": releases.map(Version::to_string).collect::<Vec<_>>(),
             "bridges": boot.bridges.iter().map(bridge).collect::<Vec<_>>(),
+            "migrations": boot.migrations.iter().map(Version::to_string).collect::<Vec<_>>(),
             "holds": boot.holds,
             "dir": directory.to_str().ok_or("the temporary directory's path is not UTF-8")?,
         }))
@@ -178,6 +179,14 @@ impl Target for Adapter<'_> {
 
     fn prepare(&mut self, member: &str, proposal: u64) -> Result<Answer, TargetError> {
         self.ask::<Judged>(json!({ "op": "prepare", "member": member, "proposal": proposal }))
+    }
+
+    fn migrate(&mut self, member: &str) -> Result<(), TargetError> {
+        self.ask::<Done>(json!({ "op": "migrate", "member": member }))
+    }
+
+    fn finish_migration(&mut self, member: &str) -> Result<(), TargetError> {
+        self.ask::<Done>(json!({ "op": "finish-migration", "member": member }))
     }
 }
 

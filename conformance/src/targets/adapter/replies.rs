@@ -159,6 +159,9 @@ pub(super) struct Observed {
     #[serde(deserialize_with = "Option::deserialize")]
     cluster_version: Option<String>,
     pin: Option<String>,
+    floor: Option<String>,
+    data_format: Option<String>,
+    migrating: Option<bool>,
     members: BTreeMap<String, Member>,
     governor: Option<u64>,
 }
@@ -219,6 +222,9 @@ impl Reply for Observed {
         Ok(Observation {
             cluster_version: optional(self.cluster_version, listed)?,
             pin: optional(self.pin, listed)?,
+            floor: optional(self.floor, listed)?,
+            data_format: optional(self.data_format, listed)?,
+            migrating: self.migrating == Some(true),
             members: members.collect::<Result<_, _>>()?,
             governor: self.governor,
         })

@@ -11,9 +11,8 @@ use holds::Holds;
 use serde_json::{Value, json};
 use skewgate_model::Version;
 use skewgate_reference::Series;
-use skewgate_reference::raft::{RaftLog, Status};
+use skewgate_reference::raft::{MemberStatus, RaftLog, Status};
 
-use super::children::Signal;
 use super::http::{self, QUICK, SLOW};
 use super::port::Port;
 use super::proxy::Proxies;
@@ -41,6 +40,7 @@ pub(super) struct Cluster<'a> {
     executable: &'a Path,
     directory: PathBuf,
     bridges: Vec<(String, String)>,
+    migrations: Vec<Version>,
     nodes: BTreeMap<String, Node>,
     /// Only where a scenario holds something.
     proxies: Option<Proxies<Holds>>,
@@ -52,6 +52,7 @@ impl<'a> Cluster<'a> {
             executable,
             directory: PathBuf::new(),
             bridges: Vec::new(),
+            migrations: Vec::new(),
             nodes: BTreeMap::new(),
             proxies: None,
         }
@@ -72,42 +73,26 @@ impl<'a> Cluster<'a> {
         Ok(())
     }
 
-    /// No command moves the lead, so another leader is paused until the rest have elected anew.
-    fn give_the_lead(&mut self, leaders: &[String]) -> Result<(), TargetError> {
+    /// Elections would not do: a member keeps the timeout that it drew, and may lose every one.
+    fn give_the_lead(&self, leaders: &[String]) -> Result<(), TargetError> {
         until("the lead to reach a member that stays up", || {
-            let leader = self.leader()?;
-            if leaders.contains(&leader) {
+            let members = self.members_with_quorum()?;
+            let leader = members.iter().find(|it| it.leader).ok_or("nobody leads")?;
+            if leaders.contains(&leader.name) {
                 return Ok(());
             }
-            let node = self.nodes.get_mut(&leader);
-            let mut server = node
-                .and_then(|it| it.server.take())
-                .ok_or("the leader is down")?;
-            server.child.signal(Signal::Pause)?;
-            let election = until("an election", || {
-                Ok(Some(self.leader()?)
-                    .filter(|it| *it != leader)
-                    .ok_or("it still leads")?)
-            });
-            server.child.signal(Signal::Resume)?;
-            self.nodes
-                .entry(leader)
-                .and_modify(|it| it.server = Some(server));
-            election?;
+            let mut voters = members.iter().filter(|it| !it.learner);
+            let heir = voters.find(|it| leaders.contains(&it.name));
+            let request = json!({ "name": heir.ok_or("none of them votes")?.name });
+            let node = self.nodes.get(&leader.name).ok_or("it never joined")?;
+            http::call(&node.port, "/leader", Some(&request), SLOW)?.success()?;
             Err("another member led".into())
         })
     }
 
-    fn leader(&self) -> Result<String, TargetError> {
-        let status = Some(self.status()?)
-            .filter(|it| it.quorum)
-            .ok_or("there is no quorum")?;
-        Ok(status
-            .members
-            .into_iter()
-            .find(|it| it.leader)
-            .ok_or("nobody leads")?
-            .name)
+    fn members_with_quorum(&self) -> Result<Vec<MemberStatus>, TargetError> {
+        let status = Some(self.status()?).filter(|it| it.quorum);
+        Ok(status.ok_or("there is no quorum")?.members)
     }
 
     /// The ports of the members that can be asked.
@@ -187,6 +172,13 @@ impl<'a> Cluster<'a> {
             command.arg("--next-cluster-version-compatible");
         }
         let [major, minor, _] = start.binary.version.number();
+        let known = self
+            .migrations
+            .iter()
+            .filter(|it| **it <= start.binary.version);
+        for [major, minor, _] in known.map(Version::number) {
+            command.arg(format!("--migration={major}.{minor}"));
+        }
         for (from, to) in &self.bridges {
             match to.parse::<Series>()?.cmp(&Series::new(major, minor)) {
                 std::cmp::Ordering::Less => command.arg(format!("--past-bridge={from}:{to}")),
@@ -228,6 +220,7 @@ impl Target for Cluster<'_> {
 
     fn boot(&mut self, boot: &Boot) -> Result<(), TargetError> {
         (self.directory, self.bridges) = (boot.directory()?.to_owned(), boot.bridges.clone());
+        self.migrations = boot.migrations.clone();
         self.proxies = boot.holds.then(Proxies::new).transpose()?;
         let (binary, joins, waits) = (&Binary::new(boot.version.clone(), false), true, true);
         for member in &boot.members {
@@ -305,6 +298,11 @@ impl Target for Cluster<'_> {
         let read = |it: &skewgate_reference::Version| it.to_string().parse::<Version>();
         seen.cluster_version = status.cluster_version.as_ref().map(read).transpose()?;
         seen.pin = status.pin.as_ref().map(read).transpose()?;
+        let series = |it: Option<Series>| it.map(|it| it.to_string().parse()).transpose();
+        (seen.floor, seen.data_format) = (series(status.floor)?, series(status.data_format)?);
+        seen.migrating = status
+            .migration
+            .is_some_and(|it| Some(it.series) == status.data_format);
         for member in &status.members {
             let record = Binary::new(read(&member.version)?, member.flagged);
             seen.member(&member.name).record = Some(record);
@@ -361,8 +359,7 @@ impl Target for Cluster<'_> {
             return Ok(());
         }
         until("a leader, and every running member to catch up", || {
-            let status = Some(self.status()?).filter(|it| it.quorum);
-            let members = status.ok_or("there is no quorum")?.members;
+            let members = self.members_with_quorum()?;
             let leader = members.iter().find(|it| it.leader).ok_or("nobody leads")?;
             let lacks_voters = members.iter().filter(|it| !it.learner).count() < MOST_VOTERS;
             let mut running = members.iter().filter(|it| it.reachable);

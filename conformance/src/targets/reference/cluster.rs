@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use skewgate_reference::{
-    Binary, Command, Founding, Identity, LogError, Outcome, Record, Registry,
+    Binary, Command, Founding, Identity, LogError, Migrations, Outcome, Record, Registry, Series,
 };
 use tokio::sync::watch;
 
+use super::data::{self, Data, SharedData};
 use super::fault::{Entry, Fault};
 use super::held_log::{Held, HeldLog};
 use super::scheduler::Scheduler;
@@ -21,6 +22,8 @@ struct Member {
     identity: Identity,
     history: History,
     process: Option<StartUp>,
+    /// Whether its migrations take it for the leader, which they do only at the suite's word.
+    leads: watch::Sender<bool>,
 }
 
 pub(super) struct Cluster<'a> {
@@ -32,6 +35,8 @@ pub(super) struct Cluster<'a> {
     /// Everyone that has been named, in order. Ids count from 1.
     members: Vec<Member>,
     governor: Option<Task>,
+    migrating: Vec<Series>,
+    data: SharedData,
     scheduler: Scheduler,
 }
 
@@ -44,26 +49,52 @@ impl<'a> Cluster<'a> {
             is_leader: watch::Sender::new(true),
             members: Vec::new(),
             governor: None,
+            migrating: Vec::new(),
+            data: SharedData::default(),
             scheduler: Scheduler::new(),
         }
     }
 
     /// Begins again as a real cluster would: the first member bootstraps, and each starts.
-    pub(super) fn boot(&mut self, names: &[String], binary: &Binary) {
+    pub(super) fn boot(
+        &mut self,
+        names: &[String],
+        binary: &Binary,
+        migrating: Vec<Series>,
+    ) -> Result<(), TargetError> {
         self.members.clear();
         self.governor = None;
         self.held = Held::default();
         self.registry = watch::Sender::default();
         self.change_leader();
-        let founding = Founding::new(self.identity(&names[0]), binary.clone());
+        self.migrating = migrating;
+        let format = self.known_to(binary).last();
+        self.data = SharedData::new(Data {
+            format,
+            ..Data::default()
+        });
+        let founder = self.migrations_of(binary).declare(binary.clone())?;
+        let founding = Founding::new(self.identity(&names[0]), founder);
         self.operate(Command::Bootstrap(founding));
         for name in names {
-            self.start(name, binary.clone());
+            self.start(name, binary.clone())?;
             let process = self.member(name).process.as_ref();
             if let Some(request) = process.and_then(|it| it.task.log.waiting()) {
                 self.commit(request);
             }
         }
+        Ok(())
+    }
+
+    fn known_to(&self, binary: &Binary) -> impl Iterator<Item = Series> {
+        self.migrating
+            .iter()
+            .copied()
+            .filter(|&it| it <= binary.version().series())
+    }
+
+    fn migrations_of(&self, binary: &Binary) -> Migrations {
+        data::migrations(self.known_to(binary), &self.data)
     }
 
     fn member(&mut self, name: &str) -> &mut Member {
@@ -74,6 +105,7 @@ impl<'a> Cluster<'a> {
                 identity: Identity::new(index as u64 + 1, name),
                 history: History::default(),
                 process: None,
+                leads: watch::Sender::new(false),
             });
         }
         &mut self.members[index]
@@ -83,13 +115,47 @@ impl<'a> Cluster<'a> {
         self.member(name).identity.clone()
     }
 
-    pub(super) fn start(&mut self, name: &str, binary: Binary) {
-        let log = self.log();
+    pub(super) fn start(&mut self, name: &str, binary: Binary) -> Result<(), TargetError> {
+        let (log, migrations) = (self.log(), self.migrations_of(&binary));
         let member = self.member(name);
         let (history, identity) = (member.history.clone(), member.identity.clone());
-        let process = StartUp::spawn(&self.scheduler, log, history, identity, binary);
+        let leads = member.leads.subscribe();
+        let binary = migrations.declare(binary)?;
+        let migrations = (migrations, self.log_for(leads));
+        let process = StartUp::spawn(&self.scheduler, log, history, identity, binary, migrations);
         self.member(name).process = Some(process);
         self.scheduler.settle();
+        Ok(())
+    }
+
+    /// Lets `name` lead until it runs the pending migration. A claim that it made earlier is
+    /// committed first, however stale.
+    pub(super) fn give_migration_to(&mut self, name: &str) {
+        self.member(name).leads.send_replace(true);
+        self.scheduler.settle();
+        self.commit_for_migration(name);
+        self.commit_for_migration(name);
+        self.member(name).leads.send_replace(false);
+    }
+
+    pub(super) fn finish_migration(&mut self, name: &str) {
+        let earlier = self.data.borrow().unfinished;
+        self.give_migration_to(name);
+        let lease = self.data.borrow().unfinished;
+        // A real log may bring a deposed runner's last word at any time.
+        if let Some(deposed) = earlier.filter(|_| earlier != lease) {
+            self.operate(Command::FinishMigration(deposed));
+        }
+        self.data.send_modify(|it| it.released = lease);
+        self.scheduler.settle();
+        self.commit_for_migration(name);
+    }
+
+    fn commit_for_migration(&mut self, name: &str) {
+        let process = self.member(name).process.as_ref();
+        if let Some(proposal) = process.and_then(|it| it.migration_log.waiting()) {
+            self.commit(proposal);
+        }
     }
 
     pub(super) fn stop(&mut self, name: &str) {
@@ -179,7 +245,13 @@ impl<'a> Cluster<'a> {
                     ..ObservedMember::new(format!("id {}", it.identity.id), Process::Down)
                 }),
         );
+        let (data, pending) = (*self.data.borrow(), registry.pending_migration());
+        let series = |it: Option<Series>| it.map(|it| it.to_string().parse()).transpose();
         Ok(Observation {
+            floor: series(registry.floor())?,
+            data_format: series(data.format.max(registry.data_format()))?,
+            migrating: data.unfinished.is_some()
+                || pending.is_some_and(|it| Some(it.series) == data.format),
             cluster_version: shown(registry.cluster_version())?,
             pin: shown(registry.pin())?,
             members,
@@ -222,8 +294,16 @@ impl<'a> Cluster<'a> {
     }
 
     fn log(&self) -> HeldLog {
-        let (registry, is_leader) = (self.registry.subscribe(), self.is_leader.subscribe());
-        HeldLog::new(&self.held, registry, is_leader, self.fault.is_some())
+        self.log_for(self.is_leader.subscribe())
+    }
+
+    fn log_for(&self, is_leader: watch::Receiver<bool>) -> HeldLog {
+        HeldLog::new(
+            &self.held,
+            self.registry.subscribe(),
+            is_leader,
+            self.fault.is_some(),
+        )
     }
 
     fn apply(&self, command: &Command, proposed_on: Option<&Registry>) -> Outcome {

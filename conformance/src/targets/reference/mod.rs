@@ -1,6 +1,7 @@
 //! The reference as a target: its real tasks, on a log that the suite holds step by step.
 
 mod cluster;
+mod data;
 pub(crate) mod fault;
 mod held_log;
 mod scheduler;
@@ -40,7 +41,15 @@ impl Target for Reference<'_> {
     fn declare(&mut self) -> Result<Declaration, TargetError> {
         use Feature::*;
         let mut declaration = Declaration::new("the reference", Level::Steps)
-            .supporting([Expel, ExpelLast, Pin, Flag, LateRequest, LeaderChange])
+            .supporting([
+                Expel,
+                ExpelLast,
+                Pin,
+                Flag,
+                LateRequest,
+                LeaderChange,
+                Migrate,
+            ])
             .observing(Aspect::ALL.iter().copied())
             .in_parallel();
         (declaration.is_quick, declaration.takes_numbers) = (true, true);
@@ -50,14 +59,19 @@ impl Target for Reference<'_> {
     fn boot(&mut self, boot: &Boot) -> Result<(), TargetError> {
         self.versions.use_bridges(&boot.bridges);
         let binary = self.versions.binary(&boot.version)?;
-        self.cluster.boot(&boot.members, &binary);
-        Ok(())
+        let series = |it| Ok(self.versions.binary(it)?.version().series());
+        let migrating = boot
+            .migrations
+            .iter()
+            .map(series)
+            .collect::<Result<_, TargetError>>()?;
+        self.cluster.boot(&boot.members, &binary, migrating)
     }
 
     fn start(&mut self, start: Start) -> Result<Answer, TargetError> {
         let binary = self.versions.binary(&start.binary.version)?;
         let binary = binary.next_cluster_version_compatible(start.binary.flagged);
-        self.cluster.start(start.member, binary);
+        self.cluster.start(start.member, binary)?;
         Ok(Answer::NotRefused)
     }
 
@@ -95,6 +109,16 @@ impl Target for Reference<'_> {
 
     fn change_leader(&mut self) -> Result<(), TargetError> {
         self.cluster.change_leader();
+        Ok(())
+    }
+
+    fn migrate(&mut self, member: &str) -> Result<(), TargetError> {
+        self.cluster.give_migration_to(member);
+        Ok(())
+    }
+
+    fn finish_migration(&mut self, member: &str) -> Result<(), TargetError> {
+        self.cluster.finish_migration(member);
         Ok(())
     }
 }

@@ -4,7 +4,9 @@ use std::pin::pin;
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Waker};
 
-use skewgate_reference::{Binary, Error, Gate, Identity, MemoryStartCounter, Version, govern};
+use skewgate_reference::{
+    Binary, Error, Gate, Identity, MemoryStartCounter, Migrations, Version, govern,
+};
 use tokio::sync::watch;
 
 use super::held_log::HeldLog;
@@ -57,6 +59,8 @@ impl History {
 pub(super) struct StartUp {
     pub(super) task: Task,
     status: watch::Receiver<Status>,
+    /// Where its migrations propose, apart from its start-up.
+    pub(super) migration_log: HeldLog,
 }
 
 impl StartUp {
@@ -66,12 +70,17 @@ impl StartUp {
         history: History,
         identity: Identity,
         binary: Binary,
+        (migrations, migration_log): (Migrations, HeldLog),
     ) -> Self {
         let (report, status) = watch::channel(Status::Starting);
-        let own_log = log.clone();
+        let (own_log, runners_log) = (log.clone(), migration_log.clone());
         let _handle = scheduler.spawn(async move {
             let ending = match Gate::start(&own_log, &history.starts, identity, binary).await {
-                Ok(gate) if history.is_succeeded_by(&gate) => serve(gate, &report).await,
+                Ok(gate) if history.is_succeeded_by(&gate) => tokio::select! {
+                    biased;
+                    ending = serve(gate.clone(), &report) => ending,
+                    error = migrations.run(runners_log, gate) => reason(&error),
+                },
                 Ok(_) => "its earlier process would go on serving",
                 Err(error) => reason(&error),
             };
@@ -80,6 +89,7 @@ impl StartUp {
         Self {
             task: Task { log, _handle },
             status,
+            migration_log,
         }
     }
 

@@ -3,6 +3,7 @@
 use maud::{Markup, html};
 
 use super::changes;
+use super::legend::legend;
 use super::picture::picture;
 use crate::base::text::list;
 use crate::explorer::Scene;
@@ -17,7 +18,7 @@ pub(in crate::explorer) fn frame(scene: &Scene, steps: usize) -> Markup {
     html! {
         .story {
             @if let Some(event) = event {
-                p.sentence { b { (steps) ". " } (narrator.sentence(event)) }
+                p.sentence { b { (steps) ". " (scene.source(steps).unwrap_or_default()) } (narrator.sentence(event)) }
                 ul.changes aria-label="What changed" {
                     @for (part, change) in changes(&narrator, &event.before, &event.after) {
                         li { (part) ": " (change) }
@@ -30,7 +31,9 @@ pub(in crate::explorer) fn frame(scene: &Scene, steps: usize) -> Markup {
                 p.sentence { (narrator.opening()) }
             }
         }
+        (legend(&narrator, &state))
         (picture(&scene.protocol, &state, event.map(|it| &it.before)))
+        @if let Some(it) = scene.audited().filter(|_| steps == scene.last()) { p.caution.audit { b { "The audit: " } (it.conclusion) } }
         @if let Some(observed) = observed { (divergence(observed)) }
         @for (property, how) in scene.broken_after(steps) {
             @let whose = if observed.is_some() { "In the model, " } else { "" };
@@ -83,7 +86,7 @@ pub(in crate::explorer) fn misfit(scene: &Scene) -> Markup {
                 }
                 "The run stops before it, but the link keeps every step."
             }
-            button data-do="fit" { "Leave out the steps that do not fit" }
+            button data-do="fit" { "Fit the run to this spec" }
         }
     }
 }
@@ -97,11 +100,16 @@ fn circumstances(scene: &Scene, step: Step) -> String {
         }
         act @ (Act::Operation(_) | Act::Work(_) | Act::Fault(_)) => {
             let about = match (step.member(), act) {
-                (Some(member), _) => member.to_string(),
+                (Some(member), _) => narrator.name(member),
                 (None, Act::Operation(_)) => "pin".to_owned(),
+                (None, Act::Work(Work::Migrate | Work::FinishMigration)) => "migration".to_owned(),
                 (None, Act::Work(_) | Act::Fault(_)) => "plan".to_owned(),
             };
-            let is_about = |part: &str| part.split([' ', '\'']).any(|word| word == about);
+            let is_about = |part: &str| {
+                part == about
+                    || part.starts_with(&format!("{about}'s "))
+                    || part.ends_with(&format!(" {about}"))
+            };
             let parts = narrator
                 .parts(state)
                 .into_iter()

@@ -4,6 +4,7 @@
 
 mod diagram;
 mod frame;
+mod legend;
 mod moves;
 pub(super) mod pages;
 mod picture;
@@ -13,7 +14,7 @@ pub(super) mod verdicts;
 pub(super) use diagram::Diagram;
 pub(super) use frame::{frame, misfit};
 pub(super) use moves::moves;
-pub(super) use switches::switches;
+pub(super) use switches::{overrides, settings};
 
 use crate::protocol::State;
 use crate::report::story::Narrator;

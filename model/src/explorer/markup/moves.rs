@@ -7,11 +7,16 @@ use crate::base::property::Property;
 use crate::base::text::list;
 use crate::explorer::Scene;
 use crate::explorer::link::step_name;
-use crate::protocol::{Act, Event, State, Step};
+use crate::protocol::{Act, Event, Member, State, Step};
 use crate::report::story::Narrator;
 
-const GOVERNOR: &str = "governor";
-const OPERATOR: &str = "operator";
+/// Whose step it is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Actor {
+    Governor,
+    Member(Member),
+    Operator,
+}
 
 pub(in crate::explorer) fn moves(scene: &Scene) -> Markup {
     let (protocol, state) = (&scene.protocol, &scene.state_after(scene.at()));
@@ -19,9 +24,9 @@ pub(in crate::explorer) fn moves(scene: &Scene) -> Markup {
     let events: Vec<_> = steps
         .filter_map(|&it| Event::new(protocol, state, it))
         .collect();
-    let members = state.members().map(|it| it.to_string());
-    let operator = (protocol.spec.offers_pins() || protocol.spec.operator_bumps())
-        .then(|| OPERATOR.to_owned());
+    let members = state.members().map(Actor::Member);
+    let operator =
+        (protocol.spec.offers_pins() || protocol.spec.operator_bumps()).then_some(Actor::Operator);
     html! {
         @if !protocol.has_quorum(state) {
             p.caution {
@@ -30,12 +35,17 @@ pub(in crate::explorer) fn moves(scene: &Scene) -> Markup {
                 @if protocol.spec.cuts_off { " and not cut off" } "."
             }
         }
-        @for name in [GOVERNOR.to_owned()].into_iter().chain(members).chain(operator) {
-            @let own: Vec<_> = events.iter().filter(|it| actor(it.step) == name).collect();
+        @for who in [Actor::Governor].into_iter().chain(members).chain(operator) {
+            @let own: Vec<_> = events.iter().filter(|it| actor(it.step) == who).collect();
+            @let name = match who {
+                Actor::Governor => "governor".to_owned(),
+                Actor::Member(member) => protocol.name(member),
+                Actor::Operator => "operator".to_owned(),
+            };
             .actor role="group" aria-label=(name) {
                 h3 { (name) }
                 .options {
-                    @if name == GOVERNOR {
+                    @if who == Actor::Governor {
                         p.reason { (sentence_case(&governor(&scene.narrator(), state))) "." }
                     } @else if own.is_empty() {
                         p.reason { "No step is enabled." }
@@ -78,23 +88,31 @@ fn sentence_case(text: &str) -> String {
     first.into_iter().chain(letters).collect()
 }
 
-fn actor(step: Step) -> String {
+fn actor(step: Step) -> Actor {
     match (step.member(), step.act()) {
-        (Some(member), _) => member.to_string(),
-        (None, Act::Operation(_)) => OPERATOR.to_owned(),
-        (None, Act::Work(_) | Act::Fault(_)) => GOVERNOR.to_owned(),
+        (Some(member), _) => Actor::Member(member),
+        (None, Act::Operation(_)) => Actor::Operator,
+        (None, Act::Work(_) | Act::Fault(_)) => Actor::Governor,
     }
 }
 
 fn option(scene: &Scene, actor: &str, event: &Event) -> Markup {
     let (protocol, narrator) = (&scene.protocol, scene.narrator());
     let is_next = scene
-        .event(scene.at() + 1)
+        .event(scene.next_number())
         .is_some_and(|it| it.step == event.step);
     let is_new = |it: &&Property| {
-        protocol.violates(&event.after, **it) && !protocol.violates(&event.before, **it)
+        protocol.is_at_fault(&event.after, **it) && !protocol.is_at_fault(&event.before, **it)
     };
-    let breaks = list(Property::ALL.iter().filter(is_new));
+    let newly_broken = |is_liveness| {
+        list(
+            Property::ALL
+                .iter()
+                .filter(|it| it.is_liveness() == is_liveness)
+                .filter(is_new),
+        )
+    };
+    let (breaks, stalls) = (newly_broken(false), newly_broken(true));
     let own = format!("{actor}'s ");
     html! {
         button.move.next[is_next] data-do="take" data-with=(step_name(protocol, event.step)) {
@@ -108,6 +126,7 @@ fn option(scene: &Scene, actor: &str, event: &Event) -> Markup {
             }
             @if let Some(refusal) = refusal(&narrator, event) { small.refused { "⊘ " (refusal) } }
             @if !breaks.is_empty() { small.breaks { "✕ Violates " (breaks) } }
+            @if !stalls.is_empty() { small.breaks { "✕ Stalls: " (stalls) " would be violated if nothing more happened" } }
         }
     }
 }
@@ -120,7 +139,9 @@ fn refusal(narrator: &Narrator, event: &Event) -> Option<String> {
     let Step::Start(member, _) = event.step else {
         return None;
     };
-    let judged = |step| Event::new(narrator.protocol, &event.after, step);
+    // With no quorum it cannot be judged yet, but the answer would be the same.
+    let with_quorum = narrator.protocol.clone().seen_in_part();
+    let judged = |step| Event::new(&with_quorum, &event.after, step);
     let judgement = judged(Step::Check(member)).or_else(|| judged(Step::Commit(member)))?;
     Some(format!(
         "If judged now, it {}",

@@ -53,7 +53,7 @@ pub(in crate::explorer) fn explorer() -> Markup {
                 input #file type="file" accept=".json,.toml" hidden;
                 button data-do="copy" { "Copy link" }
                 span.caption { "Download" }
-                .joined {
+                #downloads.joined {
                     button data-do="download" data-with="spec" { "Spec" }
                     button data-do="download" data-with="trace" { "Trace" }
                     button data-do="download" data-with="diagram" title="The diagram" { "SVG" }
@@ -66,14 +66,15 @@ pub(in crate::explorer) fn explorer() -> Markup {
             p { b #problem-cause {} " " span #problem-help {} }
             button #dismiss data-do="dismiss" { "Dismiss" }
         }
-        main #explorer.three-columns hidden {
+        main #explorer.with-form hidden {
             aside {
                 section aria-label="Verdicts" {
                     h2 { "Verdicts" }
                     #verdicts {}
+                    p.caution.unapplied { "There are no verdicts until the marked field is corrected or undone." }
                     #checking.progress hidden { progress aria-label="Check" {} span {} }
                 }
-                details #what-if open { summary { h2 { "What if" } } #switches { (switches::empty_form()) } }
+                section #what-if aria-label="What if" { h2 { "What if" } #switches { (switches::empty_form()) } }
             }
             section.now aria-label="State" {
                 .toolbar {
@@ -82,6 +83,8 @@ pub(in crate::explorer) fn explorer() -> Markup {
                 }
                 #misfit {}
                 #frame {}
+            }
+            section.next aria-label="Next step" {
                 .toolbar {
                     h2 { "Next step" }
                     .joined.end {
@@ -89,7 +92,7 @@ pub(in crate::explorer) fn explorer() -> Markup {
                         button data-do="nearest" data-with="bump" title="Key: B" { "Nearest bump" }
                     }
                 }
-                #moves {}
+                #moves tabindex="-1" {}
                 p.keys {
                     kbd { "←" } kbd { "→" } " back, forward " kbd { "P" } " play "
                     kbd { "↑" } kbd { "↓" } " choose a step " kbd { "Enter" } " take it "
@@ -98,6 +101,7 @@ pub(in crate::explorer) fn explorer() -> Markup {
             }
             section #diagram aria-label="Sequence diagram" {}
         }
+        footer aria-live="polite" { #warnings {} #fixes {} }
         .toasts role="status" {
             p #note hidden {}
             #searching.progress hidden {
@@ -127,7 +131,7 @@ pub(in crate::explorer) fn saved(
     };
     let body = html! {
         header { h1 { "Skewgate " span { (title) } } }
-        main.two-columns {
+        main.saved {
             section.now aria-label="State" {
                 #controls.toolbar hidden { (transport()) }
                 #frames data-loop-start=[scene.loop_start()] {

@@ -29,6 +29,7 @@ enum Standing {
 #[derive(Clone, Copy)]
 enum Row {
     Registry,
+    Data,
     Governor,
     Member(Member),
 }
@@ -40,7 +41,12 @@ pub(super) fn picture(protocol: &Protocol, state: &State, before: Option<&State>
         .releases()
         .map(|it| zone(protocol, state, it))
         .collect();
-    let members = state.members().map(Row::Member);
+    let data = protocol.spec.has_migrations().then_some(Row::Data);
+    let shared = [Some(Row::Registry), data, Some(Row::Governor)];
+    let rows = shared
+        .into_iter()
+        .flatten()
+        .chain(state.members().map(Row::Member));
     html! {
         .picture { table.crowded[zones.len() > MOST_EQUAL_COLUMNS] {
             thead {
@@ -58,10 +64,10 @@ pub(super) fn picture(protocol: &Protocol, state: &State, before: Option<&State>
                 }
             }
             tbody {
-                @for row in [Row::Registry, Row::Governor].into_iter().chain(members) {
+                @for row in rows {
                     @let (name, status) = row.heading(protocol, state);
                     @let (old, new) = (row.chips(protocol, before), row.chips(protocol, state));
-                    tr.member[matches!(row, Row::Member(_))].expelled[status == "expelled"] data-row=(name) {
+                    tr.member[matches!(row, Row::Member(_))].expelled[status == "expelled"].cut-off[status == "cut off"] data-row=(name) {
                         th scope="row" {
                             (name) " " small.changed[status != row.heading(protocol, before).1] { (status) }
                         }
@@ -84,6 +90,7 @@ fn zone(protocol: &Protocol, state: &State, release: Release) -> (&'static str, 
         .filter(|it| it.release == release);
     let inside = binaries.filter(|&&it| releases.in_window(it, state.cluster_version));
     match inside.map(|it| it.flagged).min() {
+        _ if protocol.is_below_floor(state, release) => ("beyond", "below the floor"),
         Some(false) => ("window", "window"),
         Some(true) => ("flagged-only", "only if flagged"),
         None => ("beyond", "outside"),
@@ -122,6 +129,21 @@ impl Row {
         let member = match self {
             Self::Registry if protocol.has_quorum(state) => return ("registry".into(), ""),
             Self::Registry => return ("registry".into(), "no quorum"),
+            Self::Data if state.is_migrating => return ("data".into(), "migrating"),
+            Self::Data if protocol.pending_migration(state).is_some() => {
+                return ("data".into(), "migration due");
+            }
+            Self::Data => return ("data".into(), "shared by all"),
+            Self::Governor
+                if protocol.spec.bump_prepare
+                    && let Some(plan) = state.plan =>
+            {
+                let is_prepared = protocol.unprepared(state, plan.target).is_none();
+                return (
+                    "governor".into(),
+                    if is_prepared { "phase 2" } else { "phase 1" },
+                );
+            }
             Self::Governor if state.is_asleep => return ("governor".into(), "asleep"),
             Self::Governor => return ("governor".into(), ""),
             Self::Member(member) => member,
@@ -134,7 +156,7 @@ impl Row {
             (Record::Retained(_), false) => "",
             (Record::Expelled(_), _) => "expelled",
         };
-        (member.to_string(), status)
+        (protocol.name(member), status)
     }
 
     fn chips(self, protocol: &Protocol, state: &State) -> Vec<Chip> {
@@ -149,6 +171,16 @@ impl Row {
                     .peak
                     .map(|it| marker("peak on-disk", "highest in the log", it)),
             ],
+            Self::Data => vec![
+                Some(match (state.data_format, state.is_migrating) {
+                    (Some(it), true) => {
+                        marker("data in-flight", "being rewritten in this format", it)
+                    }
+                    (Some(it), false) => marker("data", "readable from here on", it),
+                    (None, _) => marker("data", "readable by all", Binary::BLANK.release),
+                }),
+                state.floor.map(|it| marker("floor pin", "floor", it)),
+            ],
             Self::Governor => vec![
                 plan("plan in-flight", ["plan", "void plan"], state.plan),
                 plan(
@@ -156,6 +188,9 @@ impl Row {
                     ["old leader's plan", "old leader's void plan"],
                     state.orphan,
                 ),
+                (protocol.targets(state).iter().next())
+                    .filter(|_| state.plan.is_none() && protocol.sleeps_on_a_target(state))
+                    .map(|it| marker("unseen on-disk", "could move here, if woken", it)),
             ],
             Self::Member(member) => member_chips(protocol, state, member),
         };
@@ -174,8 +209,9 @@ fn marker(kind: &'static str, label: &'static str, release: Release) -> Chip {
 }
 
 fn member_chips(protocol: &Protocol, state: &State, member: Member) -> Vec<Option<Chip>> {
-    let chip = |kind, label, binary, must_fit: bool| {
-        let standing = match protocol.releases.in_window(binary, state.cluster_version) {
+    let chip = |kind, label, binary: Binary, must_fit: bool| {
+        let is_too_old = Some(binary.release) < state.floor.max(state.data_format);
+        let standing = match protocol.in_window(binary, state.cluster_version) && !is_too_old {
             true => Standing::Inside,
             false if must_fit && state.is_retained(member) => Standing::Breach,
             false => Standing::Outside,
@@ -207,9 +243,18 @@ fn member_chips(protocol: &Protocol, state: &State, member: Member) -> Vec<Optio
             };
             chip("late in-flight", label, it.request.binary, false)
         }),
-        state
-            .learnt(member)
-            .map(|it| marker("learnt on-disk", "learnt", it)),
+        state.learnt(member).map(|it| {
+            let is_prepared = protocol.spec.bump_prepare && it > state.cluster_version;
+            marker(
+                "learnt on-disk",
+                if is_prepared {
+                    "target stored"
+                } else {
+                    "version on disk"
+                },
+                it,
+            )
+        }),
         (state.slot(member).disk_format).map(|it| marker("format on-disk", "disk format", it)),
     ]
 }

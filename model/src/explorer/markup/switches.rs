@@ -1,88 +1,105 @@
 //! The spec as a form. Each control's name is its key.
+//!
+//! The controls are made once and only their values change, so no answer disturbs a caret or an open list.
 
 use maud::{Markup, html};
+use serde_json::json;
+use strum::VariantArray;
 
+use crate::base::property::Property;
 use crate::spec::value::Value;
-use crate::spec::{KEYS, Key, Profile, Spec};
+use crate::spec::{Expectation, KEYS, Key, Profile, Spec, Topic};
 
-/// Each key is a region of its own, so that an answer to one edit does not disturb the next.
 pub(super) fn empty_form() -> Markup {
-    let reference = Profile::Reference.spec();
-    let mut sections: Vec<_> = KEYS.chunk_by(|a, b| a.section == b.section).collect();
-    // The cluster goes last, since the design is what people come to change.
-    sections.rotate_left(1);
     html! {
-        label #setting-profile.setting.profile {}
+        (setting("profile", "The design to start from", false, html! { select #key-profile name="profile" {} }))
         p #overrides {}
-        @for section in sections {
+        fieldset #profile-keys { legend { "Set by this profile" } }
+        @for &topic in Topic::VARIANTS {
             fieldset {
-                legend { (section[0].section) }
-                @for key in section {
-                    @let value = (key.value)(&reference);
-                    @let is_wide = matches!(value, Value::Releases(_) | Value::Series(_) | Value::Bridges(_) | Value::Events(..));
-                    label #(region(key)).setting.wide[is_wide] title=(key.comment()) {}
-                }
+                legend { (topic) }
+                @for key in KEYS.iter().filter(|it| it.topic == topic) { (key_setting(key)) }
+            }
+        }
+        fieldset {
+            legend { "Expected verdicts" }
+            @for property in Property::ALL {
+                (setting(property.name(), property.meaning(), false, html! { select #{ "key-" (property) } name=(property) {} }))
             }
         }
     }
 }
 
-fn region(key: &Key) -> String {
-    format!("setting-{}", key.name)
+fn setting(name: &str, meaning: &str, is_wide: bool, control: Markup) -> Markup {
+    html! { .setting.wide[is_wide] { label for={ "key-" (name) } title=(meaning) { (name) } (control) } }
 }
 
-/// What fills each region of the form, by its id.
-pub(in crate::explorer) fn switches(spec: &Spec) -> Vec<(String, Markup)> {
-    let inherited = spec.profile.spec();
-    let differs = |key: &Key| (key.value)(spec).plain() != (key.value)(&inherited).plain();
-    let profile = html! {
-        span { "profile" }
-        select #key-profile name="profile" {
-            @for profile in Profile::ALL { option selected[*profile == spec.profile] { (profile) } }
-        }
+fn key_setting(key: &Key) -> Markup {
+    let (id, name) = (&format!("key-{}", key.name), key.name);
+    let narrow = |control| setting(name, &key.comment(), false, control);
+    let text = |hint: &str| {
+        setting(
+            name,
+            &key.comment(),
+            true,
+            html! { input #(id) name=(name) placeholder=(hint); },
+        )
     };
-    let overrides = html! {
-        @if KEYS.iter().any(differs) {
-            "● differs from the profile. "
-            button.link data-do="set" data-with={ "profile=" (spec.profile) } { "Reset" }
-        } @else {
-            "Change a key, and the verdicts follow."
-        }
-    };
-    let mut regions = vec![
-        ("setting-profile".into(), profile),
-        ("overrides".into(), overrides),
-    ];
-    regions.extend(KEYS.iter().map(|key| {
-        let name = html! { span.overridden[differs(key)] { (key.name) } };
-        (region(key), html! { (name) (control(key, spec)) })
-    }));
-    regions
+    match (key.value)(&Profile::Reference.spec()) {
+        Value::Switch(_) => narrow(html! { input #(id) name=(name) type="checkbox"; }),
+        Value::Count(_) => narrow(html! { input #(id) name=(name) type="number" min="0"; }),
+        Value::Choice(..) | Value::Release(..) => narrow(html! { select #(id) name=(name) {} }),
+        Value::Names(_) | Value::Releases(_) | Value::Series(_) => text("none"),
+        Value::Events(_, events) => text(&format!("none; or of {}", events.join(", "))),
+        Value::Bridges(_) => text("none; such as 25.5 to 26.0"),
+    }
 }
 
-fn control(key: &Key, spec: &Spec) -> Markup {
-    let (value, key) = (&(key.value)(spec), key.name);
-    let id = format!("key-{key}");
+fn options(values: impl IntoIterator<Item: ToString>) -> Markup {
+    html! { @for it in values.into_iter().map(|it| it.to_string()) { option value=(it) { (it) } } }
+}
+
+/// What each control shows, by its name. `form.js` has the fields.
+pub(in crate::explorer) fn settings(spec: &Spec) -> serde_json::Value {
+    let (inherited, reference) = (spec.profile.spec(), Profile::Reference.spec());
+    let mut all =
+        json!({ "profile": { "value": spec.profile.name(), "options": options(Profile::ALL).0 } });
+    for key in KEYS {
+        let plain = |spec| (key.value)(spec).plain();
+        all[key.name] = json!({
+            "value": plain(spec),
+            "isChanged": plain(spec) != plain(&inherited),
+            "isOfProfile": plain(&inherited) != plain(&reference),
+            "options": match (key.value)(spec) {
+                Value::Choice(_, offered) => Some(options(offered).0),
+                Value::Release(..) => Some(html! { option value="" { "the lowest" } (options(&spec.releases)) }.0),
+                _ => None,
+            },
+        });
+    }
+    for &property in Property::ALL {
+        let expectation = spec
+            .expect
+            .get(&property)
+            .copied()
+            .unwrap_or(Expectation::Holds);
+        all[property.name()] = json!({
+            "value": expectation.to_string(),
+            "isChanged": expectation != Expectation::Holds,
+            "isHidden": !spec.checks(property),
+            "options": options(Expectation::VARIANTS).0,
+        });
+    }
+    all
+}
+
+pub(in crate::explorer) fn overrides(spec: &Spec) -> Markup {
     html! {
-        @match value {
-            Value::Switch(on) => input #(id) name=(key) type="checkbox" checked[*on];,
-            Value::Count(count) => input #(id) name=(key) type="number" min="0" value=(count);,
-            Value::Choice(chosen, options) => select #(id) name=(key) {
-                @for option in options { option selected[option == chosen] { (option) } }
-            },
-            Value::Release(..) => select #(id) name=(key) {
-                option value="" { "the lowest" }
-                @for it in &spec.releases { option selected[it.to_string() == value.plain()] { (it) } }
-            },
-            Value::Releases(_) | Value::Series(_) => {
-                input #(id) name=(key) value=(value.plain()) placeholder="none";
-            },
-            Value::Events(_, events) => {
-                input #(id) name=(key) value=(value.plain()) placeholder={ "none; or of " (events.join(", ")) };
-            },
-            Value::Bridges(_) => {
-                input #(id) name=(key) value=(value.plain()) placeholder="none; such as 25.5 to 26.0";
-            },
+        @if spec.changes_to_profile().is_empty() {
+            "Change a key, and the verdicts follow."
+        } @else {
+            "● differs from the profile. "
+            button.link data-do="set" data-with={ "profile=" (spec.profile) } title="The cluster keeps its size" { "Reset" }
         }
     }
 }

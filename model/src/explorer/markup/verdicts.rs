@@ -5,6 +5,7 @@ use maud::{Markup, html};
 use crate::base::budget::Limit;
 use crate::base::property::{Property, Verdict};
 use crate::base::text::counted;
+use crate::check::fixes::Fixes;
 use crate::check::{CheckReport, PropertyReport};
 use crate::explorer::Link;
 use crate::property::liveness::assumptions;
@@ -37,24 +38,48 @@ pub(in crate::explorer) fn finished(report: &CheckReport) -> Markup {
     let (spec, states) = (report.protocol.spec(), counted(report.states, "state"));
     html! {
         ul.verdicts { @for each in &report.properties { (result(&report.protocol, each)) } }
+        @if report.properties.iter().any(|it| it.verdict == Verdict::Violated && !it.is_ignored) {
+            button.suggest data-do="suggest" { "What would fix it?" }
+        }
         (witnesses(Some(report)))
-        @match report.limit_hit {
-            None => details.extent {
+        @if report.limit_hit.is_none() {
+            details.extent {
                 summary {
                     "Searched " @if report.is_exhaustive { "all " } (states) " of " (counted(spec.members, "member"))
                     " and " (counted(spec.spares, "spare"))
                 }
                 p { (spec.describe_cluster()) ". Faults: " (spec.describe_faults()) "." }
                 p { "Liveness assumes only that " (assumptions(spec)) "." }
-            },
+            }
+        }
+    }
+}
+
+pub(in crate::explorer) fn warnings(report: &CheckReport) -> Markup {
+    html! {
+        @match report.limit_hit {
+            None => {},
             Some(flag @ (Limit::MaxStates | Limit::Timeout)) => p.extent.caution {
-                b { "Incomplete after " (states) ". " }
+                b { "Incomplete after " (counted(report.states, "state")) ". " }
                 "Use fewer members, spares or releases, or start the explorer with a higher "
                 code { "--" (flag) } "."
             },
-            Some(limit) => p.extent.caution { b { "Incomplete: " } (text::limit_advice(limit, spec)) "." },
+            Some(limit) => p.extent.caution { b { "Incomplete: " } (text::limit_advice(limit, report.protocol.spec())) "." },
         }
         @for warning in report.warnings() { p.caution { b { "Warning: " } (warning) "." } }
+    }
+}
+
+/// A button for each fix. It keeps the run, to show what becomes of that.
+pub(in crate::explorer) fn fixes(found: &Fixes) -> Markup {
+    html! {
+        p.reason { (found.summary()) }
+        @for fix in &found.fixes {
+            @let changes = fix.iter().map(|it| it.pair()).map(|(key, value)| format!("{key}={value}"));
+            button.move data-do="fix" data-with=(Vec::from_iter(changes).join("&")) {
+                @for change in fix { b { (change.line()) } small { (change.meaning()) } }
+            }
+        }
     }
 }
 

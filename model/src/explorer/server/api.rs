@@ -11,12 +11,15 @@ use serde_json::{Value, json};
 use strum::VariantArray;
 
 use super::Explorer;
+use super::connections::PATIENCE;
 use crate::base::error::InputError;
 use crate::base::names::pick;
 use crate::base::text_file;
+use crate::check::{check, fixes};
 use crate::explorer::action::Outcome;
 use crate::explorer::markup::{self, Diagram};
 use crate::explorer::nearest::Goal;
+use crate::explorer::verdicts::Panel;
 use crate::explorer::{Link, Scene, export};
 use crate::spec::Spec;
 use crate::trace::{MAX_FILE_MIB, Trace};
@@ -56,7 +59,11 @@ struct Request {
 }
 
 async fn bytes(body: Body) -> Result<Bytes, InputError> {
-    let read = axum::body::to_bytes(body, (MAX_FILE_MIB << 20) as usize).await;
+    let read = axum::body::to_bytes(body, (MAX_FILE_MIB << 20) as usize);
+    let too_slow = |_| InputError::new("the request did not arrive whole", "try again");
+    let read = tokio::time::timeout(3 * PATIENCE, read)
+        .await
+        .map_err(too_slow)?;
     read.map_err(|_| text_file::too_large(MAX_FILE_MIB))
 }
 
@@ -100,9 +107,7 @@ pub(super) async fn view(State(explorer): Shared, body: Body) -> Result<Lines, L
     if request.action != "go" {
         regions["diagram"] = Diagram::new(scene).in_page().0.into();
         regions["misfit"] = markup::misfit(scene).0.into();
-        for (id, markup) in markup::switches(spec) {
-            regions[id] = markup.0.into();
-        }
+        regions["overrides"] = markup::overrides(spec).0.into();
     }
     let view = json!({
         "link": scene.link.to_string(),
@@ -111,6 +116,7 @@ pub(super) async fn view(State(explorer): Shared, body: Body) -> Result<Lines, L
         "spec": Link::new(spec.clone()).to_string(),
         "origin": spec.describe_origin(),
         "noVerdicts": markup::verdicts::under_way(spec, None).0,
+        "settings": markup::settings(spec),
         "regions": regions,
     });
     Ok(view.into())
@@ -118,7 +124,8 @@ pub(super) async fn view(State(explorer): Shared, body: Body) -> Result<Lines, L
 
 pub(super) async fn verdicts(State(explorer): Shared, body: Body) -> Result<Lines, Lines> {
     let spec = explorer.read(body).await?.scene.link.spec;
-    let finished = |panel: String| json!({ "verdicts": panel, "done": true });
+    let finished =
+        |it: Panel| json!({ "verdicts": it.verdicts, "warnings": it.warnings, "done": true });
     if let Some(panel) = explorer.verdicts.remembered(&spec) {
         return Ok(finished(panel).into());
     }
@@ -141,6 +148,14 @@ pub(super) async fn nearest(State(explorer): Shared, body: Body) -> Result<Lines
     )))
 }
 
+pub(super) async fn fixes(State(explorer): Shared, body: Body) -> Result<Lines, Lines> {
+    let spec = explorer.read(body).await?.scene.link.spec;
+    Ok(Lines(explorer.searches.stream(move |options, _| {
+        let found = fixes::find(&spec, &check(&spec, options).properties, options);
+        json!({ "fixes": markup::verdicts::fixes(&found).0, "done": true })
+    })))
+}
+
 /// Takes the bytes of a trace or a spec file, and answers with its link.
 pub(super) async fn open(body: Body) -> Result<Lines, Lines> {
     let text = text_file::decode(&bytes(body).await?, MAX_FILE_MIB)?;
@@ -156,7 +171,8 @@ pub(super) async fn open(body: Body) -> Result<Lines, Lines> {
         )),
         Some(_) => Spec::from_file_text(&text, None).map(Link::new),
     };
-    Ok(json!({ "link": link?.to_string() }).into())
+    let link = link.map_err(|it| InputError::new(it.message_with_line(), it.help()))?;
+    Ok(json!({ "link": link.to_string() }).into())
 }
 
 pub(super) async fn download(State(explorer): Shared, body: Body) -> Result<Lines, Lines> {
@@ -168,7 +184,7 @@ pub(super) async fn download(State(explorer): Shared, body: Body) -> Result<Line
             "step {} does not fit the spec, so the file would have only part of the run",
             scene.last() + 1
         );
-        return Err(InputError::new(message, "first leave out the steps that do not fit").into());
+        return Err(InputError::new(message, "first fit the run to the spec").into());
     }
     // A changed design must not pass for its profile.
     let modified = if *spec == spec.profile.spec() {

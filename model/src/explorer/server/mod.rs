@@ -2,6 +2,7 @@
 
 mod api;
 mod background;
+mod connections;
 mod guard;
 
 use std::sync::Arc;
@@ -49,6 +50,7 @@ pub(crate) fn serve(
         .route("/api/view", post(api::view))
         .route("/api/verdicts", post(api::verdicts))
         .route("/api/nearest", post(api::nearest))
+        .route("/api/fixes", post(api::fixes))
         .route("/api/open", post(api::open))
         .route("/api/download", post(api::download))
         .layer(axum::middleware::from_fn(guard::own_page_only))
@@ -57,8 +59,9 @@ pub(crate) fn serve(
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()?;
-    runtime
-        .block_on(async { axum::serve(tokio::net::TcpListener::from_std(listener)?, routes).await })
+    runtime.block_on(async {
+        match connections::serve(tokio::net::TcpListener::from_std(listener)?, routes).await {}
+    })
 }
 
 async fn asset(Path(name): Path<String>) -> Response {

@@ -39,6 +39,43 @@ fn the_same_race_can_be_tried_under_a_mended_design_and_back() {
 }
 
 #[test]
+fn a_fitted_run_keeps_its_bump_or_says_that_it_has_lost_it() {
+    let race = "stop:i1,start:i1:24.8.1,expel:i2,plan:24.8.1,commit-plan,stop:i1,start:i1:24.7.1";
+    let local = scene(&format!("members=2&restart-check=local&steps={race}"));
+    assert!(broken(&local).contains(&"inside-window"));
+    let fitted = after(&after(&local, "set", "restart-check=commit"), "fit", "");
+    assert_eq!(fitted.run.last_state().cluster_version().index(), 1);
+    assert_eq!(
+        fitted.event(fitted.last()).unwrap().refusal,
+        Some(Refusal::TooOld)
+    );
+
+    let note = after(&local, "set", "expels=false")
+        .act("fit", "")
+        .unwrap()
+        .note
+        .unwrap();
+    assert!(note.contains("no longer the same race"), "{note}");
+}
+
+#[test]
+fn a_value_may_be_pasted_as_a_file_has_it() {
+    let spec = scene("releases=4.4,5.0");
+    let typed = after(&spec, "set", "bridges=4.4 to 5.0").link;
+    let bridge = r#"{ from = "4.4", to = "5.0" }"#;
+    for pasted in [
+        bridge.to_owned(),
+        format!("[{bridge}]"),
+        format!("bridges = [{bridge}]"),
+    ] {
+        assert_eq!(
+            after(&spec, "set", &format!("bridges={pasted}")).link,
+            typed
+        );
+    }
+}
+
+#[test]
 fn another_profile_keeps_the_size_and_so_the_run() {
     let picodata = after(&scene(EARLY_JOIN), "set", "profile=picodata-24");
     assert_eq!(
@@ -46,7 +83,10 @@ fn another_profile_keeps_the_size_and_so_the_run() {
         "picodata-24, with members=2"
     );
     let reset = after(&picodata, "set", "profile=picodata-24");
-    assert_eq!(reset.link.spec.describe_origin(), "picodata-24");
+    assert_eq!(
+        reset.link.spec.describe_origin(),
+        "picodata-24, with members=2"
+    );
 }
 
 #[test]
@@ -98,6 +138,14 @@ fn the_steps_on_offer_say_what_would_happen_and_why() {
             "polls i1, which is not running",
         ),
         ("steps=stop:i1,stop:i2", "No quorum"),
+        (
+            "members=2&steps=expel:i2,stop:i2,forget:i2,stop:i1,start:i2:24.7.1,stop:i2",
+            "Join as 24.9.1</b><small>down → proposed 24.9.1</small><small class=\"refused\">",
+        ),
+        (
+            "members=2&bump-counts=all&steps=expel:i2,stop:i1,start:i1:24.8.1",
+            "Stalls: eventually-bumps",
+        ),
         (
             &format!("at=7&{EARLY_JOIN}"),
             "target is 24.8.1, and a plan is in flight",

@@ -39,6 +39,18 @@ fn only_a_proposal_that_races_a_bump_or_a_plan_is_marked() {
 }
 
 #[test]
+fn several_proposals_that_cross_one_bump_share_a_label() {
+    let steps =
+        "start:i2:24.7.1,start:i3:24.7.1,stop:i1,start:i1:24.8.1,commit:i1,plan:24.8.1,commit-plan";
+    let mut races = drawn(
+        &scene(&format!("members=1&spares=2&steps={steps}")),
+        "racing",
+    );
+    races.sort();
+    assert_eq!(races, ["", "crosses the bump"]);
+}
+
+#[test]
 fn the_diagram_has_its_lanes_and_shows_a_loop_or_a_stall() {
     let looping = scene(STARVED_BUMP);
     assert_eq!(
@@ -84,7 +96,7 @@ fn the_picture_shows_what_disks_remember_and_who_is_cut_off() {
         "profile=mongodb&disk-upgrade=start&replays-log=true&steps={steps}"
     ));
     let [first, last] = [0, 6].map(|it| markup::frame(&scene, it).0);
-    for words in ["learnt", "disk format", "highest in the log"] {
+    for words in ["version on disk", "disk format", "highest in the log"] {
         assert!(first.contains(&format!(">{words}</span>")), "{words}");
     }
     assert!(last.contains(">cut off</small>") && !first.contains("cut off"));

@@ -19,16 +19,17 @@ fn from_the_start_the_nearest_violation_is_the_shortest_counterexample() {
             if let Some(run) = &result.counterexample {
                 let shown = Scene::new(Link::to_run(&report.protocol, run));
                 assert!(broken(&shown).contains(&result.property.name()));
-                // A loop is not always the shortest that there is.
-                let loops = run.loop_start().is_some_and(|it| it < run.events().len());
-                lengths.extend((!loops).then_some(shown.last()));
+                lengths.push((shown.last(), shown.loop_start().is_some()));
             }
         }
         let (found, _) = nearest(&Link::new(spec).to_string(), Goal::Violation);
-        match lengths.into_iter().min() {
-            Some(shortest) => assert_eq!(found.last(), shortest, "{profile}"),
-            None => assert!(found.run.loop_start().is_some(), "{profile}"),
-        }
+        // A check's loop is not always the shortest that there is, and this one is.
+        let (shortest, loops) = lengths.into_iter().min().unwrap();
+        assert!(found.last() <= shortest, "{profile}");
+        assert!(
+            found.last() == shortest || loops || found.loop_start().is_some(),
+            "{profile}"
+        );
         assert!(!broken(&found).is_empty());
     }
 }
@@ -56,6 +57,18 @@ fn a_loop_is_found_where_no_one_state_is_wrong() {
     let (found, _) = nearest(&format!("at=1&{STARVED_BUMP}"), Goal::Violation);
     assert_eq!(broken(&found), ["bumps-despite-churn"]);
     assert!(found.loop_start().is_some());
+}
+
+#[test]
+fn from_inside_a_loop_the_nearest_violation_is_no_further_than_its_end() {
+    for at in 3..10 {
+        let (found, note) = nearest(&format!("at={at}&{STARVED_BUMP}"), Goal::Violation);
+        assert!(
+            found.last() <= 10 && note.contains("to the nearest violation"),
+            "at {at}: {note}"
+        );
+        assert_eq!(broken(&found), ["bumps-despite-churn"]);
+    }
 }
 
 #[test]
@@ -88,7 +101,7 @@ fn nothing_holds_until_the_search_is_over() {
         early = panel;
         options.budget.cancel();
     });
-    for panel in [early, cancelled] {
+    for panel in [early, cancelled.verdicts] {
         assert!(
             panel.contains("in 11 steps") && !panel.contains("holds"),
             "{panel}"
@@ -98,7 +111,7 @@ fn nothing_holds_until_the_search_is_over() {
 
     let small = spec.clone().resized(1, 1).unwrap();
     let finished = verdicts.check(&small, &CheckOptions::default(), drop);
-    assert!(finished.contains("holds"));
+    assert!(finished.verdicts.contains("holds"));
     assert_eq!(verdicts.remembered(&small), Some(finished));
     assert_eq!(verdicts.remembered(&spec), None);
 }

@@ -36,6 +36,9 @@ impl Narrator<'_> {
             cluster_version,
             peak,
             pin,
+            floor,
+            data_format,
+            is_migrating,
             plan: own_plan,
             orphan,
             is_asleep,
@@ -46,6 +49,16 @@ impl Narrator<'_> {
             ("cluster version".into(), version(Some(cluster_version))),
             ("highest series in the log".into(), series(peak)),
             ("pin".into(), version(pin)),
+            ("floor".into(), series(floor)),
+            ("data format".into(), series(data_format)),
+            (
+                "migration".into(),
+                if is_migrating {
+                    "under way".into()
+                } else {
+                    none()
+                },
+            ),
         ];
         for (
             member,
@@ -77,12 +90,13 @@ impl Narrator<'_> {
             let late = late.map_or_else(none, |late| {
                 self.binary(late.request.binary) + if late.superseded { ", superseded" } else { "" }
             });
+            let name = self.name(member);
             parts.extend([
-                (member.to_string(), process + cut_off),
-                (format!("{member}'s record"), record),
-                (format!("{member}'s late request"), late),
-                (format!("{member}'s learnt version"), version(learnt)),
-                (format!("{member}'s disk format"), series(disk_format)),
+                (name.clone(), process + cut_off),
+                (format!("{name}'s record"), record),
+                (format!("{name}'s late request"), late),
+                (format!("{name}'s learnt version"), version(learnt)),
+                (format!("{name}'s disk format"), series(disk_format)),
             ]);
         }
         parts.push((

@@ -29,20 +29,30 @@ impl Narrator<'_> {
                 };
                 Some(format!(
                     "{member} runs {}{cut_off}, but {window}.",
-                    self.binary(binary)
+                    self.binary(binary),
+                    member = self.name(member)
                 ))
             }
             Property::NobodyStranded => {
-                let (member, binary) = self.protocol.outsider(state, state.retained())?;
+                let (member, binary) = self.protocol.stranded(state)?;
+                let obstacle = match self.protocol.in_window(binary, state.cluster_version) {
+                    true => self.floor(state)?,
+                    false => window,
+                };
                 Some(format!(
-                    "{member}'s record is {}, but {window}.",
-                    self.binary(binary)
+                    "{member}'s record is {}, but {obstacle}.",
+                    self.binary(binary),
+                    member = self.name(member)
                 ))
             }
             Property::BoundedSkew => {
-                let records = state
-                    .retained()
-                    .map(|(member, binary)| format!("{member} at {}", self.binary(binary)));
+                let records = state.retained().map(|(member, binary)| {
+                    format!(
+                        "{member} at {}",
+                        self.binary(binary),
+                        member = self.name(member)
+                    )
+                });
                 let bound = match self.protocol.spec.window {
                     Window::Series(1) => "span only one series and one that follows it".to_owned(),
                     wider => format!("be only {wider} series apart"),
@@ -66,7 +76,8 @@ impl Narrator<'_> {
                 reasons.dedup();
                 Some(format!(
                     "No binary can start {member} again: {window}, but {}.",
-                    list(reasons)
+                    list(reasons),
+                    member = self.name(member)
                 ))
             }
             Property::CanRollBack => {
@@ -84,7 +95,26 @@ impl Narrator<'_> {
                         "A flagged member"
                     },
                     self.version(version),
-                    self.objection(objection)
+                    self.objection(objection),
+                    member = self.name(member)
+                ))
+            }
+            Property::DataReadable => {
+                let (member, binary) = self.protocol.unable_to_read(state)?;
+                let has = match state.running(member) == Some(binary) {
+                    true => " runs",
+                    false => "'s record is",
+                };
+                Some(format!(
+                    "{member}{has} {}, which cannot read the data: the migration to {} has {}.",
+                    self.binary(binary),
+                    self.series(state.data_format?),
+                    if state.is_migrating {
+                        "begun to rewrite it"
+                    } else {
+                        "rewritten it"
+                    },
+                    member = self.name(member)
                 ))
             }
             Property::EventuallyBumps => {

@@ -2,6 +2,8 @@
 
 mod changes;
 mod conclusion;
+#[cfg(feature = "cli")]
+mod impasse;
 mod no_target;
 mod refusal;
 mod sentence;
@@ -11,7 +13,7 @@ use std::fmt;
 use crate::base::property::Property;
 use crate::base::text::list;
 use crate::base::version::{Series, Version};
-use crate::protocol::{Binary, Event, Protocol, Release, Run};
+use crate::protocol::{Binary, Event, Member, Protocol, Release, Run, State};
 use crate::spec::Window;
 
 /// A run in plain words. Displays as numbered steps, each with what it changed.
@@ -87,7 +89,7 @@ impl Narrator<'_> {
         };
         format!(
             "At first {} {verb} {}, which is the cluster version.",
-            list(state.retained().map(|(member, _)| member)),
+            list(state.retained().map(|(member, _)| self.name(member))),
             self.version(state.cluster_version)
         )
     }
@@ -96,12 +98,24 @@ impl Narrator<'_> {
         self.protocol.version(release)
     }
 
+    pub(crate) fn name(&self, member: Member) -> String {
+        self.protocol.name(member)
+    }
+
     fn series(&self, release: Release) -> String {
-        (self.protocol.spec).series_name(self.protocol.releases.series(release))
+        self.protocol.series_name(release)
     }
 
     pub(crate) fn binary(&self, binary: Binary) -> String {
         self.protocol.binary_name(binary)
+    }
+
+    /// "the migration to 24.8 has made that series the floor"
+    fn floor(&self, state: &State) -> Option<String> {
+        let series = self.series(state.floor?);
+        Some(format!(
+            "the migration to {series} has made that series the floor"
+        ))
     }
 
     /// "24.8 and 24.9"

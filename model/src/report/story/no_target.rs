@@ -16,7 +16,8 @@ impl Narrator<'_> {
         if let Some((member, _)) = protocol.counted(state).find(|it| it.1.is_none()) {
             return format!(
                 "the governor polls {member}, which {}",
-                self.absence(state, member)
+                self.absence(state, member),
+                member = self.name(member)
             );
         }
         let next = (protocol.releases()).find(|&it| protocol.releases.lower_series(current, it));
@@ -52,7 +53,8 @@ impl Narrator<'_> {
         let member = self.protocol.unprepared(state, target)?;
         let waits = format!(
             "the plan waits for {member} to store {}",
-            self.version(target)
+            self.version(target),
+            member = self.name(member)
         );
         Some(match self.protocol.heard_running(state, member) {
             Some(_) => waits,
@@ -79,7 +81,11 @@ impl Narrator<'_> {
             }
             _ => String::new(),
         };
-        format!("{member} as {}{note}", self.binary(binary))
+        format!(
+            "{member} as {}{note}",
+            self.binary(binary),
+            member = self.name(member)
+        )
     }
 
     /// Which of the rules for a target keeps an operator from having `asked`.
@@ -91,22 +97,43 @@ impl Narrator<'_> {
     ) -> String {
         let (protocol, name) = (self.protocol, self.version(asked));
         let is_lower = |one, than| protocol.releases.lower_series(one, than);
-        let member = |blocks: &dyn Fn(Binary) -> bool| readings.iter().find(|it| blocks(it.1));
+        let member =
+            |blocks: &dyn Fn(Binary) -> bool| readings.iter().copied().find(|it| blocks(it.1));
         if !protocol.spec.lowers && is_lower(asked, state.cluster_version) {
             NEVER_LOWERS.to_owned()
+        } else if let Some(obstacle) = self.obstacle_in_the_data(state, asked) {
+            obstacle
         } else if let Some(pin) = state.pin.filter(|&it| it < asked) {
             format!("the pin holds the version at {}", self.version(pin))
         } else if let Some((member, _)) = member(&|it| is_lower(it.release, asked)) {
-            let never = match state.record(*member) {
+            let never = match state.record(member) {
                 Record::Expelled(_) => ", which it never can",
                 _ => "",
             };
-            format!("waits for {member} to reach {}{never}", self.series(asked))
+            format!(
+                "waits for {member} to reach {}{never}",
+                self.series(asked),
+                member = self.name(member)
+            )
         } else if let Some((member, _)) = member(&|it| !protocol.passes(it, asked)) {
-            format!("{member} does not pass against {name}")
+            format!(
+                "{member} does not pass against {name}",
+                member = self.name(member)
+            )
         } else {
             NO_REASON.to_owned()
         }
+    }
+
+    /// How the floor or a migration keeps the version from `target`, if one does.
+    fn obstacle_in_the_data(&self, state: &State, target: Release) -> Option<String> {
+        if self.protocol.is_below_floor(state, target) {
+            let (target, floor) = (self.version(target), self.floor(state)?);
+            return Some(format!("cannot move to {target}, since {floor}"));
+        }
+        let pending = self.series(self.protocol.pending_migration(state)?);
+        (self.protocol.waits_for_migration(state, target))
+            .then(|| format!("waits for the migration to {pending}"))
     }
 
     /// Which of the rules for a target keeps the cluster from following these readings.
@@ -118,9 +145,11 @@ impl Narrator<'_> {
         let must_pass = if takes_any { current } else { candidate };
         let unmoved = readings
             .iter()
+            .copied()
             .find(|(_, it)| !protocol.differ(it.release, current));
         let misfit = readings
             .iter()
+            .copied()
             .find(|(_, it)| !protocol.passes(*it, must_pass));
         let is_pinned = state.pin == Some(candidate) && !protocol.differ(candidate, current);
         match (unmoved, misfit) {
@@ -132,11 +161,15 @@ impl Narrator<'_> {
             (Some((member, _)), _) if takes_any || !protocol.differ(candidate, current) => {
                 let waits = match protocol.spec.granularity {
                     Granularity::Patch => {
-                        format!("waits for {member} to differ from the cluster version")
+                        format!(
+                            "waits for {member} to differ from the cluster version",
+                            member = self.name(member)
+                        )
                     }
                     Granularity::Series => format!(
                         "waits for {member} to leave series {}",
-                        self.series(current)
+                        self.series(current),
+                        member = self.name(member)
                     ),
                 };
                 match state.pin.filter(|&it| it < current) {
@@ -145,9 +178,13 @@ impl Narrator<'_> {
                 }
             }
             (_, Some((member, _))) => {
-                format!("{member} does not pass against {}", self.version(must_pass))
+                format!(
+                    "{member} does not pass against {}",
+                    self.version(must_pass),
+                    member = self.name(member)
+                )
             }
-            _ => NO_REASON.to_owned(),
+            _ => (self.obstacle_in_the_data(state, candidate)).unwrap_or(NO_REASON.to_owned()),
         }
     }
 }
@@ -163,6 +200,8 @@ mod tests {
         let mut reasons = std::collections::BTreeSet::new();
         for design in [
             "",
+            "floor = 'migration'",
+            "floor = 'bump'\nbump-target = 'chosen'",
             "bump-target = 'any'\nlowers = false\ngranularity = 'series'",
             "bump-target = 'any'\nversion-source = 'polled'",
             "bump-counts = 'running'\nskew-check = false\nupper-bound = false",
@@ -170,8 +209,13 @@ mod tests {
             "bump-counts = 'leader'\nbump-target = 'chosen'\nlowers = false",
             "bump-target = 'chosen'\nversion-source = 'polled'\nbump-guard = 'none'\ncuts-off = true",
         ] {
+            let migrations = if design.contains("floor") {
+                "migrations = ['24.8']"
+            } else {
+                ""
+            };
             let spec = format!(
-                "[cluster]\nmembers = 2\nspares = 0\n[protocol]\n{design}\n\
+                "[cluster]\nmembers = 2\nspares = 0\n{migrations}\n[protocol]\n{design}\n\
                  [environment]\npins = true\nleader-changes = false\nlate-requests = 0"
             );
             let protocol = &Protocol::new(&spec.parse::<Spec>().unwrap());
@@ -201,6 +245,8 @@ mod tests {
             "is cut off",
             "running majority",
             "may count only",
+            "the floor",
+            "waits for the migration",
         ] {
             assert!(reasons.contains(reason), "{reason}");
         }

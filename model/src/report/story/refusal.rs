@@ -57,12 +57,19 @@ impl Narrator<'_> {
             Refusal::Expelled => "it no longer belongs to the cluster".to_owned(),
             Refusal::Superseded => "a later start was admitted first".to_owned(),
             Refusal::TooOld | Refusal::TooNew => self.admitted_by(version),
+            Refusal::BelowFloor => self.floor(&event.before).unwrap_or_default(),
             Refusal::Skew => {
                 let others = event
                     .before
                     .retained()
                     .filter(|it| Some(it.0) != event.step.member());
-                let others = others.map(|(member, it)| format!("{member} at {}", self.binary(it)));
+                let others = others.map(|(member, it)| {
+                    format!(
+                        "{member} at {}",
+                        self.binary(it),
+                        member = self.name(member)
+                    )
+                });
                 format!(
                     "with {}, the members' series would be too far apart",
                     list(others)

@@ -12,46 +12,49 @@ impl Narrator<'_> {
         let Event { before, after, .. } = event;
         let cluster = self.version(before.cluster_version);
         let refused = self.refused(event);
+        let who = event
+            .step
+            .member()
+            .map(|it| self.name(it))
+            .unwrap_or_default();
         match event.step {
             Step::Start(member, binary) => self.start(event, member, binary),
-            Step::Check(member) => match refused {
-                Some(refused) => format!("{member}'s request is checked, and {refused}."),
+            Step::Check(_) => match refused {
+                Some(refused) => format!("{who}'s request is checked, and {refused}."),
                 None => {
-                    format!("{member}'s request passes its check, at cluster version {cluster}.")
+                    format!("{who}'s request passes its check, at cluster version {cluster}.")
                 }
             },
             Step::Commit(member) => match (refused, before.process(member)) {
                 (Some(refused), _) => {
-                    format!("{member}'s request reaches the registry, and {refused}.")
+                    format!("{who}'s request reaches the registry, and {refused}.")
                 }
                 (None, Process::Proposed(request)) if !request.judged_at_commit => {
-                    format!(
-                        "{member}'s request commits with no check at that moment, and it serves."
-                    )
+                    format!("{who}'s request commits with no check at that moment, and it serves.")
                 }
-                (None, _) => format!("The registry admits {member}, and it serves."),
+                (None, _) => format!("The registry admits {who}, and it serves."),
             },
             Step::Stop(member) => match before.process(member) {
                 _ if before.late(member) != after.late(member) => {
-                    format!("{member} stops, but its request stays in flight.")
+                    format!("{who} stops, but its request stays in flight.")
                 }
-                Process::Running(_) => format!("{member} stops."),
-                _ => format!("{member} stops, and its request is lost."),
+                Process::Running(_) => format!("{who} stops."),
+                _ => format!("{who} stops, and its request is lost."),
             },
-            Step::CommitLate(member) => format!(
-                "The request of {member}'s dead process arrives late, and {}.",
+            Step::CommitLate(_) => format!(
+                "The request of {who}'s dead process arrives late, and {}.",
                 refused.as_deref().unwrap_or("is recorded")
             ),
-            Step::LoseLate(member) => format!("The request of {member}'s dead process is lost."),
-            Step::Expel(member) => format!("An operator expels {member}."),
-            Step::Forget(member) => {
-                format!("{member} is forgotten: from here the name stands for a new member.")
+            Step::LoseLate(_) => format!("The request of {who}'s dead process is lost."),
+            Step::Expel(_) => format!("An operator expels {who}."),
+            Step::Forget(_) => {
+                format!("{who} is forgotten: from here the name stands for a new member.")
             }
             Step::Learn(member) if after.is_down(member) => {
-                format!("{member} learns that the cluster version is {cluster}, and exits.")
+                format!("{who} learns that the cluster version is {cluster}, and exits.")
             }
-            Step::Learn(member) => {
-                format!("{member} learns that the cluster version is {cluster}.")
+            Step::Learn(_) => {
+                format!("{who} learns that the cluster version is {cluster}.")
             }
             Step::Plan(target) => format!(
                 "The governor{} proposes to move the cluster to {}.",
@@ -71,14 +74,19 @@ impl Narrator<'_> {
                 Some(refused) => {
                     let binary = before.running(member).map(|it| self.binary(it));
                     format!(
-                        "The plan reaches {member}, whose {} {refused}. So the plan is dropped.",
+                        "The plan reaches {who}, whose {} {refused}. So the plan is dropped.",
                         binary.as_deref().unwrap_or("binary")
                     )
                 }
-                None => format!("{member} stores the plan's target on its disk."),
+                None => format!("{who} stores the plan's target on its disk."),
             },
             Step::Sleep => "The governor finds no version to move to, and sleeps.".to_owned(),
             Step::CommitPlan => format!("The plan commits{}.", self.result(event, before.plan)),
+            Step::Migrate => format!("{} begins to rewrite the data.", self.migration(after)),
+            Step::FinishMigration => format!("{} finishes.", self.migration(after)),
+            Step::LeaderChange if before.plan.is_none() => {
+                "The leader changes, and the new one looks for a bump.".to_owned()
+            }
             Step::LeaderChange => "The leader changes, with its plan still in flight.".to_owned(),
             Step::CommitOrphan => format!(
                 "The old leader's plan commits{}.",
@@ -119,12 +127,19 @@ impl Narrator<'_> {
             Step::Prepare(_) => "Store the plan's target",
             Step::Sleep => "Go to sleep",
             Step::CommitPlan => "Commit the plan",
+            Step::Migrate => "Begin the migration",
+            Step::FinishMigration => "Finish the migration",
             Step::LeaderChange => "Change the leader",
             Step::CommitOrphan => "Commit the old leader's plan",
             Step::LoseOrphan => "Lose the old leader's plan",
             Step::Unpin => "Remove the pin",
         };
         plain.to_owned()
+    }
+
+    fn migration(&self, state: &State) -> String {
+        let series = state.data_format.map(|it| self.series(it));
+        format!("The migration to {}", series.unwrap_or_default())
     }
 
     /// The largest group that has `target`, where the governor counts only a group.
@@ -135,21 +150,22 @@ impl Narrator<'_> {
             .max_by_key(|it| it.members.len())?;
         let leaves_some_out = group.members.len() < state.retained().count();
         (self.protocol.spec.counts_a_group() && leaves_some_out)
-            .then(|| list(group.members.iter().map(|it| it.0)))
+            .then(|| list(group.members.iter().map(|it| self.name(it.0))))
     }
 
     fn start(&self, event: &Event, member: Member, binary: Binary) -> String {
         let (before, name, refused) = (&event.before, self.binary(binary), self.refused(event));
+        let who = self.name(member);
         let starts = match event.before.record(member) {
             Record::Retained(last) if last.release < binary.release => {
-                format!("{member} starts again, upgraded to {name}")
+                format!("{who} starts again, upgraded to {name}")
             }
             Record::Retained(last) if last.release > binary.release => {
-                format!("{member} starts again, rolled back to {name}")
+                format!("{who} starts again, rolled back to {name}")
             }
-            Record::Retained(_) => format!("{member} starts again as {name}"),
-            _ if refused.is_some() => format!("{member} starts as {name}"),
-            _ => return format!("{member} starts as {name} and asks to join."),
+            Record::Retained(_) => format!("{who} starts again as {name}"),
+            _ if refused.is_some() => format!("{who} starts as {name}"),
+            _ => return format!("{who} starts as {name} and asks to join."),
         };
         let checks = |learnt| {
             let learnt = self.version(learnt);
@@ -201,10 +217,17 @@ impl Narrator<'_> {
     fn probe(&self, probe: Probe, refused: &str) -> String {
         match probe {
             Probe::StartExpelled(member, binary) => {
-                format!("{member} starts as {}, and {refused}.", self.binary(binary))
+                format!(
+                    "{member} starts as {}, and {refused}.",
+                    self.binary(binary),
+                    member = self.name(member)
+                )
             }
             Probe::ExpelLast(member) => {
-                format!("An operator tries to expel {member}, and {refused}.")
+                format!(
+                    "An operator tries to expel {member}, and {refused}.",
+                    member = self.name(member)
+                )
             }
             Probe::PinOutOfRange(version) => {
                 format!(
@@ -219,7 +242,10 @@ impl Narrator<'_> {
                 )
             }
             Probe::CommitUnprepared => format!("The plan is pressed to commit, and {refused}."),
-            Probe::LoseRequest(member) => format!("{member}'s request is lost, and it asks again."),
+            Probe::LoseRequest(member) => format!(
+                "{member}'s request is lost, and it asks again.",
+                member = self.name(member)
+            ),
             Probe::Wake => "The governor wakes, though the spec lets it sleep on.".to_owned(),
             Probe::RestartAll => {
                 "Every process ends at once, and the members that were running start again."

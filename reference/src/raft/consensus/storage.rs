@@ -206,7 +206,7 @@ mod tests {
             Ok((
                 place,
                 store.clone(),
-                Machine::new(store, Default::default()),
+                Machine::new(store, Default::default(), None),
             ))
         }
     }

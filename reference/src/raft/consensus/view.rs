@@ -78,6 +78,11 @@ impl View {
         caught_up.map(|(id, _)| *id).collect()
     }
 
+    /// Those that could take over the lead.
+    pub(in crate::raft) fn heirs(&self) -> BTreeSet<u64> {
+        &self.caught_up() & &self.seats.voters()
+    }
+
     pub(in crate::raft) fn ready_learners(&self) -> BTreeSet<u64> {
         &self.caught_up() - &self.seats.voters()
     }

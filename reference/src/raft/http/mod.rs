@@ -20,6 +20,7 @@ pub(super) mod path {
     pub(in crate::raft) const EXPEL: &str = "/expel";
     pub(in crate::raft) const PIN: &str = "/pin";
     pub(in crate::raft) const UNPIN: &str = "/unpin";
+    pub(in crate::raft) const LEADER: &str = "/leader";
 }
 
 /// How long a connection may take to send a request's head, or the next part of its body.
@@ -64,6 +65,12 @@ pub(super) struct ExpelBody {
     pub(super) name: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) id: Option<u64>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct LeaderBody {
+    pub(super) name: String,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -66,6 +66,10 @@ impl Node {
             sleep(RETRY_PAUSE).await;
         }
         self.require_readable(binary.version()).await?;
+        if !binary.migrations.is_empty() {
+            self.require_later_releases("a migration cannot be declared")
+                .await?;
+        }
         #[cfg(feature = "testing")]
         crate::raft::planted::screen(&self.peers.registry.borrow(), &identity, &binary)?;
         Gate::start(&self, self, identity, binary)

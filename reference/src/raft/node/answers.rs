@@ -104,7 +104,7 @@ impl IntoResponse for Failure {
                 return Self(ErrorKind::Unavailable.error(stopping)).into_response();
             }
         };
-        let reason = self.0.refusal().map(|refusal| refusal.reason().name());
+        let reason = self.0.reason.map(|it| it.name());
         problem(status, kind.name(), &self.0, reason)
     }
 }

@@ -69,7 +69,7 @@ impl Node {
         }
     }
 
-    async fn require_later_releases(&self, what: &str) -> Result<(), Error> {
+    pub(super) async fn require_later_releases(&self, what: &str) -> Result<(), Error> {
         let addresses = self.peers.state.borrow().addresses.clone();
         let reports = self
             .survey(&addresses, &addresses.keys().copied().collect())
@@ -94,7 +94,7 @@ impl Node {
         let proposal = self.proposal(Action::Gate { command, address });
         let outcome = match self.propose_once(proposal, revision).await? {
             Applied::Gate(outcome) => outcome,
-            Applied::Done | Applied::Fenced => Bytes::new(),
+            Applied::Done | Applied::Fenced | Applied::Deposed => Bytes::new(),
         };
         Outcome::decode(&outcome).map_err(|error| format::from_core("the leader's answer", error))
     }
@@ -120,10 +120,13 @@ impl Node {
     ) -> Result<Applied, Error> {
         let what = "the proposal";
         match format::decode::<Proposal>(what, &proposal)?.action {
-            Action::Put(_) if self.peers.store.is_full() => {
+            Action::Put(_) | Action::PutUnder(..) | Action::Rewrite(..)
+                if self.peers.store.is_full() =>
+            {
                 return Err(ErrorKind::Unavailable.error("the leader's disk is behind. Try again."));
             }
-            Action::Put(pairs) => check_pairs(&pairs)?,
+            Action::Put(pairs) | Action::PutUnder(_, pairs) => check_pairs(&pairs)?,
+            Action::Rewrite(..) => {}
             Action::Gate { command, address } => {
                 let command =
                     Command::decode(&command).map_err(|error| format::from_core(what, error))?;

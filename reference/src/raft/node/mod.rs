@@ -7,6 +7,7 @@ mod gauges;
 mod greeting;
 mod guard;
 mod leader;
+mod migrating;
 mod open;
 mod operating;
 mod peer_requests;

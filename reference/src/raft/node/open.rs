@@ -15,6 +15,7 @@ use crate::raft::directory::{self, Directory, Owner};
 use crate::raft::error::{Error, ErrorKind};
 use crate::raft::host::{Host, RealHost, on_disk, resolve};
 use crate::raft::http::transport::{Connector, Transport, needs_tls};
+use crate::raft::journal::Journal;
 use crate::raft::limits::check_name;
 use crate::raft::metrics::Counters;
 use crate::raft::peer::identity_check::IdentityCheck;
@@ -64,6 +65,7 @@ pub(in crate::raft) async fn open(config: Config) -> Result<(Arc<Node>, Supervis
         }
     };
 
+    let journal = config.history.as_deref().map(Journal::open).transpose()?;
     let bound = config.host.listen(socket).await;
     let bound = bound.and_then(|listener| Ok((listener.address()?, listener)));
     let (socket, listener) = bound.map_err(|error| cannot_listen(&config, error))?;
@@ -85,7 +87,7 @@ pub(in crate::raft) async fn open(config: Config) -> Result<(Arc<Node>, Supervis
         })
         .await?
     };
-    let machine = Machine::new(store.clone(), contents.state);
+    let machine = Machine::new(store.clone(), contents.state, journal);
     let peers = Arc::new(Peers {
         identity_check,
         transport,

@@ -5,7 +5,8 @@ use super::Node;
 use crate::core::command::{Command, Outcome};
 use crate::core::refusal::Reason;
 use crate::core::version::Version;
-use crate::raft::error::{Error, ErrorKind};
+use crate::raft::consensus::no_leader;
+use crate::raft::error::{Error, ErrorKind, refused};
 use crate::raft::http::{Holder, PinNow};
 use crate::raft::limits::check_name;
 
@@ -74,12 +75,14 @@ impl Node {
             .map(|it| it.identity.name.as_str())
             .collect();
         names.sort_unstable();
-        Err(ErrorKind::Refused.error(format!(
-            "refused ({}): no member{} is named {name:?}. The members are {}.",
+        Err(refused(
             Reason::UnknownMember,
-            id.map(|id| format!(" with id {id}")).unwrap_or_default(),
-            names.join(", ")
-        )))
+            format!(
+                "no member{} is named {name:?}. The members are {}.",
+                id.map(|id| format!(" with id {id}")).unwrap_or_default(),
+                names.join(", ")
+            ),
+        ))
     }
 
     /// One that is expelled already needs nothing more, so an expel is safe to repeat.
@@ -100,6 +103,38 @@ impl Node {
         match stopped_for {
             Some(Reason::Expelled) if id == self.id() => Ok(()),
             _ => result,
+        }
+    }
+
+    /// Succeeds once `name` leads. Only the leader can bring that about.
+    pub(super) async fn move_leader(&self, name: &str) -> Result<(), Error> {
+        let Holder { id: heir, expelled } = self.holder(name, None).await?;
+        if expelled {
+            let why = format!("{name} was expelled. Name a voter.");
+            return Err(refused(Reason::Expelled, why));
+        }
+        let view = self.consensus.view();
+        let leader = view.leader.ok_or_else(no_leader)?;
+        if leader == heir {
+            return Ok(());
+        }
+        if !view.leads {
+            return Err(ErrorKind::Unavailable.error(format!(
+                "only the leader can hand over. Ask {}.",
+                self.peers.name_of(leader)
+            )));
+        }
+        let named = &view.heirs() & &[heir].into();
+        // Heartbeats would still vouch for a member that died a moment ago.
+        if self.survey(&view.seats.addresses, &named).await.is_empty() {
+            return Err(ErrorKind::Unavailable.error(format!(
+                "{name} is not a voter that is up and has caught up. Try again, or name another."
+            )));
+        }
+        self.hand_over(&named).await;
+        match self.consensus.view().leader == Some(heir) {
+            true => Ok(()),
+            false => Err(ErrorKind::Undecided.error(format!("{name} has not taken the lead yet."))),
         }
     }
 }

@@ -23,7 +23,7 @@ use crate::raft::error::{Error, ErrorKind};
 use crate::raft::format;
 use crate::raft::http::keep_alive::{defer_slow_answers, millis_in};
 use crate::raft::http::{
-    ExpelBody, IDLE_LIMIT, NOT_FOUND, PATIENCE_HEADER, PinBody, UnpinBody, path,
+    ExpelBody, IDLE_LIMIT, LeaderBody, NOT_FOUND, PATIENCE_HEADER, PinBody, UnpinBody, path,
 };
 use crate::raft::limits::{
     PEER_MESSAGE_BYTES, REQUEST_BYTES, SMALL_BYTES, VALUE_BYTES, check_name,
@@ -50,6 +50,7 @@ pub(super) fn router(node: Arc<Node>) -> Router {
         .route(path::EXPEL, post(expel))
         .route(path::PIN, get(pin_now).post(pin))
         .route(path::UNPIN, post(unpin))
+        .route(path::LEADER, post(move_leader))
         .fallback(no_route)
         .method_not_allowed_fallback(no_route)
         .layer(from_fn_with_state(node.clone(), guard))
@@ -205,9 +206,15 @@ async fn unpin(State(node): Member, Extension(caller): Who, body: Body) -> Answe
     logged(&caller, "unpin".to_owned(), node.unpin(revision)).await
 }
 
+async fn move_leader(State(node): Member, Extension(caller): Who, body: Body) -> Answer {
+    let LeaderBody { name } = parse(&read_command(body).await?, r#"{"name": "i2"}"#)?;
+    check_name(&name)?;
+    logged(&caller, format!("let {name} lead"), node.move_leader(&name)).await
+}
+
 async fn no_route(method: Method, uri: Uri) -> Response {
     let message = format!(
-        "there is no {method} {}. Use GET /health, /version, /status, /metrics, /pin, /members/NAME or /kv/KEY, PUT /kv/KEY, or POST /kv, /expel, /pin or /unpin.",
+        "there is no {method} {}. Use GET /health, /version, /status, /metrics, /pin, /members/NAME or /kv/KEY, PUT /kv/KEY, or POST /kv, /expel, /pin, /unpin or /leader.",
         uri.path()
     );
     problem(

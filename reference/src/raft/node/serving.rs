@@ -15,6 +15,7 @@ use crate::raft::consensus::no_leader;
 use crate::raft::entry::{Action, Pairs};
 use crate::raft::error::{Error, ErrorKind};
 use crate::raft::limits::{check_key, check_pairs};
+use crate::raft::row;
 use crate::raft::timing::RETRY_PAUSE;
 
 /// A client's request, under way.
@@ -107,7 +108,17 @@ impl Node {
         check_key(key)?;
         let service = self.serve().await?;
         service.catch_up().await?;
-        self.peers.store.value(key.to_owned()).await
+        let Some(stored) = self.peers.store.row(key.to_owned()).await? else {
+            return Ok(None);
+        };
+        match row::decode(&stored) {
+            (Some(format), _) if format > self.peers.identity_check.binary.series() => {
+                Err(ErrorKind::UnknownFormat.error(format!(
+                    "the value is in the format of {format}, which is newer than this binary. Upgrade the binary."
+                )))
+            }
+            (_, value) => Ok(Some(value.to_vec())),
+        }
     }
 
     pub(in crate::raft) async fn put(

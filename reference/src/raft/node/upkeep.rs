@@ -88,9 +88,7 @@ impl Node {
     }
 
     pub(super) async fn hand_over_to_any(&self) {
-        let view = self.consensus.view();
-        self.hand_over(&(&view.caught_up() & &view.seats.voters()))
-            .await;
+        self.hand_over(&self.consensus.view().heirs()).await;
     }
 
     pub(super) async fn tidy_store(&self, log_bytes_kept: u64) -> Result<Infallible, Error> {

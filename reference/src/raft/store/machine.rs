@@ -1,14 +1,20 @@
 //! The state machine: applies committed entries, and announces the result.
 
+use std::ops::Bound;
+
 use bytes::Bytes;
-use redb::ReadableTable;
+use redb::{ReadableTable, ReadableTableMetadata};
 use tokio::sync::watch;
 
 use super::writer::Values;
 use super::{FACTS, Failure, Store, VALUES, fact, get_fact};
 use crate::core::registry::Registry;
+use crate::core::version::Series;
 use crate::raft::entry::{Applied, Entry};
 use crate::raft::error::Error;
+use crate::raft::journal::Journal;
+use crate::raft::limits::{BATCH_BYTES, ROWS_IN_A_BATCH};
+use crate::raft::row;
 use crate::raft::state::State;
 
 /// With this much waiting for the disk, applying waits too. That in turn holds clients back.
@@ -20,6 +26,7 @@ pub(in crate::raft) struct Machine {
     pub(in crate::raft) state: watch::Sender<State>,
     /// Apart from the state, so that the governor and gates sleep through writes of values.
     pub(in crate::raft) registry: watch::Sender<Registry>,
+    pub(super) journal: Option<Journal>,
 }
 
 pub(super) fn read_state(
@@ -32,10 +39,18 @@ pub(super) fn read_state(
 }
 
 impl Machine {
-    pub(in crate::raft) fn new(store: Store, mut state: State) -> Self {
+    pub(in crate::raft) fn new(
+        store: Store,
+        mut state: State,
+        mut journal: Option<Journal>,
+    ) -> Self {
         state.forget_pin_revision();
+        if let Some(journal) = &mut journal {
+            journal.resume(state.applied_index().unwrap_or(0), &state.registry);
+        }
         Self {
             store,
+            journal,
             registry: watch::Sender::new(state.registry.clone()),
             state: watch::Sender::new(state),
         }
@@ -53,8 +68,32 @@ impl Machine {
                 .apply(entry)
                 .map_err(|error| self.store.0.stop.because(error))?;
             answers.push(effect.answer);
-            events.extend(effect.event);
-            values.extend(effect.pairs);
+            if let Some(mut event) = effect.event {
+                // Before the state is on disk, so that a crash may repeat a line but cannot lose one.
+                if let Some(journal) = &mut self.journal {
+                    journal.add(
+                        state.applied_index().unwrap_or(0),
+                        &state.registry,
+                        std::mem::take(&mut event.lines),
+                    );
+                }
+                events.push(event);
+            }
+            let format = state.registry.data_format();
+            for key in effect.rewritten {
+                let stored = match values.get(&key) {
+                    Some(row) => Some(row.clone()),
+                    None => self.store.row(key.clone()).await?,
+                };
+                if let Some(stored) = stored {
+                    values.insert(
+                        key,
+                        row::encode(format, stored.slice_ref(row::decode(&stored).1)),
+                    );
+                }
+            }
+            let rows = effect.pairs.into_iter();
+            values.extend(rows.map(|(key, value)| (key, row::encode(format, value))));
         }
         let backlog_bytes = {
             let mut backlog = self.store.backlog();
@@ -86,15 +125,41 @@ impl Machine {
 }
 
 impl Store {
-    pub(in crate::raft) async fn value(&self, key: String) -> Result<Option<Vec<u8>>, Error> {
+    pub(in crate::raft) async fn row(&self, key: String) -> Result<Option<Bytes>, Error> {
         // The backlog is asked first: a value leaves it only once the file has it.
         let waiting = self.backlog().value(&key);
-        if let Some(value) = waiting {
-            return Ok(Some(value.into()));
+        if waiting.is_some() {
+            return Ok(waiting);
         }
         self.read(move |view| {
             let values = view.open_table(VALUES)?;
-            Ok(values.get(&*key)?.map(|value| value.value().to_vec()))
+            Ok(values
+                .get(&*key)?
+                .map(|it| Bytes::copy_from_slice(it.value())))
+        })
+        .await
+    }
+
+    /// The next batch of the file's keys, each with its row's format, and how many rows it has in all.
+    pub(in crate::raft) async fn formats_after(
+        &self,
+        last: Option<String>,
+    ) -> Result<(Vec<(String, Option<Series>)>, u64), Error> {
+        self.read(move |view| {
+            let (values, mut formats, mut bytes) = (view.open_table(VALUES)?, Vec::new(), 0);
+            let from = last.as_deref().map_or(Bound::Unbounded, Bound::Excluded);
+            for pair in values
+                .range((from, Bound::Unbounded))?
+                .take(ROWS_IN_A_BATCH)
+            {
+                let (key, stored) = pair?;
+                formats.push((key.value().to_owned(), row::decode(stored.value()).0));
+                bytes += stored.value().len();
+                if bytes >= BATCH_BYTES {
+                    break;
+                }
+            }
+            Ok((formats, values.len()?))
         })
         .await
     }

@@ -167,6 +167,9 @@ impl Machine {
         let mut received = self.store.write(Needs::StateAndSync, swap).await?;
         self.store.raise_synced(index);
         received.state.forget_pin_revision();
+        if let Some(journal) = &mut self.journal {
+            journal.resume(index, &received.state.registry);
+        }
         self.announce(received.state);
         Ok(())
     }

@@ -156,7 +156,7 @@ impl Store {
     }
 
     /// Returns once all that has been appended or applied is on disk.
-    pub(super) async fn flush(&self) -> Result<(), Error> {
+    pub(in crate::raft) async fn flush(&self) -> Result<(), Error> {
         self.write(Needs::StateAndSync, |_| Ok(())).await
     }
 

@@ -1,6 +1,7 @@
 //! One run: a cluster forms, suffers, is healed and upgraded, and is audited.
 
 mod faults;
+mod migration;
 mod slowness;
 
 use std::cell::RefCell;
@@ -10,6 +11,7 @@ use std::time::Duration;
 use fastrand::Rng;
 use turmoil::Sim;
 
+pub use self::migration::crash_a_migration;
 use crate::clients::{self, Terminal, WRITERS};
 use crate::machine::Machine;
 use crate::member;
@@ -34,19 +36,28 @@ struct Scenario {
 
 /// The journal, which ends with the violation if there was one.
 pub fn run(seed: u64, sabotage: Option<Sabotage>) -> Result<String, String> {
-    let mut scenario = Scenario::new(seed, sabotage);
-    let result = scenario.play();
-    let journal = scenario.world.borrow().journal.clone();
-    match result {
-        Ok(()) => Ok(journal),
-        Err(violation) => Err(format!("{journal}{violation}")),
+    let mut random = Rng::with_seed(seed);
+    let size = random.choice([2, 3, 3, 3, 4, 5, 7]).unwrap();
+    let mut scenario = Scenario::new(seed, random, size, sabotage);
+    // 1.3 has none, so that a cluster can still fall from there.
+    if seed % 2 == 1 {
+        scenario.world.borrow_mut().migrations =
+            [2, LAST_MINOR].map(|it| version(it).series()).into();
     }
+    let result = scenario.play();
+    scenario.journal(result)
 }
 
 impl Scenario {
-    fn new(seed: u64, sabotage: Option<Sabotage>) -> Self {
-        let mut random = Rng::with_seed(seed);
-        let size = random.choice([2, 3, 3, 3, 4, 5, 7]).unwrap();
+    fn journal(&self, result: turmoil::Result) -> Result<String, String> {
+        let journal = self.world.borrow().journal.clone();
+        match result {
+            Ok(()) => Ok(journal),
+            Err(violation) => Err(format!("{journal}{violation}")),
+        }
+    }
+
+    fn new(seed: u64, mut random: Rng, size: usize, sabotage: Option<Sabotage>) -> Self {
         let slot = |_| Slot {
             release: FIRST,
             generation: 0,
@@ -58,6 +69,10 @@ impl Scenario {
         };
         let world = Rc::new(RefCell::new(World {
             sabotage,
+            migrations: Vec::new(),
+            floor: None,
+            migrated: None,
+            migration: None,
             directory: tempfile::tempdir().unwrap(),
             slots: (0..size).map(slot).collect(),
             orders: Default::default(),
@@ -138,6 +153,10 @@ impl Scenario {
         if ordeal.transpose()?.is_some() {
             self.converge()?;
         }
+        self.audit()
+    }
+
+    fn audit(&mut self) -> turmoil::Result {
         self.world.borrow_mut().clients_should_stop = true;
         self.sim.run()?;
         self.add_client("auditor", clients::audit);
@@ -202,6 +221,7 @@ impl Scenario {
                 let serving = status.members.iter().filter(|it| it.serving);
                 let voters = serving.clone().filter(|it| !it.learner).count();
                 status.cluster_version == Some(version(LAST_MINOR))
+                    && status.migration.is_none()
                     && (serving.count(), voters) == (self.size, self.size.min(5))
             });
             good_seconds = if is_good { good_seconds + 1 } else { 0 };

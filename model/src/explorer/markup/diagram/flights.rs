@@ -30,8 +30,10 @@ fn fate(proposal: Proposal, event: &Event) -> Fate {
         }
         (Act::Fault(Fault::Lose(it)), _) if it == proposal => Fate::Lost,
         (Act::Fault(Fault::ChangeLeader), Proposal::Plan) => Fate::InFlight(Proposal::Orphan),
-        (Act::Fault(Fault::ChangeLeader), Proposal::Orphan)
-        | (Act::Fault(Fault::Lose(Proposal::Unplanned)), Proposal::Plan) => Fate::Lost,
+        (Act::Fault(Fault::ChangeLeader), Proposal::Orphan) if event.before.plan.is_some() => {
+            Fate::Lost
+        }
+        (Act::Fault(Fault::Lose(Proposal::Unplanned)), Proposal::Plan) => Fate::Lost,
         // Any other step's effect on it can be read from the states.
         (_, Proposal::Request(own)) if is_new(&Proposal::Late(own)) => {
             Fate::InFlight(Proposal::Late(own))
@@ -97,11 +99,17 @@ pub(super) fn draw(scene: &Scene, layout: &Layout) -> Markup {
             && is_admitted
             && plans.iter().any(|plan| plan.spans(request.last_row))
     };
+    // Labels on one row would print over each other, so only the first flight across it has one.
+    let labeller = |row: usize| flights.iter().position(|it| it.spans(row));
     html! {
         @for y in bumps.iter().map(|&row| layout.y(row)) {
             line.bump x1=(layout.left()) y1=(y) x2=(layout.x(Lane::Registry)) y2=(y) {}
         }
-        @for flight in &flights { (flight.draw(layout, &bumps, overtakes(flight))) }
+        @for (place, flight) in flights.iter().enumerate() {
+            @let crossed = bumps.iter().filter(|&&row| flight.spans(row));
+            @let crossed = crossed.map(|&row| (layout.y(row), labeller(row) == Some(place)));
+            (flight.draw(layout, &Vec::from_iter(crossed), overtakes(flight)))
+        }
     }
 }
 
@@ -110,7 +118,8 @@ impl Flight {
         self.first_row < row && row < self.last_row
     }
 
-    fn draw(&self, layout: &Layout, bumps: &[usize], overtakes: bool) -> Markup {
+    /// `crossed` has the height of each bump that it crosses, and whether to say so there.
+    fn draw(&self, layout: &Layout, crossed: &[(i32, bool)], overtakes: bool) -> Markup {
         let from = (layout.x(self.lane), layout.y(self.first_row));
         let registry = layout.x(Lane::Registry);
         let short = if self.fate == Fate::Applied {
@@ -119,8 +128,6 @@ impl Flight {
             (registry - from.0) / 3
         };
         let to = (registry - short, layout.y(self.last_row));
-        let crossed = bumps.iter().filter(|&&row| self.spans(row));
-        let crossed: Vec<i32> = crossed.map(|&row| layout.y(row)).collect();
         let is_pending = matches!(self.fate, Fate::InFlight(_));
         html! {
             g.flight.racing[overtakes || !crossed.is_empty()].pending[is_pending] {
@@ -130,10 +137,10 @@ impl Flight {
                 } @else {
                     (arrow(from, to))
                 }
-                @for y in crossed {
+                @for &(y, has_label) in crossed {
                     @let x = from.0 + (to.0 - from.0) * (y - from.1) / (to.1 - from.1);
                     circle cx=(x) cy=(y) r="6" {}
-                    text x=(x - 8) y=(y + 16) text-anchor="end" { "crosses the bump" }
+                    @if has_label { text x=(x - 8) y=(y + 16) text-anchor="end" { "crosses the bump" } }
                 }
                 @if overtakes {
                     circle cx=(to.0) cy=(to.1) r="6" {}

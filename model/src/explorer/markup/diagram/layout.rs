@@ -1,7 +1,5 @@
 //! Where the diagram's rows and lanes are.
 
-use std::fmt;
-
 use crate::base::text::is_not_text;
 use crate::explorer::Scene;
 use crate::protocol::{Binary, Member, Protocol, Release};
@@ -23,12 +21,18 @@ pub(super) enum Lane {
     Registry,
 }
 
-impl fmt::Display for Lane {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Member(member) => member.fmt(formatter),
-            Self::Governor => formatter.write_str("governor"),
-            Self::Registry => formatter.write_str("registry"),
+impl Lane {
+    /// Only the start of a long name fits. The sentences have all of it.
+    pub(super) fn name(self, protocol: &Protocol) -> String {
+        const MOST_LETTERS: usize = 16;
+        let name = match self {
+            Self::Member(member) => protocol.name(member),
+            Self::Governor => "governor".to_owned(),
+            Self::Registry => "registry".to_owned(),
+        };
+        match name.char_indices().nth(MOST_LETTERS) {
+            Some((end, _)) => format!("{}…", &name[..end]),
+            None => name,
         }
     }
 }
@@ -53,7 +57,9 @@ pub(super) struct Layout {
 impl Layout {
     pub(super) fn new(scene: &Scene) -> Self {
         let (protocol, narrator) = (&scene.protocol, scene.narrator());
-        let steps = scene.run.events().iter().map(|it| narrator.sentence(it));
+        let steps = (1..).zip(scene.run.events());
+        let steps = steps
+            .map(|(number, it)| scene.source(number).unwrap_or_default() + &narrator.sentence(it));
         let mut rows = Vec::new();
         let mut top = 0;
         for sentence in [narrator.opening()].into_iter().chain(steps) {
@@ -73,6 +79,8 @@ impl Layout {
             .binaries()
             .iter()
             .map(|&it| tag_width(&binary(protocol, it)));
+        let lanes = scene.run.last_state().members().map(Lane::Member);
+        let tags = tags.chain(lanes.map(|it| tag_width(&it.name(protocol))));
         let mut layout = Self {
             rows,
             width: 0,
@@ -124,11 +132,9 @@ pub(super) fn tag_width(text: &str) -> i32 {
 
 /// Without its tail, which would not fit a lane. The sentence beside it has that.
 pub(super) fn version(protocol: &Protocol, release: Release) -> String {
-    protocol
-        .version(release)
-        .number()
-        .map(|it| it.to_string())
-        .join(".")
+    let version = protocol.version(release);
+    let number = || version.number().map(|it| it.to_string()).join(".");
+    version.name().map_or_else(number, str::to_owned)
 }
 
 pub(super) fn binary(protocol: &Protocol, binary: Binary) -> String {

@@ -144,7 +144,7 @@ impl Marks<'_> {
                 },
                 Act::Operation(Operation::Stop(member)) => (self.on(Lane::Member(member), "quiet", "stop")),
                 Act::Operation(Operation::Forget(member)) => (self.on(Lane::Member(member), "quiet", "freed")),
-                Act::Operation(Operation::Expel(member)) => (remark(&format!("expel {member}"))),
+                Act::Operation(Operation::Expel(member)) => { (self.on(Lane::Member(member), "quiet", "expelled")) (remark("expel")) },
                 Act::Operation(Operation::Pin(it)) => (remark(&format!("pin {}", version(it)))),
                 Act::Operation(Operation::Unpin) => (remark("unpin")),
                 Act::Operation(Operation::RestartAll) => (remark("all restart")),
@@ -157,6 +157,8 @@ impl Marks<'_> {
                 Act::Fault(Fault::CommitUnprepared) => (remark("")),
                 Act::Work(Work::Plan(target)) | Act::Operation(Operation::Bump(target)) => (self.on(Lane::Governor, "binary", &version(target))),
                 Act::Work(Work::Sleep) => (self.on(Lane::Governor, "quiet", "sleeps")),
+                Act::Work(Work::Migrate) => (remark("migrating")),
+                Act::Work(Work::FinishMigration) => (remark("migrated")),
                 Act::Work(Work::Wake) => (self.on(Lane::Governor, "quiet", "wakes")),
                 Act::Work(Work::Commit(it)) | Act::Fault(Fault::Commit(it)) => @match it {
                     Proposal::Request(member) => { (self.reply(member)) (remark("admitted")) },

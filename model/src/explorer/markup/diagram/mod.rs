@@ -86,7 +86,7 @@ impl<'a> Diagram<'a> {
     fn head(&self) -> Markup {
         html! {
             @for lane in self.lanes() {
-                text.lane-name x=(self.layout.x(lane)) y=(HEAD_HEIGHT - 12) { (lane) }
+                text.lane-name x=(self.layout.x(lane)) y=(HEAD_HEIGHT - 12) { (lane.name(&self.scene.protocol)) }
             }
         }
     }
@@ -107,7 +107,7 @@ impl<'a> Diagram<'a> {
                 (paragraph(&row.lines, TEXT_LEFT, top))
             }
             @if !self.ending.is_empty() {
-                g.ending {
+                g.ending.audit[scene.audited().is_some() && scene.broken_after(scene.last()).is_empty()] {
                     rect x=(MARGIN) y=(layout.bottom + MARGIN) rx="6"
                         width=(layout.width - 2 * MARGIN) height=(self.ending_height()) {}
                     (paragraph(&self.ending, 2 * MARGIN, layout.bottom + 2 * MARGIN))
@@ -143,6 +143,12 @@ fn ending(scene: &Scene) -> Vec<String> {
         });
         let title = format!("≠ Here {} diverges: {}.", it.target, it.meaning);
         return [title].into_iter().chain(rows).collect();
+    }
+    if let Some(it) = scene
+        .audited()
+        .filter(|_| scene.broken_after(scene.last()).is_empty())
+    {
+        return vec![format!("The audit: {}", it.conclusion)];
     }
     let is_stall = scene.run.loop_start() == Some(scene.last());
     let stall = is_stall.then(|| "Stall: from here, nothing has to happen.".to_owned());

@@ -1,0 +1,51 @@
+//! `--history`: what a member writes is what `audit` reads.
+
+use crate::common::Sandbox;
+use crate::harness::{Cluster, assert_says, wait_for};
+
+#[test]
+fn a_members_history_goes_on_through_a_crash_and_the_reference_design_explains_it() {
+    let mut cluster = Cluster::of(&["1.0.0 --history h.jsonl", "1.0.0", "1.0.0"]);
+    cluster.run(0, "pin 1.0.0");
+    cluster.restart("i2", "1.1.0");
+    cluster.kill("i1");
+    cluster.start("i1", "1.1.0 --history h.jsonl");
+    cluster.stop("i3");
+    cluster.refused(4, "i3", "1.2.0");
+    cluster.run(0, "expel i3");
+    cluster.run(0, "unpin");
+    let read = || std::fs::read_to_string(cluster.path("h.jsonl")).ok();
+    let history = wait_for("the bump's line", || {
+        read().filter(|it| it.contains("cluster-version"))
+    });
+    let event = |line| {
+        serde_json::from_str::<serde_json::Value>(line).unwrap()["event"]
+            .as_str()
+            .unwrap()
+            .to_owned()
+    };
+    assert_eq!(
+        Vec::from_iter(history.lines().map(event)).join(" "),
+        "begin serving serving serving pin serving serving refused expelled unpin cluster-version"
+    );
+
+    let without_expel = String::from_iter(
+        history
+            .split_inclusive('\n')
+            .filter(|it| !it.contains("expelled")),
+    );
+    let sandbox = Sandbox::new()
+        .with("whole", &history)
+        .with("part", &without_expel);
+    sandbox.expect(0, "audit whole");
+    assert_says(
+        &sandbox.expect(1, "audit part").stdout,
+        "i3 is still recorded at 1.0.0",
+    );
+
+    cluster.stop("i1");
+    assert_says(
+        &cluster.refused(2, "i1", "1.1.0 --history i1/member.json"),
+        "it holds something else",
+    );
+}

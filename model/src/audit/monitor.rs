@@ -1,0 +1,253 @@
+//! Judges the lines by themselves, for a history of any size, where the design could not be searched.
+//!
+//! It reports only what holds however the hidden steps went, and for longer than the clocks' error.
+
+use std::collections::BTreeMap;
+
+use super::Seen;
+use super::history::History;
+use super::line::{Build, Kind, Line};
+use crate::base::error::InputError;
+use crate::base::property::Property;
+use crate::base::text::list;
+use crate::base::version::Series;
+use crate::spec::{Spec, Window};
+
+#[derive(Clone, Default)]
+struct Standing {
+    belongs: bool,
+    /// What its record may be: the binary that last served, or any that has started since.
+    records: Vec<Build>,
+}
+
+struct Monitor<'a> {
+    design: &'a Spec,
+    history: &'a History,
+    members: Vec<Standing>,
+    /// How many members are surely recorded at each series.
+    series: BTreeMap<Series, usize>,
+    /// What the cluster version may be, where clocks leave the order of its moves open.
+    versions: Vec<u32>,
+    last_move: Option<i64>,
+    pin: Option<Build>,
+    /// When a pin or a flag last went.
+    last_asked: Option<i64>,
+    /// By property and member, what has been so since some time.
+    suspicions: BTreeMap<(Property, u32), (Seen, Option<i64>)>,
+}
+
+pub(super) fn first_violation(
+    design: &Spec,
+    history: &mut History,
+    properties: &[Property],
+) -> Result<Option<Seen>, InputError> {
+    let mut lines = std::mem::replace(&mut history.lines, super::spool::Spool::new());
+    let mut monitor = Monitor {
+        design,
+        history,
+        members: vec![Standing::default(); history.names.len()],
+        series: BTreeMap::new(),
+        versions: vec![history.first_version],
+        last_move: None,
+        pin: None,
+        last_asked: None,
+        suspicions: BTreeMap::new(),
+    };
+    for (member, &build) in (0..).zip(&history.founders) {
+        monitor.change(member, |it| {
+            *it = Standing {
+                belongs: true,
+                records: vec![build],
+            }
+        });
+    }
+    for index in 0..=lines.len() {
+        let line = (index < lines.len())
+            .then(|| lines.get(index))
+            .transpose()?;
+        monitor
+            .suspicions
+            .retain(|key, _| properties.contains(&key.0));
+        let lasting = monitor
+            .suspicions
+            .values()
+            .filter(|it| !monitor.are_close(it.1, line.and_then(|it| it.time)));
+        if let Some((seen, _)) = lasting.min_by_key(|it| it.0.line) {
+            return Ok(Some(seen.clone()));
+        }
+        line.inspect(|it| monitor.take(it));
+    }
+    Ok(None)
+}
+
+impl Monitor<'_> {
+    fn are_close(&self, one: Option<i64>, other: Option<i64>) -> bool {
+        // Lines are in order only to within the error, so those still to come may be that much earlier.
+        one.zip(other)
+            .is_some_and(|(one, other)| (one - other).abs() < 2 * self.history.clock_error)
+    }
+
+    fn series_of(&self, version: u32) -> Series {
+        self.history.versions[version as usize].series()
+    }
+
+    fn words(&self, build: Build) -> String {
+        format!(
+            "{}{}",
+            if build.flagged { "flagged " } else { "" },
+            self.history.versions[build.version as usize]
+        )
+    }
+
+    fn fits(&self, build: Build) -> bool {
+        let own = self.series_of(build.version);
+        let holds = |cluster| {
+            self.design.reaches(cluster, own)
+                || (build.flagged && self.design.follows(cluster, own))
+        };
+        self.versions.iter().any(|&it| holds(self.series_of(it)))
+    }
+
+    fn change(&mut self, member: u32, change: impl FnOnce(&mut Standing)) {
+        let sure_series = |own: &Self| {
+            let Standing { belongs, records } = &own.members[member as usize];
+            let first = own.series_of(records.first()?.version);
+            (*belongs && records.iter().all(|it| own.series_of(it.version) == first))
+                .then_some(first)
+        };
+        if let Some(series) = sure_series(self) {
+            self.series.entry(series).and_modify(|it| *it -= 1);
+            self.series.retain(|_, it| *it > 0);
+        }
+        change(&mut self.members[member as usize]);
+        if let Some(series) = sure_series(self) {
+            *self.series.entry(series).or_default() += 1;
+        }
+    }
+
+    fn suspect(&mut self, property: Property, member: u32, line: &Line, how: Option<String>) {
+        match how {
+            Some(how) => {
+                _ = self.suspicions.entry((property, member)).or_insert((
+                    Seen {
+                        line: line.number,
+                        property,
+                        how,
+                    },
+                    line.time,
+                ))
+            }
+            None => _ = self.suspicions.remove(&(property, member)),
+        }
+    }
+
+    fn take(&mut self, line: &Line) {
+        let (kind, build) = (line.fact.kind, line.fact.build);
+        let had_flag = line.member.is_some_and(|it| {
+            self.members[it as usize]
+                .records
+                .iter()
+                .any(|it| it.flagged)
+        });
+        if had_flag || matches!(kind, Kind::Pin | Kind::Unpin) || build.is_some_and(|it| it.flagged)
+        {
+            self.last_asked = line.time;
+            self.suspect(Property::NoUnaskedDowngrade, 0, line, None);
+        }
+        match (kind, line.member, build) {
+            (Kind::Started | Kind::Serving, Some(member), Some(build)) => {
+                let is_final = kind == Kind::Serving && self.design.fence_incarnations;
+                self.change(member, |it| {
+                    it.records.retain(|&it| !is_final && it != build);
+                    it.records.push(build);
+                    it.belongs |= kind == Kind::Serving;
+                });
+                if kind == Kind::Serving
+                    && !self.fits(build)
+                    && !self.are_close(self.last_move, line.time)
+                {
+                    let how = self.outside(member, "serves", build);
+                    self.suspect(Property::InsideWindow, member, line, Some(how));
+                }
+            }
+            (Kind::Expelled, Some(member), _) => {
+                self.change(member, |it| *it = Standing::default())
+            }
+            (Kind::Pin | Kind::Unpin, ..) => self.pin = build,
+            (Kind::ClusterVersion, _, Some(build)) if self.versions != [build.version] => {
+                self.move_to(build.version, line)
+            }
+            _ => return,
+        }
+        line.member.inspect(|&it| self.judge_record(it, line));
+        let series = Vec::from_iter(self.series.keys().copied());
+        let is_bounded = (series.len() <= 2 || self.design.window != Window::Series(1))
+            && series.iter().all(|&low| {
+                series
+                    .iter()
+                    .all(|&it| it < low || self.design.reaches(low, it))
+            });
+        let how = || {
+            format!(
+                "The members are on {}, which are too far apart.",
+                list(series.iter().map(|&it| self.design.series_name(it)))
+            )
+        };
+        self.suspect(Property::BoundedSkew, 0, line, (!is_bounded).then(how));
+    }
+
+    fn move_to(&mut self, version: u32, line: &Line) {
+        let (series, is_in_doubt) = (
+            self.series_of(version),
+            self.are_close(self.last_move, line.time),
+        );
+        let flags = self
+            .members
+            .iter()
+            .flat_map(|it| &it.records)
+            .filter(|it| it.flagged);
+        let is_asked = self.design.operator_bumps()
+            || self.are_close(self.last_asked, line.time)
+            || flags
+                .chain(&self.pin)
+                .any(|it| self.series_of(it.version) <= series);
+        let falls = !is_in_doubt && self.versions.iter().all(|&it| self.series_of(it) > series);
+        let how = format!(
+            "The cluster falls to {}, and no pin or flag asks for that.",
+            self.design.series_name(series)
+        );
+        self.suspicions
+            .retain(|key, _| key.0 != Property::InsideWindow);
+        self.suspect(
+            Property::NoUnaskedDowngrade,
+            0,
+            line,
+            (falls && !is_asked).then_some(how),
+        );
+        self.versions.retain(|&it| is_in_doubt && it != version);
+        self.versions.push(version);
+        self.last_move = line.time;
+        (0..self.members.len() as u32).for_each(|it| self.judge_record(it, line));
+    }
+
+    fn judge_record(&mut self, member: u32, line: &Line) {
+        let Standing { belongs, records } = &self.members[member as usize];
+        let stranded = records
+            .last()
+            .filter(|_| *belongs && !records.iter().any(|&it| self.fits(it)));
+        let how = stranded.map(|&it| self.outside(member, "is recorded at", it));
+        self.suspect(Property::NobodyStranded, member, line, how);
+    }
+
+    fn outside(&self, member: u32, verb: &str, build: Build) -> String {
+        let (name, version) = (
+            &self.history.names[member as usize],
+            self.versions[self.versions.len() - 1],
+        );
+        let version = &self.history.versions[version as usize];
+        format!(
+            "{name} {verb} {}, which is outside the window of cluster version {version}.",
+            self.words(build)
+        )
+    }
+}

@@ -1,0 +1,76 @@
+//! `skewgate export`.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use super::Exit;
+use super::args::SpecArgs;
+use super::files::{cannot_write, draft, has_text, is_free};
+use super::terminal::print;
+use crate::base::error::InputError;
+use crate::base::text::plain;
+use crate::tla::Export;
+
+/// Write a spec as a TLA+ module, to check with TLC or to extend
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:
+  skewgate export mine.toml --out tla
+  skewgate export --profile etcd-3.5 --members 2 --out tla")]
+pub struct ExportArgs {
+    /// The spec file [default: the profile]
+    #[arg(value_name = "SPEC")]
+    file: Option<PathBuf>,
+    #[command(flatten)]
+    spec: SpecArgs,
+    /// The directory for the .tla and .cfg files
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// Overwrite files that differ
+    #[arg(long)]
+    force: bool,
+}
+
+impl ExportArgs {
+    /// Runs the subcommand.
+    pub fn run(self) -> Result<Exit, InputError> {
+        let (source, spec) = self.spec.resolve(self.file.as_deref());
+        let Export {
+            name,
+            module,
+            config,
+        } = Export::new(&source, &spec?)?;
+        let files = [("tla", module), ("cfg", config)]
+            .map(|(extension, text)| (self.out.join(format!("{name}.{extension}")), text));
+        let changed = Vec::from_iter(files.iter().filter(|(path, text)| !has_text(path, text)));
+        if let Some((path, _)) = changed.iter().find(|it| !self.force && !is_free(&it.0)) {
+            return Err(InputError::new(
+                format!(
+                    "{} exists and differs, so nothing was written",
+                    path.display()
+                ),
+                "name another directory with --out, or overwrite it with --force",
+            ));
+        }
+        std::fs::create_dir_all(&self.out).map_err(|it| cannot_write(&self.out, &it))?;
+        for (path, text) in changed {
+            self.write(path, text)
+                .map_err(|it| cannot_write(path, &it))?;
+        }
+        let [module, config] = files.map(|it| plain(it.0.display()));
+        print(format!(
+            "{module}\n{config}\nTo check them, run this in that directory: java -cp tla2tools.jar tlc2.TLC -workers 2 {name}"
+        ))?;
+        Ok(Exit::AsExpected)
+    }
+
+    fn write(&self, path: &Path, text: &str) -> std::io::Result<()> {
+        let mut draft = draft(&self.out)?;
+        draft.write_all(text.as_bytes())?;
+        let saved = if self.force {
+            draft.persist(path)
+        } else {
+            draft.persist_noclobber(path)
+        };
+        Ok(saved.map(drop)?)
+    }
+}

@@ -1,0 +1,51 @@
+//! Takes a run that was made under one design through another.
+
+use super::{Protocol, Run, State, Step};
+
+impl Protocol {
+    /// Takes each of `steps` in turn, after as little of the protocol's own work as enables it, up to
+    /// `most_work` steps. Also gives those that no such work enables, which are left out.
+    pub(crate) fn adapt(
+        &self,
+        steps: impl IntoIterator<Item = Step>,
+        most_work: usize,
+    ) -> (Run, Vec<Step>) {
+        let (mut run, mut left_out) = (Run::new(self), Vec::new());
+        for step in steps {
+            let step = match step {
+                Step::Plan(it) | Step::Bump(it) if self.spec.operator_bumps() => Step::Bump(it),
+                Step::Bump(it) => Step::Plan(it),
+                other => other,
+            };
+            match self.way_to(run.last_state(), step, most_work) {
+                Some(way) => way.into_iter().for_each(|it| assert!(run.take(self, it))),
+                None => left_out.push(step),
+            }
+        }
+        (run, left_out)
+    }
+
+    /// Breadth first. It ends with `step`.
+    fn way_to(&self, from: &State, step: Step, most_work: usize) -> Option<Vec<Step>> {
+        const MOST_STATES: usize = 2_000;
+        let mut ways = vec![(*from, Vec::new())];
+        for next in 0..MOST_STATES {
+            let (state, way) = ways.get(next)?.clone();
+            if self.step(&state, step).is_some() {
+                return Some([way, vec![step]].concat());
+            }
+            if way.len() < most_work {
+                for work in self.enabled_work(&state) {
+                    let after = self.step(&state, work)?.state;
+                    // A bump that the run did not have would make it another run.
+                    if after.cluster_version == from.cluster_version
+                        && ways.iter().all(|it| it.0 != after)
+                    {
+                        ways.push((after, [&way[..], &[work]].concat()));
+                    }
+                }
+            }
+        }
+        None
+    }
+}

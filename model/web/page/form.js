@@ -1,0 +1,77 @@
+// The spec's form. A field keeps what the user put in it until that is applied, or is undone.
+
+import { byId, fill } from "./dom.js";
+
+/**
+ * @typedef {object} Setting
+ * @property {string} value
+ * @property {string | null} [options] The markup of a list's choices.
+ * @property {boolean} [isChanged] It differs from the profile.
+ * @property {boolean} [isOfProfile] The profile differs from the reference design in it.
+ * @property {boolean} [isHidden]
+ */
+
+/** @typedef {{ name: string, value: string }} Edit */
+
+const fields = /** @type {HTMLInputElement[]} */ ([...byId("switches").querySelectorAll("[name]")]);
+const homes = new Map(fields.map((field) => [field, field.closest("fieldset")]));
+
+/** @type {Record<string, Setting>} The spec on show. */
+let applied = {};
+
+/** @param {HTMLInputElement} field */
+function read(field) {
+  return field.type === "checkbox" ? String(field.checked) : field.value;
+}
+
+/**
+ * @param {HTMLInputElement} field
+ * @param {string} value
+ */
+function write(field, value) {
+  if (field.type === "checkbox") field.checked = value === "true";
+  else if (field.value !== value) field.value = value;
+  field.ariaInvalid = null;
+}
+
+/**
+ * @param {Record<string, Setting>} settings
+ * @param {Edit} [edit] The one that has just been applied.
+ */
+export function show(settings, edit) {
+  const isNewProfile = settings.profile.value !== applied.profile?.value;
+  for (const field of fields) {
+    const { value, options, isChanged, isOfProfile, isHidden } = settings[field.name];
+    const [row, own] = [/** @type {HTMLElement} */ (field.parentElement), read(field)];
+    const settled = edit?.name === field.name ? edit.value : (applied[field.name]?.value ?? own);
+    if (options) fill(field.id, options);
+    if (own === settled || own === value) write(field, value);
+    else if (options) field.value = own;
+    row.classList.toggle("overridden", Boolean(isChanged));
+    row.hidden = Boolean(isHidden) && !field.ariaInvalid;
+    const home = homes.get(field);
+    if (isNewProfile && home) (isOfProfile ? byId("profile-keys") : home).append(row);
+  }
+  applied = settings;
+}
+
+/** @param {Edit} edit */
+export function markRefused({ name }) {
+  byId(`key-${name}`).ariaInvalid = "true";
+}
+
+/** @returns {Edit[]} Those that the server has refused, and that are still in the form. */
+export function refused() {
+  return fields.filter((it) => it.ariaInvalid).map((it) => ({ name: it.name, value: read(it) }));
+}
+
+export function undoRefused() {
+  for (const field of fields.filter((it) => it.ariaInvalid)) write(field, applied[field.name].value);
+}
+
+/** @param {(edit: Edit) => void} apply */
+export function onEdit(apply) {
+  for (const field of fields) {
+    field.addEventListener("change", () => apply({ name: field.name, value: read(field) }));
+  }
+}
