@@ -22,7 +22,7 @@ jobs:
         with:
           # The last release is built from it, to test upgrades.
           fetch-depth: 0
-      - uses: mamba-org/setup-micromamba@v2
+      - uses: mamba-org/setup-micromamba@v3
         with:
           micromamba-binary-path: /usr/local/bin/micromamba
           init-shell: none
@@ -35,6 +35,14 @@ jobs:
     steps:
       - uses: actions/checkout@v5
       - run: rustup toolchain install 1.95 --profile minimal
-      - run: .ci/try-install path git
+      - run: .ci/try-install path git packages
         env:
           RUSTUP_TOOLCHAIN: "1.95"
+
+  action:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v5
+      - uses: ./
+      - run: skewgate check model/specs/reference.toml --format github
