@@ -1,18 +1,22 @@
 //! The task that runs migrations, on a log whose lead the test moves.
 
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use skewgate_reference::*;
 use tokio::sync::{mpsc, watch};
+use tokio::time::timeout;
 
 #[derive(Clone)]
 struct Seat {
     log: MemoryLog,
     leads: watch::Sender<bool>,
+    is_down: watch::Sender<bool>,
 }
 
 impl Log for Seat {
     async fn propose(&self, command: Command) -> Result<Outcome, LogError> {
+        self.is_down.subscribe().wait_for(|it| !it).await.unwrap();
         self.log
             .propose(Command::decode(&command.encode()).unwrap())
             .await
@@ -32,7 +36,7 @@ const SECOND: Series = Series::new(1, 2);
 
 struct Cluster {
     log: MemoryLog,
-    starts: [MemoryStartCounter; 2],
+    starts: [MemoryStartCounter; 3],
 }
 
 fn identity(member: usize) -> Identity {
@@ -53,8 +57,12 @@ impl Cluster {
     }
 
     async fn start(&self, member: usize, binary: Binary, migrations: Migrations) -> (Gate, Seat) {
-        let (log, leads) = (self.log.clone(), watch::Sender::new(member == 0));
-        let (seat, binary) = (Seat { log, leads }, migrations.declare(binary).unwrap());
+        let seat = Seat {
+            log: self.log.clone(),
+            leads: watch::Sender::new(member == 0),
+            is_down: watch::Sender::new(false),
+        };
+        let binary = migrations.declare(binary).unwrap();
         let gate = Gate::start(&seat, &self.starts[member], identity(member), binary)
             .await
             .unwrap();
@@ -165,6 +173,25 @@ async fn another_member_runs_what_the_leader_lacks_even_if_it_is_declared_after_
     let migrations = Migrations::new().with(FIRST, |_| async { Ok(()) });
     let (gate, _seat) = cluster.start(1, binary("1.1.1"), migrations).await;
     gate.wait_until_migrated(FIRST).await.unwrap();
+}
+
+#[tokio::test(start_paused = true)]
+async fn what_the_leader_lacks_passes_from_a_runner_that_is_down_but_not_from_a_slow_one() {
+    const AGES: Duration = Duration::from_secs(600);
+    let (cluster, (begins, mut begun)) = (Cluster::of(3).await, mpsc::unbounded_channel());
+    let migrations = Migrations::new().with(FIRST, move |attempt| {
+        begins.send(attempt.lease().member()).unwrap();
+        std::future::pending()
+    });
+    let seats = [
+        cluster.start(0, binary("1.1.0"), Migrations::new()).await,
+        cluster.start(1, binary("1.1.0"), migrations.clone()).await,
+        cluster.start(2, binary("1.1.0"), migrations).await,
+    ];
+    let first = begun.recv().await.unwrap();
+    assert!(timeout(AGES, begun.recv()).await.is_err());
+    seats[first as usize].1.is_down.send_replace(true);
+    assert_eq!(timeout(AGES, begun.recv()).await, Ok(Some(3 - first)));
 }
 
 #[tokio::test(start_paused = true)]

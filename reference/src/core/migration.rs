@@ -43,6 +43,8 @@ pub struct Progress {
     pub total: u64,
     /// Why its last attempt failed, until it gets further or finishes.
     pub error: Option<String>,
+    /// Counts a turn's reports, so that one with no news still shows that the runner is up.
+    pub(crate) number: u64,
 }
 
 /// The lowest migration that the cluster version has reached, and that has not finished.

@@ -74,7 +74,12 @@ impl Event {
             ),
             Command::BeginMigration(lease) => migration("begin-migration", lease, "is run"),
             Command::FinishMigration(lease) => migration("finish-migration", lease, "is finished"),
-            Command::ReportMigration(lease, Progress { done, total, error }) => {
+            Command::ReportMigration(
+                lease,
+                Progress {
+                    done, total, error, ..
+                },
+            ) => {
                 let news = match error {
                     Some(error) => format!("has failed with {error:?}, and is tried again"),
                     None => format!("is at {done} of {total}"),

@@ -10,7 +10,7 @@ use std::task::Poll;
 use std::time::Duration;
 
 use tokio::sync::watch;
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 
 use super::backoff::Backoff;
 use super::error::Error;
@@ -20,10 +20,15 @@ use super::submit::submit;
 use crate::core::binary::{Binary, MigrationError};
 use crate::core::command::Command;
 use crate::core::migration::{Lease, PendingMigration, Progress};
+use crate::core::registry::Registry;
 use crate::core::version::Series;
 
 /// How long the others leave a migration to the leader, whose binary may lack it.
 const LEADERS_HEAD_START: Duration = Duration::from_secs(2);
+const BETWEEN_HEARTBEATS: Duration = Duration::from_secs(2);
+/// How long a runner may be silent, for each turn so far. It grows so that a migration that blocks
+/// its thread still gets to finish.
+const LONGEST_SILENCE: Duration = Duration::from_secs(10);
 /// Each report is an entry in the log.
 const BETWEEN_REPORTS: Duration = Duration::from_millis(200);
 const LONGEST_ERROR_BYTES: usize = 1024;
@@ -168,19 +173,18 @@ impl Migrations {
     async fn next_to_claim(&self, log: &impl Log) -> Result<PendingMigration, Error> {
         let (mut registry, mut is_leader) = (log.registry(), log.is_leader());
         loop {
-            let pending = registry.borrow_and_update().pending_migration();
-            let pending = pending.filter(|it| self.0.contains_key(&it.series));
+            let seen = vacancy(&registry.borrow_and_update());
             let leads = *is_leader.borrow_and_update();
-            let change = match pending {
-                Some(pending) if leads => return Ok(pending),
-                pending => tokio::select! {
+            let change = match seen.clone().filter(|it| self.0.contains_key(&it.0.series)) {
+                Some((pending, _)) if leads => return Ok(pending),
+                own => tokio::select! {
                     biased;
-                    change = registry.changed() => change,
+                    change = async { registry.wait_for(|it| vacancy(it) != seen).await.map(drop) } => change,
                     change = is_leader.changed() => change,
                     Some(pending) = async {
-                        let unclaimed = pending.filter(|it| it.lease.is_none())?;
-                        sleep(LEADERS_HEAD_START).await;
-                        Some(unclaimed)
+                        let (pending, after) = own?;
+                        sleep(after?).await;
+                        Some(pending)
                     } => return Ok(pending),
                 },
             };
@@ -211,8 +215,17 @@ impl Migrations {
             }
         };
         let report = async {
-            while reports.changed().await.is_ok() {
-                let progress = reports.borrow_and_update().clone();
+            let registry = log.registry();
+            for number in 1.. {
+                while timeout(BETWEEN_HEARTBEATS, reports.changed())
+                    .await
+                    .is_err()
+                    && all_have(&registry.borrow(), lease.series)
+                {}
+                let progress = Progress {
+                    number,
+                    ..reports.borrow_and_update().clone()
+                };
                 is_accepted(log, Command::ReportMigration(lease, progress)).await?;
                 sleep(BETWEEN_REPORTS).await;
             }
@@ -226,6 +239,24 @@ impl Migrations {
         is_accepted(log, Command::FinishMigration(lease)).await?;
         std::future::pending().await
     }
+}
+
+/// The pending migration, and how long it must stay as it is before a follower claims it.
+fn vacancy(registry: &Registry) -> Option<(PendingMigration, Option<Duration>)> {
+    let pending = registry.pending_migration()?;
+    let after = match pending.lease {
+        None => Some(LEADERS_HEAD_START),
+        Some(_) if all_have(registry, pending.series) => None,
+        Some(lease) => Some(LONGEST_SILENCE.mul_f64(lease.turn as f64)),
+    };
+    Some((pending, after))
+}
+
+/// If so, any leader takes over from a runner that has gone down, and nobody else need watch for that.
+fn all_have(registry: &Registry, series: Series) -> bool {
+    registry
+        .retained()
+        .all(|it| it.binary.migrations.contains(&series))
 }
 
 async fn is_accepted(log: &impl Log, command: Command) -> Result<bool, Error> {
