@@ -446,7 +446,10 @@ fn github_gets_an_annotation_and_a_summary_in_which_names_stay_text() {
     let mut command = sandbox.command(&format!(
         "check '{NAME}' safe.toml bad.toml --format github"
     ));
-    let log = common::Output::of(command.env("GITHUB_STEP_SUMMARY", "summary"), 2).stdout;
+    let output = common::Output::of(command.env("GITHUB_STEP_SUMMARY", "summary"), 2);
+    // The runner obeys commands there too.
+    assert_eq!(output.stderr, "");
+    let log = output.stdout;
     let commands = Vec::from_iter(
         log.lines()
             .filter(|it| it.trim_start().starts_with("::error")),

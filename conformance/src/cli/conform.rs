@@ -3,9 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use skewgate_model::cli::{
-    self, Exit, Format, LimitArgs, SpecArgs, parse_duration, print, print_error,
-};
+use skewgate_model::cli::{self, Exit, Format, LimitArgs, SpecArgs, parse_duration, print};
 use skewgate_model::words::pick;
 use skewgate_model::{InputError, Trace};
 
@@ -119,7 +117,7 @@ impl ConformArgs {
 
     /// A CI system that finds no report may show nothing at all.
     fn report_bad_input(&self, error: &InputError) -> Result<Exit, InputError> {
-        let exit = print_error(error);
+        let exit = self.format.note_error(error);
         let file = self.file.as_ref().or(self.trace.as_ref());
         let name = file.map_or("conform".to_owned(), |it| it.display().to_string());
         match self.format {

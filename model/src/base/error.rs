@@ -52,9 +52,14 @@ impl InputError {
     /// Points at a whole line, and says so in the message.
     #[cfg(feature = "cli")]
     pub(crate) fn at_line(mut self, line: usize) -> Self {
-        self.0.message = format!("line {line}: {}", self.0.message);
+        self.0.message = self.message_at(line);
         self.0.line = Some(line);
         self
+    }
+
+    #[cfg(feature = "cli")]
+    fn message_at(&self, line: usize) -> String {
+        format!("line {line}: {}", self.0.message)
     }
 
     #[cfg(feature = "cli")]
@@ -67,7 +72,7 @@ impl InputError {
     #[cfg(feature = "cli")]
     pub(crate) fn message_with_line(&self) -> String {
         match self.line_of_span() {
-            Some(line) => self.clone().at_line(line).0.message,
+            Some(line) => self.message_at(line),
             None => self.0.message.clone(),
         }
     }

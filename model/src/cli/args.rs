@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::fmt::Display;
 use std::fs::File;
 use std::io::Write;
 use std::num::NonZeroUsize;
@@ -16,6 +17,7 @@ use super::terminal::{print, print_note};
 use crate::base::budget::Budget;
 use crate::base::error::InputError;
 use crate::check::CheckOptions;
+use crate::report::exit::Exit;
 use crate::report::{github, junit};
 use crate::spec::{Profile, Spec, assignment};
 
@@ -34,6 +36,20 @@ pub enum Format {
 }
 
 impl Format {
+    /// Prints on standard error what the results say too. GitHub would show it twice, and would obey
+    /// any workflow command that a user's text put in it.
+    pub(super) fn note(self, text: impl Display) {
+        if self != Self::Github {
+            print_note(text);
+        }
+    }
+
+    /// For bad input that the results go on to report.
+    pub fn note_error(self, error: &InputError) -> Exit {
+        self.note(error);
+        Exit::BadInput
+    }
+
     /// Prints `suites` for a CI system.
     pub fn print_suites(self, suites: Vec<TestSuite>) -> Result<(), InputError> {
         if self != Self::Github {

@@ -121,7 +121,7 @@ impl AuditArgs {
                 .format
                 .print_suites(vec![junit::bad_input(spec, history, error)]),
         }?;
-        Ok(print_error(error))
+        Ok(self.format.note_error(error))
     }
 }
 

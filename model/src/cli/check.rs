@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use quick_junit::TestSuite;
 
 use super::args::{Format, LimitArgs, SpecArgs, parse_name};
-use super::terminal::{print, print_error, print_note};
+use super::terminal::{print, print_error};
 use super::{TraceDir, stop_when_interrupted, with_progress};
 use crate::base::error::InputError;
 use crate::base::property::{Property, Verdict};
@@ -123,7 +123,7 @@ impl CheckArgs {
                     exits.push(exit);
                 }
                 Err(error) => {
-                    let exit = print_error(&error);
+                    let exit = self.format.note_error(&error);
                     exits.push(if is_left_out { Exit::NoAnswer } else { exit });
                     match self.format {
                         Format::Text => {}
@@ -170,7 +170,9 @@ impl CheckArgs {
             }
             if !is_text {
                 let (name, shape) = (plain(name), text::shape(run));
-                return print_note(format_args!("{name}: {property} is violated: {shape}"));
+                return self
+                    .format
+                    .note(format_args!("{name}: {property} is violated: {shape}"));
             }
             let path = saved.get(&property).map(PathBuf::as_path);
             if let Err(error) = print(stories.tell(protocol, run, result, path)) {
@@ -217,7 +219,7 @@ impl CheckArgs {
             }
         }
         for warning in report.warnings().iter().filter(|_| !is_text) {
-            print_note(format_args!("warning: {name}: {warning}"));
+            self.format.note(format_args!("warning: {name}: {warning}"));
         }
         let exit = exit.max(report.exit());
         Ok((report, exit))
