@@ -1,5 +1,6 @@
 //! Holds what a real system logged to a design. `docs/audit.md` says what is inferred, and why.
 
+mod effort;
 mod epoch;
 mod history;
 mod inference;

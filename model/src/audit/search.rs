@@ -10,6 +10,7 @@ use std::rc::Rc;
 use foldhash::fast::FixedState;
 use hashbrown::{HashMap, HashSet};
 
+use super::effort::Effort;
 use super::epoch::Epoch;
 use super::history::History;
 use super::inference::{Candidate, Moment, Scope};
@@ -21,44 +22,6 @@ use crate::base::error::InputError;
 use crate::base::property::Property;
 use crate::spec::Spec;
 
-#[derive(Clone, Copy)]
-struct Effort {
-    /// How many orders of the lines to keep.
-    orders: usize,
-    runs: usize,
-    /// How many checkpoints to go back by, or `None` for the last level from which nothing was left out.
-    back: Option<usize>,
-}
-
-const EFFORTS: [Effort; 5] = [
-    Effort {
-        orders: 1,
-        runs: 24,
-        back: Some(0),
-    },
-    Effort {
-        orders: 16,
-        runs: 400,
-        back: Some(1),
-    },
-    Effort {
-        orders: 300,
-        runs: 4_000,
-        back: Some(6),
-    },
-    Effort {
-        orders: 300,
-        runs: 40_000,
-        back: Some(0),
-    },
-    Effort {
-        orders: usize::MAX,
-        runs: 300_000,
-        back: None,
-    },
-];
-/// How many of them are over soon enough to need no limit on states.
-const QUICK_EFFORTS: usize = 3;
 const LINES_BETWEEN_CHECKPOINTS: usize = 32;
 const CHECKPOINTS: usize = 8;
 /// What each later effort may visit, unless `--max-states` says otherwise.
@@ -96,30 +59,30 @@ pub(super) fn explain(
         .unwrap_or(MOST_STATES);
     let (first_epoch, mut level) = (start.epoch.clone(), Rc::new(start));
     let (mut whole, mut checkpoints) = (level.clone(), VecDeque::<Rc<Level>>::new());
-    let (mut effort, mut stuck_at) = (0, 0);
+    let (mut tries, mut stuck_at) = (0, 0);
     loop {
         let index = level.furthest().expect("a level has a sound run").first;
         if index == search.history.lines.len() {
             return search.conclude((&first_epoch, &level), None, audit).map(Ok);
         }
         let line = search.history.lines.get(index.max(stuck_at))?.number;
-        if level.count.is_multiple_of(16) || effort > 0 {
+        if level.count.is_multiple_of(16) || tries > 0 {
             budget.report(level.count, search.history.lines.len());
             if let Some(limit) = budget.spent() {
                 return Ok(Err(Obstacle::Limit { line, limit }));
             }
         }
         if index > stuck_at {
-            effort = 0;
+            tries = 0;
         }
-        let is_last_effort = effort + 1 == EFFORTS.len();
-        let Some(next) = search.advance(&mut level, EFFORTS[effort])? else {
+        let effort = Effort::IN_ORDER[tries];
+        let Some(next) = search.advance(&mut level, effort)? else {
             return Ok(Err(Obstacle::TooManyReleases { line }));
         };
-        let is_too_long = effort >= QUICK_EFFORTS && search.visited > most_states;
-        if is_too_long || (is_last_effort && !next.is_whole) {
+        let is_too_long = !effort.is_quick && search.visited > most_states;
+        if effort.is_full() && (is_too_long || !next.is_whole) {
             return Ok(Err(Obstacle::TooManyRuns { line }));
-        } else if next.furthest().is_some() {
+        } else if next.furthest().is_some() && !is_too_long {
             level = Rc::new(next);
             if level.is_whole {
                 whole = level.clone();
@@ -128,7 +91,7 @@ pub(super) fn explain(
                 checkpoints.truncate(CHECKPOINTS);
                 checkpoints.push_front(level.clone());
             }
-        } else if next.is_whole {
+        } else if next.is_whole && !is_too_long {
             // It had no slot at the time when it might have passed its check.
             let fact = search.history.lines.get(index)?.fact;
             if fact.is_newcomer && fact.kind == Kind::Serving && level.epoch.protocol.joins_race() {
@@ -137,7 +100,7 @@ pub(super) fn explain(
             // A run that broke a property at a later line, taken early, may yet explain this one.
             let mut next = Rc::new(next);
             while !next.orders.is_empty() && !next.orders.iter().any(|it| it.has_taken(index)) {
-                let Some(later) = search.advance(&mut next, EFFORTS[EFFORTS.len() - 1])? else {
+                let Some(later) = search.advance(&mut next, Effort::FULL)? else {
                     return Ok(Err(Obstacle::TooManyReleases { line }));
                 };
                 if !later.is_whole || search.visited > most_states {
@@ -149,8 +112,10 @@ pub(super) fn explain(
                 .conclude((&first_epoch, &level), Some(&next), audit)
                 .map(Ok);
         } else {
-            (effort, stuck_at, search.visited) = (effort + 1, stuck_at.max(index), 0);
-            let checkpoint = EFFORTS[effort].back.and_then(|it| checkpoints.get(it));
+            (tries, stuck_at, search.visited) = (tries + 1, stuck_at.max(index), 0);
+            let checkpoint = Effort::IN_ORDER[tries]
+                .back
+                .and_then(|it| checkpoints.get(it));
             level = checkpoint
                 .filter(|it| it.count > whole.count)
                 .unwrap_or(&whole)
@@ -452,7 +417,7 @@ impl Search<'_> {
                             .filter(|it| Some(it.1.release) < target)
                             .count()
                     };
-                    let ways = self.closure(&level.epoch, order, &line, EFFORTS[2].runs);
+                    let ways = self.closure(&level.epoch, order, &line, Effort::MODERATE.runs);
                     let nearest = ways
                         .iter()
                         .filter(|it| it.fault.is_none())
