@@ -200,9 +200,58 @@ fn only_lines_that_are_close_in_time_and_about_different_members_change_places()
 }
 
 #[test]
+fn logs_that_are_joined_in_any_order_get_the_verdict_of_their_times() {
+    for (code, logs) in [
+        (
+            1,
+            [
+                "serving db-1 24.8.1 @01; expelled db-3 @30; cluster-version 24.8.1 @30.2",
+                "serving db-2 24.8.1 @05",
+                "serving db-3 24.9.1 @10",
+            ],
+        ),
+        (
+            0,
+            [
+                "serving db-1 24.8.1 @01; expelled db-3 @30; cluster-version 24.8.1 @40",
+                "serving db-2 24.8.1 @05",
+                "serving db-3 24.7.1 @10",
+            ],
+        ),
+        (
+            0,
+            [
+                "serving db-1 24.8.1 @01; serving db-2 24.8.1 @03",
+                "serving db-3 24.7.1 @05",
+                "serving db-3 24.8.1 @10; cluster-version 24.8.1 @15",
+            ],
+        ),
+        (
+            1,
+            [
+                "serving db-1 24.8.1 @01; serving db-2 24.8.1 @03",
+                "serving db-3 24.8.1 @05; serving db-3 24.7.1 @04.5",
+                "cluster-version 24.8.1 @15",
+            ],
+        ),
+    ] {
+        for order in [
+            [0, 1, 2],
+            [0, 2, 1],
+            [1, 0, 2],
+            [1, 2, 0],
+            [2, 0, 1],
+            [2, 1, 0],
+        ] {
+            audit(code, "", &history(&order.map(|it| logs[it]).join(";")));
+        }
+    }
+}
+
+#[test]
 fn a_history_reads_the_same_however_it_was_saved() {
     let clean = history("serving db-1 24.8.1 @01; serving db-2 24.8.1").replace("01Z", "01+0000");
-    let windows = format!("\u{feff}{}\r\n", clean.replace('\n', "\r\n"));
+    let windows = format!("\u{feff}{}\r\n", clean.replace('\n', "\r\n\u{feff}"));
     let sandbox = Sandbox::new()
         .with("windows", &windows)
         .with("spec.toml", "profile = 'reference'");
@@ -268,6 +317,65 @@ fn a_cluster_too_large_to_explain_is_still_checked_for_safety() {
         [&report["line"], &report["complete"]],
         [&json!(3), &json!(false)]
     );
+}
+
+#[test]
+fn a_large_cluster_is_unsafe_only_if_a_member_surely_served_through_the_bump() {
+    let members = Value::from_iter((1..=11).map(|it| (format!("db-{it}"), "24.7.1")));
+    let begin = json!({ "event": "begin", "version": "24.7.1", "members": members }).to_string();
+    let upgrades = String::from_iter((2..=11).map(|it| format!("serving db-{it} 24.8.1;")));
+    for (code, events) in [
+        (1, "cluster-version 24.8.1"),
+        (
+            1,
+            "serving db-1 24.8.1; serving db-1 24.7.1; cluster-version 24.8.1",
+        ),
+        (1, "cluster-version 24.8.1 @10; stopped db-1 @20"),
+        (3, "cluster-version 24.8.1 @10; stopped db-1 @10.5"),
+        (3, "cluster-version 24.8.1 @10; expelled db-1 @10.5"),
+        (3, "stopped db-1; cluster-version 24.8.1"),
+        (3, "cluster-version 24.8.1; serving db-1 24.8.1"),
+    ] {
+        let large = history(&format!("{upgrades} {events}")).replace(BEGIN, &begin);
+        let report = audit(code, "--set nobody-stranded=ignored", &large);
+        assert_eq!(
+            report["violated"] == json!(["inside-window"]),
+            code == 1,
+            "{events}"
+        );
+    }
+}
+
+#[test]
+fn what_an_audit_cannot_use_is_refused_and_not_judged() {
+    let first = |it| history("unpin").replace(r#""db-1": "24.7.1""#, it);
+    let flagged = first(r#""db-1": {"version": "24.6.1", "flagged": true}"#);
+    for (flags, history, cause, fix) in [
+        (
+            "--members 2",
+            history("unpin"),
+            "from the history",
+            "leave out",
+        ),
+        (
+            "--profile kafka",
+            history("unpin"),
+            "not one of the releases",
+            "--set releases=",
+        ),
+        (
+            "--set disk-upgrade=start",
+            flagged,
+            "its disk",
+            "begin the history before",
+        ),
+    ] {
+        let report = audit(2, flags, &history);
+        assert_says(report["error"].as_str().unwrap(), cause);
+        assert_says(report["help"].as_str().unwrap(), fix);
+    }
+    let null = first(r#""db-1": {"version": "24.7.1", "flagged": null}"#);
+    assert_concludes(&audit(1, "", &null), "no line has set one");
 }
 
 #[test]

@@ -13,18 +13,32 @@ use crate::base::budget::Budget;
 use crate::base::error::InputError;
 use crate::base::text::quoted;
 use crate::base::version::{Series, Version};
-use crate::spec::{Granularity, MAX_SLOTS, Spec};
+use crate::spec::{DiskUpgrade, Granularity, MAX_SLOTS, Spec};
 
 const MAX_LINE_MIB: u64 = 1;
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// What all of one member's lines come to.
 #[derive(Clone, Default)]
 struct Career {
     lines: usize,
-    latest_time: Option<i64>,
     has_served: bool,
     /// Whether its last start has no answer, and so may have been recorded.
     is_starting: bool,
+}
+
+impl Career {
+    fn add(&mut self, kind: Kind) {
+        self.lines += 1;
+        match kind {
+            Kind::Started => self.is_starting = true,
+            Kind::Refused => self.is_starting = false,
+            Kind::Serving | Kind::Expelled => {
+                (self.has_served, self.is_starting) = (kind == Kind::Serving, false)
+            }
+            _ => {}
+        }
+    }
 }
 
 pub(super) struct History {
@@ -46,7 +60,8 @@ pub(super) struct History {
     pub(super) first_lines: [Option<Next>; MAX_SLOTS],
     /// The index of the last line that moves the cluster to each version.
     pub(super) last_moves: BTreeMap<Version, usize>,
-    careers: Vec<Career>,
+    /// The time of the line last read about each member's processes.
+    last_times: Vec<Option<i64>>,
     name_places: HashMap<String, u32>,
     version_places: BTreeMap<Version, u32>,
     /// The lowest binary of each series.
@@ -73,7 +88,7 @@ impl History {
             tenants: Vec::new(),
             first_lines: [None; MAX_SLOTS],
             last_moves: BTreeMap::new(),
-            careers: Vec::new(),
+            last_times: Vec::new(),
             name_places: HashMap::new(),
             version_places: BTreeMap::new(),
             stand_ins: BTreeMap::new(),
@@ -128,10 +143,15 @@ impl History {
             let message = format!("it is longer than the limit of {MAX_LINE_MIB} MiB");
             return Err(InputError::new(message, "write one event on each line"));
         }
-        if bytes.trim_ascii().is_empty() {
+        // Of logs that were joined, each may have begun with one.
+        let bytes = bytes
+            .strip_prefix(BYTE_ORDER_MARK)
+            .unwrap_or(bytes)
+            .trim_ascii();
+        if bytes.is_empty() {
             return Ok(());
         }
-        let fields = Fields::parse(bytes.trim_ascii())?;
+        let fields = Fields::parse(bytes)?;
         let (kind, time) = (fields.kind()?, fields.time()?);
         self.events += 1;
         if (kind == Kind::Begin) != (self.events == 1) {
@@ -177,10 +197,19 @@ impl History {
                     "keep one of them",
                 ));
             }
+            let is_downgraded = binary.1 && binary.0.series() < version.series();
+            if is_downgraded && design.disk_upgrade != DiskUpgrade::Never {
+                return Err(InputError::new(
+                    format!(
+                        "{} begins below the cluster version, and no line says how its disk came to allow that",
+                        quoted(&name)
+                    ),
+                    "begin the history before that member started",
+                ));
+            }
             let build = self.build(binary, true);
             self.founders.push(build);
         }
-        self.careers.iter_mut().for_each(|it| it.has_served = true);
         let first = self.build((self.moved_to(design, &version), false), false);
         self.first_version = first.version;
         for (member, build) in (0..).zip(self.founders.clone()).filter(|it| it.1 != first) {
@@ -207,7 +236,7 @@ impl History {
             self.name_places
                 .insert(name.to_owned(), self.names.len() as u32);
             self.names.push(name.to_owned());
-            self.careers.push(Career::default());
+            self.last_times.push(None);
             self.names.len() as u32 - 1
         })
     }
@@ -240,22 +269,14 @@ impl History {
         build: Option<Build>,
         mut time: Option<i64>,
     ) -> Result<(), InputError> {
-        if let Some(career) = member.map(|it| &mut self.careers[it as usize]) {
-            career.lines += 1;
-            // One member's lines keep their order, even if its clock is set back.
-            time = time.map(|it| {
-                *career
-                    .latest_time
-                    .insert(it.max(career.latest_time.unwrap_or(it)))
-            });
-            match kind {
-                Kind::Started => career.is_starting = true,
-                Kind::Refused => career.is_starting = false,
-                Kind::Serving | Kind::Expelled => {
-                    (career.has_served, career.is_starting) = (kind == Kind::Serving, false)
-                }
-                _ => {}
+        // Close lines about one member keep their order, even if its clock is set back. An expel is
+        // logged by others, and so may stand anywhere among them.
+        if let Some((member, time)) = member.zip(time.as_mut()).filter(|_| kind != Kind::Expelled) {
+            let last = self.last_times[member as usize].get_or_insert(*time);
+            if !(0..self.clock_error).contains(&(*last - *time)) {
+                *last = *time;
             }
+            *time = *last;
         }
         let fact = Fact {
             kind,
@@ -269,6 +290,7 @@ impl History {
             member,
             slot: None,
             may_repeat: false,
+            is_replaced: false,
             next: None,
         })
     }
@@ -295,6 +317,20 @@ impl History {
         self.lines.revise(false, |index, line| *line = all[index])
     }
 
+    fn careers(&mut self) -> Result<Vec<Career>, InputError> {
+        let mut careers = vec![Career::default(); self.names.len()];
+        for founder in &mut careers[..self.founders.len()] {
+            founder.has_served = true;
+        }
+        for index in 0..self.lines.len() {
+            let line = self.lines.get(index)?;
+            if let Some(member) = line.member {
+                careers[member as usize].add(line.fact.kind);
+            }
+        }
+        Ok(careers)
+    }
+
     /// A member has a slot from its first line to its last, and for good if it may still belong then.
     fn give_slots(&mut self, design: &Spec) -> Result<(), InputError> {
         let as_moved_to = self
@@ -307,6 +343,7 @@ impl History {
             self.obstacle = Some(Obstacle::TooManyMembers { line: 1 });
             return Ok(());
         }
+        let mut careers = self.careers()?;
         let mut slots: HashMap<u32, u8> = self.tenants.iter().map(|&it| (it, it as u8)).collect();
         let (mut free, mut is_unpinned) = (VecDeque::new(), false);
         let (mut had_process, mut is_expelled) = ([true; MAX_SLOTS], [false; MAX_SLOTS]);
@@ -355,7 +392,7 @@ impl History {
                 Kind::Expelled => std::mem::replace(is_expelled, true),
                 kind => std::mem::replace(had_process, *had_process || kind != Kind::Stopped),
             };
-            let career = &mut self.careers[member as usize];
+            let career = &mut careers[member as usize];
             career.lines -= 1;
             if career.lines == 0
                 && !career.has_served

@@ -9,7 +9,7 @@ use strum::VariantArray;
 
 use crate::base::error::InputError;
 use crate::base::names::pick;
-use crate::base::text::{quoted, shortened};
+use crate::base::text::{list, quoted, shortened};
 use crate::base::version::Version;
 use crate::spec::{Spec, member_name};
 
@@ -78,6 +78,9 @@ pub(super) struct Line {
     pub(super) slot: Option<u8>,
     /// Whether the process, member or pin that it ends may have ended already, by what earlier lines say.
     pub(super) may_repeat: bool,
+    /// Whether the member's next process follows with no `stopped`, so that this one may have crashed at
+    /// any time. Only the monitor fills it in.
+    pub(super) is_replaced: bool,
     pub(super) next: Option<Next>,
 }
 
@@ -119,6 +122,7 @@ fn binary(
     version: Option<&Value>,
     flagged: Option<&Value>,
 ) -> Result<Named, InputError> {
+    let flagged = flagged.filter(|it| !it.is_null());
     let flagged = flagged.map_or(Some(false), Value::as_bool);
     let flagged = flagged.ok_or_else(|| {
         InputError::new(
@@ -126,7 +130,15 @@ fn binary(
             "write true or false, without quotes",
         )
     })?;
-    Ok((design.version_named(text(version, "version")?)?, flagged))
+    let version = design.version_named(text(version, "version")?);
+    let version = version.map_err(|it| match design.lists_releases() {
+        true => InputError::new(
+            it.message(),
+            format!("this spec lists its releases, so give it yours, lowest first, as in --set releases=A,B,C. It has {}", list(&design.releases)),
+        ),
+        false => it,
+    })?;
+    Ok((version, flagged))
 }
 
 impl Fields {
@@ -171,7 +183,8 @@ impl Fields {
             .and_then(|it| As::<Map<Same, Same>>::deserialize(it).ok());
         let members = members.filter(|it| !it.is_empty());
         let help = r#"name each with its version, as in "members": {"db-1": "24.7.1"}"#;
-        let members = members.ok_or_else(|| InputError::new("`begin` has no members", help))?;
+        let members =
+            members.ok_or_else(|| InputError::new("`begin` needs an object of `members`", help))?;
         let mut founders = Vec::new();
         for (name, it) in members {
             founders.push((

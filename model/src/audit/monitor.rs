@@ -18,6 +18,8 @@ struct Standing {
     belongs: bool,
     /// What its record may be: the binary that last served, or any that has started since.
     records: Vec<Build>,
+    /// What it surely serves as.
+    running: Option<Build>,
 }
 
 struct Monitor<'a> {
@@ -33,7 +35,7 @@ struct Monitor<'a> {
     /// When a pin or a flag last went.
     last_asked: Option<i64>,
     /// By property and member, what has been so since some time.
-    suspicions: BTreeMap<(Property, u32), (Seen, Option<i64>)>,
+    suspicions: BTreeMap<(Property, Option<u32>), (Seen, Option<i64>)>,
 }
 
 pub(super) fn first_violation(
@@ -42,6 +44,13 @@ pub(super) fn first_violation(
     properties: &[Property],
 ) -> Result<Option<Seen>, InputError> {
     let mut lines = std::mem::replace(&mut history.lines, super::spool::Spool::new());
+    let mut is_replaced = vec![false; history.names.len()];
+    lines.revise(true, |_, line| {
+        if let Some(member) = line.member.filter(|_| line.fact.kind != Kind::Expelled) {
+            let has_binary = line.fact.kind.has_binary();
+            line.is_replaced = std::mem::replace(&mut is_replaced[member as usize], has_binary);
+        }
+    })?;
     let mut monitor = Monitor {
         design,
         history,
@@ -58,6 +67,7 @@ pub(super) fn first_violation(
             *it = Standing {
                 belongs: true,
                 records: vec![build],
+                running: (!is_replaced[member as usize]).then_some(build),
             }
         });
     }
@@ -110,7 +120,9 @@ impl Monitor<'_> {
 
     fn change(&mut self, member: u32, change: impl FnOnce(&mut Standing)) {
         let sure_series = |own: &Self| {
-            let Standing { belongs, records } = &own.members[member as usize];
+            let Standing {
+                belongs, records, ..
+            } = &own.members[member as usize];
             let first = own.series_of(records.first()?.version);
             (*belongs && records.iter().all(|it| own.series_of(it.version) == first))
                 .then_some(first)
@@ -125,7 +137,13 @@ impl Monitor<'_> {
         }
     }
 
-    fn suspect(&mut self, property: Property, member: u32, line: &Line, how: Option<String>) {
+    fn suspect(
+        &mut self,
+        property: Property,
+        member: Option<u32>,
+        line: &Line,
+        how: Option<String>,
+    ) {
         match how {
             Some(how) => {
                 _ = self.suspicions.entry((property, member)).or_insert((
@@ -152,7 +170,7 @@ impl Monitor<'_> {
         if had_flag || matches!(kind, Kind::Pin | Kind::Unpin) || build.is_some_and(|it| it.flagged)
         {
             self.last_asked = line.time;
-            self.suspect(Property::NoUnaskedDowngrade, 0, line, None);
+            self.suspect(Property::NoUnaskedDowngrade, None, line, None);
         }
         match (kind, line.member, build) {
             (Kind::Started | Kind::Serving, Some(member), Some(build)) => {
@@ -161,15 +179,18 @@ impl Monitor<'_> {
                     it.records.retain(|&it| !is_final && it != build);
                     it.records.push(build);
                     it.belongs |= kind == Kind::Serving;
+                    it.running = (kind == Kind::Serving && !line.is_replaced).then_some(build);
                 });
                 if kind == Kind::Serving
                     && !self.fits(build)
                     && !self.are_close(self.last_move, line.time)
                 {
                     let how = self.outside(member, "serves", build);
-                    self.suspect(Property::InsideWindow, member, line, Some(how));
+                    // Under no member, since a stop does not undo it.
+                    self.suspect(Property::InsideWindow, None, line, Some(how));
                 }
             }
+            (Kind::Stopped, Some(member), _) => self.change(member, |it| it.running = None),
             (Kind::Expelled, Some(member), _) => {
                 self.change(member, |it| *it = Standing::default())
             }
@@ -179,7 +200,7 @@ impl Monitor<'_> {
             }
             _ => return,
         }
-        line.member.inspect(|&it| self.judge_record(it, line));
+        line.member.inspect(|&it| self.judge_member(it, line));
         let series = Vec::from_iter(self.series.keys().copied());
         let is_bounded = (series.len() <= 2 || self.design.window != Window::Series(1))
             && series.iter().all(|&low| {
@@ -193,7 +214,7 @@ impl Monitor<'_> {
                 list(series.iter().map(|&it| self.design.series_name(it)))
             )
         };
-        self.suspect(Property::BoundedSkew, 0, line, (!is_bounded).then(how));
+        self.suspect(Property::BoundedSkew, None, line, (!is_bounded).then(how));
     }
 
     fn move_to(&mut self, version: u32, line: &Line) {
@@ -220,23 +241,30 @@ impl Monitor<'_> {
             .retain(|key, _| key.0 != Property::InsideWindow);
         self.suspect(
             Property::NoUnaskedDowngrade,
-            0,
+            None,
             line,
             (falls && !is_asked).then_some(how),
         );
         self.versions.retain(|&it| is_in_doubt && it != version);
         self.versions.push(version);
         self.last_move = line.time;
-        (0..self.members.len() as u32).for_each(|it| self.judge_record(it, line));
+        (0..self.members.len() as u32).for_each(|it| self.judge_member(it, line));
     }
 
-    fn judge_record(&mut self, member: u32, line: &Line) {
-        let Standing { belongs, records } = &self.members[member as usize];
+    fn judge_member(&mut self, member: u32, line: &Line) {
+        let Standing {
+            belongs,
+            records,
+            running,
+        } = &self.members[member as usize];
+        let outsider = running.filter(|&it| !self.fits(it));
         let stranded = records
             .last()
             .filter(|_| *belongs && !records.iter().any(|&it| self.fits(it)));
         let how = stranded.map(|&it| self.outside(member, "is recorded at", it));
-        self.suspect(Property::NobodyStranded, member, line, how);
+        self.suspect(Property::NobodyStranded, Some(member), line, how);
+        let how = outsider.map(|it| self.outside(member, "runs", it));
+        self.suspect(Property::InsideWindow, Some(member), line, how);
     }
 
     fn outside(&self, member: u32, verb: &str, build: Build) -> String {

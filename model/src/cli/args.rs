@@ -163,6 +163,10 @@ impl SpecArgs {
         given.into_iter().flatten().chain(changes).collect()
     }
 
+    pub(super) fn has_size(&self) -> bool {
+        self.members.is_some() || self.spares.is_some()
+    }
+
     /// Whether `--members any` was given. If so, one member stands in for it from here on.
     pub(super) fn take_any_size(&mut self) -> bool {
         let is_any = self.members == Some(Members::Any);

@@ -69,6 +69,12 @@ impl AuditArgs {
         let path = Some(path.as_path()).filter(|it| *it != Path::new("-"));
         let history = path.map_or("stdin".to_owned(), |it| it.display().to_string());
         let prepared = design.and_then(|design| {
+            if self.spec.has_size() {
+                return Err(InputError::new(
+                    "an audit takes its members from the history",
+                    "leave out --members and --spares",
+                ));
+            }
             let trace_dir = self
                 .trace_out
                 .as_deref()

@@ -125,7 +125,7 @@ fn cause(obstacle: Obstacle) -> String {
     match obstacle {
         Obstacle::TooManyMembers { line } => {
             format!(
-                "line {line} needs more than {MAX_SLOTS} members and joiners at once, which is the most that can be explained"
+                "line {line} needs more than {MAX_SLOTS} members and joiners at once, which is the most that can be explained. A joiner counts until a line says that it was refused or expelled"
             )
         }
         Obstacle::TooManyReleases { line } => {
