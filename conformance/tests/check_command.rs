@@ -436,6 +436,15 @@ fn each_suggestion_is_a_smallest_fix_that_can_be_pasted() {
 }
 
 #[test]
+fn a_window_that_only_outgrows_the_releases_is_no_fix() {
+    let line = "check --members 1 --set upper-bound=false --set skew-check=false";
+    sandbox().expect(0, &format!("{line} --set window=2"));
+    let text = sandbox().expect(1, &format!("{line} --suggest")).stdout;
+    assert_says(&text, "upper-bound = true");
+    assert!(!text.contains("window = 2"), "{text}");
+}
+
+#[test]
 #[cfg(unix)]
 fn github_gets_an_annotation_and_a_summary_in_which_names_stay_text() {
     const NAME: &str = "a,b::%0A<img src=x>*x*.toml";

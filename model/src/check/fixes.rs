@@ -8,7 +8,7 @@ use crate::base::budget::Limit;
 use crate::base::property::{Property, Verdict};
 use crate::protocol::{Protocol, Step};
 use crate::spec::value::Value;
-use crate::spec::{KEYS, Key, Spec};
+use crate::spec::{KEYS, Key, Spec, Window};
 
 pub(crate) const MOST_KEYS: usize = 3;
 
@@ -104,6 +104,9 @@ pub(crate) fn find(spec: &Spec, known: &[PropertyReport], options: &CheckOptions
             else {
                 continue;
             };
+            if outgrows_the_releases(&candidate, spec) {
+                continue;
+            }
             candidate.expect.clear();
             found.tried += 1;
             match trials.is_sound(&candidate) {
@@ -116,6 +119,12 @@ pub(crate) fn find(spec: &Spec, known: &[PropertyReport], options: &CheckOptions
         }
     }
     found
+}
+
+/// A wider window that holds every release has only put the fault off until the next one.
+fn outgrows_the_releases(candidate: &Spec, spec: &Spec) -> bool {
+    (spec.window < candidate.window && candidate.window != Window::Any)
+        && !candidate.has_release_beyond_window()
 }
 
 fn is_the_references(change: &Change) -> bool {

@@ -3,7 +3,6 @@
 use super::report::{CheckReport, PropertyReport};
 use crate::base::property::{Property, Verdict};
 use crate::base::version::Series;
-use crate::protocol::Protocol;
 use crate::spec::value::bridge;
 use crate::spec::{BumpCounts, Floor, JoinCheck, Spec, Wake, Window};
 
@@ -31,7 +30,7 @@ impl CheckReport {
             }
         }
         warnings.extend(idle_bridges(spec));
-        warnings.extend(idle_upper_bound(&self.protocol));
+        warnings.extend(idle_upper_bound(spec));
         warnings.extend(idle_join_check(spec));
         warnings.extend(idle_floor(spec));
         warnings.extend(idle_election(spec));
@@ -97,15 +96,9 @@ fn idle_bridges(spec: &Spec) -> impl Iterator<Item = String> {
         })
 }
 
-fn idle_upper_bound(protocol: &Protocol) -> Option<String> {
-    let releases = &protocol.releases;
-    let is_too_far =
-        |low, high| releases.lower_series(low, high) && !releases.within_reach(high, low);
-    let exercised = releases
-        .all()
-        .any(|low| releases.all().any(|high| is_too_far(low, high)));
-    (!protocol.spec.upper_bound && !exercised).then(|| {
-        let advice = match protocol.spec.window {
+fn idle_upper_bound(spec: &Spec) -> Option<String> {
+    (!spec.upper_bound && !spec.has_release_beyond_window()).then(|| {
+        let advice = match spec.window {
             Window::Series(1) => "add a release two series ahead",
             Window::Series(_) => "add a release beyond the window",
             Window::Any => "nothing is beyond window = \"any\"",

@@ -19,6 +19,12 @@ impl Spec {
         released
     }
 
+    /// Whether some release is too far ahead of another to join a cluster of that one.
+    pub(crate) fn has_release_beyond_window(&self) -> bool {
+        let all = || self.releases.iter().map(Version::series);
+        all().any(|low| all().any(|high| low < high && !self.reaches(low, high)))
+    }
+
     /// Whether `later` is within reach of `own`. Neither need have a release.
     pub(crate) fn reaches(&self, own: Series, later: Series) -> bool {
         match self.window {
