@@ -55,6 +55,8 @@ pub struct CheckOptions {
     pub symmetry: bool,
     /// Whether to count states that differ only in what idle members are doing as one.
     pub folding: bool,
+    /// Whether to blank dead values. That is left out only along with the other two reductions.
+    pub(crate) blanking: bool,
     /// Whether to stop at the first unexpected verdict.
     pub fail_fast: bool,
     /// When to give up.
@@ -68,8 +70,22 @@ impl Default for CheckOptions {
             threads: std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
             symmetry: true,
             folding: true,
+            blanking: true,
             fail_fast: false,
             budget: Budget::default(),
+        }
+    }
+}
+
+impl CheckOptions {
+    /// The same, but telling every two states apart, as TLC does for an export.
+    #[must_use]
+    pub fn without_reductions(self) -> Self {
+        Self {
+            symmetry: false,
+            folding: false,
+            blanking: false,
+            ..self
         }
     }
 }
@@ -96,7 +112,10 @@ pub fn check_as_found(
     mut on_violation: impl FnMut(&Protocol, &PropertyReport),
 ) -> CheckReport {
     let model = Reduced {
-        space: StateSpace::smallest(Protocol::new(spec), options.symmetry),
+        space: match options.blanking || options.symmetry || options.folding {
+            true => StateSpace::smallest(Protocol::new(spec), options.symmetry),
+            false => StateSpace::plain(Protocol::new(spec)),
+        },
         folding: options.folding,
     };
     let options = &CheckOptions {

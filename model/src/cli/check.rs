@@ -49,6 +49,9 @@ pub struct CheckArgs {
     /// Tell apart states that differ only in what idle members are doing
     #[arg(long)]
     no_folding: bool,
+    /// Tell every two states apart, as TLC does for an export
+    #[arg(long)]
+    no_reductions: bool,
     /// Stop at the first verdict that is not as expected
     #[arg(long)]
     fail_fast: bool,
@@ -233,6 +236,9 @@ impl CheckArgs {
         if !self.properties.is_empty() {
             options.properties.clone_from(&self.properties);
         }
-        options
+        match self.no_reductions {
+            true => options.without_reductions(),
+            false => options,
+        }
     }
 }

@@ -124,6 +124,10 @@ fn differences(spec: &Spec) -> Vec<String> {
         .iter()
         .filter(|&&it| tlc(&export, spec, &[it]).is_some());
     let mut found = Vec::from_iter(missed.map(|it| format!("only `check` finds {it} violated")));
+    let unreduced = check(spec, &CheckOptions::default().without_reductions());
+    if unreduced.is_exhaustive && !violated.contains(&Property::NoUnaskedDowngrade) {
+        assert_eq!(unreduced.states, ours, "{}", spec.to_toml());
+    }
     match tlc(&export, spec, &holding) {
         Some(theirs) => found.extend(
             (theirs != ours).then(|| format!("TLC has {theirs} states, and the model {ours}")),
