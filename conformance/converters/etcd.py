@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
-TIME = re.compile(r"(\d{4}-\d\d-\d\d)[ T](\d\d:\d\d:\d\d\.\d{1,6})\d*(Z|[+-]\d\d:?\d\d)?")
+TIME = re.compile(r"(\d{4}-\d\d-\d\d)[ T](\d\d:\d\d:\d\d)(\.\d{1,6})?\d*(Z|[+-]\d\d:?\d\d)?")
 
 # What a line may say, in the words of 3.2 to 3.4 and then in the JSON of 3.4 and later.
 PHRASES = {
@@ -66,24 +66,30 @@ def series(version: str) -> str:
     return ".".join(version.split(".")[:2])
 
 
+def time_in(text: str) -> datetime | None:
+    # A journal puts its own time, in whole seconds, before etcd's.
+    stamp = max(TIME.finditer(text), key=lambda it: bool(it[3]), default=None)
+    if not stamp:
+        return None
+    form = "%Y-%m-%d %H:%M:%S.%f" + ("%z" if stamp[4] else "")
+    written = f"{stamp[1]} {stamp[2]}{stamp[3] or '.0'}{stamp[4] or ''}"
+    return datetime.strptime(written, form).astimezone()
+
+
 def read(path: Path) -> list[Line]:
     lines: list[Line] = []
     with path.open(encoding="utf-8", errors="replace") as log:
-        for text in log:
+        for number, text in enumerate(log, 1):
             for kind, pattern in PATTERNS:
-                if (found := pattern.search(text)) and (stamp := TIME.search(text)):
-                    form = "%Y-%m-%d %H:%M:%S.%f" + ("%z" if stamp[3] else "")
-                    written = f"{stamp[1]} {stamp[2]}{stamp[3] or ''}"
-                    time = datetime.strptime(written, form).astimezone()
-                    # A clock that is set back must not put one member's lines out of order.
-                    lines.append(
-                        Line(
-                            max(time, lines[-1].time) if lines else time,
-                            path.stem,
-                            kind,
-                            found.groups(),
-                        )
+                if not (found := pattern.search(text)):
+                    continue
+                if not (time := time_in(text)):
+                    sys.exit(
+                        f"error: line {number} of {path} has no date and time. Give the log as etcd wrote it."
                     )
+                # A clock that is set back must not put one member's lines out of order.
+                time = max(time, lines[-1].time) if lines else time
+                lines.append(Line(time, path.stem, kind, found.groups()))
     if not lines:
         sys.exit(
             f"error: {path} has none of etcd's lines. Give its log at the level `info`, and not compressed."

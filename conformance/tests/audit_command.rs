@@ -412,3 +412,29 @@ fn a_line_that_only_a_violation_logged_just_after_it_explains_is_not_unexplained
         );
     }
 }
+
+#[test]
+fn the_converter_drops_no_line_for_the_way_that_its_time_is_written() {
+    if !common::has_python_for("the converter") {
+        return;
+    }
+    let converter = common::repository().join("conformance/converters/etcd.py");
+    let line = format!(
+        "python3 '{}' --begin 3.4.16 n1.log > h && skewgate audit --profile etcd-3.5 h",
+        converter.display()
+    );
+    for (time, said) in [
+        (r#""2026-03-01T10:00:02.1Z""#, "n1 runs 3.6.1"),
+        (r#""2026-03-01T10:00:02Z""#, "n1 runs 3.6.1"),
+        ("1772359202.1", "line 2 of n1.log has no date and time"),
+    ] {
+        let log = format!(
+            r#"{{"ts":"2026-03-01T10:00:00.1Z","msg":"received signal; shutting down"}}
+{{"ts":{time},"msg":"starting an etcd server","etcd-version":"3.6.1"}}
+{{"ts":"2026-03-01T10:00:03.3Z","msg":"ready to serve client requests"}}"#
+        );
+        let sandbox = Sandbox::new().with("n1.log", &log);
+        let output = Output::of(&mut sandbox.shell(&line), 1);
+        assert_says(&(output.stdout + &output.stderr), said);
+    }
+}
