@@ -160,18 +160,22 @@ async fn a_new_leader_takes_over_and_the_deposed_runner_can_do_nothing() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn another_member_runs_what_the_leader_lacks_even_if_it_is_declared_after_the_bump() {
+async fn one_that_is_declared_after_the_bump_waits_for_every_member_and_for_the_pin_to_go() {
     let cluster = Cluster::of(2).await;
     let _leader = cluster.start(0, binary("1.1.0"), Migrations::new()).await;
     let (gate, _seat) = cluster.start(1, binary("1.1.0"), Migrations::new()).await;
-    gate.wait_until_active(&"1.1".parse().unwrap())
-        .await
-        .unwrap();
+    let version = "1.1".parse().unwrap();
+    gate.wait_until_active(&version).await.unwrap();
     let snapshot = String::from_utf8(cluster.when(|_| true).await.snapshot()).unwrap();
     assert!(!snapshot.contains("migrations"), "{snapshot}");
 
     let migrations = Migrations::new().with(FIRST, |_| async { Ok(()) });
-    let (gate, _seat) = cluster.start(1, binary("1.1.1"), migrations).await;
+    let (gate, _seat) = cluster.start(1, binary("1.1.1"), migrations.clone()).await;
+    assert_eq!(cluster.when(|_| true).await.floor(), None);
+    submit(&cluster.log, Command::Pin(version)).await.unwrap();
+    let _leader = cluster.start(0, binary("1.1.1"), migrations).await;
+    assert_eq!(cluster.when(|_| true).await.floor(), None);
+    submit(&cluster.log, Command::Unpin).await.unwrap();
     gate.wait_until_migrated(FIRST).await.unwrap();
 }
 

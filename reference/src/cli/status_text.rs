@@ -72,7 +72,7 @@ fn progress(migration: &MigrationStatus) -> String {
     } = migration;
     let mut text = match runner {
         Some(runner) => format!("to {series}, on {runner}"),
-        None => format!("to {series}, waiting for a member that has it"),
+        None => format!("to {series}, waiting for a member that runs with --migration {series}"),
     };
     if *total > 0 {
         text += &format!(", {done} of {total} done");

@@ -165,7 +165,12 @@ impl Cluster {
     pub(super) fn advance(&mut self) -> Outcome {
         match self.target() {
             Some(target) => {
+                let rises = target.series() > self.version.series();
                 self.version = target.clone();
+                if rises {
+                    self.migrations
+                        .reach(self.declared_migrations().into_iter());
+                }
                 Outcome::Changed
             }
             None => Outcome::Unchanged,
@@ -224,20 +229,30 @@ impl Cluster {
         (!waits && self.outside_window_of(wanted).next().is_none()).then_some(wanted)
     }
 
-    /// Raises the floor to each migration that a retained member declares, once the cluster version,
-    /// the pin and every record have reached it. For one that was declared in time, that is in the
-    /// entry that moves the version.
-    pub(super) fn raise_floor(&mut self) {
-        let retained = || {
-            self.records
-                .iter()
-                .filter(|it| !it.expelled)
-                .map(|it| &it.binary)
-        };
-        let versions = retained().map(Binary::version).chain(&self.pin);
-        let reached = versions.fold(&self.version, Ord::min).series();
-        let declared = retained().flat_map(|it| it.migrations.range(..=reached));
-        self.migrations.reach(declared.copied());
+    /// Raises the floor to each migration that was declared only after the cluster had reached its series.
+    /// A patch without it may not read what it writes, so it waits for every member, and for any pin to go.
+    pub(super) fn reach_late_migrations(&mut self) {
+        let mut declared = self.declared_migrations();
+        declared.retain(|&it| self.pin.is_none() && self.all_declare(it));
+        self.migrations.reach(declared.into_iter());
+    }
+
+    /// Those that some member has, up to the cluster's series, and that no member is too old for.
+    fn declared_migrations(&self) -> BTreeSet<Series> {
+        let binaries = || self.retained().map(|it| &it.binary);
+        let reached = binaries()
+            .map(Binary::series)
+            .fold(self.version.series(), Ord::min);
+        BTreeSet::from_iter(
+            binaries()
+                .flat_map(|it| it.migrations.range(..=reached))
+                .copied(),
+        )
+    }
+
+    pub(super) fn all_declare(&self, migration: Series) -> bool {
+        self.retained()
+            .all(|it| it.binary.migrations.contains(&migration))
     }
 
     pub(super) fn pending_migration(&self) -> Option<PendingMigration> {

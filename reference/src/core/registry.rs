@@ -60,7 +60,7 @@ impl Registry {
             }
         };
         if let (Some(cluster), Ok(Outcome::Changed)) = (&mut self.cluster, &result) {
-            cluster.raise_floor();
+            cluster.reach_late_migrations();
         }
         self.relabel();
         result.unwrap_or_else(Outcome::Refused)
@@ -102,6 +102,13 @@ impl Registry {
     /// The migration that is under way or next due. It keeps the cluster's series from rising.
     pub fn pending_migration(&self) -> Option<PendingMigration> {
         self.cluster.as_ref()?.pending_migration()
+    }
+
+    /// Whether every retained member's binary has the migration to `series`.
+    pub(crate) fn all_declare(&self, series: Series) -> bool {
+        self.cluster
+            .as_ref()
+            .is_some_and(|it| it.all_declare(series))
     }
 
     /// Whether `lease` is that of the present runner of a migration that has not finished. Ask inside

@@ -220,7 +220,7 @@ impl Migrations {
                 while timeout(BETWEEN_HEARTBEATS, reports.changed())
                     .await
                     .is_err()
-                    && all_have(&registry.borrow(), lease.series)
+                    && registry.borrow().all_declare(lease.series)
                 {}
                 let progress = Progress {
                     number,
@@ -246,17 +246,11 @@ fn vacancy(registry: &Registry) -> Option<(PendingMigration, Option<Duration>)> 
     let pending = registry.pending_migration()?;
     let after = match pending.lease {
         None => Some(LEADERS_HEAD_START),
-        Some(_) if all_have(registry, pending.series) => None,
+        // Any leader would take over from a runner that has gone down.
+        Some(_) if registry.all_declare(pending.series) => None,
         Some(lease) => Some(LONGEST_SILENCE.mul_f64(lease.turn as f64)),
     };
     Some((pending, after))
-}
-
-/// If so, any leader takes over from a runner that has gone down, and nobody else need watch for that.
-fn all_have(registry: &Registry, series: Series) -> bool {
-    registry
-        .retained()
-        .all(|it| it.binary.migrations.contains(&series))
 }
 
 async fn is_accepted(log: &impl Log, command: Command) -> Result<bool, Error> {
