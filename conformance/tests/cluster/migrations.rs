@@ -2,7 +2,7 @@
 
 use skewgate_reference::Series;
 
-use crate::harness::{Cluster, Writers, assert_says, block_on};
+use crate::harness::{Cluster, Writers, assert_says, block_on, http};
 
 const MEMBERS: [&str; 3] = ["i1", "i2", "i3"];
 const ROWS: usize = 5_000;
@@ -64,6 +64,28 @@ fn a_table_is_rewritten_through_a_crash_and_the_way_back_closes() {
         let value = block_on(cluster.client().get(&format!("row{row}"))).unwrap();
         assert_eq!(value, Some(row.to_string().into_bytes()));
     }
+}
+
+#[test]
+fn a_migration_whose_only_member_has_gone_says_what_it_waits_for() {
+    let mut cluster = Cluster::of(&["1.0.0"; 3]);
+    cluster.restart("i3", "1.1.0 --migration 1.1");
+    cluster.stop("i3");
+    cluster.restart("i1", "1.1.0");
+    cluster.restart("i2", "1.1.0");
+    cluster.wait_for_version("1.1.0");
+    cluster.run(0, "expel i3");
+    let status = cluster.run_at("i1", 0, "status").stdout;
+    assert_says(
+        &status,
+        "waiting for a member that runs with --migration 1.1",
+    );
+    let (_, metrics) = http(cluster.port("i1"), "GET /metrics", "");
+    assert_says(&metrics, "skewgate_migration_pending 1");
+    assert_says(&metrics, "skewgate_migration_failing 0");
+
+    cluster.restart("i2", "1.1.0 --migration 1.1");
+    cluster.status_when("the migration", |it| it.migration.is_none());
 }
 
 #[test]

@@ -14,6 +14,7 @@ impl Node {
         let (view, mut metrics) = (self.consensus.view(), Registry::with_prefix("skewgate"));
         let state = self.peers.state.borrow().clone();
         let registry = &state.registry;
+        let migration = registry.pending_migration();
         for (name, help, value) in [
             (
                 "serving",
@@ -47,6 +48,18 @@ impl Node {
                 "held_by",
                 "Members that hold the cluster version back",
                 registry.held_by().len() as u64,
+            ),
+            (
+                "migration_pending",
+                "Whether a migration is due or under way",
+                migration.is_some().into(),
+            ),
+            (
+                "migration_failing",
+                "Whether its last attempt failed",
+                migration
+                    .is_some_and(|it| it.progress.error.is_some())
+                    .into(),
             ),
             (
                 "client_connections",
