@@ -49,3 +49,36 @@ fn a_members_history_goes_on_through_a_crash_and_the_reference_design_explains_i
         "it holds something else",
     );
 }
+
+#[test]
+fn a_restored_cluster_begins_a_new_history_and_keeps_the_old() {
+    const OLD: &str = "1.0.0 --history h.jsonl";
+    let mut cluster = Cluster::of(&[OLD]);
+    cluster.stop("i1");
+    cluster.copy_directory("i1", "backup");
+    cluster.start("i1", "1.1.0 --migration 1.1 --history h.jsonl");
+    cluster.wait_for_version("1.1.0");
+    cluster.run(0, "pin 1.1.0");
+    cluster.stop("i1");
+    let before = std::fs::read_to_string(cluster.path("h.jsonl")).unwrap();
+
+    cluster.copy_directory("backup", "i1");
+    cluster.start("i1", OLD);
+    cluster.run(0, "pin 1.0.0");
+    cluster.stop("i1");
+    let after = std::fs::read_to_string(cluster.path("h.jsonl")).unwrap();
+    assert!(
+        after.contains(r#""pin""#) && !after.contains("1.1.0"),
+        "{after}"
+    );
+    let files = std::fs::read_dir(cluster.path("")).unwrap();
+    let mut texts = files.filter_map(|it| std::fs::read_to_string(it.unwrap().path()).ok());
+    assert!(texts.any(|it| it == before));
+
+    let sandbox = Sandbox::new().with("before", &before).with("after", &after);
+    sandbox.expect(
+        0,
+        "audit before --set releases=1.0.0,1.1.0 --set migrations=1.1",
+    );
+    sandbox.expect(0, "audit after");
+}

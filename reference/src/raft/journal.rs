@@ -3,6 +3,7 @@
 //! The lines are in the log's own order, so they have no `time` to be put in order by. Each carries a
 //! digest of the registry, which tells after a restart or a snapshot whether any entry was missed.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hasher};
 use std::io::{self, BufRead, BufReader, Write};
@@ -22,6 +23,8 @@ pub(super) struct Journal {
     path: PathBuf,
     /// The index and the digest that the file has got to, unless it has no `begin` yet.
     written: Option<(u64, String)>,
+    /// The digest at each index in the file, until the member has applied as far as the last again.
+    to_repeat: BTreeMap<u64, String>,
 }
 
 /// Of all that the lines speak of. A migration's progress is not among that.
@@ -114,29 +117,40 @@ impl Journal {
             return Err(unusable("it holds something else".to_owned()));
         }
         // A last line that a power cut tore matches no registry.
-        let written = lines.last().map(Option::unwrap_or_default);
+        let marks = Vec::from_iter(lines.map(Option::unwrap_or_default));
         Ok(Self {
             path: path.to_owned(),
-            written,
+            written: marks.last().cloned(),
+            to_repeat: BTreeMap::from_iter(marks),
         })
     }
 
     /// For a state that did not come entry by entry: the first, or a snapshot.
     pub(super) fn resume(&mut self, index: u64, registry: &Registry) {
-        if self
-            .written
-            .as_ref()
-            .is_some_and(|(last, mark)| *last <= index && *mark != digest(registry))
-        {
-            self.set_aside(index);
+        if let Some((_, mark)) = self.written.as_ref().filter(|it| it.0 <= index) {
+            match *mark == digest(registry) {
+                true => self.to_repeat.clear(),
+                false => self.set_aside(index),
+            }
         }
         self.add(index, registry, Vec::new());
     }
 
     /// `registry` is as the entry at `index` left it.
     pub(super) fn add(&mut self, index: u64, registry: &Registry, mut events: Vec<Value>) {
+        if let Some((&last, _)) = self.to_repeat.last_key_value() {
+            // After a crash the same entries are applied again. After a restore, others take their place.
+            let is_repeated = match self.to_repeat.range(..=index).next_back() {
+                Some((&at, mark)) if at == index => *mark == digest(registry),
+                earlier => index < last && (events.is_empty() || earlier.is_none()),
+            };
+            match is_repeated {
+                false => self.set_aside(index),
+                true if index == last => self.to_repeat.clear(),
+                true => {}
+            }
+        }
         match &self.written {
-            // It is applied again after a crash.
             Some((last, _)) if *last >= index => return,
             Some(_) => {}
             // No pin can be set above the cluster version, so no history begins with one.
@@ -185,10 +199,12 @@ impl Journal {
 
     /// An audit of a history with a gap would blame the cluster for it.
     fn set_aside(&mut self, index: u64) {
-        let aside = self.path.with_added_extension(format!("before-{index}"));
+        // After a restore, an index can come twice.
+        let mut names = (index..).map(|it| self.path.with_added_extension(format!("before-{it}")));
+        let aside = names.find(|it| !it.exists()).expect("the names never end");
         match fs::rename(&self.path, &aside) {
             Ok(()) => tracing::warn!(
-                "the history lacks some entries, so it begins again. The earlier part is in {}",
+                "the history does not lead up to the member's state, so it begins again. The earlier part is in {}",
                 aside.display()
             ),
             Err(error) => {
@@ -196,6 +212,7 @@ impl Journal {
             }
         }
         self.written = None;
+        self.to_repeat.clear();
     }
 }
 
