@@ -389,6 +389,7 @@ fn set_overrides_a_key_on_every_command_that_takes_a_spec() {
         for (change, cause) in [
             ("protocol.bump-gaurd=none", "did you mean"),
             ("protocol.bump-guard=nothing", "with --set"),
+            ("cluster.bump-guard=none", "write protocol.bump-guard"),
             ("lowers", "has no value"),
         ] {
             assert_says(

@@ -131,6 +131,16 @@ pub(crate) fn assignment(text: &str) -> Result<(String, String), InputError> {
             .map(|(section, name)| format!("{section}.{name}")),
     );
     let names = Vec::from_iter(keys.iter().map(|it| it.1));
+    if let Some((section, name)) = path.trim().split_once('.')
+        && let Some((own, _)) = keys
+            .iter()
+            .find(|it| it.1 == name && !it.0.eq_ignore_ascii_case(section))
+    {
+        return Err(InputError::new(
+            format!("{} is not a key of {}", quoted(name), quoted(section)),
+            format!("write {own}.{name}"),
+        ));
+    }
     // No two sections share a name, so the section may be left out.
     let name = match path.contains('.') {
         true => pick(path, "key", &Vec::from_iter(&paths))?
