@@ -59,21 +59,22 @@ pub(super) fn explain(
         .unwrap_or(MOST_STATES);
     let (first_epoch, mut level) = (start.epoch.clone(), Rc::new(start));
     let (mut whole, mut checkpoints) = (level.clone(), VecDeque::<Rc<Level>>::new());
-    let (mut tries, mut stuck_at) = (0, 0);
+    let (mut tries, mut reached) = (0, 0);
     loop {
         let index = level.furthest().expect("a level has a sound run").first;
         if index == search.history.lines.len() {
             return search.conclude((&first_epoch, &level), None, audit).map(Ok);
         }
-        let line = search.history.lines.get(index.max(stuck_at))?.number;
+        // Only a line that no try has reached lets the effort fall, or the search could go round for ever.
+        if index > reached {
+            (tries, reached) = (0, index);
+        }
+        let line = search.history.lines.get(reached)?.number;
         if level.count.is_multiple_of(16) || tries > 0 {
             budget.report(level.count, search.history.lines.len());
             if let Some(limit) = budget.spent() {
                 return Ok(Err(Obstacle::Limit { line, limit }));
             }
-        }
-        if index > stuck_at {
-            tries = 0;
         }
         let effort = Effort::IN_ORDER[tries];
         let Some(next) = search.advance(&mut level, effort)? else {
@@ -112,7 +113,7 @@ pub(super) fn explain(
                 .conclude((&first_epoch, &level), Some(&next), audit)
                 .map(Ok);
         } else {
-            (tries, stuck_at, search.visited) = (tries + 1, stuck_at.max(index), 0);
+            (tries, search.visited) = (tries + 1, 0);
             let checkpoint = Effort::IN_ORDER[tries]
                 .back
                 .and_then(|it| checkpoints.get(it));

@@ -182,16 +182,30 @@ fn every_safe_run_of_any_design_is_explained_and_no_run_is_unexplained() {
     assert!(safe_runs.get() > specs as usize);
 }
 
+fn stored(name: &str, clock_error: Duration) -> Finding {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/histories");
+    let file = |extension| folder.join(name).with_extension(extension);
+    let design = Spec::load(&file("toml"), None).unwrap();
+    let lines = File::open(file("jsonl")).unwrap();
+    audit(&design, lines, clock_error, &Budget::default())
+        .unwrap()
+        .finding
+}
+
 #[test]
 fn a_history_with_too_many_runs_to_try_them_all_is_still_explained() {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/histories");
     for name in ["rare-run", "several-steps"] {
-        let file = |extension| folder.join(name).with_extension(extension);
-        let design = Spec::load(&file("toml"), None).unwrap();
-        let lines = File::open(file("jsonl")).unwrap();
-        let audit = audit(&design, lines, Duration::ZERO, &Budget::default()).unwrap();
-        assert!(matches!(audit.finding, Finding::Explained), "{name}");
+        assert!(
+            matches!(stored(name, Duration::ZERO), Finding::Explained),
+            "{name}"
+        );
     }
+}
+
+#[test]
+fn the_search_ends_though_the_order_that_got_furthest_comes_to_nothing() {
+    let finding = stored("dead-end", Duration::from_secs(1));
+    assert!(matches!(finding, Finding::Violated { .. }));
 }
 
 #[test]
