@@ -6,7 +6,6 @@ use crate::base::error::InputError;
 use crate::base::text::{counted, list, quoted};
 use crate::base::version::Version;
 use crate::protocol::{Run, Step};
-use crate::spec::assignment;
 
 /// A new link, and what the user should know of the way there.
 pub(super) struct Outcome {
@@ -35,8 +34,7 @@ impl Scene {
             "show" => Ok(self.link.clone().into()),
             "go" => Ok(self.go(value.parse().map_err(|_| unknown(value))?)),
             "take" => self.take(value),
-            "set" => self.set(value.split_once('=').ok_or_else(|| unknown(value))?),
-            "fix" => self.fix(value),
+            "set" => self.set(value),
             "fit" => self.fit(),
             "clear" => Ok(Link::new(self.link.spec.clone()).into()),
             _ => Err(unknown(action)),
@@ -81,15 +79,27 @@ impl Scene {
         Ok(Outcome { link, note })
     }
 
-    /// The steps stay, to show what the change does to them, unless the releases are all new.
-    fn set(&self, (key, value): (&str, &str)) -> Result<Outcome, InputError> {
-        let spec = self.link.spec.with(key, value)?;
+    /// Each line is `key=value`. The steps stay, to show what the changes do to them, unless the
+    /// releases are all new.
+    fn set(&self, lines: &str) -> Result<Outcome, InputError> {
+        let change = |line: &str| {
+            let (key, value) = line.split_once('=').ok_or_else(|| unknown(line))?;
+            Ok((key.to_owned(), value.to_owned()))
+        };
+        let changes = lines
+            .split('\n')
+            .map(change)
+            .collect::<Result<Vec<_>, InputError>>()?;
+        let spec = match &changes[..] {
+            [(key, value)] => self.link.spec.with(key, value),
+            several => self.link.spec.with_all(several),
+        }?;
         let old = Vec::from_iter(self.link.spec.releases.iter().map(Version::to_string));
         let is_old = |release: &Version| old.contains(&release.to_string());
         let keeps_run = self.link.steps.is_empty() || spec.releases.iter().any(is_old);
         let undone = self.link.spec.changes_to_profile();
         let notes = [
-            (key == "profile" && !undone.is_empty())
+            (changes[0].0 == "profile" && !undone.is_empty())
                 .then(|| format!("The profile has replaced your {}. ", list(&undone))),
             (!keeps_run).then(|| "These are other releases, so the run starts afresh. ".to_owned()),
         ];
@@ -102,18 +112,6 @@ impl Scene {
             },
             note: (!note.is_empty()).then(|| note + UNDO),
         })
-    }
-
-    fn fix(&self, changes: &str) -> Result<Outcome, InputError> {
-        let changes = changes
-            .split('&')
-            .map(assignment)
-            .collect::<Result<Vec<_>, _>>()?;
-        Ok(self
-            .link
-            .clone()
-            .under(self.link.spec.with_all(&changes)?)
-            .into())
     }
 
     /// The same race under this spec, with the checks and commits that this design needs for it.

@@ -89,10 +89,7 @@ impl Spec {
                 .spec()
                 .resized(self.members, self.spares);
         }
-        // A line of a file, as the advice gives it, may be pasted whole.
-        let line = value.split_once('=').filter(|it| it.0.trim() == key);
-        let value = line.map_or(value.to_owned(), |it| unquoted(it.1));
-        self.with_all(&[(key.to_owned(), value)])
+        self.with_all(&[(key.to_owned(), value.to_owned())])
     }
 
     /// This spec with several keys set at once, so that no two conflict on the way.
@@ -100,7 +97,11 @@ impl Spec {
         let is_changed = |name: &str| changes.iter().any(|it| it.0 == name);
         let mut pairs = self.pairs(|_| true);
         pairs.retain(|(it, _)| !is_changed(it) && it.parse::<Property>().is_err());
-        pairs.extend_from_slice(changes);
+        pairs.extend(changes.iter().map(|(key, value)| {
+            // A line of a file, as the advice gives it, may be pasted whole.
+            let line = value.split_once('=').filter(|it| it.0.trim() == key);
+            (key.clone(), line.map_or(value.clone(), |it| unquoted(it.1)))
+        }));
         let mut spec = Self::from_pairs(&pairs)?;
         spec.names_releases.0 = self.names_releases.0 || is_changed("releases");
         spec.expect.retain(|_, it| *it != Expectation::Holds);

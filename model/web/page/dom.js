@@ -26,6 +26,7 @@ export function onKeys(handlers) {
   document.addEventListener("keydown", (event) => {
     const isTyped = within(event, "input:not([type=checkbox])");
     if (isTyped || event.altKey || event.ctrlKey || event.metaKey) return;
+    if (event.key.startsWith("Page") && within(event, "select")) event.preventDefault();
     const handler = handlers[event.key.toLowerCase()];
     if (!handler) return;
     event.preventDefault();

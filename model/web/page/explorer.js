@@ -58,9 +58,9 @@ function go(move) {
 /**
  * @param {import("./server.js").Question} question
  * @param {(link: string) => void} remember How the new link enters the browser's history.
- * @param {import("./form.js").Edit} [edit] What the question applies.
+ * @param {import("./form.js").Edit[]} edits What the question applies.
  */
-async function show(question, remember, edit) {
+async function show(question, remember, edits = []) {
   const visit = address.visits;
   search.cancel();
   /** @type {import("./server.js").View} */
@@ -69,7 +69,7 @@ async function show(question, remember, edit) {
   // The user may have gone to another address meanwhile, which is next in the queue.
   if (visit === address.visits) remember(link);
   byId("explorer").hidden = false;
-  form.show(view.settings, edit);
+  form.show(view.settings, edits);
   dismiss();
   note(view.note);
   for (const [id, markup] of Object.entries(view.regions)) fill(id, markup);
@@ -89,17 +89,25 @@ function load(other, remember) {
   return show({ link: other }, remember);
 }
 
+/** @param {import("./form.js").Edit[]} edits */
+function setAll(edits) {
+  const value = edits.map((it) => `${it.name}=${it.value}`).join("\n");
+  return show({ link, action: "set", value }, address.push, edits);
+}
+
 /** @param {import("./form.js").Edit} edit */
 async function apply(edit) {
+  if (edit.name === "profile") form.undoRefused();
+  // Those that were refused for a conflict may be possible now, or only together with this one.
+  const waiting = form.refused().filter((it) => it.name !== edit.name);
+  if (waiting.length > 0 && (await setAll([edit, ...waiting]).then(() => true, () => false))) return;
   try {
-    await show({ link, action: "set", value: `${edit.name}=${edit.value}` }, address.push, edit);
+    await setAll([edit]);
   } catch (error) {
     form.markRefused(edit);
     throw error;
   }
-  // One that was refused for a conflict may be possible now.
-  const [waiting] = form.refused().filter((it) => it.name !== edit.name);
-  if (waiting) await apply(waiting);
+  if (waiting.length > 0) await apply(waiting[0]);
 }
 
 /** Nothing that is handed out or searched for may pass for what the form shows. */

@@ -32,18 +32,19 @@ function write(field, value) {
   if (field.type === "checkbox") field.checked = value === "true";
   else if (field.value !== value) field.value = value;
   field.ariaInvalid = null;
+  field.classList.remove("edited");
 }
 
 /**
  * @param {Record<string, Setting>} settings
- * @param {Edit} [edit] The one that has just been applied.
+ * @param {Edit[]} edits Those that have just been applied.
  */
-export function show(settings, edit) {
+export function show(settings, edits) {
   const isNewProfile = settings.profile.value !== applied.profile?.value;
   for (const field of fields) {
     const { value, options, isChanged, isOfProfile, isHidden } = settings[field.name];
     const [row, own] = [/** @type {HTMLElement} */ (field.parentElement), read(field)];
-    const settled = edit?.name === field.name ? edit.value : (applied[field.name]?.value ?? own);
+    const settled = (edits.find((it) => it.name === field.name) ?? applied[field.name])?.value ?? own;
     if (options) fill(field.id, options);
     if (own === settled || own === value) write(field, value);
     else if (options) field.value = own;
@@ -72,6 +73,7 @@ export function undoRefused() {
 /** @param {(edit: Edit) => void} apply */
 export function onEdit(apply) {
   for (const field of fields) {
+    field.addEventListener("input", () => field.classList.toggle("edited", read(field) !== applied[field.name].value));
     field.addEventListener("change", () => apply({ name: field.name, value: read(field) }));
   }
 }

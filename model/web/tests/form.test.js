@@ -8,7 +8,7 @@ story("with the focus in a list, the page's keys do what they say and choose not
   await user.explore("members=1&restart-check=request&steps=stop:i1,start:i1:24.8.1");
   await user.isAt(2, 2);
   for (const [key, value] of [["restart-check", "request"], ["profile", "reference"]]) {
-    for (const pressed of ["ArrowUp", "ArrowDown", "p", "p", "Home", "ArrowRight", "End", "ArrowLeft"]) {
+    for (const pressed of ["ArrowUp", "ArrowDown", "p", "p", "Home", "ArrowRight", "End", "ArrowLeft", "PageUp", "PageDown"]) {
       await user.field(key).focus();
       await user.page.keyboard.press(pressed);
       assert.equal(await user.field(key).inputValue(), value, pressed);
@@ -49,6 +49,37 @@ story("an edit that conflicts with another key is applied once that has changed"
   await user.field("lowers").click();
   await user.sees("#origin", "lowers=false and bump-prepare=true");
   await user.page.locator("#problem").waitFor({ state: "hidden" });
+});
+
+story("edits that are valid only together are applied together, and a profile drops one that waits", async (user) => {
+  await user.explore("members=1&migrations=24.8");
+  await user.types("releases", "1.0, 1.1");
+  await user.sees("#problem", "Not applied");
+  await user.types("migrations", "1.1");
+  await user.sees(".axis", "1.1.0");
+  await user.page.locator("#problem").waitFor({ state: "hidden" });
+
+  await user.field("bump-prepare").click();
+  await user.sees("#problem", "set lowers = false");
+  await user.field("profile").selectOption("picodata-24");
+  await user.sees("#note", "The profile has replaced your releases");
+  await user.sees("#origin", /^picodata-24, with members=1$/);
+  assert(!(await user.field("bump-prepare").isChecked()));
+});
+
+story("a number changes only by typing, and the verdicts fade until it is applied", async (user) => {
+  await user.explore("members=1");
+  await user.hasVerdict("inside-window", "holds");
+  await user.field("spares").click();
+  await user.page.keyboard.press("ArrowDown");
+  assert.equal(await user.field("spares").inputValue(), "1");
+
+  const opacity = () => user.page.locator("#verdicts").evaluate((it) => globalThis.getComputedStyle(it).opacity);
+  await user.field("spares").fill("0");
+  assert.equal(await opacity(), "0.3");
+  await user.field("spares").press("Enter");
+  await user.sees("#origin", "spares=0");
+  assert.equal(await opacity(), "1");
 });
 
 story("an answer leaves the caret and the lists where they are, and a row is not a button", async (user) => {

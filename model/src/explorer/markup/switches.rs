@@ -47,7 +47,8 @@ fn key_setting(key: &Key) -> Markup {
     };
     match (key.value)(&Profile::Reference.spec()) {
         Value::Switch(_) => narrow(html! { input #(id) name=(name) type="checkbox"; }),
-        Value::Count(_) => narrow(html! { input #(id) name=(name) type="number" min="0"; }),
+        // The wheel and the arrow keys would change an input of the type `number`.
+        Value::Count(_) => narrow(html! { input #(id) name=(name) inputmode="numeric"; }),
         Value::Choice(..) | Value::Release(..) => narrow(html! { select #(id) name=(name) {} }),
         Value::Names(_) | Value::Releases(_) | Value::Series(_) => text("none"),
         Value::Events(_, events) => text(&format!("none; or of {}", events.join(", "))),

@@ -76,7 +76,7 @@ pub(in crate::explorer) fn fixes(found: &Fixes) -> Markup {
         p.reason { (found.summary()) }
         @for fix in &found.fixes {
             @let changes = fix.iter().map(|it| it.pair()).map(|(key, value)| format!("{key}={value}"));
-            button.move data-do="fix" data-with=(Vec::from_iter(changes).join("&")) {
+            button.move data-do="set" data-with=(Vec::from_iter(changes).join("\n")) {
                 @for change in fix { b { (change.line()) } small { (change.meaning()) } }
             }
         }
