@@ -84,7 +84,7 @@ impl Fixes {
                 format!("No fix for {mended} was found, in {tried}.")
             }
             None => format!(
-                "No change of up to {MOST_KEYS} keys mends {mended} and breaks nothing, in {tried} tried. Ask for fewer properties with --property."
+                "No change of up to {MOST_KEYS} keys mends {mended} and breaks nothing, in {tried} tried. To mend fewer, set the others to \"ignored\" among the expected verdicts."
             ),
         };
         match self.limit_hit {

@@ -177,11 +177,19 @@ function goToNearest(goal) {
   found.catch(complain);
 }
 
+/** @param {string} markup */
+function showFixes(markup) {
+  fill("fixes", markup);
+  // They take room from the diagram, whose current row must stay in view.
+  player.show(player.position, byId("frame"));
+}
+
 /** @type {Record<string, (value: string) => Promise<void>>} What the page does itself. */
 const commands = {
   load: (run) => load(run, address.push),
   nearest: async (goal) => goToNearest(goal),
-  suggest: async () => void suggest.start({ link }, (line) => fill("fixes", line.fixes ?? "")).catch(complain),
+  suggest: async () => void suggest.start({ link }, (line) => showFixes(line.fixes ?? "")).catch(complain),
+  closeFixes: async () => showFixes(""),
   cancel: async () => [search, suggest].forEach((work) => work.cancel()),
   download: async (kind) => {
     requireValidForm();

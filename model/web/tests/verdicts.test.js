@@ -124,6 +124,9 @@ story("a fix is offered as a button, which mends the design and keeps the run", 
   await user.explore("members=1&bump-guard=none");
   await user.page.click("[data-property=inside-window] button");
   await user.clicks("What would fix it?");
+  await user.clicks("Close");
+  await user.page.locator("#fixes").waitFor({ state: "hidden" });
+  await user.clicks("What would fix it?");
   await user.page.locator("#fixes button", { hasText: 'bump-guard = "commit"' }).click();
   await user.hasVerdict("inside-window", "holds");
   await user.sees(".sentence", "no longer a version to move to");

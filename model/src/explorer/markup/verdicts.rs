@@ -73,7 +73,7 @@ pub(in crate::explorer) fn warnings(report: &CheckReport) -> Markup {
 /// A button for each fix. It keeps the run, to show what becomes of that.
 pub(in crate::explorer) fn fixes(found: &Fixes) -> Markup {
     html! {
-        p.reason { (found.summary()) }
+        p.reason { (found.summary()) " " button.link data-do="closeFixes" { "Close" } }
         @for fix in &found.fixes {
             @let changes = fix.iter().map(|it| it.pair()).map(|(key, value)| format!("{key}={value}"));
             button.move data-do="set" data-with=(Vec::from_iter(changes).join("\n")) {
