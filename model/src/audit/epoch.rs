@@ -43,8 +43,12 @@ impl Epoch {
                 .filter(is_released)
                 .collect(),
             releases: Some(Vec::from_iter(all)).filter(|it| it.len() <= MAX_RELEASES)?,
-            expels: true,
-            pins: Pins::Both,
+            expels: design.expels || history.has_expels,
+            pins: if history.has_pins {
+                Pins::Both
+            } else {
+                design.pins
+            },
             late_requests: design.late_requests.min(1) * MAX_SLOTS,
             expect: Default::default(),
             ..design.clone()

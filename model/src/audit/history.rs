@@ -51,6 +51,8 @@ pub(super) struct History {
     pub(super) founders: Vec<Build>,
     pub(super) first_version: u32,
     pub(super) flagged: BTreeSet<Series>,
+    pub(super) has_expels: bool,
+    pub(super) has_pins: bool,
     /// In microseconds.
     pub(super) clock_error: i64,
     /// Why the lines are not all here, or have no slots.
@@ -83,6 +85,8 @@ impl History {
             founders: Vec::new(),
             first_version: 0,
             flagged: BTreeSet::new(),
+            has_expels: false,
+            has_pins: false,
             clock_error: clock_error.as_micros().min(i64::MAX as u128 / 4) as i64,
             obstacle: None,
             tenants: Vec::new(),
@@ -154,6 +158,8 @@ impl History {
         let fields = Fields::parse(bytes)?;
         let (kind, time) = (fields.kind()?, fields.time()?);
         self.events += 1;
+        self.has_expels |= kind == Kind::Expelled;
+        self.has_pins |= matches!(kind, Kind::Pin | Kind::Unpin);
         if (kind == Kind::Begin) != (self.events == 1) {
             let message = if self.events == 1 {
                 format!("the first event is `{kind}`")

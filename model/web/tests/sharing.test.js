@@ -156,4 +156,6 @@ story("an audited history shows its names, its lines, what was inferred and what
   await user.sees("#diagram text", "Inferred: db-1 stops.");
   await user.sees("#frame .audit", "db-2 is still recorded at 1.0.0");
   assert.deepEqual(await user.row("db-2"), ["running; record", ""]);
+  await user.sees("#scope", "The verdicts are not about this history");
+  assert(!user.page.url().includes("pins="));
 });

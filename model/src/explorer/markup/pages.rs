@@ -101,7 +101,7 @@ pub(in crate::explorer) fn explorer() -> Markup {
             }
             section #diagram aria-label="Sequence diagram" {}
         }
-        footer aria-live="polite" { #warnings {} #fixes {} }
+        footer aria-live="polite" { #scope {} #warnings {} #fixes {} }
         .toasts role="status" {
             p #note hidden {}
             #searching.progress hidden {

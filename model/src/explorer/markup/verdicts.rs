@@ -8,6 +8,7 @@ use crate::base::text::counted;
 use crate::check::fixes::Fixes;
 use crate::check::{CheckReport, PropertyReport};
 use crate::explorer::Link;
+use crate::explorer::scene::Scene;
 use crate::property::liveness::assumptions;
 use crate::protocol::{Protocol, Run};
 use crate::report::text;
@@ -50,6 +51,19 @@ pub(in crate::explorer) fn finished(report: &CheckReport) -> Markup {
                 }
                 p { (spec.describe_cluster()) ". Faults: " (spec.describe_faults()) "." }
                 p { "Liveness assumes only that " (assumptions(spec)) "." }
+            }
+        }
+    }
+}
+
+/// An audit's trace is not under the spec that the user wrote.
+pub(in crate::explorer) fn scope(scene: &Scene) -> Markup {
+    html! {
+        @if scene.link.audited.is_some() {
+            p.caution {
+                b { "The verdicts are not about this history. " }
+                "They are for the design with only the history's members and releases, and so can "
+                "differ from your spec's. The audit's own finding is at the last step."
             }
         }
     }

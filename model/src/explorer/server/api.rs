@@ -107,6 +107,7 @@ pub(super) async fn view(State(explorer): Shared, body: Body) -> Result<Lines, L
     if request.action != "go" {
         regions["diagram"] = Diagram::new(scene).in_page().0.into();
         regions["misfit"] = markup::misfit(scene).0.into();
+        regions["scope"] = markup::verdicts::scope(scene).0.into();
         regions["overrides"] = markup::overrides(spec).0.into();
     }
     let view = json!({
@@ -164,6 +165,17 @@ pub(super) async fn open(body: Body) -> Result<Lines, Lines> {
             "the file is empty",
             "choose a trace or a spec file",
         )),
+        Some('{')
+            if text
+                .lines()
+                .next()
+                .is_some_and(|it| it.contains("\"begin\"") && it.contains("\"event\"")) =>
+        {
+            Err(InputError::new(
+                "this is a history, not a trace or a spec",
+                "open the trace that `skewgate audit --trace-out DIR` saves for it",
+            ))
+        }
         Some('{') => Trace::decode(&text).map(Link::to_trace),
         Some('<') => Err(InputError::new(
             "this is a page or a picture, not a trace or a spec",
