@@ -46,7 +46,11 @@ impl KeyValue for Vec<String> {
             let name = member_name(item.text()?).map_err(|it| it.at(item.span()))?;
             if names.iter().any(|it| it == name) || names.len() == MAX_SLOTS {
                 let help = format!("give up to {MAX_SLOTS} names, each once");
-                return Err(item.error(format!("{} is one name too many", quoted(name)), help));
+                let fault = match names.len() {
+                    MAX_SLOTS => "is past the limit on names",
+                    _ => "is named twice",
+                };
+                return Err(item.error(format!("{} {fault}", quoted(name)), help));
             }
             names.push(name.to_owned());
         }

@@ -15,6 +15,7 @@ struct Chip {
     label: &'static str,
     binary: Binary,
     standing: Standing,
+    is_in_window: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -118,7 +119,9 @@ fn cell(release: Release, old: &[Chip], new: &[Chip]) -> Markup {
                 @if chip.standing != Standing::Inside { "⚠\u{fe0e} " }
                 (chip.label)
                 @if chip.binary.flagged { ", flagged" }
-                @if chip.standing != Standing::Inside { span.spoken { ", outside the window" } }
+                @if chip.standing != Standing::Inside {
+                    span.spoken { @if chip.is_in_window { ", too old for the data" } @else { ", outside the window" } }
+                }
             } " "
         }
     }
@@ -205,13 +208,15 @@ fn marker(kind: &'static str, label: &'static str, release: Release) -> Chip {
         label,
         binary: release.unflagged(),
         standing: Standing::Inside,
+        is_in_window: true,
     }
 }
 
 fn member_chips(protocol: &Protocol, state: &State, member: Member) -> Vec<Option<Chip>> {
     let chip = |kind, label, binary: Binary, must_fit: bool| {
         let is_too_old = Some(binary.release) < state.floor.max(state.data_format);
-        let standing = match protocol.in_window(binary, state.cluster_version) && !is_too_old {
+        let is_in_window = protocol.in_window(binary, state.cluster_version);
+        let standing = match is_in_window && !is_too_old {
             true => Standing::Inside,
             false if must_fit && state.is_retained(member) => Standing::Breach,
             false => Standing::Outside,
@@ -221,6 +226,7 @@ fn member_chips(protocol: &Protocol, state: &State, member: Member) -> Vec<Optio
             label,
             binary,
             standing,
+            is_in_window,
         }
     };
     vec![
