@@ -249,6 +249,28 @@ fn logs_that_are_joined_in_any_order_get_the_verdict_of_their_times() {
 }
 
 #[test]
+fn no_time_is_bent_or_passed_over_to_put_the_lines_in_order() {
+    let report = audit(
+        2,
+        "",
+        &history(
+            "serving db-1 24.8.1 @40; serving db-2 24.8.1 @50; serving db-3 24.8.1; cluster-version 24.8.1 @10",
+        ),
+    );
+    assert_says(
+        report["error"].as_str().unwrap(),
+        "line 5: its time is before that of line 3, but line 4 is between them and has no time",
+    );
+    audit(
+        1,
+        "",
+        &history(&format!(
+            "{TWO_UPGRADE}; serving db-3 24.8.1; started db-3 24.9.1 @20.9; serving db-3 24.9.1 @20; cluster-version 24.8.1 @21.8"
+        )),
+    );
+}
+
+#[test]
 fn a_history_reads_the_same_however_it_was_saved() {
     let clean = history("serving db-1 24.8.1 @01; serving db-2 24.8.1").replace("01Z", "01+0000");
     let windows = format!("\u{feff}{}\r\n", clean.replace('\n', "\r\n\u{feff}"));

@@ -9,6 +9,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use super::Obstacle;
 use super::line::{Build, Fact, Fields, Kind, Line, Next};
 use super::spool::Spool;
+use super::times::put_in_order_of_time;
 use crate::base::budget::Budget;
 use crate::base::error::InputError;
 use crate::base::text::quoted;
@@ -62,8 +63,6 @@ pub(super) struct History {
     pub(super) first_lines: [Option<Next>; MAX_SLOTS],
     /// The index of the last line that moves the cluster to each version.
     pub(super) last_moves: BTreeMap<Version, usize>,
-    /// The time of the line last read about each member's processes.
-    last_times: Vec<Option<i64>>,
     name_places: HashMap<String, u32>,
     version_places: BTreeMap<Version, u32>,
     /// The lowest binary of each series.
@@ -92,7 +91,6 @@ impl History {
             tenants: Vec::new(),
             first_lines: [None; MAX_SLOTS],
             last_moves: BTreeMap::new(),
-            last_times: Vec::new(),
             name_places: HashMap::new(),
             version_places: BTreeMap::new(),
             stand_ins: BTreeMap::new(),
@@ -136,7 +134,7 @@ impl History {
                 "there is nothing to audit: check what wrote it",
             ));
         }
-        history.put_in_order_of_time()?;
+        put_in_order_of_time(&mut history.lines, history.clock_error)?;
         history.give_slots(design)?;
         history.look_ahead()?;
         Ok(history)
@@ -242,7 +240,6 @@ impl History {
             self.name_places
                 .insert(name.to_owned(), self.names.len() as u32);
             self.names.push(name.to_owned());
-            self.last_times.push(None);
             self.names.len() as u32 - 1
         })
     }
@@ -273,17 +270,8 @@ impl History {
         kind: Kind,
         member: Option<u32>,
         build: Option<Build>,
-        mut time: Option<i64>,
+        time: Option<i64>,
     ) -> Result<(), InputError> {
-        // Close lines about one member keep their order, even if its clock is set back. An expel is
-        // logged by others, and so may stand anywhere among them.
-        if let Some((member, time)) = member.zip(time.as_mut()).filter(|_| kind != Kind::Expelled) {
-            let last = self.last_times[member as usize].get_or_insert(*time);
-            if !(0..self.clock_error).contains(&(*last - *time)) {
-                *last = *time;
-            }
-            *time = *last;
-        }
         let fact = Fact {
             kind,
             build,
@@ -299,28 +287,6 @@ impl History {
             is_replaced: false,
             next: None,
         })
-    }
-
-    /// As for several members' logs, one after another. Only such a history is held in memory.
-    fn put_in_order_of_time(&mut self) -> Result<(), InputError> {
-        let (mut latest, mut is_in_order) = (None, true);
-        for index in 0..self.lines.len() {
-            let time = self.lines.get(index)?.time;
-            is_in_order &= time
-                .zip(latest)
-                .is_none_or(|(time, latest): (_, i64)| latest - time < self.clock_error.max(1));
-            latest = time.and(time.max(latest));
-        }
-        if is_in_order {
-            return Ok(());
-        }
-        let mut all = (0..self.lines.len())
-            .map(|it| self.lines.get(it))
-            .collect::<Result<Vec<_>, _>>()?;
-        for timed in all.split_mut(|it| it.time.is_none()) {
-            timed.sort_by_key(|it| it.time);
-        }
-        self.lines.revise(false, |index, line| *line = all[index])
     }
 
     fn careers(&mut self) -> Result<Vec<Career>, InputError> {

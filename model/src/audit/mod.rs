@@ -11,6 +11,7 @@ mod search;
 mod spool;
 #[cfg(test)]
 mod tests;
+mod times;
 mod trail;
 
 use std::io::Read;
