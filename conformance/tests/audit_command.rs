@@ -369,6 +369,28 @@ fn a_large_cluster_is_unsafe_only_if_a_member_surely_served_through_the_bump() {
 }
 
 #[test]
+fn a_large_cluster_is_judged_by_each_pin_and_version_that_may_have_come_last() {
+    let members = Value::from_iter((1..=11).map(|it| (format!("db-{it}"), "24.8.1")));
+    let begin = json!({ "event": "begin", "version": "24.8.1", "members": members }).to_string();
+    let back_and_forth =
+        "pin 24.7.1 @10; cluster-version 24.7.1 @11; unpin @11.2; cluster-version 24.8.1";
+    for (code, events) in [
+        (3, "pin 24.7.1 @10; unpin @10.2; cluster-version 24.7.1 @20"),
+        (1, "pin 24.7.1 @10; unpin @12; cluster-version 24.7.1 @20"),
+        (
+            3,
+            &format!("{back_and_forth} @11.5; serving db-1 24.7.1 @40"),
+        ),
+        (
+            1,
+            &format!("{back_and_forth} @12.5; serving db-1 24.7.1 @40"),
+        ),
+    ] {
+        audit(code, "", &history(events).replace(BEGIN, &begin));
+    }
+}
+
+#[test]
 fn what_an_audit_cannot_use_is_refused_and_not_judged() {
     let first = |it| history("unpin").replace(r#""db-1": "24.7.1""#, it);
     let flagged = first(r#""db-1": {"version": "24.6.1", "flagged": true}"#);

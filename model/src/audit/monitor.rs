@@ -22,16 +22,35 @@ struct Standing {
     running: Option<Build>,
 }
 
+/// What something may have been set to last, where clocks leave the order of its changes open.
+struct Latest<T>(Vec<(T, Option<i64>)>);
+
+impl<T: Copy + PartialEq> Latest<T> {
+    fn new(value: T) -> Self {
+        Self(vec![(value, None)])
+    }
+
+    fn set(&mut self, value: T, time: Option<i64>, error: i64) {
+        let may_be_later =
+            |own: Option<i64>| own.zip(time).is_some_and(|(own, time)| time - own < error);
+        self.0.retain(|it| it.0 != value && may_be_later(it.1));
+        self.0.push((value, time));
+    }
+
+    fn values(&self) -> impl DoubleEndedIterator<Item = T> {
+        self.0.iter().map(|it| it.0)
+    }
+}
+
 struct Monitor<'a> {
     design: &'a Spec,
     history: &'a History,
     members: Vec<Standing>,
     /// How many members are surely recorded at each series.
     series: BTreeMap<Series, usize>,
-    /// What the cluster version may be, where clocks leave the order of its moves open.
-    versions: Vec<u32>,
+    version: Latest<u32>,
     last_move: Option<i64>,
-    pin: Option<Build>,
+    pin: Latest<Option<Build>>,
     /// When a pin or a flag last went.
     last_asked: Option<i64>,
     /// By property and member, what has been so since some time.
@@ -56,9 +75,9 @@ pub(super) fn first_violation(
         history,
         members: vec![Standing::default(); history.names.len()],
         series: BTreeMap::new(),
-        versions: vec![history.first_version],
+        version: Latest::new(history.first_version),
         last_move: None,
-        pin: None,
+        pin: Latest::new(None),
         last_asked: None,
         suspicions: BTreeMap::new(),
     };
@@ -115,7 +134,7 @@ impl Monitor<'_> {
             self.design.reaches(cluster, own)
                 || (build.flagged && self.design.follows(cluster, own))
         };
-        self.versions.iter().any(|&it| holds(self.series_of(it)))
+        self.version.values().any(|it| holds(self.series_of(it)))
     }
 
     fn change(&mut self, member: u32, change: impl FnOnce(&mut Standing)) {
@@ -194,8 +213,10 @@ impl Monitor<'_> {
             (Kind::Expelled, Some(member), _) => {
                 self.change(member, |it| *it = Standing::default())
             }
-            (Kind::Pin | Kind::Unpin, ..) => self.pin = build,
-            (Kind::ClusterVersion, _, Some(build)) if self.versions != [build.version] => {
+            (Kind::Pin | Kind::Unpin, ..) => {
+                self.pin.set(build, line.time, self.history.clock_error)
+            }
+            (Kind::ClusterVersion, _, Some(build)) if self.version.values().ne([build.version]) => {
                 self.move_to(build.version, line)
             }
             _ => return,
@@ -226,13 +247,14 @@ impl Monitor<'_> {
             .members
             .iter()
             .flat_map(|it| &it.records)
-            .filter(|it| it.flagged);
+            .filter(|it| it.flagged)
+            .copied();
         let is_asked = self.design.operator_bumps()
             || self.are_close(self.last_asked, line.time)
             || flags
-                .chain(&self.pin)
+                .chain(self.pin.values().flatten())
                 .any(|it| self.series_of(it.version) <= series);
-        let falls = !is_in_doubt && self.versions.iter().all(|&it| self.series_of(it) > series);
+        let falls = !is_in_doubt && self.version.values().all(|it| self.series_of(it) > series);
         let how = format!(
             "The cluster falls to {}, and no pin or flag asks for that.",
             self.design.series_name(series)
@@ -245,8 +267,8 @@ impl Monitor<'_> {
             line,
             (falls && !is_asked).then_some(how),
         );
-        self.versions.retain(|&it| is_in_doubt && it != version);
-        self.versions.push(version);
+        self.version
+            .set(version, line.time, self.history.clock_error);
         self.last_move = line.time;
         (0..self.members.len() as u32).for_each(|it| self.judge_member(it, line));
     }
@@ -270,7 +292,7 @@ impl Monitor<'_> {
     fn outside(&self, member: u32, verb: &str, build: Build) -> String {
         let (name, version) = (
             &self.history.names[member as usize],
-            self.versions[self.versions.len() - 1],
+            self.version.values().next_back().expect("it has one"),
         );
         let version = &self.history.versions[version as usize];
         format!(
