@@ -200,6 +200,14 @@ fn only_lines_that_are_close_in_time_and_about_different_members_change_places()
 }
 
 #[test]
+fn any_number_of_members_may_log_one_move_at_once() {
+    let copies = "unpin @10; cluster-version 24.8.1 @10;".repeat(15);
+    let events =
+        format!("pin 24.7.1; {TWO_UPGRADE}; serving db-3 24.8.1; {copies} refused db-9 24.8.1 @20");
+    assert_eq!(audit(1, "", &history(&events))["line"], 36);
+}
+
+#[test]
 fn logs_that_are_joined_in_any_order_get_the_verdict_of_their_times() {
     for (code, logs) in [
         (

@@ -84,6 +84,14 @@ pub(super) struct Line {
     pub(super) next: Option<Next>,
 }
 
+impl Line {
+    /// Whether it says of the cluster just what `first` does, and no sooner.
+    pub(super) fn is_copy_of(&self, first: &Self) -> bool {
+        let gist = |it: &Self| (it.member, it.fact.kind, it.fact.build, it.may_repeat);
+        self.member.is_none() && gist(self) == gist(first) && first.time <= self.time
+    }
+}
+
 /// A binary as a line names it: its version, and the flag.
 pub(super) type Named = (Version, bool);
 

@@ -17,7 +17,7 @@ use super::inference::{Candidate, Moment, Scope};
 use super::level::{Level, Order};
 use super::line::{Kind, Line};
 use super::{Audit, Finding, Impasse, Obstacle};
-use crate::base::budget::Budget;
+use crate::base::budget::{Budget, Limit};
 use crate::base::error::InputError;
 use crate::base::property::Property;
 use crate::spec::Spec;
@@ -82,7 +82,7 @@ pub(super) fn explain(
         };
         let is_too_long = !effort.is_quick && search.visited > most_states;
         if effort.is_full() && (is_too_long || !next.is_whole) {
-            return Ok(Err(Obstacle::TooManyRuns { line }));
+            return Ok(Err(too_much(&next, line)));
         } else if next.furthest().is_some() && !is_too_long {
             level = Rc::new(next);
             if level.is_whole {
@@ -105,7 +105,7 @@ pub(super) fn explain(
                     return Ok(Err(Obstacle::TooManyReleases { line }));
                 };
                 if !later.is_whole || search.visited > most_states {
-                    return Ok(Err(Obstacle::TooManyRuns { line }));
+                    return Ok(Err(too_much(&later, line)));
                 }
                 next = Rc::new(later);
             }
@@ -123,6 +123,15 @@ pub(super) fn explain(
                 .clone();
             checkpoints.retain(|it| it.count <= level.count);
         }
+    }
+}
+
+/// Which limit the full search met, on its way to `level`.
+fn too_much(level: &Level, line: u32) -> Obstacle {
+    let limit = Limit::MaxStates;
+    match level.is_whole {
+        true => Obstacle::Limit { line, limit },
+        false => Obstacle::TooManyRuns { line },
     }
 }
 
@@ -204,7 +213,14 @@ impl Search<'_> {
                 break;
             }
             let slot = line.slot.map_or(0, |it| 1 << it);
-            if is_first || (lead < Some(error) && waiting & slot == 0) {
+            // When every member logs a move or a pin, it is enough to take the copies in one order.
+            let has_twin = || {
+                eligible
+                    .iter()
+                    .flatten()
+                    .any(|it: &(_, Line)| line.is_copy_of(&it.1))
+            };
+            if is_first || (lead < Some(error) && waiting & slot == 0 && !has_twin()) {
                 eligible.push(Some((index, line)));
             }
             (waiting, earliest) = (waiting | slot, earliest.into_iter().chain(line.time).min());

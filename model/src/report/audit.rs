@@ -125,14 +125,14 @@ fn cause(obstacle: Obstacle) -> String {
     match obstacle {
         Obstacle::TooManyMembers { line } => {
             format!(
-                "line {line} needs more than {MAX_SLOTS} members and joiners at once, which is the most that can be explained. A joiner counts until a line says that it was refused or expelled"
+                "line {line} needs more than {MAX_SLOTS} members and joiners at once, which is the most that can be explained. Each counts from its first line to its last, and after that too unless it was refused or expelled"
             )
         }
         Obstacle::TooManyReleases { line } => {
             format!("line {line} needs more than {MAX_RELEASES} releases at once")
         }
         Obstacle::TooManyRuns { line } => format!(
-            "no run was found for line {line}, and there are too many to try them all. Lower --clock-error, log each start and stop, or raise --max-states"
+            "no run was found for line {line}, and there are too many to try them all. Lower --clock-error, or log each start and stop"
         ),
         Obstacle::Limit { line, limit } => format!("a limit ({limit}) stopped it at line {line}"),
     }
