@@ -99,6 +99,11 @@ fn lines_may_repeat_a_pin_may_replace_another_and_an_election_needs_no_line() {
         "",
         &history("stopped db-3; stopped db-3; expelled db-3; stopped db-3; expelled db-3"),
     );
+    audit(
+        0,
+        "",
+        &history("unpin @01.5; pin 24.7.1 @01.6; unpin @01.7"),
+    );
     let upgrade = format!("{TWO_UPGRADE}; serving db-3 24.8.1; cluster-version 24.8.1");
     audit(
         0,

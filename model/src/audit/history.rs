@@ -317,7 +317,7 @@ impl History {
         }
         let mut careers = self.careers()?;
         let mut slots: HashMap<u32, u8> = self.tenants.iter().map(|&it| (it, it as u8)).collect();
-        let (mut free, mut is_unpinned) = (VecDeque::new(), false);
+        let (mut free, mut has_unpinned) = (VecDeque::new(), false);
         let (mut had_process, mut is_expelled) = ([true; MAX_SLOTS], [false; MAX_SLOTS]);
         self.lines.revise(false, |index, line| {
             let Some(member) = line.member else {
@@ -331,9 +331,11 @@ impl History {
                             .last_moves
                             .insert(self.versions[it.version as usize].clone(), index)
                     }
-                    (kind, _) => {
-                        line.may_repeat = std::mem::replace(&mut is_unpinned, kind == Kind::Unpin)
+                    // Even after a pin, since the clocks may have put that between two copies.
+                    (Kind::Unpin, _) => {
+                        line.may_repeat = std::mem::replace(&mut has_unpinned, true)
                     }
+                    _ => {}
                 }
                 return;
             };
