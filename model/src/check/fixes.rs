@@ -8,7 +8,7 @@ use crate::base::budget::Limit;
 use crate::base::property::{Property, Verdict};
 use crate::protocol::{Protocol, Step};
 use crate::spec::value::Value;
-use crate::spec::{KEYS, Key, Spec, Window};
+use crate::spec::{KEYS, Key, Profile, Spec, Window};
 
 pub(crate) const MOST_KEYS: usize = 3;
 
@@ -36,13 +36,13 @@ pub(crate) struct Fixes {
     pub(crate) limit_hit: Option<Limit>,
 }
 
-/// `known` has the verdicts on `spec` so far. Those that are violated, and not ignored, are to be mended.
+pub(crate) fn needs_mending(result: &PropertyReport) -> bool {
+    result.verdict == Verdict::Violated && !result.is_ignored
+}
+
+/// `known` has the verdicts on `spec` so far.
 pub(crate) fn find(spec: &Spec, known: &[PropertyReport], options: &CheckOptions) -> Fixes {
-    let violated = || {
-        known
-            .iter()
-            .filter(|it| it.verdict == Verdict::Violated && !it.is_ignored)
-    };
+    let violated = || known.iter().filter(|it| needs_mending(it));
     let mut found = Fixes {
         mended: violated().map(|it| it.property).collect(),
         ..Fixes::default()
@@ -86,14 +86,15 @@ pub(crate) fn find(spec: &Spec, known: &[PropertyReport], options: &CheckOptions
         refutations: violated().filter_map(Refutation::of).collect(),
     };
 
-    let changes = changes_to(spec);
+    let (changes, reference) = (changes_to(spec), Profile::Reference.spec());
+    let departs_from_reference = |it: &&Change| (it.key.value)(&reference) != it.value;
     let mut sets: Vec<Vec<Change>> = vec![Vec::new()];
     for _ in 0..MOST_KEYS {
         sets = sets
             .iter()
             .flat_map(|it| with_one_more(it, &changes))
             .collect();
-        sets.sort_by_key(|it| it.iter().filter(|it| !is_the_references(it)).count());
+        sets.sort_by_cached_key(|it| it.iter().filter(departs_from_reference).count());
         for set in &sets {
             if let Some(limit) = options.budget.spent() {
                 found.limit_hit = Some(limit);
@@ -125,10 +126,6 @@ pub(crate) fn find(spec: &Spec, known: &[PropertyReport], options: &CheckOptions
 fn outgrows_the_releases(candidate: &Spec, spec: &Spec) -> bool {
     (spec.window < candidate.window && candidate.window != Window::Any)
         && !candidate.has_release_beyond_window()
-}
-
-fn is_the_references(change: &Change) -> bool {
-    (change.key.value)(&crate::spec::Profile::Reference.spec()) == change.value
 }
 
 /// Every other value of each key, in the table's order.

@@ -8,7 +8,7 @@ use super::args::{Format, LimitArgs, SpecArgs, parse_name};
 use super::terminal::{print, print_error};
 use super::{TraceDir, stop_when_interrupted, with_progress};
 use crate::base::error::InputError;
-use crate::base::property::{Property, Verdict};
+use crate::base::property::Property;
 use crate::base::text::plain;
 use crate::check::{
     CheckOptions, CheckReport, PropertyReport, check, check_as_found, check_every_size_as_found,
@@ -183,7 +183,6 @@ impl CheckArgs {
             }
         };
         let report = while_checking(name, &options, || check(spec, &options, &mut on_violation));
-        let is_mendable = |it: &PropertyReport| it.verdict == Verdict::Violated && !it.is_ignored;
         let fixes = || {
             // The check may have used up its own allowance.
             let options = CheckOptions {
@@ -191,7 +190,7 @@ impl CheckArgs {
                 ..options.clone()
             };
             let find = || fixes::find(spec, report.verdicts(), &options);
-            (self.suggest && report.verdicts().iter().any(is_mendable))
+            (self.suggest && report.verdicts().iter().any(fixes::needs_mending))
                 .then(|| with_progress(&format!("trying fixes to {name}"), &options.budget, find))
         };
         match self.format {

@@ -5,7 +5,7 @@ use maud::{Markup, html};
 use crate::base::budget::Limit;
 use crate::base::property::{Property, Verdict};
 use crate::base::text::counted;
-use crate::check::fixes::Fixes;
+use crate::check::fixes::{Fixes, needs_mending};
 use crate::check::{CheckReport, PropertyReport};
 use crate::explorer::Link;
 use crate::explorer::scene::Scene;
@@ -39,7 +39,7 @@ pub(in crate::explorer) fn finished(report: &CheckReport) -> Markup {
     let (spec, states) = (report.protocol.spec(), counted(report.states, "state"));
     html! {
         ul.verdicts { @for each in &report.properties { (result(&report.protocol, each)) } }
-        @if report.properties.iter().any(|it| it.verdict == Verdict::Violated && !it.is_ignored) {
+        @if report.properties.iter().any(needs_mending) {
             button.suggest data-do="suggest" { "What would fix it?" }
         }
         (witnesses(Some(report)))
