@@ -37,8 +37,13 @@ impl<T: Copy + PartialEq> Latest<T> {
         self.0.push((value, time));
     }
 
-    fn values(&self) -> impl DoubleEndedIterator<Item = T> {
+    fn values(&self) -> impl Iterator<Item = T> {
         self.0.iter().map(|it| it.0)
+    }
+
+    /// The value and the time of the change that was read last.
+    fn last(&self) -> (T, Option<i64>) {
+        *self.0.last().expect("it always has a value")
     }
 }
 
@@ -49,7 +54,6 @@ struct Monitor<'a> {
     /// How many members are surely recorded at each series.
     series: BTreeMap<Series, usize>,
     version: Latest<u32>,
-    last_move: Option<i64>,
     pin: Latest<Option<Build>>,
     /// When a pin or a flag last went.
     last_asked: Option<i64>,
@@ -76,7 +80,6 @@ pub(super) fn first_violation(
         members: vec![Standing::default(); history.names.len()],
         series: BTreeMap::new(),
         version: Latest::new(history.first_version),
-        last_move: None,
         pin: Latest::new(None),
         last_asked: None,
         suspicions: BTreeMap::new(),
@@ -114,6 +117,10 @@ impl Monitor<'_> {
         // Lines are in order only to within the error, so those still to come may be that much earlier.
         one.zip(other)
             .is_some_and(|(one, other)| (one - other).abs() < 2 * self.history.clock_error)
+    }
+
+    fn is_close_to_last_move(&self, line: &Line) -> bool {
+        self.are_close(self.version.last().1, line.time)
     }
 
     fn series_of(&self, version: u32) -> Series {
@@ -200,10 +207,7 @@ impl Monitor<'_> {
                     it.belongs |= kind == Kind::Serving;
                     it.running = (kind == Kind::Serving && !line.is_replaced).then_some(build);
                 });
-                if kind == Kind::Serving
-                    && !self.fits(build)
-                    && !self.are_close(self.last_move, line.time)
-                {
+                if kind == Kind::Serving && !self.fits(build) && !self.is_close_to_last_move(line) {
                     let how = self.outside(member, "serves", build);
                     // Under no member, since a stop does not undo it.
                     self.suspect(Property::InsideWindow, None, line, Some(how));
@@ -239,10 +243,7 @@ impl Monitor<'_> {
     }
 
     fn move_to(&mut self, version: u32, line: &Line) {
-        let (series, is_in_doubt) = (
-            self.series_of(version),
-            self.are_close(self.last_move, line.time),
-        );
+        let (series, is_in_doubt) = (self.series_of(version), self.is_close_to_last_move(line));
         let flags = self
             .members
             .iter()
@@ -269,7 +270,6 @@ impl Monitor<'_> {
         );
         self.version
             .set(version, line.time, self.history.clock_error);
-        self.last_move = line.time;
         (0..self.members.len() as u32).for_each(|it| self.judge_member(it, line));
     }
 
@@ -290,10 +290,7 @@ impl Monitor<'_> {
     }
 
     fn outside(&self, member: u32, verb: &str, build: Build) -> String {
-        let (name, version) = (
-            &self.history.names[member as usize],
-            self.version.values().next_back().expect("it has one"),
-        );
+        let (name, version) = (&self.history.names[member as usize], self.version.last().0);
         let version = &self.history.versions[version as usize];
         format!(
             "{name} {verb} {}, which is outside the window of cluster version {version}.",
