@@ -51,6 +51,24 @@ story("the keyboard steps, branches and plays, and Back undoes a branch", async 
   await user.sees("#play", "Play");
 });
 
+story("in the middle of a run, the next step's button is as large as the others", async (user) => {
+  await user.explore(EARLY_JOIN);
+  await user.isAt(9, 9);
+  for (const [width, at] of [[1440, 8], [1024, 7], [800, 6]]) {
+    await user.page.setViewportSize({ width, height: 900 });
+    await user.page.keyboard.press("ArrowLeft");
+    await user.isAt(at, 9);
+    await user.sees(".move.next", "next in this run");
+    const boxes = await Promise.all((await user.page.locator(".move").all()).map((it) => it.boundingBox()));
+    const panel = await user.page.locator("#moves").boundingBox();
+    assert(boxes.length > 3);
+    for (const box of boxes) {
+      assert(box.width >= 120 && box.height <= 200, `${box.width} by ${box.height} at ${width}`);
+      assert(box.x + box.width <= panel.x + panel.width + 1, `out of view at ${width}`);
+    }
+  }
+});
+
 story("the nearest bump and the nearest violation are found from the state on show", async (user) => {
   await user.explore("members=2&join-check=request&steps=stop:i2");
   await user.clicks("Nearest bump");

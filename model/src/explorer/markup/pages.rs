@@ -84,7 +84,7 @@ pub(in crate::explorer) fn explorer() -> Markup {
                 #misfit {}
                 #frame {}
             }
-            section.next aria-label="Next step" {
+            section.choices aria-label="Next step" {
                 .toolbar {
                     h2 { "Next step" }
                     .joined.end {
