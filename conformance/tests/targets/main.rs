@@ -1,10 +1,11 @@
-//! `skewgate conform` against adapters, real nodes, etcd and MongoDB.
+//! Real processes: a cluster of nodes, and `skewgate conform` against adapters, nodes, etcd and MongoDB.
 #![cfg(unix)]
 
 #[path = "../common/mod.rs"]
 mod common;
 
 mod broken_adapters;
+mod cluster;
 mod designs;
 mod etcd;
 mod histories;

@@ -1,0 +1,22 @@
+//! Real `skewgate node` processes on loopback.
+
+mod harness;
+
+mod backups;
+mod beyond_the_model;
+mod clients;
+mod crashes;
+mod directories;
+mod history;
+mod late_commands;
+mod load;
+mod manual;
+mod membership;
+mod migrations;
+mod operating;
+mod previous_release;
+mod secrets;
+mod shipped_faults;
+mod starting;
+mod tls;
+mod walkthroughs;

@@ -1,0 +1,13 @@
+//! The model, through its public interface.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod check;
+mod example_specs;
+mod fair_cycle;
+mod plain_stateright;
+mod reductions;
+mod spec_files;
+mod stories;
+mod traces;
