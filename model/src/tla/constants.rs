@@ -15,11 +15,12 @@ const HIGHEST: u64 = i32::MAX as u64;
 /// The configuration has the first three. The last only decides what the series are.
 pub(super) const KEYS_WITH_NO_DEFINITION: [&str; 4] = ["members", "spares", "names", "numbering"];
 
-/// TLC stores a string as bytes, so the rest of Unicode is spelt out. No two texts come out alike.
+/// TLC stores a string as bytes, so the rest of Unicode is spelt out, as is a backtick, which its
+/// parser pairs with a quote. No two texts come out alike.
 pub(super) fn string(text: &str) -> String {
     let escape = |it: char| match it {
         '"' => "\\\"".to_owned(),
-        ' '..='~' if it != '\\' => it.to_string(),
+        ' '..='~' if !['\\', '`'].contains(&it) => it.to_string(),
         _ => format!("\\{}", it.escape_unicode()),
     };
     format!("\"{}\"", String::from_iter(text.chars().map(escape)))

@@ -243,6 +243,11 @@ fn tlc_agrees_whatever_the_names() {
         releases = ['"a" *) \* ====', '日', '本', '\u{65e5}']
         next-cluster-version-compatible = ['日']"#;
     let spec: Spec = spec.parse().unwrap();
+    let marks = (' '..='~').filter(|it| !it.is_alphanumeric());
+    let marked = ["a".to_owned(), format!("a{}", String::from_iter(marks))];
+    let marked = spec.clone().with_listed_releases(&marked).unwrap();
+    let export = Export::new("`.toml", &marked).unwrap();
+    assert_eq!(tlc(&export, &marked, &[]), Some(states(&marked)));
     for name in [
         "TLC.toml",
         "tlc.toml",
