@@ -263,6 +263,19 @@ fn a_file_that_does_not_fit_is_not_left_in_part() {
     let output = crate::common::Output::of(&mut sandbox.shell(script), 2);
     assert_says(&output.stdout, "5 hold, 2 violated");
     assert_eq!(sandbox.files_in("out"), [""; 0]);
+    assert_says(
+        &output.stderr,
+        "cannot write out/racy-inside-window.itf.json",
+    );
+
+    // There is room for a trace, but not for its page.
+    let line = "check racy.toml --property inside-window --trace-out";
+    sandbox.expect(1, &format!("{line} whole"));
+    let blocks = sandbox.read("whole/racy-inside-window.itf.json").len() / 1024 + 1;
+    let script = format!("trap '' XFSZ; ulimit -f {blocks}; skewgate {line} out");
+    let error = crate::common::Output::of(&mut sandbox.shell(&script), 2).stderr;
+    assert_says(&error, "cannot write out/racy-inside-window.html");
+    assert!(!error.contains(".skewgate-"), "{error}");
 }
 
 #[test]

@@ -1,11 +1,10 @@
 //! `skewgate export`.
 
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::Exit;
 use super::args::SpecArgs;
-use super::files::{cannot_write, draft, has_text, is_free};
+use super::files::{cannot_write, has_text, is_free, write_whole};
 use super::terminal::print;
 use crate::base::error::InputError;
 use crate::base::text::plain;
@@ -53,24 +52,12 @@ impl ExportArgs {
         }
         std::fs::create_dir_all(&self.out).map_err(|it| cannot_write(&self.out, &it))?;
         for (path, text) in changed {
-            self.write(path, text)
-                .map_err(|it| cannot_write(path, &it))?;
+            write_whole(path, text, self.force).map_err(|it| cannot_write(path, &it))?;
         }
         let [module, config] = files.map(|it| plain(it.0.display()));
         print(format!(
             "{module}\n{config}\nTo check them, run this in that directory: java -cp tla2tools.jar tlc2.TLC -workers 2 {name}"
         ))?;
         Ok(Exit::AsExpected)
-    }
-
-    fn write(&self, path: &Path, text: &str) -> std::io::Result<()> {
-        let mut draft = draft(&self.out)?;
-        draft.write_all(text.as_bytes())?;
-        let saved = if self.force {
-            draft.persist(path)
-        } else {
-            draft.persist_noclobber(path)
-        };
-        Ok(saved.map(drop)?)
     }
 }

@@ -1,10 +1,10 @@
 //! Writing a file whole, and never over another by mistake.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, Write};
 use std::path::Path;
 
-use tempfile::{Builder, NamedTempFile};
+use tempfile::Builder;
 
 use crate::base::error::InputError;
 
@@ -29,9 +29,16 @@ pub(super) fn is_free(path: &Path) -> bool {
     path.symlink_metadata().is_err()
 }
 
-/// A temporary file with the permissions of any other.
-pub(super) fn draft(directory: &Path) -> io::Result<NamedTempFile> {
-    Builder::new()
+/// Writes `text` under another name, and then gives it its own. It replaces a file only if it `may`.
+pub(super) fn write_whole(path: &Path, text: &str, may_replace: bool) -> io::Result<()> {
+    // It gets the permissions of any other file, and its errors do not name the draft.
+    let mut draft = Builder::new()
         .prefix(DRAFT)
-        .make_in(directory, |path| File::create_new(path))
+        .make_in(path.with_file_name(""), |it| File::create_new(it))?;
+    draft.as_file_mut().write_all(text.as_bytes())?;
+    match may_replace {
+        true => draft.persist(path)?,
+        false => draft.persist_noclobber(path)?,
+    };
+    Ok(())
 }

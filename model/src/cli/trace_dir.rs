@@ -1,12 +1,12 @@
 //! The directory that a command saves traces in.
 
 use std::collections::BTreeSet;
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use tempfile::Builder;
 
-use super::files::{DRAFT, cannot_write, draft, has_text, is_free};
+use super::files::{DRAFT, cannot_write, has_text, is_free, write_whole};
 use crate::base::error::InputError;
 use crate::explorer::{Link, Scene, export};
 use crate::protocol::{Protocol, Run};
@@ -114,13 +114,18 @@ impl TraceDir {
                     .iter()
                     .all(|(name, text)| has_text(&dir.join(name), text)));
             }
-            let draft = Builder::new().prefix(DRAFT).tempdir_in(&parent)?;
+            let in_dir = |error: io::Error| (dir.clone(), error);
+            // Its error would name the draft.
+            let draft = Builder::new().prefix(DRAFT).tempdir_in(&parent);
+            let draft = draft.map_err(|it| in_dir(it.kind().into()))?;
             // A temporary directory is its owner's alone, and one inside it is like any other.
             let inside = draft.path().join("logs");
-            std::fs::create_dir(&inside)?;
-            logs.iter()
-                .try_for_each(|(name, text)| std::fs::write(inside.join(name), text))?;
-            std::fs::rename(inside, dir).map(|()| true)
+            std::fs::create_dir(&inside).map_err(in_dir)?;
+            for (name, text) in logs {
+                std::fs::write(inside.join(name), text).map_err(|it| (dir.join(name), it))?;
+            }
+            std::fs::rename(inside, &dir).map_err(in_dir)?;
+            Ok(true)
         })
     }
 
@@ -140,21 +145,20 @@ impl TraceDir {
                 return Ok(false);
             }
             for (suffix, text) in files.iter().filter(|it| !has_text(&path(it.0), it.1)) {
-                let mut draft = draft(&dir)?;
-                draft.write_all(text.as_bytes())?;
-                draft.persist_noclobber(path(suffix))?;
+                write_whole(&path(suffix), text, false).map_err(|it| (path(suffix), it))?;
             }
             Ok(true)
         })
     }
 
-    /// Offers `save` the stems `SPEC-SUBJECT`, `SPEC-SUBJECT-2` and so on, until it takes one.
+    /// Offers `save` the stems `SPEC-SUBJECT`, `SPEC-SUBJECT-2` and so on, until it takes one. Its
+    /// error comes with the path that it could not write.
     fn save_as(
         &mut self,
         spec: &str,
         subject: &str,
         suffix: &str,
-        mut save: impl FnMut(&str) -> io::Result<bool>,
+        mut save: impl FnMut(&str) -> Result<bool, (PathBuf, io::Error)>,
     ) -> Result<PathBuf, InputError> {
         let name = file_name(spec);
         let name = (name.strip_suffix(".toml").or(name.strip_suffix(SUFFIX))).unwrap_or(&name);
@@ -163,7 +167,7 @@ impl TraceDir {
             let path = self.path.join(format!("{stem}{suffix}"));
             match self.written.insert(path.clone()).then(|| save(&stem)) {
                 Some(Ok(true)) => return Ok(path),
-                Some(Err(error))
+                Some(Err((path, error)))
                     if !matches!(
                         error.kind(),
                         ErrorKind::AlreadyExists | ErrorKind::DirectoryNotEmpty
