@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 use std::fmt;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use super::error::InputError;
 use super::text::{is_not_text, quoted};
@@ -28,9 +29,14 @@ pub(crate) const OR_LISTED: &str =
 /// ```
 #[derive(Clone, Debug)]
 pub struct Version {
-    number: semver::Version,
-    tail: String,
-    name: Option<String>,
+    number: [u64; 3],
+    spelling: Option<Arc<Spelling>>,
+}
+
+#[derive(Debug)]
+enum Spelling {
+    Tail(String),
+    Name(String),
 }
 
 /// major.minor, or a listed release. Only its spec can name it.
@@ -53,26 +59,30 @@ impl Version {
             ));
         }
         Ok(Self {
-            number: semver::Version::new(0, place as u64, 0),
-            tail: String::new(),
-            name: Some(name.to_owned()),
+            number: [0, place as u64, 0],
+            spelling: Some(Arc::new(Spelling::Name(name.to_owned()))),
         })
     }
 
     /// Major, minor and patch. For a listed release they are 0, its place in the list, and 0.
+    #[inline]
     pub fn number(&self) -> [u64; 3] {
-        [self.number.major, self.number.minor, self.number.patch]
+        self.number
     }
 
     /// What it is called, if it is a listed release.
+    #[inline]
     pub fn name(&self) -> Option<&str> {
-        self.name.as_deref()
+        match self.spelling.as_deref()? {
+            Spelling::Name(name) => Some(name),
+            Spelling::Tail(_) => None,
+        }
     }
 
     pub(crate) fn series(&self) -> Series {
         Series {
-            major: self.number.major,
-            minor: self.number.minor,
+            major: self.number[0],
+            minor: self.number[1],
         }
     }
 }
@@ -115,19 +125,21 @@ impl FromStr for Version {
             None if may_follow_a_minor(rest) => (0, rest),
             None => return Err(invalid()),
         };
-        let number = semver::Version::new(major, minor, patch);
+        let number = [major, minor, patch];
         let is_tail = |c: char| c.is_ascii_alphanumeric() || "-+._~".contains(c);
         if !tail.chars().all(is_tail) || tail == "." {
             return Err(invalid());
         }
         if tail.len() > MAX_TAIL_BYTES {
             return Err(InputError::new(
-                format!("what follows {number} is longer than {MAX_TAIL_BYTES} characters"),
+                format!(
+                    "what follows {major}.{minor}.{patch} is longer than {MAX_TAIL_BYTES} characters"
+                ),
                 "shorten it: only major, minor and patch are compared",
             ));
         }
-        let (tail, name) = (tail.to_owned(), None);
-        Ok(Self { number, tail, name })
+        let spelling = (!tail.is_empty()).then(|| Arc::new(Spelling::Tail(tail.to_owned())));
+        Ok(Self { number, spelling })
     }
 }
 
@@ -151,7 +163,7 @@ impl FromStr for Series {
 
     fn from_str(text: &str) -> Result<Self, InputError> {
         match text.parse::<Version>() {
-            Ok(version) if version.tail.is_empty() && text.matches('.').count() == 1 => {
+            Ok(version) if version.spelling.is_none() && text.matches('.').count() == 1 => {
                 Ok(version.series())
             }
             _ => Err(InputError::new(
@@ -178,15 +190,17 @@ impl PartialOrd for Version {
 
 impl Ord for Version {
     fn cmp(&self, other: &Self) -> Ordering {
-        (&self.number, &self.name).cmp(&(&other.number, &other.name))
+        (self.number, self.name()).cmp(&(other.number, other.name()))
     }
 }
 
 impl fmt::Display for Version {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.name {
-            Some(name) => formatter.write_str(name),
-            None => write!(formatter, "{}{}", self.number, self.tail),
+        let [major, minor, patch] = self.number;
+        match self.spelling.as_deref() {
+            Some(Spelling::Name(name)) => formatter.write_str(name),
+            Some(Spelling::Tail(tail)) => write!(formatter, "{major}.{minor}.{patch}{tail}"),
+            None => write!(formatter, "{major}.{minor}.{patch}"),
         }
     }
 }

@@ -26,7 +26,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub struct Version {
-    number: semver::Version,
+    number: [u64; 3],
     tail: Option<Arc<str>>,
 }
 
@@ -57,14 +57,15 @@ impl Version {
     /// A version with no tail.
     pub const fn new(major: u64, minor: u64, patch: u64) -> Self {
         Self {
-            number: semver::Version::new(major, minor, patch),
+            number: [major, minor, patch],
             tail: None,
         }
     }
 
     /// Major, minor and patch: all that comparisons look at.
+    #[inline]
     pub fn number(&self) -> [u64; 3] {
-        [self.number.major, self.number.minor, self.number.patch]
+        self.number
     }
 
     pub(super) fn tail(&self) -> Option<&str> {
@@ -79,7 +80,7 @@ impl Version {
 
     /// Major and minor.
     pub fn series(&self) -> Series {
-        Series::new(self.number.major, self.number.minor)
+        Series::new(self.number[0], self.number[1])
     }
 }
 
@@ -183,7 +184,8 @@ impl FromStr for Series {
 impl fmt::Display for Version {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let tail = self.tail.as_deref().unwrap_or_default();
-        formatter.pad(&format!("{}{tail}", self.number))
+        let [major, minor, patch] = self.number;
+        formatter.pad(&format!("{major}.{minor}.{patch}{tail}"))
     }
 }
 
