@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
+use futures_util::future::BoxFuture;
 use tokio::sync::watch;
 
 use super::address::Address;
@@ -56,13 +57,20 @@ impl RaftLog {
     ///
     /// It needs a tokio runtime with I/O and time. If it fails, the directory is as it was.
     pub async fn open(config: Config) -> Result<Self, Error> {
-        let (node, supervisor) = open(config).await?;
-        let (finishing, finished) = watch::channel(());
-        tokio::spawn(async move {
-            supervisor.run().await;
-            drop(finishing);
-        });
-        Ok(Self(Arc::new(Running { node, finished })))
+        Self::opening(config).await
+    }
+
+    /// An `async fn` is compiled in each crate that awaits it, and this one holds all of Raft.
+    fn opening(config: Config) -> BoxFuture<'static, Result<Self, Error>> {
+        Box::pin(async {
+            let (node, supervisor) = open(config).await?;
+            let (finishing, finished) = watch::channel(());
+            tokio::spawn(async move {
+                supervisor.run().await;
+                drop(finishing);
+            });
+            Ok(Self(Arc::new(Running { node, finished })))
+        })
     }
 
     /// Takes this process through [`Gate::start`]. Call it before serving anything or migrating
