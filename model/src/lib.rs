@@ -28,6 +28,8 @@ mod spec;
 
 mod protocol;
 
+mod run;
+
 mod property;
 
 mod reduce;
@@ -73,13 +75,17 @@ pub use check::{
     check_as_found, check_every_size,
 };
 pub use property::Concern;
+pub use property::safety::{Breach, Snapshot, turned_away};
 pub use protocol::{
-    Act, Binary, Effect, Event, Fault, Group, Member, Operation, Probe, Proposal, Protocol, Record,
-    Refusal, Release, ReleaseSet, Run, State, Step, Work,
+    Act, Binary, Effect, Fault, Group, Member, Operation, Probe, Proposal, Protocol, Record,
+    Refusal, Release, ReleaseSet, State, Step, Work,
 };
-pub use reduce::StateSpace;
+pub use reduce::{LooserDesign, StateSpace};
 pub use report::story::{Story, StoryStep};
+pub use run::{Event, Run};
 pub use search::fair_cycle;
 pub use search::graph::{Graph, StateId};
+#[doc(hidden)]
+pub use search::tree::Tree;
 pub use spec::{Profile, Spec};
 pub use trace::{Observed, Trace};

@@ -6,9 +6,12 @@ mod common;
 pub(crate) use common::*;
 use fastrand::Rng;
 use proptest::prelude::*;
+use proptest::strategy::ValueTree;
+use proptest::test_runner::TestRunner;
 
 use crate::base::budget::Budget;
-use crate::protocol::{Protocol, Run};
+use crate::protocol::Protocol;
+use crate::run::Run;
 use crate::search::graph::Graph;
 use crate::spec::value::Value;
 use crate::spec::{KEYS, Key, Profile, Spec};
@@ -75,6 +78,12 @@ pub(crate) fn any_spec() -> impl Strategy<Value = Spec> {
                 .unwrap()
         })
     })
+}
+
+/// Seeded values of `strategy`, without end.
+pub(crate) fn drawn<S: Strategy>(strategy: S) -> impl Iterator<Item = S::Value> {
+    let mut runner = TestRunner::new(seeded(0));
+    std::iter::repeat_with(move || strategy.new_tree(&mut runner).unwrap().current())
 }
 
 /// Whether `spec` has at most `most` states before any reduction, and is not trivial.

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::time::Instant;
 
 use skewgate_model::words::list;
-use skewgate_model::{Binary, Member, Operation, Property, Release};
+use skewgate_model::{Binary, Breach, Concern, Member, Operation, Property, Release, Snapshot};
 
 use crate::compare::view::{ProcessView, RecordView, View};
 use crate::replay::subject::Subject;
@@ -121,45 +121,43 @@ impl Evidence {
         let named = |&(member, binary): &(Member, Binary)| {
             format!("{member} at {}", protocol.binary_name(binary))
         };
-        if !protocol.skew_is_bounded(records.iter().map(|it| it.1.release).collect()) {
-            violations.insert(
-                Property::BoundedSkew,
-                format!("the cluster had {}", list(records.iter().map(named))),
-            );
-        }
-        let format = view.data.and_then(|it| it.format);
-        for (property, limit, noun) in [
-            (Property::NobodyStranded, view.floor.flatten(), "floor"),
-            (Property::DataReadable, format, "data format"),
-        ] {
-            let limit = protocol
-                .migrations()
-                .find(|&it| Some(subject.projection.series(it)) == limit);
-            let older = records.iter().find(|it| Some(it.1.release) < limit);
-            if let Some((older, limit)) = older.zip(limit) {
-                let (older, limit) = (named(older), protocol.series_name(limit));
-                violations.insert(
-                    property,
-                    format!("{older} belonged while the {noun} was {limit}"),
-                );
-            }
-        }
-        let Some(version) = version_in(subject, view) else {
-            return violations;
-        };
         let describe = |it| subject.projection.describe(subject.projection.release(it));
-        for (property, members, verb) in [
-            (Property::InsideWindow, serving, "served"),
-            (Property::NobodyStranded, records, "belonged"),
-        ] {
-            if let Some(outsider) = members.iter().find(|it| !protocol.in_window(it.1, version)) {
-                let seen = format!(
-                    "{} {verb} while the cluster version was {}",
-                    named(outsider),
-                    describe(version)
-                );
-                violations.insert(property, seen);
-            }
+        let migration = |shown| {
+            (protocol.migrations()).find(|&it| Some(subject.projection.series(it)) == shown)
+        };
+        let snapshot = Snapshot {
+            cluster_version: version_in(subject, view),
+            floor: migration(view.floor.flatten()),
+            data_format: migration(view.data.and_then(|it| it.format)),
+            serving: serving.iter().copied(),
+            records: records.iter().copied(),
+        };
+        for &property in Property::ALL {
+            let verb = match property.concern() {
+                Some(Concern::Processes) => "served",
+                _ => "belonged",
+            };
+            let (who, noun, value) = match snapshot.breach(protocol, property) {
+                None => continue,
+                Some(Breach::Skew) => {
+                    violations.insert(
+                        property,
+                        format!("the cluster had {}", list(records.iter().map(named))),
+                    );
+                    continue;
+                }
+                Some(Breach::OutsideWindow(who, version)) => {
+                    (who, "cluster version", describe(version))
+                }
+                Some(Breach::BelowFloor(who, floor)) => (who, "floor", protocol.series_name(floor)),
+                Some(Breach::Unreadable(who, format)) => {
+                    (who, "data format", protocol.series_name(format))
+                }
+            };
+            violations.insert(
+                property,
+                format!("{} {verb} while the {noun} was {value}", named(&who)),
+            );
         }
         // An answer from a member that lags is no fall, so nobody may see another version.
         let is_agreed = view.members.iter().all(|it| match it.process {
@@ -168,10 +166,10 @@ impl Evidence {
             }
             _ => true,
         });
-        if let Some((earlier, asked)) = self.settled.filter(|_| !protocol.spec().operator_bumps())
+        if let Some((earlier, asked)) = self.settled
+            && let Some(version) = snapshot.cluster_version
             && is_agreed
-            && protocol.series_between(earlier, version) < 0
-            && asked.is_none_or(|it| protocol.series_between(it, version) < 0)
+            && protocol.falls_unasked((earlier, version), asked.into_iter())
         {
             let [from, to] = [earlier, version].map(describe);
             let seen = format!(

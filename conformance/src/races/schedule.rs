@@ -62,8 +62,7 @@ pub(super) fn holds_for(
     if matches!(step.act(), Act::Work(_)) && Held::before(step).is_none() {
         return Ok(Vec::new());
     }
-    if step != Step::CommitPlan && work.contains(&Step::CommitPlan) && before.retained().count() < 3
-    {
+    if step != Step::CommitPlan && work.contains(&Step::CommitPlan) && before.voters().count() < 3 {
         return Err(Obstacle::TooFewToHold);
     }
     let others = work.iter().filter(|&&it| it != step);
@@ -75,7 +74,7 @@ pub(super) fn holds_for(
 /// A process that only waits may have no vote, so a real quorum is of those that serve.
 fn most_serve(protocol: &Protocol, state: &State, without: &[Member]) -> bool {
     let votes = |it: &(Member, _)| protocol.is_reachable(state, it.0) && !without.contains(&it.0);
-    2 * state.serving().filter(votes).count() > state.retained().count()
+    2 * state.serving().filter(votes).count() > state.voters().count()
 }
 
 /// One step that the suite brings about, and those that then follow by themselves.
@@ -150,7 +149,8 @@ impl<'a> Schedule<'a> {
             }
         }
         let trial = |&property: &Property| {
-            let (member, binaries) = protocol.turned_away(run.last_state(), property)?;
+            let (member, binaries) =
+                skewgate_model::turned_away(protocol, run.last_state(), property)?;
             Some(Trial {
                 property,
                 member,

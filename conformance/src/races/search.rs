@@ -1,8 +1,6 @@
 //! Looks for counterexamples that a real system can be made to follow.
 
-use std::collections::HashSet;
-
-use skewgate_model::{Act, Limit, Property, Protocol, Run, State, StateSpace, Step};
+use skewgate_model::{Act, Limit, Property, Protocol, Run, State, StateSpace, Step, Tree};
 
 use super::schedule::{Schedule, holds_for};
 use crate::replay::{ReplayContext, support};
@@ -28,13 +26,6 @@ pub(super) fn forceable(
     Ok(found)
 }
 
-struct Node {
-    state: State,
-    has_held: bool,
-    /// The node before it, and the step from there.
-    from: Option<(usize, Step)>,
-}
-
 /// Breadth first, over the model's own steps. With `holds`, a run counts only if it needs one.
 fn search(
     context: &ReplayContext,
@@ -43,43 +34,44 @@ fn search(
 ) -> Result<Vec<(Property, Run)>, Limit> {
     let protocol = context.protocol;
     let space = StateSpace::smallest(protocol.clone(), true);
-    let (state, has_held, from) = (protocol.initial_state(), false, None);
-    let (mut nodes, mut seen, mut found) = (
-        vec![Node {
-            state,
-            has_held,
-            from,
-        }],
-        HashSet::new(),
+    // A node is a kind of state, and whether anything was held on the way. An edge has the real state.
+    let initial = protocol.initial_state();
+    let (mut tree, mut found) = (
+        Tree::new([(space.representative(initial), false)]),
         Vec::new(),
     );
-    let mut at = 0;
-    while at < nodes.len().min(MOST_STATES) && !open.is_empty() {
+    while let Some((at, (_, had_held))) = tree.take_next()
+        && tree.taken() <= MOST_STATES
+        && !open.is_empty()
+    {
         context.budget.spent().map_or(Ok(()), Err)?;
-        let (before, work) = (nodes[at].state, protocol.enabled_work(&nodes[at].state));
+        let before = tree
+            .way_back(at)
+            .next()
+            .map_or(initial, |&(_, (_, state))| state);
+        let work = protocol.enabled_work(&before);
         for step in protocol.enabled_steps(&before) {
             let Some((state, holds_now)) = take(context, (&before, step), &work, holds) else {
                 continue;
             };
-            let (has_held, from) = (nodes[at].has_held || holds_now, Some((at, step)));
+            let has_held = had_held || holds_now;
             open.retain(|&property| {
                 let is_new =
                     protocol.violates(&state, property) && !protocol.violates(&before, property);
-                let run = (is_new && has_held != holds.is_empty())
-                    .then(|| run_to(protocol, &nodes, at, step));
+                let steps = || {
+                    tree.path_to(at)
+                        .into_iter()
+                        .map(|(step, _)| step)
+                        .chain([step])
+                };
+                let run =
+                    (is_new && has_held != holds.is_empty()).then(|| run_of(protocol, steps()));
                 let run = run.filter(|it| Schedule::of(protocol, it, &[property]).is_ok());
                 let run = run.filter(|it| !has_held || !violates_unforced(protocol, it, property));
                 run.map(|it| found.push((property, it))).is_none()
             });
-            if seen.insert((space.representative(state), has_held)) {
-                nodes.push(Node {
-                    state,
-                    has_held,
-                    from,
-                });
-            }
+            tree.reach(at, (step, state), (space.representative(state), has_held));
         }
-        at += 1;
     }
     Ok(found)
 }
@@ -105,10 +97,9 @@ fn take(
     is_allowed.then_some((effect.state, !needed.is_empty()))
 }
 
-fn run_to(protocol: &Protocol, nodes: &[Node], at: usize, last: Step) -> Run {
-    let way_back = std::iter::successors(Some((at, last)), |&(at, _)| nodes[at].from);
+fn run_of(protocol: &Protocol, steps: impl Iterator<Item = Step>) -> Run {
     let mut run = Run::new(protocol);
-    for (_, step) in Vec::from_iter(way_back).into_iter().rev() {
+    for step in steps {
         assert!(run.take(protocol, step), "a search takes enabled steps");
     }
     run

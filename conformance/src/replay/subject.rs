@@ -131,6 +131,7 @@ impl<'a> Subject<'a> {
 
     /// The target's answer to `step` in `before`, as far as it is compared.
     pub(crate) fn answer(&self, before: &State, step: Step, answer: Answer) -> AnswerView {
+        let protocol = self.context.protocol;
         match (step, &answer) {
             // Each of these has only one reason, so the target's own word for it will do.
             (Step::Bump(_) | Step::Probe(Probe::BumpInVain(_)), Answer::Refused(_)) => {
@@ -140,12 +141,9 @@ impl<'a> Subject<'a> {
                 self.projection.refusal(Some(Refusal::Unprepared))
             }
             (Step::Probe(probe), Answer::Refused(reason))
-                if self
-                    .context
-                    .protocol
-                    .may_refuse_early(before, probe, reason) =>
+                if protocol.may_refuse_as(before, probe, reason) =>
             {
-                self.projection.refusal(Some(Refusal::Expelled))
+                (self.projection).refusal(protocol.step(before, step).and_then(|it| it.refusal))
             }
             _ => self.projection.answer(answer),
         }

@@ -448,12 +448,84 @@ fn each_suggestion_is_a_smallest_fix_that_can_be_pasted() {
 }
 
 #[test]
-fn a_window_that_only_outgrows_the_releases_is_no_fix() {
+fn a_property_that_is_no_longer_checked_is_not_mended() {
+    let line = "check --members 2 --set restart-check=local --set bump-counts=running --set disk-check=true";
+    let report = sandbox()
+        .expect(
+            1,
+            &format!("{line} --property can-restart --suggest --format json"),
+        )
+        .json();
+    let fixes = report["suggestions"]["fixes"].as_array().unwrap();
+    assert!(!fixes.is_empty());
+    for fix in fixes.iter().map(|it| it.as_array().unwrap()) {
+        let flags = fix.iter().map(|it| {
+            format!(
+                " --set {}={}",
+                it["key"].as_str().unwrap(),
+                it["value"].as_str().unwrap()
+            )
+        });
+        sandbox().expect(
+            0,
+            &format!("{line} --property can-restart{}", String::from_iter(flags)),
+        );
+    }
+    let line = "check --members 1 --set disk-upgrade=start --suggest";
+    let text = sandbox().expect(1, line).stdout;
+    assert_says(&text, "disk-upgrade = \"admission\"");
+    assert!(!text.contains("disk-upgrade = \"never\""), "{text}");
+}
+
+#[test]
+fn a_verdict_that_rests_on_a_looser_design_says_so() {
+    let line = "check --members 2 --set join-check=request";
+    let text = sandbox().expect(1, line).stdout;
+    assert_says(
+        &text,
+        "holds eventually-bumps premise reached; proved on a looser design, in which no check or disk refuses a start",
+    );
+    let reports = [
+        "",
+        " --no-folding --set late-requests=0 --spares 0",
+        " --no-reductions --members 1",
+    ];
+    let [reduced, unfolded, plain] = reports.map(|it| {
+        let line = if it.contains("--members") {
+            line.replace(" --members 2", "")
+        } else {
+            line.to_owned()
+        };
+        sandbox()
+            .expect(1, &format!("{line}{it} --format json"))
+            .json()
+    });
+    let designs = |report: &Value| {
+        let properties = report["properties"].as_array().unwrap().iter();
+        Vec::from_iter(
+            properties.filter_map(|it| Some(it["looser_design"]["name"].as_str()?.to_owned())),
+        )
+    };
+    assert_eq!(designs(&reduced), ["no-checks", "no-checks"]);
+    assert_eq!(
+        [&reduced["complete"], &reduced["exhaustive"]],
+        [true, false]
+    );
+    for whole in [unfolded, plain] {
+        assert_eq!(
+            (designs(&whole), &whole["exhaustive"]),
+            (vec![], &Value::Bool(true))
+        );
+    }
+}
+
+#[test]
+fn a_wider_window_is_no_fix() {
     let line = "check --members 1 --set upper-bound=false --set skew-check=false";
     sandbox().expect(0, &format!("{line} --set window=2"));
     let text = sandbox().expect(1, &format!("{line} --suggest")).stdout;
     assert_says(&text, "upper-bound = true");
-    assert!(!text.contains("window = 2"), "{text}");
+    assert!(!text.contains("window = "), "{text}");
 }
 
 #[test]

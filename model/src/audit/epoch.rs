@@ -141,20 +141,22 @@ fn for_each_release(state: &mut State, mut visit: impl FnMut(&mut Release, bool)
         .into_iter()
         .flatten()
         .for_each(|it| visit(it, true));
-    for slot in slots {
-        if let Record::Retained(it) | Record::Expelled(it) = &mut slot.record {
+    for slot in slots.iter_mut() {
+        let (mut record, mut process, mut late, [mut learnt, mut format]) = slot.parts();
+        if let Record::Retained(it) | Record::Expelled(it) = &mut record {
             visit(&mut it.release, false);
         }
-        match &mut slot.process {
+        match &mut process {
             Process::Down => {}
             Process::Running(it) | Process::Asking(it) => visit(&mut it.release, false),
             Process::Proposed(it) => visit(&mut it.binary.release, false),
         }
-        let late = slot
-            .late
-            .iter_mut()
-            .map(|it| &mut it.request.binary.release);
-        late.chain(&mut slot.learnt).for_each(|it| visit(it, false));
-        slot.disk_format.iter_mut().for_each(|it| visit(it, true));
+        let asked = late.iter_mut().map(|it| &mut it.request.binary.release);
+        asked.chain(&mut learnt).for_each(|it| visit(it, false));
+        format.iter_mut().for_each(|it| visit(it, true));
+        slot.set_record(record);
+        slot.set_process(process);
+        slot.set_late(late);
+        slot.set_disk(learnt, format);
     }
 }

@@ -371,7 +371,7 @@ impl History {
             if career.lines == 0
                 && !career.has_served
                 && !career.is_starting
-                && !design.counts_expelled()
+                && !design.reads().has(crate::spec::Reading::ExpelledRecords)
             {
                 slots.remove(&member);
                 free.push_back(slot);

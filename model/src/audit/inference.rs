@@ -11,7 +11,8 @@ use super::line::{Fact, Kind, Line, Next};
 use super::trail::Trail;
 use crate::base::property::Property;
 use crate::protocol::{Binary, Effect, Member, Plan, Probe, Protocol, Record, State, Step};
-use crate::spec::{BumpGuard, Check, DiskUpgrade, JoinCheck, MAX_SLOTS, Wake};
+use crate::spec::Reading::*;
+use crate::spec::{Check, MAX_SLOTS, Wake};
 
 /// One run that explains the lines so far.
 #[derive(Clone)]
@@ -66,35 +67,26 @@ pub(super) struct Moment<'a> {
 impl Protocol {
     /// Whether a joiner can gain by starting early.
     pub(super) fn joins_race(&self) -> bool {
-        self.spec.join_check == JoinCheck::Request || self.spec.replays_log
+        self.reads.any(&[EarlyCheck, Peak])
     }
 
     /// Whether anything can turn on when a process ended, given that another took its place.
     fn crashes_race(&self) -> bool {
-        let spec = &self.spec;
-        self.counts_processes()
-            || self.joins_race()
-            || spec.governor_sleeps()
-            || spec.restart_check == Check::Request
-            || spec.cuts_off
-            || !spec.fence_incarnations
+        self.joins_race()
+            || self
+                .reads
+                .any(&[RunningMembers, Wakefulness, CutOff, UnfencedRequests])
     }
 
     /// Whether a start that changes no record can enable anything by being admitted.
     fn admissions_matter(&self) -> bool {
-        let spec = &self.spec;
-        self.counts_processes()
-            || spec.governor_sleeps()
-            || spec.members_learn()
-            || spec.has_migrations()
-            || spec.disk_upgrade != DiskUpgrade::Never
+        self.reads
+            .any(&[RunningMembers, Wakefulness, LearntVersion, Data, DiskFormat])
     }
 
     /// Whether a plan made early can do what one made at the last moment cannot.
     fn plans_race(&self) -> bool {
-        self.spec.bump_guard != BumpGuard::Commit
-            || self.spec.governor_sleeps()
-            || self.spec.bump_prepare
+        self.reads.any(&[EarlyPlan, Wakefulness, PreparedTarget])
     }
 }
 

@@ -56,7 +56,7 @@ impl Order {
         let hasher = FixedState::default();
         let mut met = HashMap::<_, usize, FixedState>::default();
         let mut commonness = |State { slots, .. }: &State| {
-            let records = Vec::from_iter(slots.iter().map(|it| it.record));
+            let records = Vec::from_iter(slots.iter().map(|it| it.record()));
             let parts = slots.iter().enumerate().map(|it| hasher.hash_one(it));
             let counts = parts.chain([hasher.hash_one(records)]).map(|it| {
                 let count = met.entry(it).or_default();

@@ -25,7 +25,8 @@ use crate::base::budget::{Budget, Limit};
 use crate::base::error::InputError;
 use crate::base::property::Property;
 use crate::property::Concern;
-use crate::protocol::{Binary, Event, Member, Protocol, State};
+use crate::protocol::{Binary, Member, Protocol, State};
+use crate::run::Event;
 use crate::spec::Spec;
 
 pub(crate) struct Audit {

@@ -3,7 +3,8 @@
 use std::rc::Rc;
 
 use super::epoch::Epoch;
-use crate::protocol::{Event, Protocol, Run, State, Step};
+use crate::protocol::{Protocol, State, Step};
+use crate::run::{Event, Run};
 use crate::trace::MAX_STEPS;
 
 /// A story has at most this many steps.

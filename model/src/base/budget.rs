@@ -119,6 +119,13 @@ impl Budget {
         self.memory.has_tripped(now).then_some(Limit::MaxMemory)
     }
 
+    /// Fails if a search that has found so many `states` must stop.
+    #[doc(hidden)]
+    pub fn require_room_for(&self, states: usize) -> Result<(), Limit> {
+        let is_full = (states > self.max_states()).then_some(Limit::MaxStates);
+        is_full.or_else(|| self.spent()).map_or(Ok(()), Err)
+    }
+
     /// How much is done, and how much is known of so far.
     pub fn progress(&self) -> (usize, usize) {
         let Progress { done, known } = &*self.progress;

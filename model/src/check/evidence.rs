@@ -1,14 +1,10 @@
 //! Evidence that a pass is not empty: which steps fired, and what the cluster was seen to do.
 
-use std::collections::BTreeMap;
-
 use strum::{Display, IntoStaticStr, VariantArray};
 
-use super::runs;
-use crate::base::budget::Budget;
 use crate::base::names::expose_names;
-use crate::protocol::{Protocol, Run, State, Step};
-use crate::reduce::{Edge, Reduced};
+use crate::protocol::{Protocol, State, Step};
+use crate::reduce::Edge;
 use crate::spec::Spec;
 
 /// Something that should happen at least sometimes.
@@ -31,6 +27,11 @@ pub enum Witness {
 expose_names!(Witness);
 
 impl Witness {
+    /// Whether a report says so if it is not seen. It does not of a downgrade that nobody can ask for.
+    pub(super) fn is_expected_of(self, spec: &Spec) -> bool {
+        self != Self::Downgrade || spec.offers_downgrade()
+    }
+
     /// Whether this `edge` from `from` shows it.
     #[inline(always)]
     pub(crate) fn is_shown_by(self, protocol: &Protocol, from: &State, edge: &Edge) -> bool {
@@ -48,46 +49,6 @@ impl Witness {
 fn runs_mixed_versions(state: &State) -> bool {
     let running = state.serving().map(|(_, binary)| binary.release);
     running.clone().min() != running.max()
-}
-
-/// A run for each witness that the search has seen.
-#[derive(Default)]
-pub(super) struct Witnesses {
-    runs: BTreeMap<Witness, Option<Run>>,
-}
-
-impl Witnesses {
-    /// Finds a run for one of those `seen`. Says whether any had none yet.
-    pub(super) fn work_on(
-        &mut self,
-        model: &Reduced,
-        mut seen: impl Iterator<Item = Witness>,
-        budget: &Budget,
-    ) -> bool {
-        let Some(witness) = seen.find(|it| !self.runs.contains_key(it)) else {
-            return false;
-        };
-        let is_goal = |from: &State, edge: &Edge| witness.is_shown_by(model.protocol(), from, edge);
-        self.runs
-            .insert(witness, runs::short(model, is_goal, budget));
-        true
-    }
-
-    /// Whether the budget ran out on the way to one.
-    pub(super) fn missed_one(&self) -> bool {
-        self.runs.values().any(Option::is_none)
-    }
-
-    /// A downgrade is left out if nobody can ask for one and none happens.
-    pub(super) fn into_list(mut self, spec: &Spec) -> Vec<(Witness, Option<Run>)> {
-        let all = Witness::ALL
-            .iter()
-            .map(|it| (*it, self.runs.remove(it).flatten()));
-        all.filter(|(it, run)| {
-            *it != Witness::Downgrade || spec.offers_downgrade() || run.is_some()
-        })
-        .collect()
-    }
 }
 
 /// How many transitions each kind of step made.

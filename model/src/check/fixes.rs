@@ -8,7 +8,7 @@ use crate::base::budget::Limit;
 use crate::base::property::{Property, Verdict};
 use crate::protocol::{Protocol, Step};
 use crate::spec::value::Value;
-use crate::spec::{KEYS, Key, Profile, Spec, Window};
+use crate::spec::{KEYS, Key, Profile, Spec};
 
 pub(crate) const MOST_KEYS: usize = 3;
 
@@ -105,7 +105,7 @@ pub(crate) fn find(spec: &Spec, known: &[PropertyReport], options: &CheckOptions
             else {
                 continue;
             };
-            if outgrows_the_releases(&candidate, spec) {
+            if evades(&candidate, spec, &found.mended) {
                 continue;
             }
             candidate.expect.clear();
@@ -122,10 +122,9 @@ pub(crate) fn find(spec: &Spec, known: &[PropertyReport], options: &CheckOptions
     found
 }
 
-/// A wider window that holds every release has only put the fault off until the next one.
-fn outgrows_the_releases(candidate: &Spec, spec: &Spec) -> bool {
-    (spec.window < candidate.window && candidate.window != Window::Any)
-        && !candidate.has_release_beyond_window()
+/// Whether `candidate` promises less than `spec` does, so that a pass would mend nothing.
+fn evades(candidate: &Spec, spec: &Spec, mended: &[Property]) -> bool {
+    candidate.window > spec.window || !mended.iter().all(|&it| candidate.reads().checks(it))
 }
 
 /// Every other value of each key, in the table's order.

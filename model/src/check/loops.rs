@@ -3,15 +3,15 @@
 //! Every real loop folds to a loop, so with none among the folded states there is none. A folded
 //! loop need not be real, so a counterexample comes from the unfolded states.
 
-use stateright::{Checker, Model};
+use stateright::Model;
 
-use super::search::{Search, Watched};
-use super::{PropertyReport, runs};
+use super::runs;
 use crate::base::budget::Budget;
 use crate::base::property::Property;
 use crate::property::liveness::VersionMoves;
-use crate::protocol::{Run, State};
+use crate::protocol::State;
 use crate::reduce::{Edge, Reduced, StateSpace};
+use crate::run::Run;
 use crate::search::fair_cycle::{self, Finding, Liveness};
 use crate::search::graph::Graph;
 
@@ -39,60 +39,35 @@ pub(super) fn may_close(wait: &VersionMoves, from: &State, edge: &Edge) -> bool 
     is_needed && wait.goes_on(from, edge.step, &edge.to)
 }
 
-/// Looks for loops while the search goes on, each time that it has found many more seeds.
-#[derive(Default)]
-pub(super) struct EarlyLoops {
-    seeds_tried: [usize; Property::ALL.len()],
-}
-
-impl EarlyLoops {
-    /// Says whether there was work to do.
-    pub(super) fn work_on(
-        &mut self,
-        (model, budget): (&Reduced, &Budget),
-        search: &Search<impl Checker<Watched>>,
-        results: &mut [PropertyReport],
-        tell: &mut impl FnMut(&PropertyReport),
-    ) -> bool {
-        for result in results.iter_mut().filter(|it| it.counterexample.is_none()) {
-            let (property, tried) = (
-                result.property,
-                &mut self.seeds_tried[result.property as usize],
-            );
-            let Some(seeds) = search.loop_seeds(property, tried.saturating_mul(4)) else {
-                continue;
-            };
-            *tried = seeds.len();
-            let few = budget.clone().with_max_states(FIRST_LOOK + 2 * seeds.len());
-            if let Finding::Violated(_) = among_folded(model, property, seeds, &few) {
-                *tried = usize::MAX;
-                if let Loop::Found(run) = among_real(model, property, budget) {
-                    search.note_loop(property);
-                    result.set_counterexample(run);
-                    tell(result);
-                }
-            }
-            return true;
-        }
-        false
-    }
-}
-
-/// Looks for a fair loop. `seeds` are the states of `model` that have an edge that [`may_close`].
+/// Looks for a fair loop among up to `most_states` folded ones. `seeds` are the states of `model` that
+/// have an edge that [`may_close`].
 pub(super) fn search(
     model: &Reduced,
     property: Property,
-    seeds: &[State],
+    (seeds, most_states): (&[State], usize),
     budget: &Budget,
 ) -> Loop {
-    if seeds.is_empty() {
-        return Loop::None;
-    }
-    match among_folded(model, property, seeds.to_vec(), budget) {
+    let few = budget
+        .clone()
+        .with_max_states(most_states.min(budget.max_states()));
+    match among_folded(model, property, seeds.to_vec(), &few) {
         Finding::Holds { .. } => Loop::None,
         Finding::Incomplete => Loop::Unknown,
         Finding::Violated(_) => among_real(model, property, budget),
     }
+}
+
+/// Whether no loop passes one of `seeds`, even among the folded states.
+pub(super) fn are_ruled_out(
+    model: &Reduced,
+    property: Property,
+    seeds: &[State],
+    budget: &Budget,
+) -> bool {
+    matches!(
+        among_folded(model, property, seeds.to_vec(), budget),
+        Finding::Holds { .. }
+    )
 }
 
 fn among_folded(

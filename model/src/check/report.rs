@@ -3,7 +3,9 @@
 use super::evidence::Witness;
 use crate::base::budget::Limit;
 use crate::base::property::{Property, Verdict};
-use crate::protocol::{Protocol, Run};
+use crate::protocol::Protocol;
+use crate::reduce::LooserDesign;
+use crate::run::Run;
 use crate::spec::Spec;
 
 /// The verdicts on one spec, and the evidence behind them.
@@ -20,7 +22,7 @@ pub struct CheckReport {
     pub states: usize,
     /// How many transitions were taken.
     pub transitions: usize,
-    /// Whether those were all. A search also ends once every property asked for is violated.
+    /// Whether those were all. A search also ends once every property asked for has its verdict.
     pub is_exhaustive: bool,
     /// Why the check stopped before it had every answer, or `None` if it finished.
     pub limit_hit: Option<Limit>,
@@ -29,8 +31,10 @@ pub struct CheckReport {
     /// How many transitions each kind of step made.
     pub steps_fired: Vec<(&'static str, usize)>,
     /// A run that shows each witness, where one was found. It is a shortest one, unless that lies
-    /// beyond the nearest 200,000 states.
+    /// beyond the nearest 200,000 states, or fewer in a cluster of over four slots.
     pub witnesses: Vec<(Witness, Option<Run>)>,
+    /// Those that a looser design never shows.
+    pub(crate) ruled_out: Vec<Witness>,
 }
 
 /// The verdict on one property.
@@ -50,8 +54,11 @@ pub struct PropertyReport {
     pub counterexample: Option<Run>,
     /// Whether the search for a shortest counterexample has not finished.
     pub may_be_shorter: bool,
-    /// For a liveness property that holds or is untested, how many states meet its premise.
+    /// For a liveness property that holds or is untested, how many of the states that were searched
+    /// meet its premise.
     pub premise_states: Option<usize>,
+    /// Where it was shown that there is no counterexample, if that was not in the spec's own design.
+    pub looser_design: Option<LooserDesign>,
 }
 
 impl PropertyReport {
@@ -66,12 +73,34 @@ impl PropertyReport {
             counterexample: None,
             may_be_shorter: false,
             premise_states: None,
+            looser_design: None,
         };
         asked.map(unanswered).collect()
     }
 
     pub(super) fn set_counterexample(&mut self, run: Run) {
         (self.verdict, self.counterexample) = (Verdict::Violated, Some(run));
+    }
+
+    /// Whether it has a counterexample that is no loop. A stall takes the place of a loop that was found
+    /// first, so that the order makes no difference.
+    pub(super) fn ends_in_fault(&self) -> bool {
+        let is_loop = |run: &Run| run.loop_start().is_some_and(|it| it < run.events().len());
+        self.counterexample.as_ref().is_some_and(|it| !is_loop(it))
+    }
+
+    /// Gives the verdict on a property that has no counterexample, and so many states that meet its premise.
+    pub(super) fn pass(&mut self, spec: &Spec, premise_states: usize) {
+        self.premise_states = self.property.is_liveness().then_some(premise_states);
+        self.verdict = match self.is_vacuous() && self.property.applies_to(spec) {
+            true => Verdict::Untested,
+            false => Verdict::Holds,
+        };
+    }
+
+    /// Whether a violation would not be as the spec expects.
+    pub(super) fn must_not_be_violated(&self) -> bool {
+        !self.is_ignored && self.expected != Verdict::Violated
     }
 
     /// Whether there is a verdict, and it is not one that the spec accepts.
@@ -84,7 +113,7 @@ impl PropertyReport {
 
     /// Whether failing fast stops at this.
     pub(super) fn is_unexpected_violation(&self) -> bool {
-        self.verdict == Verdict::Violated && self.is_unexpected()
+        self.verdict == Verdict::Violated && self.must_not_be_violated()
     }
 
     /// Whether its premise is never reached. It is then untested, unless the spec plainly does not
@@ -95,10 +124,9 @@ impl PropertyReport {
 }
 
 impl CheckReport {
-    /// Whether what was not seen never happens.
-    #[cfg(feature = "cli")]
-    pub(crate) fn saw_everything(&self) -> bool {
-        self.is_exhaustive && self.limit_hit.is_none()
+    /// Whether `witness`, if it has no run, is known never to happen.
+    pub fn rules_out(&self, witness: Witness) -> bool {
+        (self.is_exhaustive && self.limit_hit.is_none()) || self.ruled_out.contains(&witness)
     }
 
     /// The properties that have `verdict`.

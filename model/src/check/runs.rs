@@ -1,12 +1,18 @@
 //! Real runs to a goal: a shortest one, or one that follows a path through the folded states.
 
 use crate::base::budget::Budget;
-use crate::protocol::{Run, State};
+use crate::protocol::State;
 use crate::reduce::{Edge, Reduced, StateSpace};
+use crate::run::Run;
 use crate::search::graph::Graph;
 
-/// A run that need not be shortest is still looked for among this many states first.
-const NEARBY_STATES: usize = 200_000;
+/// A run that need not be shortest is still looked for among this many states first. In a large
+/// cluster each costs more, and leads less far.
+pub(super) fn nearby_states(model: &Reduced) -> usize {
+    const AMONG_FOUR_SLOTS: usize = 200_000;
+    let slots = model.protocol().initial_state().slots.len().max(4);
+    AMONG_FOUR_SLOTS * 4 * 4 / slots.pow(2)
+}
 
 /// The edges of a shortest path whose last edge `is_goal`, growing `graph` no further than needed.
 fn path(
@@ -49,12 +55,20 @@ pub(super) fn short(
     is_goal: impl Fn(&State, &Edge) -> bool,
     budget: &Budget,
 ) -> Option<Run> {
-    let nearby = budget.clone().with_max_states(NEARBY_STATES);
-    shortest_in(model.space.clone(), &is_goal, &nearby).or_else(|| {
-        let mut edges = path(&mut Graph::begin(model.clone(), budget), &is_goal, budget)?;
-        edges.pop();
-        along(model, edges.iter().map(|it| it.to), is_goal, budget)
-    })
+    let nearby = budget.clone().with_max_states(nearby_states(model));
+    shortest_in(model.space.clone(), &is_goal, &nearby)
+        .or_else(|| by_the_folded_states(model, is_goal, budget))
+}
+
+/// A run whose last step `is_goal`, along a shortest path through `model`.
+pub(super) fn by_the_folded_states(
+    model: &Reduced,
+    is_goal: impl Fn(&State, &Edge) -> bool,
+    budget: &Budget,
+) -> Option<Run> {
+    let mut edges = path(&mut Graph::begin(model.clone(), budget), &is_goal, budget)?;
+    edges.pop();
+    along(model, edges.iter().map(|it| it.to), is_goal, budget)
 }
 
 /// A run that passes a state for each of `model`'s states in `way`, and goes on until a step

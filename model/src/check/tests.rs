@@ -4,14 +4,17 @@ use std::collections::{BTreeSet, HashSet};
 
 use proptest::prelude::*;
 
+use super::proofs::{Claim, Proofs};
 use super::*;
+use crate::base::property::Verdict;
 use crate::property::liveness::VersionMoves;
-use crate::protocol::{Run, State};
-use crate::reduce::Edge;
+use crate::protocol::State;
+use crate::reduce::{Edge, LooserDesign};
+use crate::run::Run;
 use crate::search::fair_cycle::{self, Finding};
 use crate::search::graph::Graph;
 use crate::spec::Profile;
-use crate::testing::{any_spec, any_spec_within, random_runs, seeded};
+use crate::testing::{any_spec, any_spec_within, drawn, is_within, random_runs, seeded};
 
 /// A verdict, and for safety or a stall the length of a shortest run.
 fn plain_verdict(graph: &Graph<Protocol>, property: Property) -> (Verdict, Option<usize>) {
@@ -41,7 +44,66 @@ fn reduced(spec: &Spec, symmetry: bool, folding: bool) -> Reduced {
     Reduced { space, folding }
 }
 
-fn assert_agrees_with_the_plain_search(spec: &Spec, reductions: &[(bool, bool)]) {
+type PlainVerdicts = [(Verdict, Option<usize>)];
+
+fn assert_same_verdicts(report: &CheckReport, verdicts: &PlainVerdicts, place: &str) {
+    for (result, verdict) in report.properties.iter().zip(verdicts) {
+        let run = result.counterexample.as_ref();
+        let length = run
+            .filter(|_| result.ends_in_fault())
+            .map(|it| it.events().len());
+        assert_eq!(
+            (result.verdict, length),
+            *verdict,
+            "{} with {place}",
+            result.property
+        );
+        if let Some((run, start)) = run.zip(run.and_then(Run::loop_start)) {
+            let cycle = &run.events()[start..];
+            assert!((report.protocol).never_moves_on(run.last_state(), cycle, result.property));
+        }
+    }
+}
+
+/// A real counterexample would hide a false proof, so the looser designs are also asked alone.
+/// Gives those that proved something.
+fn assert_proofs_are_true(
+    spec: &Spec,
+    verdicts: &PlainVerdicts,
+    shown: &BTreeSet<Witness>,
+) -> Vec<(LooserDesign, bool)> {
+    const MOST_STATES: usize = 10_000;
+    let (options, place) = (CheckOptions::default(), spec.to_toml());
+    let (mut proofs, mut provers) = (Proofs::new(spec, &options), Vec::new());
+    for (property, &(verdict, length)) in spec.properties().zip(verdicts) {
+        let claims = [Claim::Holds(property), Claim::NeverStalls(property)];
+        proofs.pursue(&claims[..1], MOST_STATES, || false);
+        if let Some(proof) = proofs.of(claims[0]) {
+            assert_ne!(verdict, Verdict::Violated, "{property} in {place}");
+            let is_tested = property.is_liveness() && property.applies_to(spec);
+            assert!(
+                !(is_tested && proof.is_vacuous) || verdict == Verdict::Untested,
+                "{property} in {place}"
+            );
+            provers.extend(proof.design.map(|it| (it, property.is_liveness())));
+        }
+        assert!(
+            proofs.of(claims[1]).is_none() || length.is_none(),
+            "{property} in {place}"
+        );
+    }
+    assert!(
+        !proofs.ruled_out.iter().any(|it| shown.contains(it)),
+        "{place}"
+    );
+    provers
+}
+
+/// Gives the looser designs that proved something, and whether that was liveness.
+fn assert_agrees_with_the_plain_search(
+    spec: &Spec,
+    reductions: &[(bool, bool)],
+) -> Vec<(LooserDesign, bool)> {
     let (protocol, mut shown, mut fired) = (Protocol::new(spec), BTreeSet::new(), BTreeSet::new());
     let plain = Graph::explore(
         protocol.clone(),
@@ -64,20 +126,12 @@ fn assert_agrees_with_the_plain_search(spec: &Spec, reductions: &[(bool, bool)])
             &CheckOptions {
                 symmetry,
                 folding,
+                first_states: usize::MAX,
                 ..CheckOptions::default()
             },
         );
         let place = format!("symmetry {symmetry}, folding {folding}\n{}", spec.to_toml());
-        for (result, verdict) in report.properties.iter().zip(&verdicts) {
-            let run = result.counterexample.as_ref();
-            let ends = run.filter(|run| run.loop_start().is_none_or(|it| it == run.events().len()));
-            let found = (result.verdict, ends.map(|run| run.events().len()));
-            assert_eq!(found, *verdict, "{} with {place}", result.property);
-            if let Some((run, start)) = run.zip(run.and_then(Run::loop_start)) {
-                let cycle = &run.events()[start..];
-                assert!(protocol.never_moves_on(run.last_state(), cycle, result.property));
-            }
-        }
+        assert_same_verdicts(&report, &verdicts, &place);
 
         let model = reduced(spec, symmetry, folding);
         let expected =
@@ -107,6 +161,43 @@ fn assert_agrees_with_the_plain_search(spec: &Spec, reductions: &[(bool, bool)])
         let steps = report.steps_fired.iter().filter(|it| it.1 > 0);
         assert_eq!(fired, steps.map(|it| it.0).collect(), "{place}");
     }
+
+    let in_haste = CheckOptions {
+        first_states: 1,
+        ..CheckOptions::default()
+    };
+    assert_same_verdicts(&check(spec, &in_haste), &verdicts, &spec.to_toml());
+    assert_proofs_are_true(spec, &verdicts, &shown)
+}
+
+/// Also that each looser design had its part in that.
+fn assert_all_agree(specs: impl Iterator<Item = Spec>) {
+    let (mut random, mut provers) = (fastrand::Rng::with_seed(0), BTreeSet::new());
+    for spec in specs {
+        let other = (random.bool(), random.bool());
+        provers.extend(assert_agrees_with_the_plain_search(
+            &spec,
+            &[(true, true), other],
+        ));
+    }
+    for &design in LooserDesign::ALL {
+        assert!(
+            provers.contains(&(design, false)),
+            "{design} proved no safety"
+        );
+    }
+    assert!(
+        provers.contains(&(LooserDesign::NoChecks, true)),
+        "no liveness was proved"
+    );
+}
+
+fn of_three_members(most_states: usize) -> impl Iterator<Item = Spec> {
+    let resized = drawn(any_spec()).map(|it| {
+        let spares = it.spares.min(1);
+        it.resized(3, spares).unwrap()
+    });
+    resized.filter(move |it| is_within(it, most_states))
 }
 
 #[test]
@@ -120,23 +211,24 @@ fn each_profile_agrees_with_the_plain_search() {
     }
 }
 
-proptest! {
-    #![proptest_config(seeded(300))]
-
-    #[test]
-    fn any_spec_agrees_with_the_plain_search(spec in any_spec_within(30_000), other: (bool, bool)) {
-        assert_agrees_with_the_plain_search(&spec, &[(true, true), other]);
-    }
+#[test]
+fn any_spec_agrees_with_the_plain_search() {
+    assert_all_agree(drawn(any_spec_within(30_000)).take(200));
 }
 
-proptest! {
-    #![proptest_config(seeded(600))]
+#[test]
+fn three_members_agree_with_the_plain_search() {
+    assert_all_agree(of_three_members(50_000).take(60));
+}
 
-    #[test]
-    #[ignore = "takes ten minutes; docs/contributing.md has the command"]
-    fn larger_specs_agree_with_the_plain_search(spec in any_spec_within(300_000)) {
-        assert_agrees_with_the_plain_search(&spec, &[(true, true)]);
-    }
+#[test]
+#[ignore = "is long: .ci/long runs it"]
+fn larger_specs_agree_with_the_plain_search() {
+    assert_all_agree(
+        drawn(any_spec_within(300_000))
+            .take(600)
+            .chain(of_three_members(1_000_000).take(200)),
+    );
 }
 
 proptest! {

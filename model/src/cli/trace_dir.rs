@@ -9,7 +9,8 @@ use tempfile::Builder;
 use super::files::{DRAFT, cannot_write, has_text, is_free, write_whole};
 use crate::base::error::InputError;
 use crate::explorer::{Link, Scene, export};
-use crate::protocol::{Protocol, Run};
+use crate::protocol::Protocol;
+use crate::run::Run;
 use crate::trace::{Observed, Trace};
 
 const SUFFIX: &str = ".itf.json";

@@ -5,7 +5,8 @@ use super::scene::Scene;
 use crate::base::error::InputError;
 use crate::base::text::{counted, list, quoted};
 use crate::base::version::Version;
-use crate::protocol::{Run, Step};
+use crate::protocol::Step;
+use crate::run::Run;
 
 /// A new link, and what the user should know of the way there.
 pub(super) struct Outcome {

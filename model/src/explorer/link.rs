@@ -8,7 +8,8 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_perc
 
 use crate::base::error::InputError;
 use crate::base::text::{counted, grouped, quoted};
-use crate::protocol::{Protocol, Run, Step};
+use crate::protocol::{Protocol, Step};
+use crate::run::Run;
 use crate::spec::{Profile, Spec};
 use crate::trace::{Audited, MAX_STEPS, Observed, Trace};
 

@@ -9,8 +9,9 @@ use crate::base::property::Property;
 use crate::base::text::{counted, list};
 use crate::check::{Loop, Witness, loop_in_graph, shortest};
 use crate::property::liveness::VersionMoves;
-use crate::protocol::{Run, State};
+use crate::protocol::State;
 use crate::reduce::{Edge, Reduced, StateSpace};
+use crate::run::Run;
 use crate::search::graph::Graph;
 
 /// What to search for.

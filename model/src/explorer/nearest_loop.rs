@@ -1,13 +1,12 @@
 //! The fewest further steps that close a fair loop, in which a liveness property waits for ever.
 
-use hashbrown::HashSet;
-
 use crate::base::budget::Budget;
 use crate::property::liveness::VersionMoves;
-use crate::protocol::{Run, State, Step};
 use crate::reduce::Reduced;
+use crate::run::{Event, Run};
 use crate::search::fair_cycle::Liveness;
 use crate::search::graph::{Graph, StateId};
+use crate::search::tree::Tree;
 
 /// Each waiting state takes a search of its own, so all of them together get this many states.
 const MOST_STATES: usize = 1_000_000;
@@ -76,41 +75,33 @@ impl<'a> LoopSearch<'a> {
         let starts = (events.len() - waited..=events.len()).rev();
         let last_fair = events.iter().rposition(|it| wait.is_fair(&it.step));
         let state_at = |index: usize| events.get(index).map_or(run.last_state(), |it| &it.before);
-        // Each is a state, whether a fair step led to it, and the steps that did.
-        let mut level: Vec<(State, bool, Vec<Step>)> = vec![(*run.last_state(), false, Vec::new())];
-        let mut seen = HashSet::<_, foldhash::fast::FixedState>::default();
-        while let Some(first) = level.first()
-            && self.would_beat(events.len() + first.2.len() + 1)
+        // A node is a state, and whether a fair step led to it.
+        let mut tree = Tree::new([(*run.last_state(), false)]);
+        while let Some((at, (from, was_fair))) = tree.take_next()
+            && self.would_beat(events.len() + tree.way_back(at).count() + 1)
             && !self.is_cut_short()
         {
-            let mut next = Vec::new();
-            for (from, is_fair, way) in &level {
-                protocol.for_each_effect(
-                    from,
-                    &from.member_list(),
-                    |_| true,
-                    |step, effect| {
-                        let (to, is_fair) = (effect.state, *is_fair || wait.is_fair(&step));
-                        if wait.goes_on(from, step, &to) && seen.insert((to, is_fair)) {
-                            next.push((to, is_fair, [way, &[step][..]].concat()));
-                        }
-                    },
-                );
-            }
-            self.visited += next.len();
-            for (state, is_fair, way) in &next {
+            self.visited += 1;
+            for event in
+                (protocol.enabled_steps(&from)).filter_map(|it| Event::new(protocol, &from, it))
+            {
+                let (step, to) = (event.step, event.after);
+                if !wait.goes_on(&from, step, &to) {
+                    continue;
+                }
+                let is_fair = was_fair || wait.is_fair(&step);
                 let closes = |&start: &usize| {
-                    state_at(start) == state && (*is_fair || last_fair >= Some(start))
+                    *state_at(start) == to && (is_fair || last_fair >= Some(start))
                 };
                 if let Some(start) = starts.clone().find(closes) {
                     let mut closed = run.clone();
-                    way.iter()
-                        .for_each(|&it| assert!(closed.take(protocol, it)));
+                    let way = tree.path_to(at).into_iter().chain([step]);
+                    way.for_each(|it| assert!(closed.take(protocol, it)));
                     closed.loop_start = Some(start);
                     return self.offer(closed);
                 }
+                tree.reach(at, step, (to, is_fair));
             }
-            level = next;
         }
     }
 }

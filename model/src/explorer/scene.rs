@@ -4,8 +4,9 @@ use std::collections::HashMap;
 
 use super::link::{Link, step_name};
 use crate::base::property::Property;
-use crate::protocol::{Event, Protocol, Run, State, Step};
+use crate::protocol::{Protocol, State, Step};
 use crate::report::story::Narrator;
+use crate::run::{Event, Run};
 use crate::trace::{Audited, Observed};
 
 /// The run that a link names, as far as its spec can take it.
@@ -19,9 +20,8 @@ pub(crate) struct Scene {
 impl Scene {
     pub(crate) fn new(link: Link) -> Self {
         let protocol = Protocol::new(&link.spec);
-        let steps = protocol.steps.iter().chain(&protocol.probes);
-        let steps_by_name: HashMap<_, _> =
-            steps.map(|&it| (step_name(&protocol, it), it)).collect();
+        let steps = protocol.steps_and_probes().into_iter();
+        let steps_by_name: HashMap<_, _> = steps.map(|it| (step_name(&protocol, it), it)).collect();
         let mut run = Run::new(&protocol);
         let mut steps = link.steps.iter().map(|name| steps_by_name.get(name));
         let fits = steps.all(|step| step.is_some_and(|&it| run.take(&protocol, it)));

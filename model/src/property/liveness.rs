@@ -2,7 +2,8 @@
 
 use super::Condition;
 use crate::base::property::Property;
-use crate::protocol::{Binary, Event, Fairness, Protocol, Release, Run, State, Step};
+use crate::protocol::{Binary, Fairness, Protocol, Release, State, Step};
+use crate::run::{Event, Run};
 use crate::search::fair_cycle::Liveness;
 
 /// What every liveness verdict on `spec` assumes.
@@ -123,8 +124,8 @@ pub(super) fn all_run_a_later_series(protocol: &Protocol, state: &State) -> bool
 }
 
 pub(super) fn all_are_recorded_at_a_later_series(protocol: &Protocol, state: &State) -> bool {
-    // A group is drawn from those that run, so a quorum of members that are only starting is none.
-    let has_quorum = || match protocol.spec.counts_a_group() {
+    // Where only those that run are counted, a quorum of members that are still starting is none.
+    let has_quorum = || match protocol.counts_only_running() {
         true => state.most_are(|it| protocol.heard_running(state, it).is_some()),
         false => protocol.has_quorum(state),
     };

@@ -2,7 +2,7 @@
 
 pub(crate) mod liveness;
 mod model;
-mod safety;
+pub(crate) mod safety;
 
 pub(crate) use model::{Judge, invariant};
 
@@ -69,19 +69,19 @@ macro_rules! properties {
 properties! {
     InsideWindow: "Every running member's binary is in the window.",
     Condition::Never {
-        is_broken: |protocol, state| protocol.outsider(state, state.serving()).is_some(),
+        is_broken: |protocol, state| safety::breach(protocol, state, Property::InsideWindow).is_some(),
         concern: Concern::Processes,
     };
 
     NobodyStranded: "Every member's record is in the window, so it can come back.",
     Condition::Never {
-        is_broken: |protocol, state| protocol.stranded(state).is_some(),
+        is_broken: |protocol, state| safety::breach(protocol, state, Property::NobodyStranded).is_some(),
         concern: Concern::Records,
     };
 
     BoundedSkew: "Records are no further apart than the window is wide.",
     Condition::Never {
-        is_broken: safety::records_are_skewed,
+        is_broken: |protocol, state| safety::breach(protocol, state, Property::BoundedSkew).is_some(),
         concern: Concern::Records,
     };
 
@@ -93,19 +93,19 @@ properties! {
 
     CanRestart: "Every member's disk accepts some binary in the window.",
     Condition::Never {
-        is_broken: |protocol, state| protocol.locked_out(state).is_some(),
+        is_broken: |protocol, state| safety::locked_out(protocol, state).is_some(),
         concern: Concern::Disks,
     };
 
     CanRollBack: "While a pin or a flag keeps rollback open, every disk accepts the cluster version.",
     Condition::Never {
-        is_broken: |protocol, state| protocol.past_return(state).is_some(),
+        is_broken: |protocol, state| safety::past_return(protocol, state).is_some(),
         concern: Concern::Disks,
     };
 
     DataReadable: "Every member's binary can read the data, as migrations have left it.",
     Condition::Never {
-        is_broken: |protocol, state| protocol.unable_to_read(state).is_some(),
+        is_broken: |protocol, state| safety::breach(protocol, state, Property::DataReadable).is_some(),
         concern: Concern::Data,
     };
 
@@ -163,7 +163,7 @@ impl Protocol {
     pub fn violates(&self, state: &State, property: Property) -> bool {
         match property.condition() {
             Condition::Never { is_broken, .. } => {
-                self.spec.checks(property) && is_broken(self, state)
+                self.reads.checks(property) && is_broken(self, state)
             }
             Condition::VersionMoves { .. } => false,
         }

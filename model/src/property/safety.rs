@@ -1,81 +1,148 @@
 //! The conditions of the safety properties.
+//!
+//! Those that can be seen from outside are stated over a [`Snapshot`], so that the model's states, a
+//! real system and its logs are all judged by one rule.
 
 use crate::base::property::Property;
-use crate::protocol::{Binary, Member, Protocol, ReleaseSet, State, Step};
+use crate::protocol::{Binary, Member, Protocol, Release, State, Step};
 
-pub(super) fn records_are_skewed(protocol: &Protocol, state: &State) -> bool {
-    let records = state.retained().map(|(_, binary)| binary.release);
-    !protocol.skew_is_bounded(records.collect())
+/// A cluster at one moment, as far as it is known. Each member comes with a binary.
+#[doc(hidden)]
+pub struct Snapshot<Serving, Records> {
+    pub cluster_version: Option<Release>,
+    /// As the lowest release of its series.
+    pub floor: Option<Release>,
+    /// As the lowest release of its series.
+    pub data_format: Option<Release>,
+    /// The retained members that are running.
+    pub serving: Serving,
+    /// The retained members, as they are recorded.
+    pub records: Records,
 }
 
-impl Protocol {
-    /// Whether records of these releases have bounded skew.
-    pub fn skew_is_bounded(&self, releases: ReleaseSet) -> bool {
-        self.releases.skew_is_bounded(releases)
-    }
+/// How a snapshot breaks a property: by whom, and against which version or series.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Breach<Who> {
+    OutsideWindow((Who, Binary), Release),
+    BelowFloor((Who, Binary), Release),
+    Unreadable((Who, Binary), Release),
+    Skew,
+}
 
-    /// If `state` breaks a property of disks, whose disk that is, and the binaries that it refuses
-    /// and should not.
-    pub fn turned_away(&self, state: &State, property: Property) -> Option<(Member, Vec<Binary>)> {
+impl<Who, Serving, Records> Snapshot<Serving, Records>
+where
+    Serving: Iterator<Item = (Who, Binary)> + Clone,
+    Records: Iterator<Item = (Who, Binary)> + Clone,
+{
+    /// How this shows that `property` is broken, if it does.
+    #[inline(always)]
+    pub fn breach(&self, protocol: &Protocol, property: Property) -> Option<Breach<Who>> {
+        let (mut serving, mut records) = (self.serving.clone(), self.records.clone());
+        let is_outside =
+            |version| move |(_, binary): &(Who, Binary)| !protocol.in_window(*binary, version);
+        let is_below = |series| move |(_, binary): &(Who, Binary)| binary.release < series;
         match property {
-            Property::CanRestart => Some((
-                self.locked_out(state)?,
-                self.binaries_in_window(state).collect(),
-            )),
-            Property::CanRollBack => Some((
-                self.past_return(state)?,
-                vec![state.cluster_version.unflagged()],
-            )),
-            _ => None,
+            Property::InsideWindow => {
+                let version = self.cluster_version?;
+                Some(Breach::OutsideWindow(
+                    serving.find(is_outside(version))?,
+                    version,
+                ))
+            }
+            Property::NobodyStranded => {
+                let outside = |it| {
+                    Some(Breach::OutsideWindow(
+                        records.clone().find(is_outside(it))?,
+                        it,
+                    ))
+                };
+                let below = |it| Some(Breach::BelowFloor(records.clone().find(is_below(it))?, it));
+                (self.cluster_version.and_then(outside)).or_else(|| self.floor.and_then(below))
+            }
+            Property::BoundedSkew => {
+                let releases = records.map(|(_, binary)| binary.release).collect();
+                (!protocol.releases.skew_is_bounded(releases)).then_some(Breach::Skew)
+            }
+            Property::DataReadable => {
+                let format = self.data_format?;
+                let older = serving
+                    .find(is_below(format))
+                    .or_else(|| records.find(is_below(format)));
+                Some(Breach::Unreadable(older?, format))
+            }
+            // These are about a step, a disk or an endless run.
+            Property::NoUnaskedDowngrade
+            | Property::CanRestart
+            | Property::CanRollBack
+            | Property::EventuallyBumps
+            | Property::BumpsDespiteChurn
+            | Property::EventuallyLowers => None,
         }
     }
+}
 
-    /// The first of `members` whose binary is outside the cluster version's window.
-    pub(crate) fn outsider(
-        &self,
-        state: &State,
-        mut members: impl Iterator<Item = (Member, Binary)>,
-    ) -> Option<(Member, Binary)> {
-        members.find(|&(_, binary)| !self.releases.in_window(binary, state.cluster_version))
-    }
+/// How `state` is seen to break `property`, if it is.
+#[inline(always)]
+pub(crate) fn breach(
+    protocol: &Protocol,
+    state: &State,
+    property: Property,
+) -> Option<Breach<Member>> {
+    let snapshot = Snapshot {
+        cluster_version: Some(state.cluster_version),
+        floor: state.floor,
+        data_format: state.data_format,
+        serving: state.serving(),
+        records: state.retained(),
+    };
+    snapshot.breach(protocol, property)
+}
 
-    /// The first retained member whose record is outside the window, or below the floor.
-    pub(crate) fn stranded(&self, state: &State) -> Option<(Member, Binary)> {
-        (self.outsider(state, state.retained()))
-            .or_else(|| (state.retained()).find(|it| self.is_below_floor(state, it.1.release)))
-    }
+/// The first retained member whose disk accepts no binary that the registry would.
+pub(crate) fn locked_out(protocol: &Protocol, state: &State) -> Option<Member> {
+    let mut retained = state.retained().map(|(member, _)| member);
+    retained.find(|&member| {
+        welcome_binaries(protocol, state).all(|it| protocol.objection(state, member, it).is_some())
+    })
+}
 
-    /// The first retained member whose running binary or record is older than the data.
-    pub(crate) fn unable_to_read(&self, state: &State) -> Option<(Member, Binary)> {
-        let format = state.data_format?;
-        let mut binaries = state.serving().chain(state.retained());
-        binaries.find(|it| self.releases.lower_series(it.1.release, format))
-    }
+/// Those on offer that are in the window, and not below the floor.
+pub(crate) fn welcome_binaries(protocol: &Protocol, state: &State) -> impl Iterator<Item = Binary> {
+    (protocol.releases.binaries().iter().copied()).filter(|&it| {
+        protocol.in_window(it, state.cluster_version) && !protocol.is_below_floor(state, it.release)
+    })
+}
 
-    /// The first retained member whose disk accepts no binary that the window holds.
-    pub(crate) fn locked_out(&self, state: &State) -> Option<Member> {
-        let mut retained = state.retained().map(|(member, _)| member);
-        retained.find(|&member| {
-            (self.binaries_in_window(state)).all(|it| self.objection(state, member, it).is_some())
-        })
-    }
+/// The first member that is up to date and could not go back to the cluster version, though a pin
+/// or a flag is there to let it.
+pub(crate) fn past_return(protocol: &Protocol, state: &State) -> Option<Member> {
+    let version = state.cluster_version;
+    (state.ceilings()).find(|&it| protocol.releases.same_series(it, version))?;
+    let mut serving = state.serving().map(|(member, _)| member);
+    serving.find(|&member| {
+        (protocol.objection(state, member, version.unflagged())).is_some()
+            && protocol.effect(state, Step::Learn(member)).is_none()
+    })
+}
 
-    pub(crate) fn binaries_in_window(&self, state: &State) -> impl Iterator<Item = Binary> {
-        let binaries = self.releases.binaries().iter().copied();
-        binaries.filter(|&it| self.in_window(it, state.cluster_version))
-    }
-
-    /// The first member that is up to date and could not go back to the cluster version, though a
-    /// pin or a flag is there to let it.
-    pub(crate) fn past_return(&self, state: &State) -> Option<Member> {
-        let version = state.cluster_version;
-        state
-            .ceilings()
-            .find(|&it| self.releases.same_series(it, version))?;
-        let mut serving = state.serving().map(|(member, _)| member);
-        serving.find(|&member| {
-            self.objection(state, member, version.unflagged()).is_some()
-                && self.step(state, Step::Learn(member)).is_none()
-        })
+/// If `state` breaks a property of disks, whose disk that is, and the binaries that it refuses and
+/// should not.
+#[doc(hidden)]
+pub fn turned_away(
+    protocol: &Protocol,
+    state: &State,
+    property: Property,
+) -> Option<(Member, Vec<Binary>)> {
+    match property {
+        Property::CanRestart => Some((
+            locked_out(protocol, state)?,
+            welcome_binaries(protocol, state).collect(),
+        )),
+        Property::CanRollBack => Some((
+            past_return(protocol, state)?,
+            vec![state.cluster_version.unflagged()],
+        )),
+        _ => None,
     }
 }

@@ -3,7 +3,9 @@
 use super::Protocol;
 use super::effect::Refusal;
 use super::releases::{Binary, Release};
-use super::state::{LateRequest, Member, Process, Record, Request, State};
+use super::slot::{LateRequest, Process, Record, Request};
+use super::state::{Member, State};
+use super::steps::when;
 use crate::spec::{Check, Wake};
 
 impl Protocol {
@@ -20,7 +22,7 @@ impl Protocol {
     }
 
     #[inline]
-    pub(super) fn fails_against(&self, binary: Binary, version: Release) -> Option<Refusal> {
+    pub(crate) fn fails_against(&self, binary: Binary, version: Release) -> Option<Refusal> {
         if self.releases.in_window(binary, version) {
             None
         } else if self.releases.lower_series(binary.release, version) {
@@ -30,7 +32,8 @@ impl Protocol {
         }
     }
 
-    pub(super) fn inadmissible(
+    #[inline]
+    pub(crate) fn inadmissible(
         &self,
         state: &State,
         member: Member,
@@ -42,10 +45,11 @@ impl Protocol {
                     .then_some(Refusal::BelowFloor)
             })
             .or_else(|| {
+                when(self.spec.skew_check)?;
                 let others = state.retained().filter(|(other, _)| *other != member);
                 let together = others.map(|(_, it)| it.release).chain([binary.release]);
                 let skewed = !self.releases.skew_is_bounded(together.collect());
-                (self.spec.skew_check && skewed).then_some(Refusal::Skew)
+                skewed.then_some(Refusal::Skew)
             })
     }
 
@@ -72,7 +76,8 @@ impl Protocol {
     pub(super) fn admit_by_commit(&self, state: &mut State, member: Member, binary: Binary) {
         self.admit(state, member, binary);
         if self.spec.disk_check || self.spec.bump_prepare {
-            state.slot_mut(member).learnt = self.on_hearing(state, member);
+            let learnt = self.on_hearing(state, member);
+            state.slot_mut(member).set_learnt(learnt);
         }
     }
 
@@ -80,22 +85,24 @@ impl Protocol {
     pub(super) fn admit(&self, state: &mut State, member: Member, binary: Binary) {
         self.record(state, member, binary);
         self.upgrade_disk(state, member, binary);
-        state.slot_mut(member).process = Process::Running(binary);
+        state.slot_mut(member).set_process(Process::Running(binary));
         if self.spec.fence_incarnations {
             let supersede = |late| LateRequest {
                 superseded: true,
                 ..late
             };
-            state.slot_mut(member).late = state.late(member).map(supersede);
+            let late = state.late(member).map(supersede);
+            state.slot_mut(member).set_late(late);
         }
     }
 
     pub(super) fn record(&self, state: &mut State, member: Member, binary: Binary) {
         let joins = state.record(member) == Record::None;
         if joins && self.spec.restart_check == Check::Local {
-            state.slot_mut(member).learnt = Some(state.cluster_version);
+            let version = state.cluster_version;
+            state.slot_mut(member).set_learnt(Some(version));
         }
-        state.slot_mut(member).record = Record::Retained(binary);
+        state.slot_mut(member).set_record(Record::Retained(binary));
         self.revise(state);
         self.wake(state, Wake::Register);
     }

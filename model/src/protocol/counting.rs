@@ -2,11 +2,13 @@
 
 use super::Protocol;
 use super::releases::{Binary, BinarySet, ReleaseSet};
-use super::state::{Member, Record, State};
-use crate::spec::{BumpCounts, VersionSource};
+use super::slot::Record;
+use super::state::{Member, State};
+use crate::spec::{BumpCounts, Reading, VersionSource};
 
 /// Members that the governor may count together.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[doc(hidden)]
 #[non_exhaustive]
 pub struct Group {
     /// Each member, with the binary that the governor reads.
@@ -28,7 +30,9 @@ impl Protocol {
             let running = || self.heard_running(state, member);
             let reading = match state.record(member) {
                 Record::None => return None,
-                Record::Expelled(recorded) if self.spec.counts_expelled() => Some(recorded),
+                Record::Expelled(recorded) if self.reads.has(Reading::ExpelledRecords) => {
+                    Some(recorded)
+                }
                 Record::Expelled(_) => return None,
                 Record::Retained(_) if only_running && running().is_none() => return None,
                 Record::Retained(recorded) => match self.spec.version_source {
@@ -41,15 +45,8 @@ impl Protocol {
     }
 
     #[inline]
-    pub(super) fn counts_only_running(&self) -> bool {
+    pub(crate) fn counts_only_running(&self) -> bool {
         self.spec.bump_counts == BumpCounts::Running || self.spec.counts_a_group()
-    }
-
-    /// Whether the governor's steps depend on which members are running.
-    pub(crate) fn counts_processes(&self) -> bool {
-        self.spec.version_source == VersionSource::Polled
-            || self.counts_only_running()
-            || self.spec.bump_prepare
     }
 
     /// What the governor reads of each possible group. Groups that it reads alike come once.
@@ -62,7 +59,7 @@ impl Protocol {
             BumpCounts::Leader => part.iter().count() == 1,
             BumpCounts::Quorum => {
                 let is_in = |it: &(_, Option<_>)| it.1.is_some_and(|binary| part.contains(binary));
-                2 * counted.clone().filter(is_in).count() > state.retained().count()
+                2 * counted.clone().filter(is_in).count() > state.voters().count()
             }
         };
         let smaller = move |part: &BinarySet| match self.spec.counts_a_group() {
@@ -74,6 +71,7 @@ impl Protocol {
 
     /// A group for each set of binaries that the governor may read. Unless the spec
     /// [counts a group](crate::Spec::counts_a_group), there is one at most.
+    #[doc(hidden)]
     pub fn groups(&self, state: &State) -> Vec<Group> {
         let most = match self.spec.bump_counts {
             BumpCounts::Leader => 1,

@@ -4,8 +4,8 @@ use super::Protocol;
 use super::effect::Refusal;
 use super::releases::{Binary, Release};
 use super::state::{Member, State};
-use super::step::Step;
-use crate::spec::{BumpCounts, DiskUpgrade};
+use super::steps::when;
+use crate::spec::{BumpCounts, DiskUpgrade, Reading};
 
 /// Which of the checks that begin a start has failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,11 +36,15 @@ impl Protocol {
         member: Member,
         binary: Binary,
     ) -> Option<Objection> {
+        when(self.reads.any(&Reading::OF_DISKS))?;
         let (slot, releases) = (state.slot(member), &self.releases);
         let learnt = |it| Some(Objection::Learnt(it, self.fails_against(binary, it)?));
-        let format = || (slot.disk_format).filter(|&it| releases.lower_series(binary.release, it));
+        let format = || {
+            slot.disk_format()
+                .filter(|&it| releases.lower_series(binary.release, it))
+        };
         let peak = || (state.peak).filter(|&it| releases.is_below_window(binary, it));
-        (slot.learnt.and_then(learnt))
+        (slot.learnt().and_then(learnt))
             .or_else(|| format().map(Objection::Format))
             .or_else(|| peak().map(Objection::Peak))
     }
@@ -48,7 +52,11 @@ impl Protocol {
     #[inline]
     pub(super) fn upgrade_disk(&self, state: &mut State, member: Member, binary: Binary) {
         if self.spec.disk_upgrade != DiskUpgrade::Never {
-            state.slot_mut(member).disk_format = Some(self.releases.lowest_sibling(binary.release));
+            let (slot, series) = (
+                state.slot_mut(member),
+                self.releases.lowest_sibling(binary.release),
+            );
+            slot.set_disk(slot.learnt(), Some(series));
         }
     }
 
@@ -67,40 +75,6 @@ impl Protocol {
     pub(super) fn on_hearing(&self, state: &State, member: Member) -> Option<Release> {
         let prepared = state.learnt(member).filter(|_| self.spec.bump_prepare);
         prepared.max(Some(state.cluster_version))
-    }
-
-    /// The cluster version as `member` knows it, if the model says. It does not once a prepared
-    /// target has taken that version's place, nor of a member that is cut off and keeps none.
-    #[inline]
-    pub fn sees(&self, state: &State, member: Member) -> Option<Release> {
-        match state.learnt(member) {
-            Some(learnt) if self.spec.bump_prepare && learnt > state.cluster_version => None,
-            None if self.is_cut_off(state, member) => None,
-            learnt => learnt.or(Some(state.cluster_version)),
-        }
-    }
-
-    /// Whether `step` leads to where a member that replays each move of an operator's would differ
-    /// from the model's. That one skips to the latest version, and stores it even as it exits.
-    pub fn meets_a_missed_fall(&self, state: &State, step: Step) -> bool {
-        let way = |release| self.series_between(state.cluster_version, release).signum();
-        let is_met_by = |(member, record): (Member, Binary)| {
-            let Some(learnt) = state.learnt(member) else {
-                return false;
-            };
-            let has_exited = self.fails_against(record, learnt) == Some(Refusal::TooNew);
-            match step {
-                // A second move that it misses, where one of the two is a fall.
-                Step::Bump(target) if way(target) != 0 => {
-                    has_exited || way(learnt) > 0 || (way(learnt) < 0 && way(target) < 0)
-                }
-                Step::Start(starter, binary) if starter == member => {
-                    has_exited && self.series_between(learnt, binary.release) == 0
-                }
-                _ => false,
-            }
-        };
-        self.spec.operator_bumps() && !self.spec.bump_prepare && state.retained().any(is_met_by)
     }
 
     /// Whether `member` has learnt `target`'s series, or a later one.

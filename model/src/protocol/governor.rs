@@ -3,7 +3,29 @@
 use super::Protocol;
 use super::releases::{Binary, BinarySet, Release, ReleaseSet};
 use super::state::{Plan, State};
+use super::step::Step;
 use crate::spec::{BumpGuard, BumpTarget, Granularity, Pins, Wake};
+
+/// What keeps a version from being a target. A binary stands for the counted members that have it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Obstacle {
+    /// It is of a lower series, and the design has no way down.
+    NeverLowers,
+    /// This pin holds the version back.
+    Pin(Release),
+    /// It does not differ from the cluster version.
+    NoMove,
+    /// This binary does not differ from the cluster version.
+    Unmoved(Binary),
+    /// It is below the floor.
+    Floor,
+    /// The migration to this series must end first.
+    Migration(Release),
+    /// This binary is of a lower series.
+    Behind(Binary),
+    /// This binary does not pass against this version.
+    Misfit(Binary, Release),
+}
 
 impl Protocol {
     /// The versions that the governor could move the cluster to now, quorum aside.
@@ -13,47 +35,75 @@ impl Protocol {
     }
 
     /// Whether the governor has a target that `is_wanted`, whichever group it counts.
+    #[doc(hidden)]
     pub fn surely_targets(&self, state: &State, is_wanted: impl Fn(Release) -> bool) -> bool {
         let mut readings = self.readings(state).peekable();
         readings.peek().is_some()
             && readings.all(|it| self.targets_of(state, it).iter().any(&is_wanted))
     }
 
+    /// Whether some [`Step::Plan`] is enabled, whichever group the governor counts.
+    pub fn must_plan(&self, state: &State) -> bool {
+        let plans = |target| self.effect(state, Step::Plan(target)).is_some();
+        self.targets(state).iter().any(plans)
+            && (!self.spec.counts_a_group() || self.surely_targets(state, |_| true))
+    }
+
     /// The targets of a governor that reads these binaries, of which there is at least one.
     #[inline]
-    pub(super) fn targets_of(&self, state: &State, binaries: BinarySet) -> ReleaseSet {
-        let counted = || binaries.iter();
-        let current = state.cluster_version;
+    pub(super) fn targets_of(&self, state: &State, counted: BinarySet) -> ReleaseSet {
+        let candidates = self.candidates(state, counted).iter();
+        (candidates.filter(|&it| self.obstacle(state, counted, it).is_none())).collect()
+    }
+
+    #[inline]
+    pub(crate) fn candidates(&self, state: &State, counted: BinarySet) -> ReleaseSet {
         let capped = |release: Release| state.pin.map_or(release, |pin| pin.min(release));
-        let versions = || counted().map(|it| capped(it.release));
-        let is_a_move = |&target: &Release| {
-            self.differ(target, current)
-                && (self.spec.lowers || !self.releases.lower_series(target, current))
-                && !self.is_below_floor(state, target)
-                && !self.waits_for_migration(state, target)
-        };
-        let fits_all = |&target: &Release| counted().all(|binary| self.passes(binary, target));
-        let has_moved = |it: Binary| self.differ(it.release, current) && self.passes(it, current);
-        let is_known_to_all =
-            |&target: &Release| counted().all(|it| !self.releases.lower_series(it.release, target));
+        let versions = counted.iter().map(|it| capped(it.release));
         match self.spec.bump_target {
-            BumpTarget::Lowest => (versions().min().into_iter())
-                .filter(is_a_move)
-                .filter(fits_all)
-                .collect(),
-            BumpTarget::Any if counted().all(has_moved) => versions().filter(is_a_move).collect(),
-            BumpTarget::Any => ReleaseSet::default(),
-            BumpTarget::Chosen => (self.releases.all().map(capped))
-                .filter(is_a_move)
-                .filter(fits_all)
-                .filter(is_known_to_all)
-                .collect(),
+            BumpTarget::Lowest => versions.take(1).collect(),
+            BumpTarget::Any => versions.collect(),
+            BumpTarget::Chosen => self.releases.all().map(capped).collect(),
         }
     }
 
-    /// Whether the version could move, if only the governor were woken.
-    pub fn sleeps_on_a_target(&self, state: &State) -> bool {
-        state.is_asleep && self.has_quorum(state) && !self.targets(state).is_empty()
+    /// Why `candidate` is not a target of a governor that reads these binaries, if it is not.
+    #[inline]
+    pub(crate) fn obstacle(
+        &self,
+        state: &State,
+        counted: BinarySet,
+        candidate: Release,
+    ) -> Option<Obstacle> {
+        let current = state.cluster_version;
+        let stays = !self.differ(candidate, current);
+        let unmoved = || counted.iter().find(|it| !self.differ(it.release, current));
+        let misfit = |version| {
+            let binary = counted.iter().find(|&it| !self.passes(it, version))?;
+            Some(Obstacle::Misfit(binary, version))
+        };
+        if !self.spec.lowers && self.releases.lower_series(candidate, current) {
+            Some(Obstacle::NeverLowers)
+        } else if let Some(pin) = state
+            .pin
+            .filter(|&it| it < candidate || (stays && it == candidate))
+        {
+            Some(Obstacle::Pin(pin))
+        } else if stays {
+            Some(unmoved().map_or(Obstacle::NoMove, Obstacle::Unmoved))
+        } else if self.is_below_floor(state, candidate) {
+            Some(Obstacle::Floor)
+        } else if let Some(series) = self.migration_before(state, candidate) {
+            Some(Obstacle::Migration(series))
+        } else {
+            let behind =
+                || (counted.iter()).find(|it| self.releases.lower_series(it.release, candidate));
+            match self.spec.bump_target {
+                BumpTarget::Lowest => misfit(candidate),
+                BumpTarget::Any => unmoved().map(Obstacle::Unmoved).or_else(|| misfit(current)),
+                BumpTarget::Chosen => behind().map(Obstacle::Behind).or_else(|| misfit(candidate)),
+            }
+        }
     }
 
     /// Whether a plan whose own target has gone takes another as it is applied.
@@ -86,8 +136,8 @@ impl Protocol {
             },
         };
         if let Some(version) = version.filter(|&version| version != state.cluster_version) {
-            state.lowered_unasked = self.releases.lower_series(version, state.cluster_version)
-                && !self.downgrade_is_asked(state, version);
+            state.lowered_unasked =
+                self.falls_unasked((state.cluster_version, version), state.ceilings());
             state.cluster_version = version;
             self.raise_peak(state);
             self.raise_floor_with_version(state);
@@ -95,11 +145,16 @@ impl Protocol {
         }
     }
 
-    fn downgrade_is_asked(&self, state: &State, to: Release) -> bool {
-        self.spec.operator_bumps()
-            || state
-                .ceilings()
-                .any(|asked| !self.releases.lower_series(to, asked))
+    /// Whether a move between these versions is a fall that none of `ceilings` asks for.
+    #[doc(hidden)]
+    pub fn falls_unasked(
+        &self,
+        (from, to): (Release, Release),
+        mut ceilings: impl Iterator<Item = Release>,
+    ) -> bool {
+        self.releases.lower_series(to, from)
+            && !self.spec.operator_bumps()
+            && ceilings.all(|asked| self.releases.lower_series(to, asked))
     }
 
     /// Notes that the registry accepted a change, which voids plans under the `revision` guard.
@@ -111,11 +166,11 @@ impl Protocol {
         }
     }
 
-    /// Whether `version` is in the range of these kinds of pin, and not below the floor.
-    pub(super) fn may_pin(&self, state: &State, version: Release, kinds: Pins) -> bool {
-        let is_in_range = (kinds.may_hold() && version == state.cluster_version)
-            || (kinds.may_lower() && self.releases.follows(state.cluster_version, version));
-        is_in_range && !self.is_below_floor(state, version)
+    /// Whether `version` is in the range of these kinds of pin.
+    #[inline]
+    pub(crate) fn is_in_pin_range(&self, state: &State, version: Release, kinds: Pins) -> bool {
+        (kinds.may_hold() && version == state.cluster_version)
+            || (kinds.may_lower() && self.releases.follows(state.cluster_version, version))
     }
 }
 

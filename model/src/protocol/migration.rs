@@ -8,6 +8,7 @@ use crate::spec::Floor;
 impl Protocol {
     /// The lowest release of each series that migrates the data, lowest first.
     #[inline]
+    #[doc(hidden)]
     pub fn migrations(&self) -> impl Iterator<Item = Release> + use<> {
         self.releases.migrating().iter()
     }
@@ -35,6 +36,7 @@ impl Protocol {
 
     /// The members that could run the pending migration.
     #[inline]
+    #[doc(hidden)]
     pub fn migrators(&self, state: &State) -> impl Iterator<Item = Member> {
         let series = self.pending_migration(state);
         let can_run = move |&member: &Member| {
@@ -59,10 +61,10 @@ impl Protocol {
         state.floor.is_some_and(|floor| release < floor)
     }
 
-    /// Whether `target` is of a higher series, and so has to wait for a pending migration.
+    /// The pending migration, if `target` is of a higher series and so has to wait for it.
     #[inline]
-    pub(crate) fn waits_for_migration(&self, state: &State, target: Release) -> bool {
-        self.pending_migration(state).is_some()
-            && self.releases.lower_series(state.cluster_version, target)
+    pub(super) fn migration_before(&self, state: &State, target: Release) -> Option<Release> {
+        let rises = self.releases.lower_series(state.cluster_version, target);
+        self.pending_migration(state).filter(|_| rises)
     }
 }

@@ -1,18 +1,15 @@
 //! The specification: the version gate protocol, as one spec describes it. Nothing here searches.
 
 mod act;
-#[cfg(feature = "cli")]
-mod adapt;
 mod admission;
 mod counting;
 mod disk;
 mod effect;
 mod governor;
 mod migration;
-mod probes;
 mod quorum;
 mod releases;
-mod run;
+mod slot;
 mod state;
 mod step;
 mod step_table;
@@ -22,17 +19,20 @@ pub use act::{Act, Fault, Operation, Proposal, Work};
 pub use counting::Group;
 pub(crate) use disk::Objection;
 pub use effect::{Effect, Refusal};
+pub(crate) use governor::Obstacle;
 use releases::Releases;
 pub use releases::{Binary, Release, ReleaseSet};
-pub use run::{Event, Run};
-pub(crate) use state::{LateRequest, Members, Plan, Process, Request, Slot};
-pub use state::{Member, Record, State};
+pub use slot::Record;
+pub(crate) use slot::{LateRequest, Process, Request, Slot, Slots};
+pub use state::{Member, State};
+pub(crate) use state::{Members, Plan};
 pub(crate) use step::Fairness;
 pub use step::{Probe, Step};
-use step_table::Choices;
+pub(crate) use step_table::Choices;
+pub(crate) use steps::when;
 
 use crate::base::version::Version;
-use crate::spec::Spec;
+use crate::spec::{Reads, Spec};
 
 /// A spec's state machine: where it starts, and what each step does.
 ///
@@ -63,11 +63,11 @@ use crate::spec::Spec;
 #[derive(Clone, Debug)]
 pub struct Protocol {
     pub(crate) spec: Spec,
+    pub(crate) reads: Reads,
     pub(crate) releases: Releases,
     initial: State,
     /// Every step that could ever be enabled, in the order that breaks ties between runs.
     pub(crate) steps: Vec<Step>,
-    pub(crate) probes: Vec<Step>,
     /// Whether its states show only some of a cluster's members.
     is_partial: bool,
 }
@@ -85,7 +85,7 @@ impl Protocol {
             members: &initial.member_list(),
             releases: &releases,
         };
-        let (mut steps, mut probes) = (Vec::new(), Vec::new());
+        let mut steps = Vec::new();
         Step::for_each(&choices, |step| steps.push(step));
         // The first two go by one name, and a spec has only one of them.
         steps.retain(|it| match it {
@@ -94,13 +94,12 @@ impl Protocol {
             Step::Migrate | Step::FinishMigration => spec.has_migrations(),
             _ => true,
         });
-        Probe::for_each(&choices, |probe| probes.push(Step::Probe(probe)));
         let protocol = Self {
             spec: spec.clone(),
+            reads: spec.reads(),
             releases,
             initial,
             steps,
-            probes,
             is_partial: false,
         };
         for member in initial.members().take(spec.members) {
@@ -143,6 +142,7 @@ impl Protocol {
     }
 
     /// The version that `release` stands for.
+    #[inline]
     pub fn version(&self, release: Release) -> &Version {
         &self.spec.releases[release.index()]
     }
@@ -153,12 +153,14 @@ impl Protocol {
     }
 
     /// Whether `later`'s series follows `earlier`'s.
+    #[doc(hidden)]
     pub fn follows(&self, later: Release, earlier: Release) -> bool {
         self.releases.follows(later, earlier)
     }
 
     /// How many of the spec's series lie from `from`'s up to `to`'s. It is negative downwards.
     #[inline]
+    #[doc(hidden)]
     pub fn series_between(&self, from: Release, to: Release) -> i8 {
         self.releases.rank(to) as i8 - self.releases.rank(from) as i8
     }
@@ -171,49 +173,9 @@ impl Protocol {
 
     /// The steps that can be taken from `state`.
     pub fn enabled_steps(&self, state: &State) -> impl Iterator<Item = Step> {
-        self.steps
-            .iter()
-            .copied()
-            .filter(|&step| self.step(state, step).is_some())
-    }
-
-    /// Those of [`Self::enabled_steps`] that a running system takes by itself.
-    pub fn enabled_work(&self, state: &State) -> Vec<Step> {
-        let (mut steps, is_work) = (Vec::new(), |it: Step| matches!(it.act(), Act::Work(_)));
-        self.for_each_effect(state, &state.member_list(), is_work, |it, _| steps.push(it));
-        steps
-    }
-
-    /// Those of [`Self::enabled_steps`] and [`Self::enabled_probes`] that an operator takes.
-    pub fn enabled_operations(&self, state: &State) -> Vec<Step> {
-        let is_operation = |it: Step| matches!(it.act(), Act::Operation(_));
-        let (mut steps, members) = (Vec::new(), &state.member_list());
-        self.for_each_effect(state, members, is_operation, |it, _| steps.push(it));
-        let releases = &self.releases;
-        Probe::for_each(
-            &Choices { members, releases },
-            #[inline(always)]
-            |probe| {
-                if is_operation(Step::Probe(probe)) && self.probe(state, probe).is_some() {
-                    steps.push(Step::Probe(probe));
-                }
-            },
-        );
-        steps
-    }
-
-    /// The [`Step::Probe`]s that apply in `state`.
-    pub fn enabled_probes(&self, state: &State) -> impl Iterator<Item = Step> {
-        self.probes
-            .iter()
-            .copied()
-            .filter(|&step| self.step(state, step).is_some())
-    }
-
-    /// Whether some [`Step::Plan`] is enabled, whichever group the governor counts.
-    pub fn must_plan(&self, state: &State) -> bool {
-        (self.releases()).any(|target| self.step(state, Step::Plan(target)).is_some())
-            && (!self.spec.counts_a_group() || self.surely_targets(state, |_| true))
+        let (mut steps, members) = (Vec::new(), state.member_list());
+        self.for_each_effect(state, &members, |_| true, |step, _| steps.push(step));
+        steps.into_iter()
     }
 
     /// Shows `visit` each enabled step that `is_wanted`, of one of `members` or of no member, in
@@ -232,7 +194,7 @@ impl Protocol {
             #[inline(always)]
             |step| {
                 if is_wanted(step)
-                    && let Some(effect) = &self.step_inlined(state, step)
+                    && let Some(effect) = &self.effect(state, step)
                 {
                     visit(step, effect);
                 }

@@ -23,12 +23,38 @@ impl Binary {
         release: Release(0),
         flagged: false,
     };
+
+    /// Its place among all binaries, in their order.
+    #[inline(always)]
+    pub(super) fn number(self) -> u32 {
+        u32::from(self.release.0) << 1 | u32::from(self.flagged)
+    }
+
+    #[inline(always)]
+    pub(super) fn numbered(number: u32) -> Self {
+        Self {
+            release: Release((number >> 1) as u8),
+            flagged: number & 1 == 1,
+        }
+    }
 }
 
 impl Release {
     /// Its place among the spec's releases, lowest first.
+    #[inline]
     pub fn index(self) -> usize {
         self.0.into()
+    }
+
+    /// 0 for none, and from 1 up in the releases' order.
+    #[inline(always)]
+    pub(super) fn digit(release: Option<Self>) -> u32 {
+        release.map_or(0, |it| u32::from(it.0) + 1)
+    }
+
+    #[inline(always)]
+    pub(super) fn from_digit(digit: u32) -> Option<Self> {
+        digit.checked_sub(1).map(|it| Self(it as u8))
     }
 
     pub(crate) fn unflagged(self) -> Binary {
@@ -79,7 +105,7 @@ impl FromIterator<Release> for ReleaseSet {
 
 /// A set of binaries. However many members there are, they run only a few.
 #[derive(Clone, Copy)]
-pub(super) struct BinarySet(u32);
+pub(crate) struct BinarySet(u32);
 
 impl BinarySet {
     pub(super) fn is_empty(self) -> bool {
@@ -97,20 +123,20 @@ impl BinarySet {
 
     pub(super) fn iter(mut self) -> impl Iterator<Item = Binary> + Clone {
         std::iter::from_fn(move || {
-            let lowest = (self.0 != 0).then_some(self.0.trailing_zeros() as u8)?;
+            let lowest = (self.0 != 0).then_some(self.0.trailing_zeros())?;
             self.0 &= self.0 - 1;
-            Some(Binary {
-                release: Release(lowest >> 1),
-                flagged: lowest & 1 == 1,
-            })
+            Some(Binary::numbered(lowest))
         })
     }
 }
 
 impl FromIterator<Binary> for BinarySet {
     fn from_iter<I: IntoIterator<Item = Binary>>(binaries: I) -> Self {
-        let bit = |it: Binary| 1 << (it.release.0 << 1 | u8::from(it.flagged));
-        Self(binaries.into_iter().fold(0, |set, each| set | bit(each)))
+        Self(
+            binaries
+                .into_iter()
+                .fold(0, |set, each| set | 1 << each.number()),
+        )
     }
 }
 

@@ -1,10 +1,12 @@
 //! One state of a cluster, as plain data.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 
 use tinyvec::ArrayVec;
 
 use super::releases::{Binary, Release};
+use super::slot::{LateRequest, Process, Record, Slot, Slots};
 use crate::spec::MAX_SLOTS;
 
 /// A slot in the cluster, shown as `i1`, `i2`, and so on. It keeps its name along a run.
@@ -27,41 +29,6 @@ impl fmt::Display for Member {
     }
 }
 
-/// What the registry holds about a member.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Record {
-    /// It has not joined.
-    #[default]
-    None,
-    /// It was expelled, having last registered this binary.
-    Expelled(Binary),
-    /// It belongs to the cluster, and last registered this binary.
-    Retained(Binary),
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) enum Process {
-    #[default]
-    Down,
-    Running(Binary),
-    Asking(Binary),
-    Proposed(Request),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Request {
-    /// Whether its check is `commit`. The other checks are over by the time it is proposed.
-    pub(crate) judged_at_commit: bool,
-    pub(crate) binary: Binary,
-}
-
-/// A request that outlived its process.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct LateRequest {
-    pub(crate) superseded: bool,
-    pub(crate) request: Request,
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Plan {
     pub(crate) target: Release,
@@ -69,21 +36,11 @@ pub(crate) struct Plan {
     pub(crate) stale: bool,
 }
 
-/// All that belongs to one member. The default is a free slot.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Slot {
-    pub(crate) record: Record,
-    pub(crate) process: Process,
-    pub(crate) late: Option<LateRequest>,
-    /// The cluster version that it last learnt, if the spec has members keep that.
-    pub(crate) learnt: Option<Release>,
-    /// The series that its disk is in, as that series' lowest release. Only for `disk-upgrade`.
-    pub(crate) disk_format: Option<Release>,
-}
-
 /// The registry, every member's process, and the proposals in flight.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct State {
+    // First, because two states most often differ here.
+    pub(crate) slots: Slots,
     pub(crate) cluster_version: Release,
     /// The cluster's highest series so far, as its lowest release. Only for `replays-log`.
     pub(crate) peak: Option<Release>,
@@ -101,7 +58,41 @@ pub struct State {
     pub(crate) is_asleep: bool,
     /// Whether the last step lowered the series unasked. It lets a check of states see a step.
     pub(crate) lowered_unasked: bool,
-    pub(crate) slots: ArrayVec<[Slot; MAX_SLOTS]>,
+}
+
+impl Hash for State {
+    #[inline]
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        let Self {
+            slots,
+            cluster_version,
+            peak,
+            pin,
+            floor,
+            data_format,
+            is_migrating,
+            plan,
+            orphan,
+            is_asleep,
+            lowered_unasked,
+        } = self;
+        let of_release = |it: &Option<Release>| Release::digit(*it) as u8;
+        let of_plan =
+            |it: &Option<Plan>| it.map_or(0, |it| (it.target.0 + 1) << 1 | u8::from(it.stale));
+        let marks =
+            u8::from(*is_migrating) | u8::from(*is_asleep) << 1 | u8::from(*lowered_unasked) << 2;
+        hasher.write_u64(u64::from_le_bytes([
+            cluster_version.0,
+            of_release(peak),
+            of_release(pin),
+            of_release(floor),
+            of_release(data_format),
+            of_plan(plan),
+            of_plan(orphan),
+            marks,
+        ]));
+        slots.words().for_each(|it| hasher.write_u64(it));
+    }
 }
 
 impl State {
@@ -123,10 +114,11 @@ impl State {
     }
 
     #[inline]
-    pub(crate) fn slot(&self, member: Member) -> &Slot {
-        &self.slots[member.index()]
+    pub(crate) fn slot(&self, member: Member) -> Slot {
+        self.slots[member.index()]
     }
 
+    #[inline]
     pub(crate) fn slot_mut(&mut self, member: Member) -> &mut Slot {
         &mut self.slots[member.index()]
     }
@@ -142,16 +134,19 @@ impl State {
     }
 
     /// The registry's cluster version.
+    #[inline]
     pub fn cluster_version(&self) -> Release {
         self.cluster_version
     }
 
     /// The operator's ceiling, if one is set.
+    #[inline]
     pub fn pin(&self) -> Option<Release> {
         self.pin
     }
 
     /// The lowest release of the series that no binary or pin may be below, if there is one.
+    #[inline]
     pub fn floor(&self) -> Option<Release> {
         self.floor
     }
@@ -167,14 +162,15 @@ impl State {
     }
 
     /// Whether a request of `member`'s has outlived its process.
+    #[inline]
     pub fn has_late_request(&self, member: Member) -> bool {
-        self.slot(member).late.is_some()
+        self.slot(member).late().is_some()
     }
 
     /// What the registry holds about `member`.
     #[inline]
     pub fn record(&self, member: Member) -> Record {
-        self.slot(member).record
+        self.slot(member).record()
     }
 
     /// The binary that `member` is serving with, if it is.
@@ -187,13 +183,14 @@ impl State {
     }
 
     /// Whether `member`'s process is waiting for its request to be applied.
+    #[inline]
     pub fn is_proposed(&self, member: Member) -> bool {
         matches!(self.process(member), Process::Proposed(_))
     }
 
     #[inline]
     pub(crate) fn process(&self, member: Member) -> Process {
-        self.slot(member).process
+        self.slot(member).process()
     }
 
     /// The binary of `member`'s process, however far that has got.
@@ -206,13 +203,15 @@ impl State {
         }
     }
 
+    #[inline]
     pub(crate) fn late(&self, member: Member) -> Option<LateRequest> {
-        self.slot(member).late
+        self.slot(member).late()
     }
 
     /// The cluster version that `member` last learnt, if the spec has members keep that.
+    #[inline]
     pub fn learnt(&self, member: Member) -> Option<Release> {
-        self.slot(member).learnt
+        self.slot(member).learnt()
     }
 
     /// Whether `member` has no process.
@@ -234,15 +233,16 @@ impl State {
     }
 
     /// The retained members, each with its recorded binary.
+    #[inline]
     pub fn retained(&self) -> impl Iterator<Item = (Member, Binary)> + Clone {
-        self.members()
-            .filter_map(|member| match self.record(member) {
-                Record::Retained(binary) => Some((member, binary)),
-                _ => None,
-            })
+        (self.members().zip(self.slots.iter())).filter_map(|(member, slot)| match slot.record() {
+            Record::Retained(binary) => Some((member, binary)),
+            _ => None,
+        })
     }
 
     /// The retained members that are running, each with its running binary.
+    #[inline]
     pub fn serving(&self) -> impl Iterator<Item = (Member, Binary)> + Clone {
         self.retained()
             .filter_map(|(member, _)| Some((member, self.running(member)?)))

@@ -6,12 +6,13 @@
 use super::Protocol;
 use super::effect::Effect;
 use super::releases::{Binary, Release};
-use super::state::{LateRequest, Member, Plan, Process, Record, Request, Slot, State};
+use super::slot::{LateRequest, Process, Record, Request, Slot};
+use super::state::{Member, Plan, State};
 use super::step::Step;
-use crate::spec::{Check, DiskUpgrade, Floor, Wake};
+use crate::spec::{Check, DiskUpgrade, Floor, Reading, Wake};
 
 #[inline]
-pub(super) fn when(condition: bool) -> Option<()> {
+pub(crate) fn when(condition: bool) -> Option<()> {
     condition.then_some(())
 }
 
@@ -24,14 +25,10 @@ fn next(before: &State) -> State {
 }
 
 impl Protocol {
-    /// What `step` leads to from `before`, or `None` if it is not enabled there.
-    pub fn step(&self, before: &State, step: Step) -> Option<Effect> {
-        self.step_inlined(before, step)
-    }
-
-    /// Where the kind of `step` is known, this compiles to a direct test of that row's guard.
+    /// What `step` leads to from `before`, or `None` if it is not enabled there. Where the kind of
+    /// `step` is known, this compiles to a direct test of that row's guard.
     #[inline(always)]
-    pub(crate) fn step_inlined(&self, before: &State, step: Step) -> Option<Effect> {
+    pub(crate) fn effect(&self, before: &State, step: Step) -> Option<Effect> {
         match step {
             Step::Start(member, binary) => self.start(before, member, binary),
             Step::Check(member) => self.check(before, member),
@@ -55,7 +52,8 @@ impl Protocol {
             Step::LoseOrphan => self.lose_orphan(before),
             Step::Pin(version) => self.pin(before, version),
             Step::Unpin => self.unpin(before),
-            Step::Probe(probe) => self.probe(before, probe),
+            // No design takes one.
+            Step::Probe(_) => None,
         }
     }
 
@@ -81,14 +79,16 @@ impl Protocol {
             self.upgrade_disk(&mut state, member, binary);
         }
         match self.check_for(before, member) {
-            Check::Request => state.slot_mut(member).process = Process::Asking(binary),
+            Check::Request => state.slot_mut(member).set_process(Process::Asking(binary)),
             Check::Local => self.admit(&mut state, member, binary),
             check @ (Check::Commit | Check::None) => {
                 let request = Request {
                     binary,
                     judged_at_commit: check == Check::Commit,
                 };
-                state.slot_mut(member).process = Process::Proposed(request);
+                state
+                    .slot_mut(member)
+                    .set_process(Process::Proposed(request));
             }
         }
         Some(state.into())
@@ -108,7 +108,7 @@ impl Protocol {
                 judged_at_commit: false,
             }),
         };
-        state.slot_mut(member).process = process;
+        state.slot_mut(member).set_process(process);
         Some(Effect { state, refusal })
     }
 
@@ -121,7 +121,7 @@ impl Protocol {
         let mut state = next(before);
         let refusal = self.judge(before, member, request, false);
         match refusal {
-            Some(_) => state.slot_mut(member).process = Process::Down,
+            Some(_) => state.slot_mut(member).set_process(Process::Down),
             None => self.admit_by_commit(&mut state, member, request.binary),
         }
         Some(Effect { state, refusal })
@@ -133,18 +133,19 @@ impl Protocol {
         let mut state = next(before);
         if let Process::Proposed(request) = before.process(member)
             && !before.has_late_request(member)
-            && before.slots.iter().filter(|it| it.late.is_some()).count() < self.spec.late_requests
+            && before.slots.iter().filter(|it| it.late().is_some()).count()
+                < self.spec.late_requests
         {
             let late = LateRequest {
                 request,
                 superseded: false,
             };
-            state.slot_mut(member).late = Some(late);
+            state.slot_mut(member).set_late(Some(late));
         }
         if before.running(member).is_some() {
             self.wake(&mut state, Wake::Stop);
         }
-        state.slot_mut(member).process = Process::Down;
+        state.slot_mut(member).set_process(Process::Down);
         Some(state.into())
     }
 
@@ -153,7 +154,7 @@ impl Protocol {
         let late = before.late(member)?;
         when(self.has_quorum(before))?;
         let mut state = next(before);
-        state.slot_mut(member).late = None;
+        state.slot_mut(member).set_late(None);
         let refusal = self.judge(before, member, late.request, late.superseded);
         if refusal.is_none() {
             self.record(&mut state, member, late.request.binary);
@@ -165,7 +166,7 @@ impl Protocol {
     fn lose_late(&self, before: &State, member: Member) -> Option<Effect> {
         when(before.has_late_request(member))?;
         let mut state = next(before);
-        state.slot_mut(member).late = None;
+        state.slot_mut(member).set_late(None);
         Some(state.into())
     }
 
@@ -176,7 +177,7 @@ impl Protocol {
         };
         when(self.spec.expels && self.has_several_members(before) && self.has_quorum(before))?;
         let mut state = next(before);
-        state.slot_mut(member).record = Record::Expelled(binary);
+        state.slot_mut(member).set_record(Record::Expelled(binary));
         self.revise(&mut state);
         self.wake(&mut state, Wake::Expel);
         Some(state.into())
@@ -185,7 +186,7 @@ impl Protocol {
     #[inline(always)]
     fn forget(&self, before: &State, member: Member) -> Option<Effect> {
         when(before.is_expelled(member) && before.is_down(member))?;
-        when(!before.has_late_request(member) && !self.spec.counts_expelled())?;
+        when(!before.has_late_request(member) && !self.reads.has(Reading::ExpelledRecords))?;
         let mut state = next(before);
         *state.slot_mut(member) = Slot::default();
         Some(state.into())
@@ -193,14 +194,14 @@ impl Protocol {
 
     #[inline(always)]
     fn learn(&self, before: &State, member: Member) -> Option<Effect> {
-        when(self.spec.members_learn() && before.is_retained(member))?;
+        when(self.reads.has(Reading::LearntVersion) && before.is_retained(member))?;
         let binary = self.heard_running(before, member)?;
         let version = before.cluster_version;
         when(before.learnt(member) != self.on_hearing(before, member))?;
         let mut state = next(before);
-        state.slot_mut(member).learnt = Some(version);
+        state.slot_mut(member).set_learnt(Some(version));
         if !self.passes(binary, version) {
-            state.slot_mut(member).process = Process::Down;
+            state.slot_mut(member).set_process(Process::Down);
             self.wake(&mut state, Wake::Stop);
         }
         Some(state.into())
@@ -226,7 +227,7 @@ impl Protocol {
         let refusal = self.fails_against(binary, target);
         match refusal {
             Some(_) => state.plan = None,
-            None => state.slot_mut(member).learnt = Some(target),
+            None => state.slot_mut(member).set_learnt(Some(target)),
         }
         Some(Effect { state, refusal })
     }
@@ -301,8 +302,8 @@ impl Protocol {
 
     #[inline(always)]
     fn pin(&self, before: &State, version: Release) -> Option<Effect> {
-        when(before.pin.is_none() && self.may_pin(before, version, self.spec.pins))?;
-        when(self.has_quorum(before))?;
+        when(before.pin.is_none() && self.is_in_pin_range(before, version, self.spec.pins))?;
+        when(!self.is_below_floor(before, version) && self.has_quorum(before))?;
         let mut state = next(before);
         state.pin = Some(version);
         self.revise(&mut state);

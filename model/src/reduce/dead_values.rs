@@ -2,7 +2,7 @@
 //! states that behave alike. Runs shown to people keep the real values.
 
 use crate::protocol::{Binary, LateRequest, Plan, Process, Protocol, Record, Request, Slot, State};
-use crate::spec::BumpTarget;
+use crate::spec::{BumpTarget, Reading};
 
 /// Which dead values to blank.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,49 +25,49 @@ const DOOMED: LateRequest = LateRequest {
     superseded: true,
 };
 
-impl Protocol {
+impl Blanking {
     #[inline]
-    pub(super) fn blank_dead_values(&self, state: &mut State, blanking: Blanking) {
-        if blanking == Blanking::Nothing {
+    pub(super) fn apply(self, protocol: &Protocol, state: &mut State) {
+        if self == Self::Nothing {
             return;
         }
-        for slot in &mut state.slots {
-            self.blank_slot(slot, blanking);
+        for slot in state.slots.iter_mut() {
+            self.apply_to_slot(protocol, slot);
         }
         for plan in [&mut state.plan, &mut state.orphan].into_iter().flatten() {
-            self.blank_plan(plan, blanking);
+            self.apply_to_plan(protocol, plan);
         }
     }
 
     #[inline]
-    fn blank_slot(&self, slot: &mut Slot, blanking: Blanking) {
-        let expelled = matches!(slot.record, Record::Expelled(_));
-        if slot.late.is_some_and(|late| expelled || late.superseded) {
-            slot.late = Some(DOOMED);
+    fn apply_to_slot(self, protocol: &Protocol, slot: &mut Slot) {
+        let expelled = matches!(slot.record(), Record::Expelled(_));
+        if slot.late().is_some_and(|late| expelled || late.superseded) {
+            slot.set_late(Some(DOOMED));
         }
         if !expelled {
             return;
         }
-        if !self.spec.counts_expelled() {
-            slot.record = Record::Expelled(Binary::BLANK);
+        if !protocol.reads.has(Reading::ExpelledRecords) {
+            slot.set_record(Record::Expelled(Binary::BLANK));
         }
-        (slot.learnt, slot.disk_format) = (None, None);
-        match (blanking, &mut slot.process) {
-            (Blanking::All, Process::Running(binary)) => *binary = Binary::BLANK,
-            (Blanking::All, Process::Proposed(request)) => *request = BLANK_REQUEST,
+        slot.set_disk(None, None);
+        match (self, slot.process()) {
+            (Self::All, Process::Running(_)) => slot.set_process(Process::Running(Binary::BLANK)),
+            (Self::All, Process::Proposed(_)) => slot.set_process(Process::Proposed(BLANK_REQUEST)),
             _ => {}
         }
     }
 
     #[inline]
-    fn blank_plan(&self, plan: &mut Plan, blanking: Blanking) {
+    fn apply_to_plan(self, protocol: &Protocol, plan: &mut Plan) {
         // With these switches a commit finds at most one target, and takes it whatever was planned.
-        let is_ignored = self.plans_find_new_targets()
-            && self.spec.bump_target == BumpTarget::Lowest
-            && !self.spec.counts_a_group();
+        let is_ignored = protocol.plans_find_new_targets()
+            && protocol.spec.bump_target == BumpTarget::Lowest
+            && !protocol.reads.has(Reading::Group);
         // Members go on preparing a plan that is void.
-        let is_void = plan.stale && !self.spec.bump_prepare;
-        if blanking == Blanking::All && (is_ignored || is_void) {
+        let is_void = plan.stale && !protocol.reads.has(Reading::PreparedTarget);
+        if self == Self::All && (is_ignored || is_void) {
             plan.target = Binary::BLANK.release;
         }
     }
@@ -87,7 +87,7 @@ mod tests {
     fn assert_twins_behave_alike(protocol: &Protocol, state: State) {
         for blanking in [Blanking::ForReplay, Blanking::All] {
             let blanked = |mut state| {
-                protocol.blank_dead_values(&mut state, blanking);
+                blanking.apply(protocol, &mut state);
                 state
             };
             let behaviour = |state| {

@@ -16,17 +16,16 @@
 //! - **Properties see the worst.** A running member can only break safety or meet a premise more
 //!   than one that is down.
 
-use crate::protocol::{Binary, Member, Members, Protocol, Record, Refusal, State, Step};
-use crate::spec::Wake;
+use crate::protocol::{Binary, Member, Members, Process, Protocol, Record, Refusal, State, Step};
+use crate::spec::{Reading, Wake};
 
-impl Protocol {
+#[derive(Clone, Copy)]
+pub(super) struct Folding<'a>(pub(super) &'a Protocol);
+
+impl Folding<'_> {
     /// Folds `state`. `on_leaving` is shown the last steps of each expelled member.
     #[inline]
-    pub(super) fn fold(
-        &self,
-        state: &mut State,
-        mut on_leaving: impl FnMut(Step, Option<Refusal>),
-    ) {
+    pub(super) fn fold(self, state: &mut State, mut on_leaving: impl FnMut(Step, Option<Refusal>)) {
         // Every step clears it, but the fold's steps must not hide what it says of the last one.
         let lowered_unasked = std::mem::take(&mut state.lowered_unasked);
         let mut started = Members::new();
@@ -42,18 +41,36 @@ impl Protocol {
         state.lowered_unasked = lowered_unasked;
     }
 
+    /// Whether `member` is all that `state` and `folded` differ in, and folds to what it is there.
+    /// That is most steps, and spares folding the others.
+    #[inline]
+    pub(super) fn leads_back(self, mut state: State, member: Member, folded: &State) -> bool {
+        let but_for_process = |state: &State| {
+            let mut slot = state.slot(member);
+            slot.set_process(Process::Down);
+            slot
+        };
+        if state.is_expelled(member) || but_for_process(&state) != but_for_process(folded) {
+            return false;
+        }
+        if self.start_if_idle(&mut state, member) {
+            self.run_if_free(&mut state, member);
+        }
+        state == *folded
+    }
+
     fn leave(
-        &self,
+        self,
         state: &mut State,
         member: Member,
         on_step: &mut impl FnMut(Step, Option<Refusal>),
     ) {
         use Step::{Check, Commit, CommitLate, Forget, LoseLate, Stop};
-        if self.spec.counts_expelled() || self.spec.bump_wakes.lists(Wake::Stop) {
+        if self.0.reads.has(Reading::ExpelledRecords) || self.0.spec.bump_wakes.lists(Wake::Stop) {
             return;
         }
         for step in [Check, Commit, CommitLate, Stop, LoseLate, Forget].map(|it| it(member)) {
-            if let Some(effect) = &self.step(state, step) {
+            if let Some(effect) = &self.0.step(state, step) {
                 on_step(step, effect.refusal);
                 *state = effect.state;
             }
@@ -63,7 +80,7 @@ impl Protocol {
     /// Starts an idle member with the binary of its record, or with none leaves it down. Says
     /// whether it now waits to be let in.
     #[inline]
-    fn start_if_idle(&self, state: &mut State, member: Member) -> bool {
+    fn start_if_idle(self, state: &mut State, member: Member) -> bool {
         if state.running(member).is_some() {
             return false;
         }
@@ -72,12 +89,15 @@ impl Protocol {
         };
         let mut idle = *state;
         self.take_down(&mut idle, member);
-        let up = self.step_inlined(&idle, Step::Start(member, binary));
+        let up = self.0.effect(&idle, Step::Start(member, binary));
         if self.may_die_on_replay(binary) || up.is_none_or(|it| it.state != *state) {
             return false;
         }
+        if state.record(member) == Record::Retained(binary) {
+            return true;
+        }
         let waits = self.start_as_recorded(&mut idle, member);
-        let has_vote = |it: &State| it.is_retained(member) && self.is_reachable(it, member);
+        let has_vote = |it: &State| it.is_retained(member) && self.0.is_reachable(it, member);
         if has_vote(state) && !has_vote(&idle) {
             return false;
         }
@@ -86,18 +106,18 @@ impl Protocol {
     }
 
     #[inline]
-    fn may_die_on_replay(&self, binary: Binary) -> bool {
-        self.spec.replays_log
-            && (self.releases()).any(|it| self.releases.is_below_window(binary, it))
+    fn may_die_on_replay(self, binary: Binary) -> bool {
+        self.0.reads.has(Reading::Peak)
+            && (self.0.releases()).any(|it| self.0.releases.is_below_window(binary, it))
     }
 
     /// As [`Self::start_if_idle`], for a member that is down.
     #[inline]
-    fn start_as_recorded(&self, state: &mut State, member: Member) -> bool {
+    fn start_as_recorded(self, state: &mut State, member: Member) -> bool {
         let Record::Retained(binary) = state.record(member) else {
             return false;
         };
-        match &self.step_inlined(state, Step::Start(member, binary)) {
+        match &self.0.effect(state, Step::Start(member, binary)) {
             Some(up) if self.is_free(state, &up.state, member) => *state = up.state,
             _ => return false,
         }
@@ -106,7 +126,10 @@ impl Protocol {
 
     /// Lets a started member in, if that changes nothing but its process.
     #[inline]
-    fn run_if_free(&self, state: &mut State, member: Member) {
+    fn run_if_free(self, state: &mut State, member: Member) {
+        if self.is_running_seen() {
+            return;
+        }
         let (mut admitted, mut down) = (*state, *state);
         self.take(&mut admitted, Step::Check(member));
         self.take(&mut admitted, Step::Commit(member));
@@ -118,11 +141,17 @@ impl Protocol {
         }
     }
 
+    #[inline]
+    fn is_running_seen(self) -> bool {
+        self.0
+            .reads
+            .any(&[Reading::RunningMembers, Reading::Wakefulness])
+    }
+
     /// Whether `member` has gone from `down` to `up` unseen by the governor, and can go back.
     #[inline]
-    fn is_free(&self, down: &State, up: &State, member: Member) -> bool {
-        let is_seen = self.counts_processes() || self.spec.governor_sleeps();
-        if up.is_down(member) || (up.running(member).is_some() && is_seen) {
+    fn is_free(self, down: &State, up: &State, member: Member) -> bool {
+        if up.is_down(member) || (up.running(member).is_some() && self.is_running_seen()) {
             return false;
         }
         let mut back = *up;
@@ -131,19 +160,19 @@ impl Protocol {
     }
 
     /// Stops `member`, and loses any request that it leaves behind.
-    #[inline]
-    pub(super) fn take_down(&self, state: &mut State, member: Member) {
-        let had_late_request = state.has_late_request(member);
-        self.take(state, Step::Stop(member));
-        if !had_late_request {
-            self.take(state, Step::LoseLate(member));
+    #[inline(always)]
+    pub(super) fn take_down(self, state: &mut State, member: Member) {
+        match state.is_proposed(member) {
+            // A `lose-late` would undo all else that its `stop` does.
+            true => state.slot_mut(member).set_process(Process::Down),
+            false => self.take(state, Step::Stop(member)),
         }
     }
 
     /// Takes `step` if it is enabled.
     #[inline(always)]
-    fn take(&self, state: &mut State, step: Step) {
-        if let Some(effect) = &self.step_inlined(state, step) {
+    fn take(self, state: &mut State, step: Step) {
+        if let Some(effect) = &self.0.effect(state, step) {
             *state = effect.state;
         }
     }

@@ -2,11 +2,13 @@
 
 mod dead_values;
 mod folding;
+mod looser;
 mod partial;
 mod reduced;
 mod state_space;
 mod symmetry;
 
-pub(crate) use partial::Partial;
+pub use looser::LooserDesign;
+pub(crate) use partial::{Partial, bare};
 pub(crate) use reduced::{Edge, Reduced};
 pub use state_space::StateSpace;

@@ -4,20 +4,21 @@
 //! enough, and a new step or switch that reads other members needs a line there.
 
 use super::StateSpace;
-use crate::protocol::{Effect, Member, Plan, Protocol, Slot, State, Step};
-use crate::spec::{BumpCounts, Spec};
+use crate::protocol::{Effect, Member, Plan, Process, Protocol, Slot, Slots, State, Step};
+use crate::spec::{BumpCounts, Reading, Spec};
 
 impl State {
     /// This state with one slot fewer, and what was in it. Later members move up.
-    pub(crate) fn without(mut self, member: Member) -> (Self, Slot) {
-        let slot = self.slots.remove(member.index());
-        (self, slot)
+    pub(crate) fn without(self, member: Member) -> (Self, Slot) {
+        let others = self.members().filter(|&it| it != member);
+        let slots = others.map(|it| self.slot(it)).collect();
+        (Self { slots, ..self }, self.slot(member))
     }
 
     /// This state with `slot` as one more member.
-    pub(crate) fn with(mut self, slot: Slot) -> Self {
-        self.slots.push(slot);
-        self
+    pub(crate) fn with(self, slot: Slot) -> Self {
+        let slots = self.slots.iter().copied().chain([slot]).collect();
+        Self { slots, ..self }
     }
 }
 
@@ -66,9 +67,8 @@ impl Partial {
 
     /// What any `width` slots can show at first: each a running member, or a spare.
     pub(crate) fn initial_states(&self, width: usize) -> impl Iterator<Item = State> {
-        let mut empty = self.protocol().initial_state();
-        let [member, spare] = [empty.slots[0], empty.slots[1]];
-        empty.slots.clear();
+        let initial = self.protocol().initial_state();
+        let (empty, [member, spare]) = (bare(&initial), [initial.slots[0], initial.slots[1]]);
         (0..=width).map(move |members| {
             let slots = (0..width).map(|place| if place < members { member } else { spare });
             slots.fold(empty, State::with)
@@ -78,7 +78,7 @@ impl Partial {
     /// Shows `visit` all that `state` can become by a step of its own members or of the governor.
     pub(crate) fn for_each_successor(&self, state: &State, mut visit: impl FnMut(State)) {
         let protocol = self.protocol();
-        self.for_each_step(state, |_, after| visit(after));
+        self.for_each_step(state, &state.member_list(), |_, after| visit(after));
         // A refusal for others' sake leaves the member as a stop with no late request would.
         let stop = |member| self.crowded.step(state, Step::Stop(member));
         state
@@ -98,10 +98,10 @@ impl Partial {
     }
 
     /// The protocol's steps. A plan whose target only a lone member has may also take any other.
-    fn for_each_step(&self, state: &State, mut visit: impl FnMut(Step, State)) {
+    fn for_each_step(&self, state: &State, members: &[Member], mut visit: impl FnMut(Step, State)) {
         let protocol = self.protocol();
         let own = |step, effect: &Effect| visit(step, effect.state);
-        protocol.for_each_effect(state, &state.member_list(), |_| true, own);
+        protocol.for_each_effect(state, members, |_| true, own);
         if !(self.has_extra_targets && protocol.plans_find_new_targets()) {
             return;
         }
@@ -121,19 +121,38 @@ impl Partial {
 
     /// Shows `visit` each step of `state` that changes more than its own member's slot. Those that
     /// need no member at all are left out, since every view takes them by itself.
-    pub(crate) fn for_each_shared_change(&self, state: &State, mut visit: impl FnMut(State)) {
+    pub(crate) fn for_each_shared_change(&self, state: &State, mut visit: impl FnMut(Step, State)) {
         let (protocol, slots) = (self.protocol(), state.slots);
-        self.for_each_step(state, |step, after| {
+        self.for_each_step(state, &state.member_list(), |step, after| {
             let mut alone = *state;
             if let Some(member) = step.member() {
-                *alone.slot_mut(member) = *after.slot(member);
+                *alone.slot_mut(member) = after.slot(member);
             } else if let Some(it) = protocol.step(&bare(state), step) {
                 alone = State { slots, ..it.state };
             }
             if after != alone {
-                visit(after);
+                visit(step, after);
             }
         });
+    }
+
+    /// Shows `visit` where the governor's steps lead from `state`.
+    pub(crate) fn for_each_governor_step(&self, state: &State, visit: impl FnMut(Step, State)) {
+        self.for_each_step(state, &[], visit);
+    }
+
+    /// All that the governor, and a property of another member, can read of `member`.
+    pub(crate) fn as_others_see(&self, state: &State, member: Member) -> Slot {
+        let mut slot = Slot::default();
+        slot.set_record(state.record(member));
+        slot.set_process(
+            state
+                .running(member)
+                .map_or(Process::Down, Process::Running),
+        );
+        let is_read = self.protocol().reads.has(Reading::PreparedTarget);
+        slot.set_learnt(state.learnt(member).filter(|_| is_read));
+        slot
     }
 
     /// The one state that stands for all that behave as `state` does from here on.
@@ -145,7 +164,7 @@ impl Partial {
 }
 
 /// What all of `state`'s members share.
-fn bare(state: &State) -> State {
-    let slots = Default::default();
+pub(crate) fn bare(state: &State) -> State {
+    let slots = Slots::default();
     State { slots, ..*state }
 }

@@ -6,7 +6,8 @@ use super::dead_values::Blanking;
 use super::symmetry;
 use crate::base::property::Property;
 use crate::property::{Judge, invariant};
-use crate::protocol::{Members, Protocol, Run, State, Step};
+use crate::protocol::{Members, Protocol, State, Step};
+use crate::run::Run;
 
 /// A [`Protocol`] with fewer states to search, and the same properties.
 ///
@@ -72,7 +73,7 @@ impl StateSpace {
 
     #[inline]
     pub(super) fn reduce(&self, state: &mut State) {
-        self.protocol.blank_dead_values(state, self.blanking);
+        self.blanking.apply(&self.protocol, state);
         if self.symmetry {
             symmetry::sort(state);
         }
@@ -104,8 +105,7 @@ impl StateSpace {
                 && let Some(member) = step.member_mut()
             {
                 let mut unsorted = *run.last_state();
-                self.protocol
-                    .blank_dead_values(&mut unsorted, self.blanking);
+                self.blanking.apply(&self.protocol, &mut unsorted);
                 *member = symmetry::member_behind(&unsorted, *member);
             }
             let taken = run.take(&self.protocol, step);

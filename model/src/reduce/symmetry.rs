@@ -20,6 +20,6 @@ pub(super) fn member_behind(state: &State, sorted: Member) -> Member {
 
 /// The first of each group of equal members in a sorted state. The others' steps mirror its own.
 pub(super) fn distinct_members(state: &State) -> Members {
-    let is_first = |it: &Member| state.slots[..it.index()].last() != Some(state.slot(*it));
+    let is_first = |it: &Member| state.slots[..it.index()].last() != Some(&state.slot(*it));
     state.members().filter(is_first).collect()
 }

@@ -12,7 +12,7 @@ use super::text::{coloured, field, heading};
 use crate::audit::{Audit, Finding, Obstacle, Told};
 use crate::base::property::Property;
 use crate::base::text::{counted, grouped, list, plain};
-use crate::protocol::Run;
+use crate::run::Run;
 use crate::spec::{MAX_RELEASES, MAX_SLOTS, Spec};
 
 /// Where no run explains a line, only so many steps before it are worth reading.

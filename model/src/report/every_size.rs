@@ -14,7 +14,8 @@ use crate::check::{
     CheckReport, EverySizeReport, MOST_MEMBERS_SEARCHED, PropertyReport, ViewSearch,
 };
 use crate::property::liveness::assumptions;
-use crate::protocol::{Protocol, Run};
+use crate::protocol::Protocol;
+use crate::run::Run;
 use crate::spec::{BumpCounts, Spec};
 
 impl EverySizeReport {

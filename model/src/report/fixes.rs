@@ -20,7 +20,7 @@ impl Change {
 #[rustfmt::skip]
 fn meaning(key: &str, value: &str) -> Option<&'static str> {
     Some(match (key, value) {
-        ("window", _) => "Change how far ahead a binary may be. Every release must then really work with all that are that far from it.",
+        ("window", _) => "Refuse a binary that is further ahead of the cluster version than this.",
         ("join-check", "commit") => "Judge a joiner's binary in the state machine, as its entry is applied.",
         ("join-check", "request") => "Judge a joiner's binary when its request arrives, before it is proposed.",
         ("join-check", "none") => "Record a joiner without judging its binary.",

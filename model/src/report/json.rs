@@ -7,8 +7,9 @@ use crate::base::error::InputError;
 use crate::base::property::Property;
 use crate::check::{CheckReport, PropertyReport};
 use crate::property::liveness::assumptions;
-use crate::protocol::{Protocol, Run};
+use crate::protocol::Protocol;
 use crate::report::story::Story;
+use crate::run::Run;
 use crate::spec::Spec;
 
 /// The report on one spec.
@@ -76,6 +77,7 @@ pub(super) fn properties(report: &impl Results, saved: &SavedTraces) -> Vec<Valu
             "verdict": result.verdict.name(),
             "expected": if result.is_ignored { "ignored" } else { result.expected.name() },
             "premise_states": result.premise_states,
+            "looser_design": result.looser_design.map(|it| json!({ "name": it.name(), "meaning": it.meaning() })),
             "counterexample": counterexample.map(|(protocol, it)| run(protocol, it, Some(result.property))),
             "may_be_shorter": result.may_be_shorter,
             "trace": saved.get(&result.property).map(|path| path.display().to_string()),

@@ -10,7 +10,8 @@ use super::exit::Exit;
 use super::{json, junit, text};
 use crate::base::property::Property;
 use crate::check::{CheckReport, PropertyReport};
-use crate::protocol::{Protocol, Run};
+use crate::protocol::Protocol;
+use crate::run::Run;
 use crate::spec::Spec;
 
 /// Where each property's counterexample was saved.

@@ -11,8 +11,9 @@ use crate::base::property::{Property, Verdict};
 use crate::base::text::{counted, grouped, list, plain};
 use crate::check::{CheckReport, PropertyReport};
 use crate::property::liveness::assumptions;
-use crate::protocol::{Protocol, Run};
+use crate::protocol::Protocol;
 use crate::report::story::Story;
+use crate::run::Run;
 use crate::spec::Spec;
 
 const WIDTH: usize = 100;
@@ -208,7 +209,10 @@ pub fn extent(report: &CheckReport) -> String {
     let size = format!("{states} and {transitions}, {reductions}");
     match report.limit_hit {
         None if report.is_exhaustive => format!("all {size}"),
-        None => format!("{size}; stopped once every property asked for was violated"),
+        None if report.with_verdict(Verdict::Violated).len() == report.properties.len() => {
+            format!("{size}; stopped once every property asked for was violated")
+        }
+        None => format!("{size}; stopped once the rest could change no verdict"),
         Some(limit) => format!("{size}; {}", limit_advice(limit, report.protocol.spec())),
     }
 }
@@ -233,7 +237,7 @@ fn steps_fired(report: &CheckReport) -> String {
 fn witnesses(report: &CheckReport) -> String {
     let described = report.witnesses.iter().map(|(witness, run)| match run {
         Some(run) => format!("{witness} in {}", counted(run.events().len(), "step")),
-        None if !report.saw_everything() => format!("{witness} not seen yet"),
+        None if !report.rules_out(*witness) => format!("{witness} not seen yet"),
         None => format!("{witness} NEVER"),
     });
     described.collect::<Vec<_>>().join(", ")
@@ -255,16 +259,22 @@ pub(crate) fn shape(run: &Run) -> String {
 
 /// What stands beside a verdict.
 pub(super) fn detail(result: &PropertyReport) -> String {
-    match (&result.counterexample, result.premise_states) {
+    let evidence = match (&result.counterexample, result.premise_states) {
         (Some(run), _) if result.may_be_shorter => shape(run) + " or fewer",
         (Some(run), _) => shape(run),
         (_, Some(0)) if result.verdict == Verdict::Holds => {
             "premise never reached: no pin or flag in this spec asks for a downgrade".to_owned()
         }
         (_, Some(0)) => "premise never reached".to_owned(),
+        (_, Some(_)) if result.looser_design.is_some() => "premise reached".to_owned(),
         (_, Some(states)) => format!("premise reached in {}", counted(states, "state")),
         _ => String::new(),
-    }
+    };
+    let proof = result
+        .looser_design
+        .map(|it| format!("proved on a looser design, in which {}", it.meaning()));
+    let parts = [evidence].into_iter().filter(|it| !it.is_empty());
+    Vec::from_iter(parts.chain(proof)).join("; ")
 }
 
 /// How a verdict stands to what the spec expects, unless that is plain.

@@ -1,15 +1,12 @@
 //! The reachable states of any stateright model, numbered breadth first.
 
-use std::hash::{BuildHasher, Hash};
+use std::hash::Hash;
 
-use foldhash::fast::FixedState;
-use hashbrown::HashTable;
 use stateright::Model;
 
+pub use super::tree::StateId;
+use super::tree::Tree;
 use crate::base::budget::{Budget, Limit};
-
-/// A state's number in a [`Graph`]. A lower number is never further from the start.
-pub type StateId = u32;
 
 /// A model's reachable states. The numbering depends on the model alone, so whatever is found
 /// first is nearest, and the same on every run.
@@ -17,18 +14,9 @@ pub type StateId = u32;
 /// Edges outnumber states many times over, so they are worked out again when asked for.
 pub struct Graph<M: Model> {
     model: M,
-    states: Vec<M::State>,
-    /// Where each state was first reached from. An initial state names itself.
-    parents: Vec<StateId>,
-    ids: HashTable<StateId>,
-    /// The states below this have had their transitions taken.
-    expanded: usize,
+    tree: Tree<M::State, ()>,
     transitions: usize,
     limit_hit: Option<Limit>,
-}
-
-fn hash(state: &impl Hash) -> u64 {
-    FixedState::default().hash_one(state)
 }
 
 impl<M: Model> Graph<M>
@@ -50,20 +38,15 @@ where
 
     /// Only the initial states, for a search that may not need the rest.
     pub(crate) fn begin(model: M, budget: &Budget) -> Self {
-        let mut graph = Self {
+        let mut initial = model.init_states();
+        let limit_hit = (initial.len() > budget.max_states()).then_some(Limit::MaxStates);
+        initial.truncate(budget.max_states());
+        Self {
             model,
-            states: Vec::new(),
-            parents: Vec::new(),
-            ids: HashTable::new(),
-            expanded: 0,
+            tree: Tree::new(initial),
             transitions: 0,
-            limit_hit: None,
-        };
-        let mut initial = graph.model.init_states().into_iter();
-        let added =
-            initial.try_for_each(|it| graph.insert(it, graph.states.len() as StateId, budget));
-        graph.limit_hit = added.err();
-        graph
+            limit_hit,
+        }
     }
 
     /// Searches on, as far as `budget` allows.
@@ -73,7 +56,7 @@ where
         mut visit: impl FnMut(StateId, &M::State, &M::Action, &M::State),
     ) {
         while self.grow(budget, &mut visit) {
-            budget.report(self.expanded, self.states.len());
+            budget.report(self.tree.taken(), self.states().len());
         }
     }
 
@@ -83,7 +66,7 @@ where
         budget: &Budget,
         visit: impl FnMut(StateId, &M::State, &M::Action, &M::State),
     ) -> bool {
-        let goes_on = self.limit_hit.is_none() && self.expanded < self.states.len();
+        let goes_on = self.limit_hit.is_none() && self.tree.taken() < self.states().len();
         if goes_on {
             self.limit_hit = self.expand_some(budget, visit).err();
         }
@@ -97,34 +80,27 @@ where
     ) -> Result<(), Limit> {
         const STATES_BETWEEN_CLOCK_READS: usize = 256;
         budget.spent().map_or(Ok(()), Err)?;
-        let mut actions = Vec::new();
-        for from in (self.expanded..self.states.len()).take(STATES_BETWEEN_CLOCK_READS) {
-            self.model.actions(&self.states[from], &mut actions);
+        let (mut actions, most) = (Vec::new(), budget.max_states());
+        let batch = self.states().len() - self.tree.taken();
+        for _ in 0..batch.min(STATES_BETWEEN_CLOCK_READS) {
+            let from = self
+                .tree
+                .next_id()
+                .expect("the batch is of states that were found");
+            self.model
+                .actions(&self.states()[from as usize], &mut actions);
             for action in actions.drain(..) {
-                if let Some(to) = self.model.next_state(&self.states[from], action.clone()) {
+                let state = &self.tree.nodes()[from as usize];
+                if let Some(to) = self.model.next_state(state, action.clone()) {
                     self.transitions += 1;
-                    visit(from as StateId, &self.states[from], &action, &to);
-                    self.insert(to, from as StateId, budget)?;
+                    visit(from, state, &action, &to);
+                    if self.states().len() >= most && self.id_of(&to).is_none() {
+                        return Err(Limit::MaxStates);
+                    }
+                    self.tree.reach(from, (), to);
                 }
             }
-            self.expanded += 1;
         }
-        Ok(())
-    }
-
-    fn insert(&mut self, state: M::State, parent: StateId, budget: &Budget) -> Result<(), Limit> {
-        if self.id_of(&state).is_some() {
-            return Ok(());
-        }
-        if self.states.len() >= budget.max_states() {
-            return Err(Limit::MaxStates);
-        }
-        let states = &self.states;
-        let rehash = |id: &StateId| hash(&states[*id as usize]);
-        self.ids
-            .insert_unique(hash(&state), states.len() as StateId, rehash);
-        self.states.push(state);
-        self.parents.push(parent);
         Ok(())
     }
 
@@ -135,7 +111,7 @@ where
 
     /// The states found, indexed by [`StateId`].
     pub fn states(&self) -> &[M::State] {
-        &self.states
+        self.tree.nodes()
     }
 
     /// How many transitions were taken, self-loops included.
@@ -145,19 +121,18 @@ where
 
     /// Why the search stopped early, or `None` if every reachable state is here.
     pub fn limit_hit(&self) -> Option<Limit> {
-        let is_unfinished = self.expanded < self.states.len();
+        let is_unfinished = self.tree.taken() < self.states().len();
         self.limit_hit.or(is_unfinished.then_some(Limit::Cancelled))
     }
 
     /// The number of `state`, if it was found.
     pub fn id_of(&self, state: &M::State) -> Option<StateId> {
-        let is_it = |id: &StateId| self.states[*id as usize] == *state;
-        self.ids.find(hash(state), is_it).copied()
+        self.tree.id_of(state)
     }
 
     /// Each action enabled in state `from`, with where it leads.
     pub fn successors(&self, from: StateId) -> impl Iterator<Item = (M::Action, M::State)> {
-        let state = &self.states[from as usize];
+        let state = &self.states()[from as usize];
         let mut actions = Vec::new();
         self.model.actions(state, &mut actions);
         actions.into_iter().filter_map(move |action| {
@@ -169,8 +144,8 @@ where
     /// The actions of a shortest path from an initial state to `id`.
     pub fn path_to(&self, mut id: StateId) -> Vec<M::Action> {
         let mut actions = Vec::new();
-        while self.parents[id as usize] != id {
-            let (child, parent) = (&self.states[id as usize], self.parents[id as usize]);
+        for &(parent, ()) in self.tree.way_back(id) {
+            let child = &self.states()[id as usize];
             let edge = self.successors(parent).find(|(_, to)| to == child);
             actions.push(edge.expect("a state is a successor of its parent").0);
             id = parent;

@@ -2,3 +2,4 @@
 
 pub mod fair_cycle;
 pub(crate) mod graph;
+pub(crate) mod tree;

@@ -39,10 +39,10 @@ impl Spec {
             Property::DataReadable => ("no series migrates the data", "`migrations`"),
             _ => (
                 "no key says what a disk remembers",
-                "`disk-check`, `disk-upgrade`, `replays-log` or `bump-prepare`",
+                r#"`disk-check`, `disk-upgrade`, `replays-log`, `bump-prepare` or restart-check = "local""#,
             ),
         };
-        self.checks(property).then_some(()).ok_or_else(|| {
+        self.reads().checks(property).then_some(()).ok_or_else(|| {
             InputError::new(
                 format!("{property} is not checked, because {cause}"),
                 format!("leave it out, or set {keys}"),

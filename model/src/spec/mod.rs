@@ -10,6 +10,7 @@ mod pairs;
 mod profile;
 mod reach;
 mod read;
+mod reads;
 mod releases;
 mod syntax;
 #[cfg(test)]
@@ -25,12 +26,14 @@ pub use keys::Spec;
 #[cfg(feature = "cli")]
 pub(crate) use keys::Topic;
 pub(crate) use keys::*;
+use kinds::Wakes;
 #[cfg(feature = "cli")]
 pub(crate) use kinds::member_name;
 pub(crate) use kinds::{Pins, Window};
 #[cfg(feature = "cli")]
 pub(crate) use pairs::assignment;
 pub use profile::Profile;
+pub(crate) use reads::{Reading, Reads};
 #[cfg(feature = "cli")]
 pub(crate) use releases::Bootstrap;
 
@@ -177,25 +180,6 @@ impl Spec {
         self.spares
     }
 
-    /// The properties that a check of it gives a verdict on.
-    pub fn properties(&self) -> impl Iterator<Item = Property> {
-        Property::ALL.iter().copied().filter(|&it| self.checks(it))
-    }
-
-    #[inline]
-    pub(crate) fn checks(&self, property: Property) -> bool {
-        match property {
-            Property::CanRestart | Property::CanRollBack => {
-                self.disk_check
-                    || self.disk_upgrade != DiskUpgrade::Never
-                    || self.replays_log
-                    || self.bump_prepare
-            }
-            Property::DataReadable => self.has_migrations(),
-            _ => true,
-        }
-    }
-
     /// Whether some series rewrites the cluster's data.
     #[inline]
     pub fn has_migrations(&self) -> bool {
@@ -222,39 +206,6 @@ impl Spec {
         self.bridges.iter().map(named).collect()
     }
 
-    /// The settings, as written in a file, that bring in a step which the reference design lacks.
-    /// Each comes after the name of the request that takes a system through that step.
-    pub fn extra_steps(&self) -> Vec<(&'static str, String)> {
-        let rows = [
-            ("check", "join-check", self.join_check == JoinCheck::Request),
-            (
-                "check",
-                "restart-check",
-                self.restart_check == Check::Request,
-            ),
-            ("learn", "restart-check", self.restart_check == Check::Local),
-            ("learn", "disk-check", self.disk_check),
-            ("learn", "bump-prepare", self.bump_prepare),
-            ("prepare", "bump-prepare", self.bump_prepare),
-            ("pass", "bump-wakes", self.governor_sleeps()),
-            (
-                "pass",
-                "bump-counts",
-                self.counts_a_group() && !self.operator_bumps(),
-            ),
-            ("bump", "bump-target", self.operator_bumps()),
-            ("migrate", "migrations", self.has_migrations()),
-        ];
-        let with_setting = |(step, name, _)| {
-            let key = KEYS.iter().find(|it| it.name == name).expect("it is a key");
-            (step, format!("{name} = {}", (key.value)(self).toml()))
-        };
-        rows.into_iter()
-            .filter(|it| it.2)
-            .map(with_setting)
-            .collect()
-    }
-
     /// Whether the version moves only when an operator names a target.
     #[inline]
     pub fn operator_bumps(&self) -> bool {
@@ -267,21 +218,9 @@ impl Spec {
         matches!(self.bump_counts, BumpCounts::Leader | BumpCounts::Quorum)
     }
 
-    /// Whether an expelled member's record still matters, so that it is never forgotten.
-    #[inline]
-    pub(crate) fn counts_expelled(&self) -> bool {
-        self.bump_counts == BumpCounts::All
-    }
-
-    /// Whether each member keeps the cluster version that it last learnt.
-    #[inline]
-    pub(crate) fn members_learn(&self) -> bool {
-        self.disk_check || self.bump_prepare || self.restart_check == Check::Local
-    }
-
     /// Whether the governor looks for a target only when something wakes it.
     pub fn governor_sleeps(&self) -> bool {
-        self.bump_wakes != kinds::Wakes::Always
+        self.bump_wakes != Wakes::Always
     }
 
     /// Whether a plan's effect depends on when it was made, and not only on its target.

@@ -107,7 +107,7 @@ impl Spec {
         spec.expect.retain(|_, it| *it != Expectation::Holds);
         // What is expected of a property that is no longer checked must not stand in the way.
         for (&property, &expectation) in &self.expect {
-            if spec.checks(property) && !is_changed(property.name()) {
+            if spec.reads().checks(property) && !is_changed(property.name()) {
                 spec.expect.insert(property, expectation);
             }
         }

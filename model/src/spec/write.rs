@@ -47,7 +47,9 @@ impl Spec {
         for property in Property::ALL {
             let _ = match self.expect.get(property) {
                 Some(verdict) => writeln!(text, "{property} = \"{verdict}\""),
-                None if self.checks(*property) => writeln!(text, "# {property} = \"violated\""),
+                None if self.reads().checks(*property) => {
+                    writeln!(text, "# {property} = \"violated\"")
+                }
                 None => Ok(()),
             };
         }

@@ -450,7 +450,8 @@ NoUnaskedDowngrade ==
         BumpTarget = "chosen" \/ \E s \in Asked(Records(Retained)) : ~Below(SeriesOf[version'], s)]_vars
 
 \* can-restart
-CanRestart == \A m \in Retained : \E b \in Binaries : InWindow(b, Current) /\ DiskAccepts(m, b)
+CanRestart == \A m \in Retained : \E b \in Binaries :
+                InWindow(b, Current) /\ ~UnderFloor(Own(b)) /\ DiskAccepts(m, b)
 
 \* can-roll-back
 CanRollBack ==
@@ -493,7 +494,7 @@ AllRunUpgraded == pin = None /\ Running = Retained /\ \A m \in Running : IsUpgra
 
 AllRecordedUpgraded ==
     /\ pin = None /\ ~MigrationIsPending
-    /\ IF BumpCounts \in {"leader", "quorum"} THEN IsMajority(Heard) ELSE Quorum
+    /\ IF BumpCounts \in {"running", "leader", "quorum"} THEN IsMajority(Heard) ELSE Quorum
     /\ \A b \in Records(Retained) : IsUpgraded(b)
 
 AllFitAFall ==

@@ -4,9 +4,6 @@ use std::collections::{BTreeSet, HashSet};
 use std::process::Command;
 use std::sync::Mutex;
 
-use proptest::strategy::{Strategy, ValueTree};
-use proptest::test_runner::TestRunner;
-
 use super::*;
 use crate::base::budget::Budget;
 use crate::check::fixes::changes_to;
@@ -15,7 +12,7 @@ use crate::protocol::{State, Step};
 use crate::search::graph::Graph;
 use crate::spec::value::Value;
 use crate::spec::{KEYS, Profile};
-use crate::testing::{any_spec, is_within, seeded};
+use crate::testing::{any_spec, drawn, is_within};
 
 fn code() -> String {
     let lines = PROTOCOL.lines().filter(|it| !it.starts_with("(*"));
@@ -163,9 +160,7 @@ fn assert_agree(specs: &[Spec]) {
 }
 
 fn small_specs(most_states: usize) -> impl Iterator<Item = Spec> {
-    let mut runner = TestRunner::new(seeded(0));
-    let all = std::iter::repeat_with(move || any_spec().new_tree(&mut runner).unwrap().current());
-    all.filter(move |it| is_within(it, most_states))
+    drawn(any_spec()).filter(move |it| is_within(it, most_states))
 }
 
 /// Each key's value, each verdict, and each kind of step that is taken.

@@ -5,7 +5,8 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::protocol::{Binary, Event, Process, Protocol, Record, Release, Run, State, Step};
+use crate::protocol::{Binary, Process, Protocol, Record, Release, State, Step};
+use crate::run::{Event, Run};
 
 pub(super) const ACTION: &str = "mbt::actionTaken";
 pub(super) const PICKS: &str = "mbt::nondetPicks";

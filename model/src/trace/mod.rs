@@ -14,7 +14,8 @@ use serde_json::json;
 
 use crate::base::error::InputError;
 use crate::base::text_file;
-use crate::protocol::{Protocol, Run};
+use crate::protocol::Protocol;
+use crate::run::Run;
 use crate::spec::Spec;
 
 /// Raised whenever an older reader would misread what is written.

@@ -11,7 +11,8 @@ use super::{
 };
 use crate::base::error::InputError;
 use crate::base::text::{counted, grouped, shortened};
-use crate::protocol::{Protocol, Run};
+use crate::protocol::Protocol;
+use crate::run::Run;
 use crate::spec::Spec;
 
 /// Many times what the largest cluster's state takes, however it is laid out.
@@ -114,17 +115,14 @@ pub(super) fn steps(
     protocol: &Protocol,
     states: impl Iterator<Item = Result<Value, InputError>>,
 ) -> Result<Run, InputError> {
-    let mut run = Run::new(protocol);
+    let (mut run, steps) = (Run::new(protocol), protocol.steps_and_probes());
     for (number, state) in states.enumerate() {
         let state = state?;
         if number == 0 {
             continue;
         }
         let (action, picks) = (&state[ACTION], &state[PICKS]);
-        let step = protocol
-            .steps
-            .iter()
-            .chain(&protocol.probes)
+        let step = (steps.iter())
             .find(|&&step| action == step.name() && *picks == encode::picks(protocol, step));
         let problem = match step {
             Some(&step) if run.take(protocol, step) => continue,

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use crate::common::checked;
 use skewgate_model::{
-    Budget, CheckOptions, CheckReport, Limit, Profile, Property, Spec, Verdict, Witness, check,
-    check_as_found, check_every_size,
+    Budget, CheckOptions, CheckReport, Limit, Probe, Profile, Property, Protocol, Spec, Step,
+    Verdict, Witness, check, check_as_found, check_every_size,
 };
 
 fn check_within(profile: Profile, budget: Budget) -> CheckReport {
@@ -299,5 +299,63 @@ fn an_election_wakes_a_governor_that_has_no_plan_in_flight() {
         warnings
             .iter()
             .any(|it| it.contains("set leader-changes = true"))
+    );
+}
+
+fn verdict(spec: &str, property: Property) -> Option<Verdict> {
+    let report = check(&spec.parse().unwrap(), &CheckOptions::default());
+    let result = report.properties.iter().find(|it| it.property == property);
+    result.map(|it| it.verdict)
+}
+
+#[test]
+fn a_member_that_is_only_starting_is_no_quorum_where_the_running_are_counted() {
+    let spec = "cluster.members = 1\nprotocol.bump-counts = 'running'";
+    assert_eq!(
+        verdict(spec, Property::BumpsDespiteChurn),
+        Some(Verdict::Holds)
+    );
+}
+
+#[test]
+fn a_local_check_alone_can_lock_a_member_out() {
+    let spec = "cluster.members = 1\nprotocol.restart-check = 'local'";
+    assert_eq!(verdict(spec, Property::CanRestart), Some(Verdict::Violated));
+    assert_eq!(verdict("cluster.members = 1", Property::CanRestart), None);
+}
+
+#[test]
+fn a_binary_below_the_floor_cannot_restart_a_member() {
+    let spec = |migrations| {
+        format!(
+            "cluster = {{ spares = 0, next-cluster-version-compatible = ['24.8'], migrations = {migrations} }}\n\
+             protocol = {{ disk-check = true, bump-counts = 'quorum', skew-check = false }}"
+        )
+    };
+    let verdicts = ["[]", "['24.9']"].map(|it| verdict(&spec(it), Property::CanRestart));
+    assert_eq!(verdicts, [Some(Verdict::Holds), Some(Verdict::Violated)]);
+}
+
+#[test]
+fn a_pin_that_is_out_of_range_and_below_the_floor_may_be_refused_as_either() {
+    let spec = "cluster = { bootstrap = '24.9.1', migrations = ['24.9'] }\nenvironment.pins = true";
+    let protocol = Protocol::new(&spec.parse().unwrap());
+    let state = protocol.initial_state();
+    let reasons = |release| {
+        let probe = Probe::PinOutOfRange(release);
+        let own = protocol.step(&state, Step::Probe(probe))?.refusal?;
+        Some((
+            own.name(),
+            protocol.may_refuse_as(&state, probe, "pin-out-of-range"),
+        ))
+    };
+    let all = Vec::from_iter(protocol.releases().map(reasons));
+    assert_eq!(
+        all,
+        [
+            Some(("below-floor", true)),
+            Some(("below-floor", false)),
+            None
+        ]
     );
 }

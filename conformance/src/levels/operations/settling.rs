@@ -1,8 +1,6 @@
 //! What an operation may come to: the settled states that the protocol's own steps can reach.
 
-use std::collections::VecDeque;
-
-use skewgate_model::{Act, Operation, Probe, Proposal, Protocol, Refusal, Run, State, Step};
+use skewgate_model::{Act, Operation, Probe, Proposal, Protocol, Refusal, Run, State, Step, Tree};
 
 use crate::replay::{ReplayContext, support};
 
@@ -84,15 +82,7 @@ pub(super) struct Settling {
 impl Settling {
     /// Where `state` goes if it is left alone.
     pub(super) fn of(protocol: &Protocol, state: State) -> Self {
-        let (refusal, steps) = (None, Vec::new());
-        Self::search(
-            protocol,
-            VecDeque::from([Outcome {
-                state,
-                refusal,
-                steps,
-            }]),
-        )
+        Self::search(protocol, &[(None, (state, None))])
     }
 
     /// What `operation` comes to, if it is enabled in `before`.
@@ -106,44 +96,42 @@ impl Settling {
         };
         let first = |step| {
             let effect = protocol.step(before, step)?;
-            Some(Outcome {
-                state: effect.state,
-                refusal: effect.refusal,
-                steps: vec![step],
-            })
+            Some((Some(step), (effect.state, effect.refusal)))
         };
-        let firsts = VecDeque::from_iter(ways.into_iter().flatten().filter_map(first));
-        (!firsts.is_empty()).then(|| Self::search(protocol, firsts))
+        let firsts = Vec::from_iter(ways.into_iter().flatten().filter_map(first));
+        (!firsts.is_empty()).then(|| Self::search(protocol, &firsts))
     }
 
-    fn search(protocol: &Protocol, mut queue: VecDeque<Outcome>) -> Self {
-        let (mut outcomes, mut way) = (Vec::new(), Vec::new());
-        let mut seen = Vec::from_iter(queue.iter().map(|it| (it.state, it.refusal)));
-        while let Some(at) = queue.pop_front() {
-            way.push(at.state);
-            let mut steps = protocol.enabled_work(&at.state);
-            let is_settled = is_at_rest(protocol, &at.state, &steps);
-            // The spec says when a governor may sleep, and no operator can keep one from waking.
-            if is_settled && protocol.sleeps_on_a_target(&at.state) {
-                steps.push(Step::Probe(Probe::Wake));
+    /// Each of `firsts` is a state and what was heard, after any step that led there.
+    fn search(protocol: &Protocol, firsts: &[(Option<Step>, (State, Option<Refusal>))]) -> Self {
+        let mut tree = Tree::new(firsts.iter().map(|&(_, node)| node));
+        let mut outcomes = Vec::new();
+        while let Some((at, (state, refusal))) = tree.take_next() {
+            let mut work = protocol.enabled_work(&state);
+            if is_at_rest(protocol, &state, &work) {
+                let root = tree.way_back(at).last().map_or(at, |&(root, _)| root);
+                let steps = firsts[root as usize].0.into_iter().chain(tree.path_to(at));
+                let steps = steps.collect();
+                outcomes.push(Outcome {
+                    state,
+                    refusal,
+                    steps,
+                });
+                // The spec says when a governor may sleep, and no operator can keep one from waking.
+                work.extend(
+                    (protocol.sleeps_on_a_target(&state)).then_some(Step::Probe(Probe::Wake)),
+                );
             }
-            for step in steps {
-                let effect = protocol.step(&at.state, step).expect("it is enabled");
-                let (state, refusal) = (effect.state, at.refusal.or(heard(step, effect.refusal)));
-                if !seen.contains(&(state, refusal)) {
-                    seen.push((state, refusal));
-                    let steps = [&at.steps[..], &[step]].concat();
-                    queue.push_back(Outcome {
-                        state,
-                        refusal,
-                        steps,
-                    });
-                }
-            }
-            if is_settled {
-                outcomes.push(at);
+            for step in work {
+                let effect = protocol.step(&state, step).expect("it is enabled");
+                tree.reach(
+                    at,
+                    step,
+                    (effect.state, refusal.or(heard(step, effect.refusal))),
+                );
             }
         }
+        let way = tree.nodes().iter().map(|&(state, _)| state).collect();
         Self { outcomes, way }
     }
 
@@ -183,13 +171,8 @@ impl Settling {
 fn voters_and_down(protocol: &Protocol, state: &State) -> (usize, usize) {
     const FEWEST_VOTERS_OF_A_LARGE_CLUSTER: usize = 5;
     let down = state
-        .retained()
-        .filter(|it| !protocol.is_reachable(state, it.0));
-    (
-        state
-            .retained()
-            .count()
-            .min(FEWEST_VOTERS_OF_A_LARGE_CLUSTER),
-        down.count(),
-    )
+        .voters()
+        .filter(|&it| !protocol.is_reachable(state, it));
+    let voters = state.voters().count();
+    (voters.min(FEWEST_VOTERS_OF_A_LARGE_CLUSTER), down.count())
 }

@@ -4,9 +4,10 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::base::budget::Budget;
-use crate::protocol::{Event, State};
+use crate::protocol::State;
 use crate::reduce::Partial;
 use crate::reduce::StateSpace;
+use crate::run::Event;
 use crate::search::graph::Graph;
 use crate::testing::{any_small_spec, any_spec, example_specs, random_runs, seeded};
 
@@ -77,7 +78,7 @@ fn assert_views_follow(partial: &Partial, protocol: &Protocol, event: &Event) {
         let mut reached = vec![view];
         partial.for_each_successor(&view, |it| reached.push(it));
         for triple in choices(&event.before, 3).filter(|it| it & pair == pair) {
-            partial.for_each_shared_change(&view_of(&event.before, triple), |after| {
+            partial.for_each_shared_change(&view_of(&event.before, triple), |_, after| {
                 reached.extend(after.members().map(|it| after.without(it).0));
             });
         }
@@ -110,6 +111,7 @@ fn assert_views_follow_random_runs(spec: &Spec, runs: u64) {
 }
 
 #[test]
+#[ignore = "is long: .ci/long runs it"]
 fn the_fixed_point_of_each_example_has_every_view_of_small_sizes() {
     for spec in examples() {
         assert_has_the_views_of_small_sizes(&spec, 2, &[(1, 2), (2, 1)]);
@@ -117,6 +119,7 @@ fn the_fixed_point_of_each_example_has_every_view_of_small_sizes() {
 }
 
 #[test]
+#[ignore = "is long: .ci/long runs it"]
 fn views_follow_each_step_of_each_example() {
     for spec in examples() {
         assert_views_follow_random_runs(&spec, 40);

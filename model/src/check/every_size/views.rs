@@ -51,8 +51,7 @@ impl Views {
         initial.into_iter().for_each(|it| views.add(it));
         let mut done = 0;
         while done < views.found.len() && !views.standing.is_empty() {
-            let too_many = (views.len() > budget.max_states()).then_some(Limit::MaxStates);
-            views.limit_hit = too_many.or_else(|| budget.spent());
+            views.limit_hit = budget.require_room_for(views.len()).err();
             if views.limit_hit.is_some() {
                 break;
             }
@@ -94,7 +93,7 @@ impl Views {
             self.extensions += 1;
             self.judge(&extension);
             self.partial
-                .for_each_shared_change(&extension, |it| successors.push(it));
+                .for_each_shared_change(&extension, |_, it| successors.push(it));
             self.transitions += successors.len();
             for after in successors.drain(..) {
                 self.judge(&after);

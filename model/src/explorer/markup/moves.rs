@@ -7,8 +7,9 @@ use crate::base::property::Property;
 use crate::base::text::list;
 use crate::explorer::Scene;
 use crate::explorer::link::step_name;
-use crate::protocol::{Act, Event, Member, State, Step};
+use crate::protocol::{Act, Member, State, Step};
 use crate::report::story::Narrator;
+use crate::run::Event;
 
 /// Whose step it is.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -261,6 +261,9 @@ fn member_chips(protocol: &Protocol, state: &State, member: Member) -> Vec<Optio
                 it,
             )
         }),
-        (state.slot(member).disk_format).map(|it| marker("format on-disk", "disk format", it)),
+        state
+            .slot(member)
+            .disk_format()
+            .map(|it| marker("format on-disk", "disk format", it)),
     ]
 }

@@ -87,7 +87,7 @@ pub(in crate::explorer) fn settings(spec: &Spec) -> serde_json::Value {
         all[property.name()] = json!({
             "value": expectation.to_string(),
             "isChanged": expectation != Expectation::Holds,
-            "isHidden": !spec.checks(property),
+            "isHidden": !spec.reads().checks(property),
             "options": options(Expectation::VARIANTS).0,
         });
     }

@@ -10,8 +10,9 @@ use crate::check::{CheckReport, PropertyReport};
 use crate::explorer::Link;
 use crate::explorer::scene::Scene;
 use crate::property::liveness::assumptions;
-use crate::protocol::{Protocol, Run};
+use crate::protocol::Protocol;
 use crate::report::text;
+use crate::run::Run;
 use crate::spec::Spec;
 
 /// While the search goes on, only what it has found to be violated is known.
@@ -125,6 +126,9 @@ fn result(protocol: &Protocol, result: &PropertyReport) -> Markup {
             @if result.verdict == Verdict::Holds { ", but" } @else { ":" }
             " its premise is never reached"
         }
+        @if let Some(design) = result.looser_design {
+            ", " span title={ "In it, " (design.meaning()) ". It can do all that this one can." } { "even on a looser design" }
+        }
         @if result.may_be_shorter { " or fewer" }
         @let expectation = text::expectation(result);
         @if !expectation.is_empty() { ", " (expectation) }
@@ -141,7 +145,7 @@ fn witnesses(report: Option<&CheckReport>) -> Markup {
                     @if index > 0 { ", " }
                     @match run {
                         Some(run) => (load(&report.protocol, run, witness.name())),
-                        None if !report.saw_everything() => { (witness) " (not seen yet)" },
+                        None if !report.rules_out(*witness) => { (witness) " (not seen yet)" },
                         None => b { (witness) " (never)" },
                     }
                 }

@@ -1,7 +1,7 @@
 //! What one step changed.
 
 use super::Narrator;
-use crate::protocol::{Plan, Process, Record, Release, Slot, State};
+use crate::protocol::{Plan, Process, Record, Release, State};
 
 impl Narrator<'_> {
     pub(super) fn changes(&self, before: &State, after: &State) -> Vec<String> {
@@ -60,17 +60,8 @@ impl Narrator<'_> {
                 },
             ),
         ];
-        for (
-            member,
-            Slot {
-                record,
-                process,
-                late,
-                learnt,
-                disk_format,
-            },
-        ) in state.members().zip(slots)
-        {
+        for (member, slot) in state.members().zip(slots.iter()) {
+            let (record, process, late, [learnt, disk_format]) = slot.parts();
             let process = match process {
                 Process::Down => "down".to_owned(),
                 Process::Asking(binary) => format!("asking {}", self.binary(binary)),

@@ -4,7 +4,9 @@ use super::Narrator;
 use crate::base::property::Property;
 use crate::base::text::list;
 use crate::property::liveness::lowest_asked;
-use crate::protocol::{Release, Run};
+use crate::property::safety::{self, Breach};
+use crate::protocol::{Release, State};
+use crate::run::Run;
 use crate::spec::Window;
 
 impl Narrator<'_> {
@@ -14,74 +16,42 @@ impl Narrator<'_> {
         if !property.is_liveness() && !self.protocol.violates(state, property) {
             return None;
         }
-        let window = format!(
-            "cluster version {} allows {}",
-            self.version(state.cluster_version),
-            self.window(state.cluster_version)
-        );
         let series = self.series(state.cluster_version);
         match property {
-            Property::InsideWindow => {
-                let (member, binary) = self.protocol.outsider(state, state.serving())?;
-                let cut_off = match self.protocol.is_cut_off(state, member) {
-                    true => ", cut off from the others",
-                    false => "",
-                };
-                Some(format!(
-                    "{member} runs {}{cut_off}, but {window}.",
-                    self.binary(binary),
-                    member = self.name(member)
-                ))
-            }
-            Property::NobodyStranded => {
-                let (member, binary) = self.protocol.stranded(state)?;
-                let obstacle = match self.protocol.in_window(binary, state.cluster_version) {
-                    true => self.floor(state)?,
-                    false => window,
-                };
-                Some(format!(
-                    "{member}'s record is {}, but {obstacle}.",
-                    self.binary(binary),
-                    member = self.name(member)
-                ))
-            }
-            Property::BoundedSkew => {
-                let records = state.retained().map(|(member, binary)| {
-                    format!(
-                        "{member} at {}",
-                        self.binary(binary),
-                        member = self.name(member)
-                    )
-                });
-                let bound = match self.protocol.spec.window {
-                    Window::Series(1) => "span only one series and one that follows it".to_owned(),
-                    wider => format!("be only {wider} series apart"),
-                };
-                Some(format!(
-                    "The records have {}, but may {bound}.",
-                    list(records)
-                ))
-            }
+            Property::InsideWindow
+            | Property::NobodyStranded
+            | Property::BoundedSkew
+            | Property::DataReadable => self.breach(state, property),
             Property::NoUnaskedDowngrade => Some(format!(
                 "The cluster fell from {} to {series}, but by then no pin and no retained \
                  member's flagged record asked for that.",
                 self.series(run.events().last()?.before.cluster_version)
             )),
             Property::CanRestart => {
-                let member = self.protocol.locked_out(state)?;
-                let binaries = self.protocol.binaries_in_window(state);
+                let member = safety::locked_out(self.protocol, state)?;
+                let binaries = safety::welcome_binaries(self.protocol, state);
                 let objections =
                     binaries.filter_map(|it| self.protocol.objection(state, member, it));
                 let mut reasons: Vec<_> = objections.map(|it| self.objection(it)).collect();
                 reasons.dedup();
+                let binaries = self.protocol.releases.binaries().iter();
+                let mut in_window =
+                    binaries.filter(|&&it| self.protocol.in_window(it, state.cluster_version));
+                if in_window.any(|it| self.protocol.is_below_floor(state, it.release)) {
+                    reasons.extend(self.floor(state));
+                }
                 Some(format!(
-                    "No binary can start {member} again: {window}, but {}.",
+                    "No binary can start {member} again: {}, but {}.",
+                    self.allows(state.cluster_version),
                     list(reasons),
                     member = self.name(member)
                 ))
             }
             Property::CanRollBack => {
-                let (member, version) = (self.protocol.past_return(state)?, state.cluster_version);
+                let (member, version) = (
+                    safety::past_return(self.protocol, state)?,
+                    state.cluster_version,
+                );
                 let objection = self
                     .protocol
                     .objection(state, member, version.unflagged())?;
@@ -96,24 +66,6 @@ impl Narrator<'_> {
                     },
                     self.version(version),
                     self.objection(objection),
-                    member = self.name(member)
-                ))
-            }
-            Property::DataReadable => {
-                let (member, binary) = self.protocol.unable_to_read(state)?;
-                let has = match state.running(member) == Some(binary) {
-                    true => " runs",
-                    false => "'s record is",
-                };
-                Some(format!(
-                    "{member}{has} {}, which cannot read the data: the migration to {} has {}.",
-                    self.binary(binary),
-                    self.series(state.data_format?),
-                    if state.is_migrating {
-                        "begun to rewrite it"
-                    } else {
-                        "rewritten it"
-                    },
                     member = self.name(member)
                 ))
             }
@@ -141,6 +93,56 @@ impl Narrator<'_> {
                 self.stuck(run, premise, Some(asked))
             }
         }
+    }
+
+    fn allows(&self, version: Release) -> String {
+        let (name, window) = (self.version(version), self.window(version));
+        format!("cluster version {name} allows {window}")
+    }
+
+    fn breach(&self, state: &State, property: Property) -> Option<String> {
+        let runs = |(member, binary)| format!("{} runs {}", self.name(member), self.binary(binary));
+        let is_recorded =
+            |(member, binary)| format!("{}'s record is {}", self.name(member), self.binary(binary));
+        Some(match safety::breach(self.protocol, state, property)? {
+            Breach::OutsideWindow(who, version) if property == Property::InsideWindow => {
+                let cut_off = match self.protocol.is_cut_off(state, who.0) {
+                    true => ", cut off from the others",
+                    false => "",
+                };
+                format!("{}{cut_off}, but {}.", runs(who), self.allows(version))
+            }
+            Breach::OutsideWindow(who, version) => {
+                format!("{}, but {}.", is_recorded(who), self.allows(version))
+            }
+            Breach::BelowFloor(who, _) => {
+                format!("{}, but {}.", is_recorded(who), self.floor(state)?)
+            }
+            Breach::Unreadable(who, format) => format!(
+                "{}, which cannot read the data: the migration to {} has {}.",
+                match state.running(who.0) == Some(who.1) {
+                    true => runs(who),
+                    false => is_recorded(who),
+                },
+                self.series(format),
+                match state.is_migrating {
+                    true => "begun to rewrite it",
+                    false => "rewritten it",
+                },
+            ),
+            Breach::Skew => {
+                let at =
+                    |(member, binary)| format!("{} at {}", self.name(member), self.binary(binary));
+                let bound = match self.protocol.spec.window {
+                    Window::Series(1) => "span only one series and one that follows it".to_owned(),
+                    wider => format!("be only {wider} series apart"),
+                };
+                format!(
+                    "The records have {}, but may {bound}.",
+                    list(state.retained().map(at))
+                )
+            }
+        })
     }
 
     /// `asked` is where a downgrade should lead.

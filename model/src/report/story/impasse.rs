@@ -3,7 +3,8 @@
 use super::Narrator;
 use crate::audit::{Impasse, Kind};
 use crate::base::text::list;
-use crate::protocol::{Binary, Event, Member, Probe, Release, State, Step};
+use crate::protocol::{Binary, Member, Probe, Release, State, Step};
+use crate::run::Event;
 
 const NO_QUORUM: &str = "there is no quorum, since too many members are down";
 

@@ -13,7 +13,8 @@ use std::fmt;
 use crate::base::property::Property;
 use crate::base::text::list;
 use crate::base::version::{Series, Version};
-use crate::protocol::{Binary, Event, Member, Protocol, Release, Run, State};
+use crate::protocol::{Binary, Member, Protocol, Release, State};
+use crate::run::{Event, Run};
 use crate::spec::Window;
 
 /// A run in plain words. Displays as numbered steps, each with what it changed.

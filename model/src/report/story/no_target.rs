@@ -2,8 +2,8 @@
 
 use super::Narrator;
 use crate::base::text::list;
-use crate::protocol::{Binary, Group, Member, Record, Release, State};
-use crate::spec::{BumpCounts, BumpTarget, Granularity};
+use crate::protocol::{Binary, Group, Member, Obstacle, Record, Release, State};
+use crate::spec::{BumpCounts, Granularity};
 
 const NEVER_LOWERS: &str = "this design never lowers the version";
 const NO_REASON: &str = "has no target";
@@ -32,9 +32,8 @@ impl Narrator<'_> {
             .to_owned();
         };
         let obstacle = match asked {
-            Some(asked) => self.obstacle_to_asking(state, &members, asked),
             None if protocol.spec.operator_bumps() => "there is no later release".to_owned(),
-            None => self.obstacle(state, &members),
+            _ => (self.obstacle(state, &members, asked)).unwrap_or(NO_REASON.to_owned()),
         };
         let counts = if protocol.spec.counts_a_group() {
             "may count only"
@@ -88,104 +87,63 @@ impl Narrator<'_> {
         )
     }
 
-    /// Which of the rules for a target keeps an operator from having `asked`.
-    fn obstacle_to_asking(
+    /// What keeps these members from leading the cluster to `asked`, or else to their lowest candidate.
+    fn obstacle(
         &self,
         state: &State,
-        readings: &[(Member, Binary)],
-        asked: Release,
-    ) -> String {
-        let (protocol, name) = (self.protocol, self.version(asked));
-        let is_lower = |one, than| protocol.releases.lower_series(one, than);
-        let member =
-            |blocks: &dyn Fn(Binary) -> bool| readings.iter().copied().find(|it| blocks(it.1));
-        if !protocol.spec.lowers && is_lower(asked, state.cluster_version) {
-            NEVER_LOWERS.to_owned()
-        } else if let Some(obstacle) = self.obstacle_in_the_data(state, asked) {
-            obstacle
-        } else if let Some(pin) = state.pin.filter(|&it| it < asked) {
-            format!("the pin holds the version at {}", self.version(pin))
-        } else if let Some((member, _)) = member(&|it| is_lower(it.release, asked)) {
-            let never = match state.record(member) {
-                Record::Expelled(_) => ", which it never can",
-                _ => "",
-            };
-            format!(
-                "waits for {member} to reach {}{never}",
-                self.series(asked),
-                member = self.name(member)
-            )
-        } else if let Some((member, _)) = member(&|it| !protocol.passes(it, asked)) {
-            format!(
-                "{member} does not pass against {name}",
-                member = self.name(member)
-            )
-        } else {
-            NO_REASON.to_owned()
-        }
-    }
-
-    /// How the floor or a migration keeps the version from `target`, if one does.
-    fn obstacle_in_the_data(&self, state: &State, target: Release) -> Option<String> {
-        if self.protocol.is_below_floor(state, target) {
-            let (target, floor) = (self.version(target), self.floor(state)?);
-            return Some(format!("cannot move to {target}, since {floor}"));
-        }
-        let pending = self.series(self.protocol.pending_migration(state)?);
-        (self.protocol.waits_for_migration(state, target))
-            .then(|| format!("waits for the migration to {pending}"))
-    }
-
-    /// Which of the rules for a target keeps the cluster from following these readings.
-    fn obstacle(&self, state: &State, readings: &[(Member, Binary)]) -> String {
+        members: &[(Member, Binary)],
+        asked: Option<Release>,
+    ) -> Option<String> {
         let (protocol, current) = (self.protocol, state.cluster_version);
-        let versions = readings.iter().map(|it| it.1.release);
-        let candidate = versions.chain(state.pin).min().unwrap_or(current);
-        let takes_any = protocol.spec.bump_target == BumpTarget::Any;
-        let must_pass = if takes_any { current } else { candidate };
-        let unmoved = readings
-            .iter()
-            .copied()
-            .find(|(_, it)| !protocol.differ(it.release, current));
-        let misfit = readings
-            .iter()
-            .copied()
-            .find(|(_, it)| !protocol.passes(*it, must_pass));
-        let is_pinned = state.pin == Some(candidate) && !protocol.differ(candidate, current);
-        match (unmoved, misfit) {
-            _ if !protocol.spec.lowers && protocol.releases.lower_series(candidate, current) => {
-                let lowest = self.version(candidate);
-                format!("so could only move down to {lowest}, but {NEVER_LOWERS}")
+        let counted = members.iter().map(|&(_, binary)| binary).collect();
+        let candidate = asked.or_else(|| protocol.candidates(state, counted).iter().next())?;
+        let holder = |binary| Some(members.iter().find(|it| it.1 == binary)?.0);
+        let version = self.version(candidate);
+        Some(match protocol.obstacle(state, counted, candidate)? {
+            Obstacle::NeverLowers if asked.is_some() => NEVER_LOWERS.to_owned(),
+            Obstacle::NeverLowers => {
+                format!("so could only move down to {version}, but {NEVER_LOWERS}")
             }
-            _ if is_pinned => format!("the pin holds the version at {}", self.version(current)),
-            (Some((member, _)), _) if takes_any || !protocol.differ(candidate, current) => {
-                let waits = match protocol.spec.granularity {
-                    Granularity::Patch => {
-                        format!(
-                            "waits for {member} to differ from the cluster version",
-                            member = self.name(member)
-                        )
-                    }
-                    Granularity::Series => format!(
-                        "waits for {member} to leave series {}",
-                        self.series(current),
-                        member = self.name(member)
-                    ),
+            Obstacle::Pin(pin) => format!("the pin holds the version at {}", self.version(pin)),
+            Obstacle::NoMove => format!("the cluster is at {version} already"),
+            Obstacle::Unmoved(binary) => {
+                let change = match protocol.spec.granularity {
+                    Granularity::Patch => "differ from the cluster version".to_owned(),
+                    Granularity::Series => format!("leave series {}", self.series(current)),
                 };
-                match state.pin.filter(|&it| it < current) {
-                    Some(_) => format!("{waits}, as in this design a pin is not enough"),
-                    None => waits,
-                }
-            }
-            (_, Some((member, _))) => {
+                let despite = match state.pin.is_some_and(|it| it < current) {
+                    true => ", as in this design a pin is not enough",
+                    false => "",
+                };
                 format!(
-                    "{member} does not pass against {}",
-                    self.version(must_pass),
-                    member = self.name(member)
+                    "waits for {} to {change}{despite}",
+                    self.name(holder(binary)?)
                 )
             }
-            _ => (self.obstacle_in_the_data(state, candidate)).unwrap_or(NO_REASON.to_owned()),
-        }
+            Obstacle::Floor => format!("cannot move to {version}, since {}", self.floor(state)?),
+            Obstacle::Migration(series) => {
+                format!("waits for the migration to {}", self.series(series))
+            }
+            Obstacle::Behind(binary) => {
+                let member = holder(binary)?;
+                let never = match state.is_expelled(member) {
+                    true => ", which it never can",
+                    false => "",
+                };
+                format!(
+                    "waits for {} to reach {}{never}",
+                    self.name(member),
+                    self.series(candidate)
+                )
+            }
+            Obstacle::Misfit(binary, version) => {
+                format!(
+                    "{} does not pass against {}",
+                    self.name(holder(binary)?),
+                    self.version(version)
+                )
+            }
+        })
     }
 }
 
@@ -194,7 +152,6 @@ mod tests {
     use super::*;
     use crate::{Budget, Graph, Probe, Protocol, Spec, StateSpace, Step};
 
-    /// The reasons restate the governor's rules, so a new rule must not go without one.
     #[test]
     fn every_state_with_no_target_has_a_reason() {
         let mut reasons = std::collections::BTreeSet::new();

@@ -2,7 +2,8 @@
 
 use super::Narrator;
 use crate::base::text::list;
-use crate::protocol::{Event, Objection, Refusal, Release, Step};
+use crate::protocol::{Objection, Refusal, Release, Step};
+use crate::run::Event;
 use crate::spec::Window;
 
 impl Narrator<'_> {

@@ -3,8 +3,9 @@
 use super::Narrator;
 use crate::base::text::list;
 use crate::protocol::{
-    Binary, Event, Member, Objection, Plan, Probe, Process, Record, Release, State, Step,
+    Binary, Member, Objection, Plan, Probe, Process, Record, Release, State, Step,
 };
+use crate::run::Event;
 use crate::spec::{BumpGuard, Check};
 
 impl Narrator<'_> {
@@ -172,7 +173,8 @@ impl Narrator<'_> {
             format!("{starts}, checks itself against the {learnt} on its own disk")
         };
         let is_local = self.protocol.check_for(before, member) == Check::Local;
-        let is_rewritten = before.slot(member).disk_format != event.after.slot(member).disk_format;
+        let is_rewritten =
+            before.slot(member).disk_format() != event.after.slot(member).disk_format();
         match (
             self.protocol.objection(before, member, binary).zip(refused),
             before.learnt(member),

@@ -1,8 +1,8 @@
 //! The settled states that operations can reach while they keep a quorum, and the ways between.
 
-use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::collections::{BTreeSet, HashMap};
 
-use skewgate_model::{Budget, Graph, Limit, Protocol, Run, State, StateId, StateSpace, Step};
+use skewgate_model::{Budget, Graph, Limit, Protocol, Run, State, StateId, StateSpace, Step, Tree};
 use stateright::Model;
 
 use crate::levels::operations::event::Taken;
@@ -156,28 +156,17 @@ impl Settled {
         may_take: impl Fn(&Edge) -> bool,
         mut visit: impl FnMut(&Edge, &dyn Fn() -> Vec<EdgeId>) -> Option<T>,
     ) -> Option<T> {
-        let mut reached_by: HashMap<StateId, (StateId, EdgeId)> = HashMap::new();
-        let mut queue = VecDeque::from([start]);
-        while let Some(at) = queue.pop_front() {
-            for &id in &self.leaving[at as usize] {
+        let mut tree = Tree::new([start]);
+        while let Some((at, state)) = tree.take_next() {
+            for &id in &self.leaving[state as usize] {
                 let edge = &self.edges[id];
                 if !may_take(edge) {
                     continue;
                 }
-                let path = || {
-                    let back = |(from, _): &(StateId, EdgeId)| reached_by.get(from).copied();
-                    let way_back = std::iter::successors(Some((at, id)), back);
-                    let mut path: Vec<_> = way_back.map(|(_, id)| id).collect();
-                    path.reverse();
-                    path
-                };
-                if let Some(result) = visit(edge, &path) {
+                if let Some(result) = visit(edge, &|| [tree.path_to(at), vec![id]].concat()) {
                     return Some(result);
                 }
-                if edge.to != start && !reached_by.contains_key(&edge.to) {
-                    reached_by.insert(edge.to, (at, id));
-                    queue.push_back(edge.to);
-                }
+                tree.reach(at, id, edge.to);
             }
         }
         None

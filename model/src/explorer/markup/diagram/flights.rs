@@ -5,7 +5,8 @@ use maud::{Markup, html};
 use super::layout::{Lane, Layout};
 use super::marks::{arrow, cross};
 use crate::explorer::Scene;
-use crate::protocol::{Act, Event, Fault, Proposal, Work};
+use crate::protocol::{Act, Fault, Proposal, Work};
+use crate::run::Event;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Fate {

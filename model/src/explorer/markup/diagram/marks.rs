@@ -4,7 +4,8 @@ use maud::{Markup, html};
 
 use super::layout::{Lane, Layout, binary, tag_width, version};
 use crate::explorer::Scene;
-use crate::protocol::{Act, Event, Fault, Member, Operation, Proposal, Protocol, State, Work};
+use crate::protocol::{Act, Fault, Member, Operation, Proposal, Protocol, State, Work};
+use crate::run::Event;
 
 type Point = (i32, i32);
 

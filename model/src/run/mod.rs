@@ -1,6 +1,21 @@
-//! A sequence of steps that the protocol can really take.
+//! Runs: sequences of steps that the protocol can really take, and of probes of an implementation.
 
-use super::{Protocol, Refusal, State, Step};
+#[cfg(feature = "cli")]
+mod adapt;
+mod observer;
+mod probes;
+
+use crate::protocol::{Effect, Protocol, Refusal, State, Step};
+
+impl Protocol {
+    /// What `step` leads to from `before`, or `None` if it is not enabled there.
+    pub fn step(&self, before: &State, step: Step) -> Option<Effect> {
+        match step {
+            Step::Probe(probe) => probes::effect(self, before, probe),
+            _ => self.effect(before, step),
+        }
+    }
+}
 
 /// One step of a [`Run`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,6 +1,8 @@
 //! Takes a run that was made under one design through another.
 
-use super::{Protocol, Run, State, Step};
+use super::Run;
+use crate::protocol::{Protocol, State, Step};
+use crate::search::tree::Tree;
 
 impl Protocol {
     /// Takes each of `steps` in turn, after as little of the protocol's own work as enables it, up to
@@ -25,23 +27,23 @@ impl Protocol {
         (run, left_out)
     }
 
-    /// Breadth first. It ends with `step`.
+    /// The shortest, which ends with `step`.
     fn way_to(&self, from: &State, step: Step, most_work: usize) -> Option<Vec<Step>> {
         const MOST_STATES: usize = 2_000;
-        let mut ways = vec![(*from, Vec::new())];
-        for next in 0..MOST_STATES {
-            let (state, way) = ways.get(next)?.clone();
+        let mut tree = Tree::new([*from]);
+        for _ in 0..MOST_STATES {
+            let (at, state) = tree.take_next()?;
+            let mut way = tree.path_to(at);
             if self.step(&state, step).is_some() {
-                return Some([way, vec![step]].concat());
+                way.push(step);
+                return Some(way);
             }
             if way.len() < most_work {
                 for work in self.enabled_work(&state) {
                     let after = self.step(&state, work)?.state;
                     // A bump that the run did not have would make it another run.
-                    if after.cluster_version == from.cluster_version
-                        && ways.iter().all(|it| it.0 != after)
-                    {
-                        ways.push((after, [&way[..], &[work]].concat()));
+                    if after.cluster_version == from.cluster_version {
+                        tree.reach(at, work, after);
                     }
                 }
             }
