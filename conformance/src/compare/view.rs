@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use skewgate_model::{Protocol, Record, Refusal, Release, State, Version};
+use skewgate_model::{Protocol, Record, Refusal, Release, Spec, State, Version};
 
 use crate::target::{
     Answer, Aspect, Declaration, Feature, Level, Observation, ObservedMember, Process,
@@ -243,9 +243,18 @@ impl<'a> Projection<'a> {
             governor: _,
         } = seen;
         let is_retained = |it: &ObservedMember| it.retained || it.record.is_some();
-        let member = |seat: &Seat| {
-            let absent = ObservedMember::new("", Process::Down);
-            let shown = members.iter().find(|it| it.name == seat.name);
+        let (mut by_slot, mut strangers) = ([None; Spec::MAX_SLOTS], 0);
+        for shown in members {
+            match seats.iter().position(|it| it.name == shown.name) {
+                Some(slot) => _ = by_slot[slot].get_or_insert(shown),
+                None => {
+                    let counts = is_retained(shown) && self.shows(Aspect::Membership);
+                    strangers += usize::from(counts || shown.process != Process::Down);
+                }
+            }
+        }
+        let absent = ObservedMember::new(String::new(), Process::Down);
+        let member = |(seat, shown): (&Seat, Option<&ObservedMember>)| {
             let shown = shown.unwrap_or(&absent);
             let ObservedMember {
                 name: _,
@@ -278,10 +287,6 @@ impl<'a> Projection<'a> {
             };
             self.member(record, process, seat.is_expelled)
         };
-        let is_stranger = |it: &&ObservedMember| {
-            let counts = is_retained(it) && self.shows(Aspect::Membership);
-            (counts || it.process != Process::Down) && seats.iter().all(|seat| seat.name != it.name)
-        };
         let pin = pin.as_ref().map(|it| self.number(it));
         let series = |it: &Version| Number::new(self.recognise(it), false);
         View {
@@ -295,8 +300,8 @@ impl<'a> Projection<'a> {
                 format: data_format.as_ref().map(series),
                 is_migrating: *migrating,
             }),
-            members: seats.iter().map(member).collect(),
-            strangers: members.iter().filter(is_stranger).count(),
+            members: seats.iter().zip(by_slot).map(member).collect(),
+            strangers,
             governor_proposes: false,
         }
     }

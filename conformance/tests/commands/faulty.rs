@@ -255,7 +255,7 @@ fn no_skew_check() {
     assert_caught(
         &report,
         WronglyAccepted,
-        "stop(i1) start(i1, 3.6.0) commit(i1) start(i2, flagged 3.4.32) commit(i2)",
+        "start(i2, 3.6.0) commit(i2) stop(i1) start(i1, flagged 3.4.32) commit(i1)",
         "answer: expected refused (skew), got not refused",
     );
 }
@@ -409,7 +409,7 @@ fn the_floor_raised_only_once_the_migration_has_finished() {
         }
         Some(outcome)
     });
-    let steps = "stop(i1) start(i1, 24.8.1) commit(i1) plan(24.8.1) commit-plan";
+    let steps = "start(i2, 24.8.1) commit(i2) expel(i1) plan(24.8.1) commit-plan";
     assert_caught(&report, Floor, steps, "floor: expected 24.8, got none");
 }
 

@@ -8,8 +8,8 @@ use super::transitions::{EdgeId, Transitions};
 
 /// A trace ends here so that it stays readable, and so that a divergence hides little behind it.
 const LONG_ENOUGH: usize = 400;
-/// Looking further than this for an untaken edge costs more than starting a new trace.
-const DETOUR_STATES: usize = 32;
+/// A detour that is longer than this costs more than starting a new trace.
+const LONGEST_DETOUR: u8 = 12;
 
 /// Yields paths until every edge is taken. Each goes the shortest way to the nearest state with an
 /// untaken edge, then follows untaken edges for as long as it can find one close by.
@@ -21,9 +21,8 @@ pub(crate) struct Cover<'a> {
     untaken: Vec<Range<EdgeId>>,
     /// Every state below this has no untaken edge.
     frontier: StateId,
-    /// The number of the last detour search to reach each state.
-    reached_in: Vec<usize>,
-    searches: usize,
+    /// For each state, no untaken edge is nearer than this. Edges are only ever taken, so it only grows.
+    at_least: Vec<u8>,
 }
 
 impl<'a> Cover<'a> {
@@ -35,31 +34,35 @@ impl<'a> Cover<'a> {
             taken: 0,
             untaken: states.map(|state| transitions.leaving(state)).collect(),
             frontier: 0,
-            reached_in: vec![0; transitions.state_count()],
-            searches: 0,
+            at_least: vec![0; transitions.state_count()],
         }
     }
 
-    /// A short path from `start` to a state with an untaken edge, found breadth first.
+    /// A shortest path from `start` to a state with an untaken edge. It follows the estimates down, and
+    /// corrects each that leads nowhere, so that no later detour makes the same mistake.
     fn detour(&mut self, start: StateId) -> Option<Vec<EdgeId>> {
-        self.searches += 1;
-        // Each entry is a state, with the entry and the edge that led to it.
-        let mut queue: Vec<(StateId, Option<(usize, EdgeId)>)> = Vec::with_capacity(DETOUR_STATES);
-        queue.push((start, None));
-        for index in 0..DETOUR_STATES {
-            for edge in self.transitions.leaving(queue.get(index)?.0) {
-                let to = self.transitions.destination(edge);
-                if !self.untaken[to as usize].is_empty() {
-                    let back = |&(from, _): &(usize, EdgeId)| queue[from].1;
-                    let way_back = std::iter::successors(Some((index, edge)), back);
-                    let mut path: Vec<EdgeId> = way_back.map(|(_, edge)| edge).collect();
-                    path.reverse();
-                    return Some(path);
-                }
-                if queue.len() < DETOUR_STATES && self.reached_in[to as usize] != self.searches {
-                    self.reached_in[to as usize] = self.searches;
-                    queue.push((to, Some((index, edge))));
-                }
+        let (graph, mut path) = (self.transitions, Vec::new());
+        while self.at_least[start as usize] <= LONGEST_DETOUR {
+            let at = path.last().map_or(start, |&it| graph.destination(it));
+            if !self.untaken[at as usize].is_empty() {
+                return Some(path);
+            }
+            let own = self.at_least[at as usize];
+            let mut least = u8::MAX;
+            let is_nearer = |&edge: &EdgeId| {
+                let to = graph.destination(edge);
+                least = least.min(if to == at {
+                    u8::MAX
+                } else {
+                    self.at_least[to as usize]
+                });
+                least < own
+            };
+            if let Some(edge) = graph.leaving(at).find(is_nearer) {
+                path.push(edge);
+            } else {
+                self.at_least[at as usize] = least.saturating_add(1);
+                path.pop();
             }
         }
         None

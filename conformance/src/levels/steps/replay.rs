@@ -110,9 +110,15 @@ pub(super) struct Replay<'a, 'b> {
 impl Replay<'_, '_> {
     fn take(&mut self, step: Step) -> Result<(), Stop> {
         let ReplayContext {
-            protocol, budget, ..
+            protocol,
+            budget,
+            declaration,
+            ..
         } = self.subject.context;
-        budget.spent().map_or(Ok(()), |it| Err(Stop::Limit(it)))?;
+        // A quick target takes a whole script in a moment, and the clock is read before each.
+        if !declaration.is_quick {
+            budget.spent().map_or(Ok(()), |it| Err(Stop::Limit(it)))?;
+        }
         assert!(
             self.run.take(protocol, step),
             "a script takes enabled steps"

@@ -5,56 +5,16 @@
 //! may have several states for one of the check's. The nearest has that state's transitions, and
 //! the edges from the others are variants of them.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::ops::Range;
-use std::sync::Mutex;
 
-use skewgate_model::{Budget, Graph, Limit, Protocol, Run, State, StateId, StateSpace, Step};
-use stateright::Model;
+use skewgate_model::{Budget, Limit, Protocol, Run, State, StateId, StateSpace, Step, Tree};
 
 use crate::replay::support;
 use crate::target::{Declaration, Feature};
 
 /// An index into [`Transitions`]. A lower one never leaves from further from the start.
 pub(crate) type EdgeId = u32;
-
-/// The state space, less the steps that a target cannot take.
-struct Supported {
-    space: StateSpace,
-    declaration: Declaration,
-    lacking: Mutex<BTreeSet<Feature>>,
-}
-
-impl Supported {
-    fn allows(&self, step: (&State, Step, &State)) -> bool {
-        let lacking = support::lacking(&self.declaration, self.space.protocol(), step);
-        if let Some(feature) = lacking
-            && let Ok(mut all) = self.lacking.lock()
-        {
-            all.insert(feature);
-        }
-        lacking.is_none()
-    }
-}
-
-impl Model for Supported {
-    type State = State;
-    type Action = Step;
-
-    fn init_states(&self) -> Vec<State> {
-        self.space.init_states()
-    }
-
-    fn actions(&self, state: &State, actions: &mut Vec<Step>) {
-        self.space.actions(state, actions);
-    }
-
-    fn next_state(&self, state: &State, step: Step) -> Option<State> {
-        let after = self.space.protocol().step(state, step)?.state;
-        self.allows((state, step, &after))
-            .then(|| self.space.representative(after))
-    }
-}
 
 #[derive(Clone, Copy)]
 enum Kind {
@@ -82,14 +42,14 @@ impl Counts {
 }
 
 pub(crate) struct Transitions {
-    graph: Graph<Supported>,
+    space: StateSpace,
+    states: Tree<State, EdgeId>,
     /// State `s` has the edges from `first_edge[s]` up to `first_edge[s + 1]`.
     first_edge: Vec<EdgeId>,
     edges: Vec<(Step, StateId)>,
     kinds: Vec<Kind>,
-    /// For each state but the first, the state and the edge that first reach it.
-    arrivals: Vec<(StateId, EdgeId)>,
     probes_skipped: usize,
+    lacking: BTreeSet<Feature>,
 }
 
 impl Transitions {
@@ -98,55 +58,47 @@ impl Transitions {
         declaration: &Declaration,
         budget: &Budget,
     ) -> Result<Self, Limit> {
-        let supported = Supported {
-            space: StateSpace::new(protocol.clone(), true),
-            declaration: declaration.clone(),
-            lacking: Mutex::default(),
-        };
-        let graph = Graph::explore(supported, budget, |_, _, _, _| {});
-        graph.limit_hit().map_or(Ok(()), Err)?;
-
+        let space = StateSpace::new(protocol.clone(), true);
         let smallest = StateSpace::smallest(protocol.clone(), true);
-        let (mut first_edge, mut probes_skipped) = (vec![0], 0);
-        let (mut kinds, mut checked) = (Vec::new(), HashSet::new());
-        let (mut edges, mut arrivals) = (Vec::new(), Vec::new());
-        for (from, state) in (0..).zip(graph.states()) {
-            budget.spent().map_or(Ok(()), Err)?;
-            for probe in protocol.enabled_probes(state).filter(super::is_for_steps) {
-                if graph.model().allows((state, probe, state)) {
-                    edges.push((probe, from));
-                } else {
-                    probes_skipped += 1;
+        let mut all = Self {
+            states: Tree::new([space.representative(protocol.initial_state())]),
+            space,
+            first_edge: vec![0],
+            edges: Vec::new(),
+            kinds: Vec::new(),
+            probes_skipped: 0,
+            lacking: BTreeSet::new(),
+        };
+        let mut checked = foldhash::HashSet::default();
+        while let Some((from, state)) = all.states.take_next() {
+            budget.require_room_for(all.state_count())?;
+            budget.report(all.states.taken(), all.state_count());
+            let kind = match checked.insert(smallest.representative(state)) {
+                true => Kind::Transition,
+                false => Kind::Variant,
+            };
+            let probes = protocol.enabled_probes_among(&state, |it| super::is_for_steps(&it));
+            for step in probes.into_iter().chain(protocol.enabled_steps(&state)) {
+                let after = protocol.step(&state, step).expect("it is enabled").state;
+                if let Some(feature) =
+                    support::lacking(declaration, protocol, (&state, step, &after))
+                {
+                    all.lacking.insert(feature);
+                    all.probes_skipped += usize::from(step.is_probe());
+                    continue;
                 }
+                let edge = all.edges.len() as EdgeId;
+                let to = all
+                    .states
+                    .reach(from, edge, all.space.representative(after));
+                all.edges.push((step, to));
+                all.kinds
+                    .push(if step.is_probe() { Kind::Probe } else { kind });
             }
-            kinds.resize(edges.len(), Kind::Probe);
-            for (step, to) in graph.successors(from) {
-                let to = graph.id_of(&to).expect("the graph is complete");
-                // States are numbered in the order that these edges reach them.
-                if to as usize > arrivals.len() {
-                    arrivals.push((from, edges.len() as EdgeId));
-                }
-                edges.push((step, to));
-            }
-            let is_nearest = checked.insert(smallest.representative(*state));
-            kinds.resize(
-                edges.len(),
-                if is_nearest {
-                    Kind::Transition
-                } else {
-                    Kind::Variant
-                },
-            );
-            first_edge.push(edges.len().try_into().map_err(|_| Limit::MaxStates)?);
+            let end = all.edges.len().try_into().map_err(|_| Limit::MaxStates)?;
+            all.first_edge.push(end);
         }
-        Ok(Self {
-            graph,
-            first_edge,
-            edges,
-            kinds,
-            arrivals,
-            probes_skipped,
-        })
+        Ok(all)
     }
 
     pub(crate) fn probes_skipped(&self) -> usize {
@@ -155,12 +107,11 @@ impl Transitions {
 
     /// The features for want of which something was left out.
     pub(crate) fn features_lacking(&self) -> Vec<Feature> {
-        let lacking = self.graph.model().lacking.lock();
-        lacking.iter().flat_map(|it| it.iter().copied()).collect()
+        self.lacking.iter().copied().collect()
     }
 
     pub(crate) fn state_count(&self) -> usize {
-        self.graph.states().len()
+        self.states.nodes().len()
     }
 
     /// Of every kind together.
@@ -188,17 +139,13 @@ impl Transitions {
 
     /// The edges of a shortest path from the start to `state`.
     pub(crate) fn path_to(&self, state: StateId) -> Vec<EdgeId> {
-        let arrival = |state: StateId| self.arrivals.get(state.checked_sub(1)? as usize);
-        let way_back = std::iter::successors(arrival(state), |(from, _)| arrival(*from));
-        let mut path: Vec<EdgeId> = way_back.map(|&(_, edge)| edge).collect();
-        path.reverse();
-        path
+        self.states.path_to(state)
     }
 
     /// The real run behind a path from the start.
     pub(crate) fn run(&self, path: &[EdgeId]) -> Run {
         let steps = path.iter().map(|&edge| self.step(edge));
-        self.graph.model().space.run(steps)
+        self.space.run(steps)
     }
 
     /// The steps of [`Self::run`].

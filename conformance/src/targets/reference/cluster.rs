@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use skewgate_model::Spec;
 use skewgate_reference::{
     Binary, Command, Founding, Identity, LogError, Migrations, Outcome, Record, Registry, Series,
 };
@@ -121,7 +122,8 @@ impl<'a> Cluster<'a> {
         let (history, identity) = (member.history.clone(), member.identity.clone());
         let leads = member.leads.subscribe();
         let binary = migrations.declare(binary)?;
-        let migrations = (migrations, self.log_for(leads));
+        // A system that never migrates has no task for that.
+        let migrations = (!self.migrating.is_empty()).then(|| (migrations, self.log_for(leads)));
         let process = StartUp::spawn(&self.scheduler, log, history, identity, binary, migrations);
         self.member(name).process = Some(process);
         self.scheduler.settle();
@@ -153,7 +155,7 @@ impl<'a> Cluster<'a> {
 
     fn commit_for_migration(&mut self, name: &str) {
         let process = self.member(name).process.as_ref();
-        if let Some(proposal) = process.and_then(|it| it.migration_log.waiting()) {
+        if let Some(proposal) = process.and_then(|it| it.migration_log.as_ref()?.waiting()) {
             self.commit(proposal);
         }
     }
@@ -208,12 +210,16 @@ impl<'a> Cluster<'a> {
 
     pub(super) fn observe(&self, versions: &Versions) -> Result<Observation, TargetError> {
         let registry = self.registry.borrow();
+        let is_unnamed = |it: &&Record| !(1..=self.members.len() as u64).contains(&it.identity.id);
         let shown = |it: Option<&_>| it.map(|it| versions.shown(it)).transpose();
-        let mut members = Vec::with_capacity(self.members.len());
+        let mut members = Vec::with_capacity(Spec::MAX_SLOTS.min(self.members.len()));
+        // Both are in order of their ids, and a long trace leaves many that are gone.
+        let mut retained = registry.retained().filter(|it| !is_unnamed(it)).peekable();
         for member in &self.members {
-            let record = registry
-                .record(member.identity.id)
-                .filter(|it| !it.expelled);
+            let record = retained.next_if(|it| it.identity.id == member.identity.id);
+            if record.is_none() && member.process.is_none() {
+                continue;
+            }
             let status = member.process.as_ref().map(StartUp::status);
             let (process, sees) = match status {
                 None | Some(Status::Ended(_)) => (Process::Down, None),
@@ -235,7 +241,6 @@ impl<'a> Cluster<'a> {
                 });
             }
         }
-        let is_unnamed = |it: &&Record| !(1..=self.members.len() as u64).contains(&it.identity.id);
         members.extend(
             registry
                 .retained()

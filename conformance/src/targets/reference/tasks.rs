@@ -1,13 +1,14 @@
 //! The reference's real tasks, spawned as an embedder would, and killed when dropped.
 
+use std::cell::RefCell;
 use std::pin::pin;
+use std::rc::Rc;
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Waker};
 
 use skewgate_reference::{
     Binary, Error, Gate, Identity, MemoryStartCounter, Migrations, Version, govern,
 };
-use tokio::sync::watch;
 
 use super::held_log::HeldLog;
 use super::scheduler::{Handle, Scheduler};
@@ -58,9 +59,10 @@ impl History {
 /// One start of one member.
 pub(super) struct StartUp {
     pub(super) task: Task,
-    status: watch::Receiver<Status>,
+    /// Its task holds this too, until it ends.
+    status: Rc<RefCell<Status>>,
     /// Where its migrations propose, apart from its start-up.
-    pub(super) migration_log: HeldLog,
+    pub(super) migration_log: Option<HeldLog>,
 }
 
 impl StartUp {
@@ -70,21 +72,26 @@ impl StartUp {
         history: History,
         identity: Identity,
         binary: Binary,
-        (migrations, migration_log): (Migrations, HeldLog),
+        migrations: Option<(Migrations, HeldLog)>,
     ) -> Self {
-        let (report, status) = watch::channel(Status::Starting);
-        let (own_log, runners_log) = (log.clone(), migration_log.clone());
+        let status = Rc::new(RefCell::new(Status::Starting));
+        let report = Rc::clone(&status);
+        let (own_log, migration_log) =
+            (log.clone(), migrations.as_ref().map(|(_, log)| log.clone()));
         let _handle = scheduler.spawn(async move {
             let ending = match Gate::start(&own_log, &history.starts, identity, binary).await {
                 Ok(gate) if history.is_succeeded_by(&gate) => tokio::select! {
                     biased;
                     ending = serve(gate.clone(), &report) => ending,
-                    error = migrations.run(runners_log, gate) => reason(&error),
+                    Some(error) = async {
+                        let (migrations, log) = migrations?;
+                        Some(Box::pin(migrations.run(log, gate)).await)
+                    } => reason(&error),
                 },
                 Ok(_) => "its earlier process would go on serving",
                 Err(error) => reason(&error),
             };
-            report.send_replace(Status::Ended(ending));
+            report.replace(Status::Ended(ending));
         });
         Self {
             task: Task { log, _handle },
@@ -94,7 +101,7 @@ impl StartUp {
     }
 
     pub(super) fn status(&self) -> Status {
-        let has_ended = self.status.has_changed().is_err();
+        let has_ended = Rc::strong_count(&self.status) == 1;
         match &*self.status.borrow() {
             Status::Starting | Status::Serving { .. } if has_ended => Status::Ended("panicked"),
             status => status.clone(),
@@ -115,10 +122,10 @@ impl StartUp {
 }
 
 /// Follows the cluster version until the process is dismissed, and says why that was.
-async fn serve(mut gate: Gate, report: &watch::Sender<Status>) -> &'static str {
+async fn serve(mut gate: Gate, report: &RefCell<Status>) -> &'static str {
     let mut sees = gate.cluster_version();
     while agrees(&gate, &sees) {
-        report.send_replace(Status::Serving { sees });
+        report.replace(Status::Serving { sees });
         sees = match gate.changed().await {
             Ok(version) => version,
             Err(error) => return reason(&error),
