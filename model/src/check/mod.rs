@@ -17,6 +17,8 @@ mod tests;
 mod warnings;
 
 use std::num::NonZeroUsize;
+#[cfg(feature = "cli")]
+pub(crate) use warnings::missing_bridge;
 
 use checking::Checking;
 #[cfg(feature = "cli")]

@@ -79,6 +79,20 @@ fn gaps(spec: &Spec) -> impl Iterator<Item = (Series, Series)> {
     all().zip(all().skip(1)).filter(is_gap)
 }
 
+/// What to add, if some of `versions` is of a major that no lower one leads to.
+#[cfg(feature = "cli")]
+pub(crate) fn missing_bridge(spec: &Spec, versions: &[crate::Version]) -> Option<String> {
+    let mut all = Vec::from_iter(versions);
+    all.sort();
+    let is_gap = |pair: &&[&crate::Version]| {
+        let leads_there =
+            |it: &&crate::Version| *it < pair[1] && spec.reaches(it.series(), pair[1].series());
+        pair[0].number()[0] != pair[1].number()[0] && !all.iter().any(leads_there)
+    };
+    let gap = all.windows(2).find(is_gap)?;
+    Some(bridge_advice(spec, gap[0].series(), gap[1].series()))
+}
+
 fn bridge_advice(spec: &Spec, from: Series, to: Series) -> String {
     let [from, to] = [from, to].map(|it| spec.series_name(it));
     let bridge = bridge(&from, &to);

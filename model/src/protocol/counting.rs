@@ -59,7 +59,7 @@ impl Protocol {
             BumpCounts::Leader => part.iter().count() == 1,
             BumpCounts::Quorum => {
                 let is_in = |it: &(_, Option<_>)| it.1.is_some_and(|binary| part.contains(binary));
-                2 * counted.clone().filter(is_in).count() > state.voters().count()
+                self.are_most(state, counted.clone().filter(is_in).map(|it| it.0))
             }
         };
         let smaller = move |part: &BinarySet| match self.spec.counts_a_group() {

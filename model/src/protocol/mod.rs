@@ -20,6 +20,7 @@ pub use counting::Group;
 pub(crate) use disk::Objection;
 pub use effect::{Effect, Refusal};
 pub(crate) use governor::Obstacle;
+pub(crate) use quorum::Tally;
 use releases::Releases;
 pub use releases::{Binary, Release, ReleaseSet};
 pub use slot::Record;
@@ -70,6 +71,8 @@ pub struct Protocol {
     pub(crate) steps: Vec<Step>,
     /// Whether its states show only some of a cluster's members.
     is_partial: bool,
+    /// The votes of a larger cluster, if each slot stands for the members that are like it.
+    pub(crate) tally: Option<Tally>,
 }
 
 impl Protocol {
@@ -101,6 +104,7 @@ impl Protocol {
             initial,
             steps,
             is_partial: false,
+            tally: None,
         };
         for member in initial.members().take(spec.members) {
             protocol.admit_by_commit(&mut initial, member, bootstrap.unflagged());

@@ -1,8 +1,21 @@
 //! Who can be reached, and whether they are enough.
 
+use tinyvec::ArrayVec;
+
 use super::Protocol;
 use super::releases::Binary;
 use super::state::{Member, State};
+use crate::spec::MAX_SLOTS;
+
+/// What counting the slots of a state would not show of the cluster that they stand for.
+#[derive(Clone, Copy, Debug)]
+#[cfg_attr(not(feature = "cli"), allow(dead_code))]
+pub(crate) struct Tally {
+    pub(crate) has_quorum: bool,
+    pub(crate) voters: i32,
+    /// For each slot, how many members it stands for.
+    pub(crate) weights: ArrayVec<[i32; MAX_SLOTS]>,
+}
 
 impl Protocol {
     /// Whether `member` has a process that the others have stopped talking to, under `cuts-off`.
@@ -29,7 +42,19 @@ impl Protocol {
     /// Whether more than half of the voters are reachable.
     #[inline]
     pub fn has_quorum(&self, state: &State) -> bool {
-        self.is_partial || state.most_are(|it| self.is_reachable(state, it))
+        match &self.tally {
+            Some(tally) => tally.has_quorum,
+            None => self.is_partial || state.most_are(|it| self.is_reachable(state, it)),
+        }
+    }
+
+    /// Whether these voters are more than half of all.
+    #[inline]
+    pub(super) fn are_most(&self, state: &State, some: impl Iterator<Item = Member>) -> bool {
+        match &self.tally {
+            Some(it) => 2 * some.map(|member| it.weights[member.index()]).sum::<i32>() > it.voters,
+            None => 2 * some.count() > state.voters().count(),
+        }
     }
 }
 

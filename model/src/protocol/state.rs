@@ -16,6 +16,15 @@ pub struct Member(u8);
 pub(crate) type Members = ArrayVec<[Member; MAX_SLOTS]>;
 
 impl Member {
+    /// The one in the first slot.
+    #[cfg(feature = "cli")]
+    pub(crate) const FIRST: Self = Self(0);
+
+    #[cfg(feature = "cli")]
+    pub(crate) fn in_slot(index: usize) -> Self {
+        Self(index as u8)
+    }
+
     /// Its place among the slots, from 0.
     #[inline]
     pub fn index(self) -> usize {

@@ -26,10 +26,9 @@ pub use keys::Spec;
 #[cfg(feature = "cli")]
 pub(crate) use keys::Topic;
 pub(crate) use keys::*;
-use kinds::Wakes;
 #[cfg(feature = "cli")]
 pub(crate) use kinds::member_name;
-pub(crate) use kinds::{Pins, Window};
+pub(crate) use kinds::{Pins, Wakes, Window};
 #[cfg(feature = "cli")]
 pub(crate) use pairs::assignment;
 pub use profile::Profile;
