@@ -39,6 +39,9 @@ mod check;
 mod trace;
 
 #[cfg(feature = "cli")]
+mod history;
+
+#[cfg(feature = "cli")]
 mod audit;
 
 #[cfg(feature = "cli")]

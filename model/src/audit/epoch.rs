@@ -1,50 +1,61 @@
-//! The design over a history's members and releases. A spec holds only so many releases, so a long
-//! history goes through several.
+//! The design over a history's releases. A spec holds only so many, so a long history goes through
+//! several.
 
 use std::collections::BTreeSet;
 
-use super::history::History;
-use super::line::Build;
+use super::script::{Script, Stage};
 use crate::base::version::Version;
-use crate::protocol::{Binary, Process, Protocol, Record, Release, State};
+use crate::history::Build;
+use crate::protocol::{Binary, Process, Protocol, Record, Release, Slot, State};
 use crate::spec::{Bootstrap, MAX_RELEASES, MAX_SLOTS, Pins, Spec};
 
+#[derive(Clone)]
 pub(super) struct Epoch {
+    /// It has one slot. A state may have more.
     pub(super) protocol: Protocol,
     /// Each release that the history names, after its place there.
     releases: Vec<(u32, Release)>,
-    /// For each release, the index of the last line that moves the cluster to it.
-    last_moves: Vec<Option<usize>>,
+    pub(super) has_every_version: bool,
 }
 
 impl Epoch {
-    /// `None` if these `releases` are too many. The first is the one that the cluster is at.
-    pub(super) fn new(design: &Spec, history: &History, releases: &[Version]) -> Option<Self> {
-        let mut all = BTreeSet::from_iter(releases.iter().cloned());
+    /// Has the versions at the `needed` places, the `live` ones, and as many of the history's next
+    /// as fit. `None` if the first two kinds are too many. A cluster begins at the first needed.
+    pub(super) fn new<'a>(
+        design: &Spec,
+        script: &'a Script,
+        needed: &[u32],
+        live: impl Iterator<Item = &'a Version>,
+    ) -> Option<Self> {
+        let version = |place: u32| &script.part.versions[place as usize];
+        let mut all = BTreeSet::from_iter(needed.iter().map(|&it| version(it)).chain(live));
         // A listed release has its meaning only in the whole list, and a migration needs a release.
         for release in &design.releases {
             let migrates = design.migrations.contains(&release.series());
-            if design.lists_releases()
-                || (migrates && all.iter().all(|it| it.series() != release.series()))
-            {
-                all.insert(release.clone());
+            let is_missing = all.iter().all(|it| it.series() != release.series());
+            all.extend((design.lists_releases() || (migrates && is_missing)).then_some(release));
+        }
+        let is_all = script.part.versions.len() <= MAX_RELEASES;
+        let from = needed.iter().max().filter(|_| !is_all).map_or(0, |&it| it);
+        let mut places = Vec::from(needed);
+        for place in (from..script.part.versions.len() as u32).take(MAX_RELEASES) {
+            if all.len() < MAX_RELEASES || all.contains(version(place)) {
+                all.insert(version(place));
+                places.push(place);
             }
         }
         let is_released = |series: &_| all.iter().any(|it| it.series() == *series);
         // The rest of the environment is whatever happened.
         let spec = Spec {
-            members: history.founders.len(),
-            spares: history.tenants.len() - history.founders.len(),
-            bootstrap: Bootstrap::lowest(releases[0].clone()),
-            flag_series: history
-                .flagged
-                .iter()
-                .copied()
-                .filter(is_released)
-                .collect(),
-            releases: Some(Vec::from_iter(all)).filter(|it| it.len() <= MAX_RELEASES)?,
-            expels: design.expels || history.has_expels,
-            pins: if history.has_pins {
+            members: 1,
+            spares: 0,
+            names: Vec::new(),
+            bootstrap: Bootstrap::lowest(version(needed[0]).clone()),
+            flag_series: script.flagged.iter().copied().filter(is_released).collect(),
+            releases: (all.len() <= MAX_RELEASES)
+                .then(|| all.iter().copied().cloned().collect())?,
+            expels: design.expels || script.has_expels,
+            pins: if script.has_pins {
                 Pins::Both
             } else {
                 design.pins
@@ -54,24 +65,12 @@ impl Epoch {
             ..design.clone()
         };
         let protocol = Protocol::new(&spec);
-        let last_move = |release| {
-            let is_it = |&it: &Release| !protocol.differ(it, release);
-            let alike = protocol
-                .releases()
-                .filter(is_it)
-                .map(|it| protocol.version(it));
-            let of_series = history.moved_to(design, protocol.version(release));
-            alike
-                .chain([&of_series])
-                .filter_map(|it| history.last_moves.get(it).copied())
-                .max()
-        };
+        places.sort_unstable();
+        places.dedup();
+        let with_release = |place| Some((place, release_of(&protocol, version(place))?));
         Some(Self {
-            releases: protocol
-                .releases()
-                .filter_map(|it| Some((history.place_of(protocol.version(it))?, it)))
-                .collect(),
-            last_moves: protocol.releases().map(last_move).collect(),
+            has_every_version: places.len() == script.part.versions.len(),
+            releases: places.into_iter().filter_map(with_release).collect(),
             protocol,
         })
     }
@@ -81,40 +80,49 @@ impl Epoch {
         Some(Binary { release, flagged })
     }
 
-    /// Whether the line at `index`, or a later one, moves the cluster to `target`.
-    pub(super) fn is_moved_to(&self, target: Release, index: usize) -> bool {
-        self.last_moves[target.index()] >= Some(index)
+    /// Whether the line at `stage`, or a later one, moves the cluster to `target`.
+    pub(super) fn is_moved_to(&self, script: &Script, target: Release, stage: Stage) -> bool {
+        (self
+            .releases
+            .iter()
+            .filter(|it| !self.protocol.differ(it.1, target)))
+        .any(|it| script.last_moves[it.0 as usize] >= Some(stage))
     }
 
-    pub(super) fn named(&self, names: &[String]) -> Protocol {
-        let mut protocol = self.protocol.clone();
-        protocol.spec.names = names.to_vec();
-        protocol
+    /// The place in the history of `release`, if a line that was needed names it.
+    pub(super) fn place_of(&self, release: Release) -> Option<u32> {
+        Some(self.releases.iter().find(|it| it.1 == release)?.0)
     }
 
-    pub(super) fn releases_in(&self, mut state: State, found: &mut BTreeSet<Release>) {
-        for_each_release(&mut state, |it, _| _ = found.insert(*it));
-    }
-
-    /// `state` as `later` has it, which has every release in it.
-    pub(super) fn carry(&self, state: &mut State, later: &Self) {
-        for_each_release(state, |release, is_series| {
-            let (version, later) = (self.protocol.version(*release), &later.protocol);
-            let same = later
-                .releases()
-                .find(|&it| later.version(it) == version)
-                .expect("it has them all");
+    /// `state` as `later` has it. A release that `later` lacks is one that nothing reads any more.
+    pub(super) fn carry(&self, mut state: State, later: &Protocol) -> State {
+        for_each_release(&mut state, |release, is_series| {
+            let same = release_of(later, self.protocol.version(*release));
+            let same = same.unwrap_or(Binary::BLANK.release);
             *release = if is_series {
                 later.releases.lowest_sibling(same)
             } else {
                 same
             };
         });
+        state
     }
 }
 
+pub(super) fn release_of(protocol: &Protocol, version: &Version) -> Option<Release> {
+    protocol
+        .releases()
+        .find(|&it| protocol.version(it) == version)
+}
+
+/// `shared` with these slots.
+pub(super) fn view(shared: &State, slots: impl IntoIterator<Item = Slot>) -> State {
+    let slots = slots.into_iter().collect();
+    State { slots, ..*shared }
+}
+
 /// `visit` is also told whether the release stands for its series.
-fn for_each_release(state: &mut State, mut visit: impl FnMut(&mut Release, bool)) {
+pub(super) fn for_each_release(state: &mut State, mut visit: impl FnMut(&mut Release, bool)) {
     // Named in full, so that a new part cannot be left out.
     let State {
         cluster_version,
@@ -133,14 +141,8 @@ fn for_each_release(state: &mut State, mut visit: impl FnMut(&mut Release, bool)
         .into_iter()
         .flatten()
         .map(|it| &mut it.target);
-    plans
-        .chain(pin)
-        .chain([cluster_version])
-        .for_each(|it| visit(it, false));
-    [peak, floor, data_format]
-        .into_iter()
-        .flatten()
-        .for_each(|it| visit(it, true));
+    (plans.chain(pin).chain([cluster_version])).for_each(|it| visit(it, false));
+    ([peak, floor, data_format].into_iter().flatten()).for_each(|it| visit(it, true));
     for slot in slots.iter_mut() {
         let (mut record, mut process, mut late, [mut learnt, mut format]) = slot.parts();
         if let Record::Retained(it) | Record::Expelled(it) = &mut record {

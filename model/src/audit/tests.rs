@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::fs::File;
 use std::path::Path;
+use std::time::Duration;
 
 use fastrand::Rng;
 use proptest::prelude::*;
@@ -10,7 +11,9 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::check::{CheckOptions, check};
+use crate::history::History;
 use crate::protocol::Step;
+use crate::run::Event;
 use crate::testing::{any_spec, example_specs, random_runs, seeded};
 
 /// A history with a violation needs the search that leaves out no run, which can be long.
@@ -102,24 +105,23 @@ fn text(lines: &[Value]) -> String {
 }
 
 fn audited(design: &Spec, lines: &[Value], budget: &Budget) -> Audit {
-    audit(
-        design,
-        text(lines).as_bytes(),
-        Duration::from_secs(1),
-        budget,
-    )
-    .unwrap()
+    let history = History::read(design, text(lines).as_bytes(), Duration::from_secs(1)).unwrap();
+    audit(design, &history.parts[0], budget)
 }
 
-fn seen_alone(design: &Spec, lines: &[Value]) -> Option<Seen> {
-    let mut history = History::read(
-        design,
-        text(lines).as_bytes(),
-        Duration::from_secs(1),
-        &Budget::default(),
-    )
-    .unwrap();
-    monitor::first_violation(design, &mut history, Property::ALL).unwrap()
+/// Whether the lines show a violation under any design.
+fn is_seen_alone(design: &Spec, lines: &[Value]) -> bool {
+    let history = History::read(design, text(lines).as_bytes(), Duration::from_secs(1)).unwrap();
+    let script = &Script::new(&history.parts[0]);
+    let question = Question {
+        design: &lenient(design),
+        script,
+        is_lenient: true,
+        properties: &properties(design),
+        stages: script.lines.len() as Stage,
+        budget: &brief(),
+    };
+    matches!(judge(question), Ok((Finding::Violated(_), _)))
 }
 
 /// Fails on a wrong finding, and returns how many of the histories were of safe runs.
@@ -150,13 +152,33 @@ fn audit_its_runs(spec: &Spec, runs: u64) -> usize {
             let audit = audited(spec, &lines, &budget);
             let place = || format!("{}\n{}", spec.to_toml(), text(&lines));
             match &audit.finding {
-                Finding::Explained => assert_eq!(seen_alone(spec, &lines), None, "{}", place()),
+                Finding::Explained => {
+                    assert!(!is_seen_alone(spec, &lines), "{}", place());
+                    // The model itself takes the run, step by step, and finds it safe.
+                    let Whole {
+                        protocol,
+                        run,
+                        left_out,
+                        ..
+                    } = audit
+                        .story
+                        .trace
+                        .as_ref()
+                        .unwrap_or_else(|| panic!("{}", place()));
+                    assert_eq!(*left_out, [0, 0], "{}", place());
+                    let is_safe = |it: &Event| {
+                        properties(spec)
+                            .iter()
+                            .all(|&property| !protocol.violates(&it.after, property))
+                    };
+                    assert!(run.events().iter().all(is_safe), "{}", place());
+                }
                 Finding::Violated { .. } | Finding::Unfinished { .. } => {
                     assert!(end > sound, "{}", place())
                 }
                 Finding::Unexplained(it) => panic!("line {}, in:\n{}", it.line, place()),
             }
-            if let Some(Whole { protocol, run, .. }) = &audit.trace {
+            if let Some(Whole { protocol, run, .. }) = &audit.story.trace {
                 assert_eq!(
                     crate::Trace::decode(&crate::Trace::encode(protocol, run, ""))
                         .unwrap()
@@ -187,9 +209,8 @@ fn stored(name: &str, clock_error: Duration) -> Finding {
     let file = |extension| folder.join(name).with_extension(extension);
     let design = Spec::load(&file("toml"), None).unwrap();
     let lines = File::open(file("jsonl")).unwrap();
-    audit(&design, lines, clock_error, &Budget::default())
-        .unwrap()
-        .finding
+    let history = History::read(&design, lines, clock_error).unwrap();
+    audit(&design, &history.parts[0], &Budget::default()).finding
 }
 
 #[test]
@@ -252,7 +273,7 @@ fn a_run_that_leaves_the_window_is_a_violation_of_its_own_design_and_none_of_the
             ),
             "{place}"
         );
-        assert!(seen_alone(&reference, &lines).is_some(), "{place}");
+        assert!(is_seen_alone(&reference, &lines), "{place}");
         runs += 1;
     }
     assert!(runs > 10);

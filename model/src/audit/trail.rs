@@ -1,121 +1,90 @@
-//! The steps that led to a state of the search. Runs share what they have in common.
-
-use std::rc::Rc;
+//! The steps that led to each position and world. Sorted by when they were found, the steps of one
+//! world and of one position for each member are a run.
 
 use super::epoch::Epoch;
-use crate::protocol::{Protocol, State, Step};
-use crate::run::{Event, Run};
-use crate::trace::MAX_STEPS;
+use super::script::Stage;
+use super::world::Actor;
+use crate::protocol::{Refusal, Slot, State, Step};
 
-/// A story has at most this many steps.
-const STEPS_TOLD: usize = 60;
+/// The last step of some, as its place in [`Trails`], from 1.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Trail(u32);
 
-/// One step of a story.
-pub(crate) struct Told {
-    pub(crate) protocol: Protocol,
-    pub(crate) event: Event,
-    /// The line that shows it, unless it is inferred.
-    pub(crate) line: Option<u32>,
+#[derive(Clone, Copy)]
+pub(super) struct Link {
+    pub(super) member: Actor,
+    /// With its member in the first slot.
+    pub(super) step: Step,
+    pub(super) line: Option<Stage>,
+    /// Its member's, afterwards.
+    pub(super) slot: Slot,
+    pub(super) refusal: Option<Refusal>,
+    pub(super) is_assumed: bool,
 }
 
-/// A run from its beginning.
-pub(crate) struct Whole {
-    pub(crate) protocol: Protocol,
-    pub(crate) run: Run,
-    /// For each step, the line that shows it.
-    pub(crate) lines: Vec<Option<u32>>,
+enum Node {
+    Step(Trail, Link),
+    Join(Trail, Trail),
 }
 
-#[derive(Clone)]
-struct Link {
-    earlier: Trail,
-    epoch: Rc<Epoch>,
-    before: State,
-    step: Step,
-    line: Option<u32>,
-    number: usize,
+#[derive(Default)]
+pub(super) struct Trails {
+    nodes: Vec<Node>,
+    /// The shared state after each node that changes it.
+    changes: Vec<(usize, State)>,
+    /// Each after its first node.
+    epochs: Vec<(usize, Epoch)>,
 }
 
-#[derive(Clone, Default)]
-pub(super) struct Trail(Option<Rc<Link>>);
+/// A step of a run, with the shared state if it changes that.
+pub(super) type Taken<'a> = (&'a Link, Option<&'a State>, &'a Epoch);
 
-impl Trail {
-    pub(super) fn then(
-        &self,
-        epoch: &Rc<Epoch>,
-        before: State,
-        step: Step,
-        line: Option<u32>,
-    ) -> Self {
-        let (earlier, epoch, number) = (self.clone(), epoch.clone(), self.len() + 1);
-        Self(Some(Rc::new(Link {
-            earlier,
-            epoch,
-            before,
-            step,
-            line,
-            number,
-        })))
+impl Trails {
+    pub(super) fn begin(&mut self, epoch: Epoch) {
+        self.epochs.push((self.nodes.len(), epoch));
     }
 
-    fn len(&self) -> usize {
-        self.0.as_ref().map_or(0, |it| it.number)
+    pub(super) fn add(&mut self, earlier: Trail, link: Link, change: Option<State>) -> Trail {
+        self.changes.extend(change.map(|it| (self.nodes.len(), it)));
+        self.nodes.push(Node::Step(earlier, link));
+        Trail(self.nodes.len() as u32)
     }
 
-    pub(super) fn last_line(&self) -> Option<u32> {
-        self.0.as_ref()?.line
+    pub(super) fn join(&mut self, one: Trail, other: Trail) -> Trail {
+        self.nodes.push(Node::Join(one, other));
+        Trail(self.nodes.len() as u32)
     }
 
-    /// The last `count` steps, in order.
-    fn last(&self, count: usize) -> Vec<&Link> {
-        let latest_first = std::iter::successors(self.0.as_deref(), |it| it.earlier.0.as_deref());
-        let mut links = Vec::from_iter(latest_first.take(count));
-        links.reverse();
-        links
+    /// The first epoch and the last.
+    pub(super) fn ends(&self) -> [&Epoch; 2] {
+        [&self.epochs[0].1, &self.epochs[self.epochs.len() - 1].1]
     }
 
-    /// Lets go of what neither a trace nor a story will need.
-    pub(super) fn shorten(&mut self) {
-        if self.len() > MAX_STEPS {
-            let relink = |earlier, link: &Link| {
-                Self(Some(Rc::new(Link {
-                    earlier,
-                    ..link.clone()
-                })))
-            };
-            *self = self
-                .last(STEPS_TOLD)
-                .into_iter()
-                .fold(Self::default(), relink);
-        }
-    }
-
-    /// Its last steps, and how many came before them.
-    pub(super) fn story(&self, names: &[String]) -> (usize, Vec<Told>) {
-        let tell = |link: &Link| {
-            let protocol = link.epoch.named(names);
-            let event = Event::new(&protocol, &link.before, link.step).expect("it was taken");
-            Told {
-                protocol,
-                event,
-                line: link.line,
+    pub(super) fn run(&self, mut trails: Vec<Trail>) -> Vec<Taken<'_>> {
+        let mut links = Vec::new();
+        while let Some(Trail(place)) = trails.pop() {
+            match (place as usize)
+                .checked_sub(1)
+                .map(|at| (at, &self.nodes[at]))
+            {
+                Some((_, &Node::Join(one, other))) => trails.extend([one, other]),
+                Some((at, Node::Step(earlier, link))) => {
+                    links.push((at, link));
+                    trails.push(*earlier);
+                }
+                None => {}
             }
+        }
+        links.sort_unstable_by_key(|it| it.0);
+        let taken = |(at, link)| {
+            let change = self.changes.binary_search_by_key(&at, |it| it.0).ok();
+            let epoch = self.epochs.partition_point(|it| it.0 <= at) - 1;
+            (
+                link,
+                change.map(|it| &self.changes[it].1),
+                &self.epochs[epoch].1,
+            )
         };
-        let told = Vec::from_iter(self.last(STEPS_TOLD).into_iter().map(tell));
-        (self.len() - told.len(), told)
-    }
-
-    /// All of it, if it is short enough and lies in the `first` epoch.
-    pub(super) fn run(&self, first: &Rc<Epoch>, names: &[String]) -> Option<Whole> {
-        let protocol = first.named(names);
-        let mut run = Run::new(&protocol);
-        let mut take =
-            |link: &Link| Rc::ptr_eq(&link.epoch, first) && run.take(&protocol, link.step);
-        let is_whole = self.len() <= MAX_STEPS && self.last(MAX_STEPS).into_iter().all(&mut take);
-        is_whole.then(|| Whole {
-            protocol,
-            run,
-            lines: self.last(MAX_STEPS).iter().map(|it| it.line).collect(),
-        })
+        links.into_iter().map(taken).collect()
     }
 }

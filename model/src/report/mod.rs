@@ -16,6 +16,8 @@ pub mod json;
 pub mod junit;
 #[cfg(feature = "cli")]
 pub(crate) mod results;
+#[cfg(feature = "cli")]
+mod standing;
 pub(crate) mod story;
 #[cfg(feature = "cli")]
 pub mod text;

@@ -1,12 +1,13 @@
 //! Why a line of a history cannot come next.
 
 use super::Narrator;
-use crate::audit::{Impasse, Kind};
+use crate::audit::Impasse;
 use crate::base::text::list;
+use crate::history::Kind;
 use crate::protocol::{Binary, Member, Probe, Release, State, Step};
 use crate::run::Event;
 
-const NO_QUORUM: &str = "there is no quorum, since too many members are down";
+pub(crate) const NO_QUORUM: &str = "there is no quorum, since too many members are down";
 
 impl Narrator<'_> {
     pub(crate) fn impasse(&self, it: &Impasse) -> String {
@@ -79,6 +80,9 @@ impl Narrator<'_> {
             {
                 "no pin or flagged member asks for that".to_owned()
             }
+            false if let Some(pin) = state.pin.filter(|&it| it < target) => {
+                format!("the pin holds the version at {}", self.version(pin))
+            }
             false if targets.is_empty() => self.why_no_move(state, Some(target)),
             false => format!(
                 "the governor could only move it to {}",
@@ -106,6 +110,9 @@ impl Narrator<'_> {
             Kind::Started => format!("{who} starts as {what}"),
             _ => format!("{who} serves as {what}"),
         };
+        // A refusal says more than a missing quorum does.
+        let mut quorate = self.protocol.clone();
+        quorate.tally.iter_mut().for_each(|it| it.has_quorum = true);
         for step in [Step::Stop, Step::LoseLate, Step::Forget]
             .map(|it| it(member))
             .into_iter()
@@ -115,7 +122,7 @@ impl Narrator<'_> {
                 Step::Commit(member),
             ])
         {
-            if let Some(event) = Event::new(self.protocol, &state, step) {
+            if let Some(event) = Event::new(&quorate, &state, step) {
                 if let Some(refused) = self.refused(&event) {
                     return format!("{seen}, but in this design it {refused}");
                 }
@@ -124,11 +131,11 @@ impl Narrator<'_> {
         }
         match state.running(member) {
             _ if state.is_expelled(member) => format!("{seen}, but it was expelled"),
-            Some(_) => format!(
+            Some(_) if kind == Kind::Refused => format!(
                 "{seen}, but at cluster version {} this design admits it",
                 self.version(state.cluster_version)
             ),
-            None => format!("{seen}, but {NO_QUORUM}"),
+            _ => format!("{seen}, but {NO_QUORUM}"),
         }
     }
 }

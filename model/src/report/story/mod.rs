@@ -3,7 +3,7 @@
 mod changes;
 mod conclusion;
 #[cfg(feature = "cli")]
-mod impasse;
+pub(super) mod impasse;
 mod no_target;
 mod refusal;
 mod sentence;
