@@ -5,6 +5,7 @@
 mod common;
 
 mod audit;
+mod audit_logs;
 mod check;
 mod conform;
 mod every_size;

@@ -67,13 +67,9 @@ fn against_the_reference_design_it_is_found_to_admit_a_binary_two_series_ahead()
         ["i1.log", "i2.log", "i3.log", "i4.log"]
     );
 
-    // Its own logs say the same, by way of the converter.
-    let converter = crate::repository().join("conformance/converters/etcd.py");
+    // Its own logs say the same.
     let audit = |profile| {
-        let line = format!(
-            "python3 '{}' '{logs}'/*.log | skewgate audit --profile {profile} -",
-            converter.display()
-        );
+        let line = format!("skewgate audit --profile {profile} --etcd-logs '{logs}'/*.log");
         crate::common::Output::of(&mut sandbox.shell(&line), 1).stdout
     };
     assert_says(&audit("etcd-3.4"), "i4 runs 3.4.16");

@@ -8,6 +8,7 @@ mod broken_adapters;
 mod cluster;
 mod designs;
 mod etcd;
+mod etcd_logs;
 mod histories;
 mod leftovers;
 mod mongodb;
