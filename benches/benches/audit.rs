@@ -1,4 +1,4 @@
-//! How the time and memory of `skewgate audit` grow with a history's length.
+//! How the time and memory of `skewgate audit` grow with a history's length and its members.
 
 #[path = "../binary.rs"]
 mod binary;
@@ -12,73 +12,94 @@ use serde_json::{Value, json};
 use skewgate_model::words::grouped;
 use wait4::Wait4;
 
-const MEMBERS: usize = 7;
-/// So that each line may change places with the three before it, and the three after.
-const BETWEEN_LINES: Duration = Duration::from_millis(300);
-
-/// One rolling upgrade under a pin, with a crash and a refusal. The bump's line comes too early.
-/// The minor number rises by `rise`, so 0 makes it a rolling restart.
-fn upgrade(round: usize, rise: usize) -> Vec<Value> {
-    let [old, new] = [round, round + 1].map(|it| format!("1.{}.1", it * rise));
-    let about = |event, member, version: &str| json!({ "event": event, "member": format!("db-{member}"), "version": version });
-    let mut lines = vec![
-        json!({ "event": "pin", "version": old }),
-        about("serving", round % MEMBERS, &old),
-    ];
-    for member in 0..MEMBERS {
-        lines.extend(["stopped", "started", "serving"].map(|it| about(it, member, &new)));
-    }
-    lines.extend([
-        json!({ "event": "cluster-version", "version": new }),
-        json!({ "event": "unpin" }),
-    ]);
-    lines.push(about("refused", MEMBERS, "0.9.0"));
-    lines
+/// Rolling upgrades under a pin, each with a crash and a refusal. The bump's line comes too early.
+#[derive(Clone, Copy)]
+struct Fleet {
+    members: usize,
+    lines: usize,
+    between_lines: Duration,
+    /// Whether all members stop, then all start, and then all serve.
+    is_at_once: bool,
+    /// Whether the last bump ignores its pin.
+    is_faulty: bool,
 }
 
-/// Seconds and megabytes.
-fn measure(skewgate: &Path, count: usize, rise: usize) -> [f64; 2] {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    let mut history = BufWriter::new(&file);
-    let members = Value::from_iter((0..MEMBERS).map(|it| (format!("db-{it}"), "1.0.1")));
-    writeln!(
-        history,
-        "{}",
-        json!({ "event": "begin", "version": "1.0.1", "members": members })
-    )
-    .unwrap();
-    let lines = (0..).flat_map(|it| upgrade(it, rise)).enumerate();
-    // It ends with a whole upgrade.
-    for (index, mut line) in lines.take(count.next_multiple_of(upgrade(0, rise).len())) {
-        let time = SystemTime::UNIX_EPOCH + BETWEEN_LINES * index as u32;
-        line["time"] = humantime::format_rfc3339_millis(time).to_string().into();
-        writeln!(history, "{line}").unwrap();
+impl Fleet {
+    fn upgrade(self, round: usize, is_last: bool) -> Vec<Value> {
+        let [old, new] = [round, round + 1].map(|it| format!("1.{it}.1"));
+        let about = |event, member, version: &str| json!({ "event": event, "member": format!("db-{member}"), "version": version });
+        let mut lines = vec![
+            json!({ "event": "pin", "version": old }),
+            about("serving", round % self.members, &old),
+        ];
+        let events = ["stopped", "started", "serving"];
+        lines.extend((0..3 * self.members).map(|it| match self.is_at_once {
+            true => about(events[it / self.members], it % self.members, &new),
+            false => about(events[it % 3], it / 3, &new),
+        }));
+        lines.push(json!({ "event": "cluster-version", "version": new }));
+        lines.extend((!(self.is_faulty && is_last)).then(|| json!({ "event": "unpin" })));
+        lines.push(about("refused", self.members, "0.9.0"));
+        lines
     }
-    history.flush().unwrap();
-    let (mut audit, start) = (Command::new(skewgate), Instant::now());
-    audit.arg("audit").arg(file.path()).stdout(Stdio::null());
-    let ended = audit.spawn().unwrap().wait4().unwrap();
-    assert!(ended.status.success());
-    [
-        start.elapsed().as_secs_f64(),
-        ended.rusage.maxrss as f64 / 1e6,
-    ]
+
+    /// Seconds and megabytes.
+    fn measure(self, skewgate: &Path) -> [f64; 2] {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let mut history = BufWriter::new(&file);
+        let members = Value::from_iter((0..self.members).map(|it| (format!("db-{it}"), "1.0.1")));
+        let begin = json!({ "event": "begin", "version": "1.0.1", "members": members });
+        writeln!(history, "{begin}").unwrap();
+        let rounds = self.lines.div_ceil(self.upgrade(0, false).len());
+        let lines = (0..rounds).flat_map(|it| self.upgrade(it, it + 1 == rounds));
+        let mut time = SystemTime::UNIX_EPOCH;
+        for mut line in lines {
+            line["time"] = humantime::format_rfc3339_millis(time).to_string().into();
+            writeln!(history, "{line}").unwrap();
+            time += self.between_lines + Duration::from_secs(2) * u32::from(line["event"] == "pin");
+        }
+        history.flush().unwrap();
+        let (mut audit, start) = (Command::new(skewgate), Instant::now());
+        audit.arg("audit").arg(file.path()).stdout(Stdio::null());
+        let ended = audit.spawn().unwrap().wait4().unwrap();
+        assert_eq!(ended.status.code(), Some(self.is_faulty.into()));
+        [
+            start.elapsed().as_secs_f64(),
+            ended.rusage.maxrss as f64 / 1e6,
+        ]
+    }
 }
 
 fn main() {
-    if std::env::args().any(|it| it == "--bench") {
-        let skewgate =
-            binary::build_skewgate(Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap());
-        let counts = [100_000, 1_000_000];
-        for (name, rise) in [("upgrades", 1), ("restarts", 0)] {
-            let measures = counts.map(|it| measure(&skewgate, it, rise));
-            for (count, [seconds, megabytes]) in counts.into_iter().zip(measures) {
-                let [time, memory] = [seconds / measures[0][0], megabytes / measures[0][1]];
-                println!(
-                    "{:>9} lines of {name}: {seconds:.1} s ({time:.1}×), {megabytes:.0} MB ({memory:.1}×)",
-                    grouped(count)
-                );
-            }
-        }
+    if !std::env::args().any(|it| it == "--bench") {
+        return;
+    }
+    let skewgate = binary::build_skewgate(Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap());
+    println!("| Members | Lines | Between lines | Sound | Faulty |\n|---|---|---|---|---|");
+    for (members, lines, milliseconds) in [
+        (7, 100_000, 300),
+        (50, 50_000, 300),
+        (50, 500_000, 300),
+        (500, 50_000, 300),
+        (500, 500_000, 300),
+        (500, 500_000, 10),
+        (100, 300, 3),
+        (1000, 3000, 0),
+    ] {
+        let [sound, faulty] = [false, true].map(|is_faulty| {
+            let between_lines = Duration::from_millis(milliseconds);
+            let is_at_once = lines == 3 * members;
+            let fleet = Fleet {
+                members,
+                lines,
+                between_lines,
+                is_at_once,
+                is_faulty,
+            };
+            let [seconds, megabytes] = fleet.measure(&skewgate);
+            format!("{seconds:.2} s, {megabytes:.0} MB")
+        });
+        let [members, lines] = [members, lines].map(grouped);
+        println!("| {members} | {lines} | {milliseconds} ms | {sound} | {faulty} |");
     }
 }
