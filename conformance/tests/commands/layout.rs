@@ -60,7 +60,10 @@ fn a_folder_imports_only_those_above_it() {
             "target compare replay levels races report targets suite cli",
         ),
         ("reference/src", "core runtime raft cli"),
-        ("reference/src/raft", "store http peer consensus node"),
+        (
+            "reference/src/raft",
+            "base security report replica store http peer consensus client node",
+        ),
     ] {
         let layers: Vec<_> = layers.split(' ').collect();
         let entries = workspace().join(root).read_dir().unwrap();

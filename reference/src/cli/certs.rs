@@ -13,7 +13,8 @@ use rcgen::{
 use rustls::pki_types::ServerName;
 
 use super::terminal::{print, read_up_to};
-use crate::raft::{Error, ErrorKind, Tls, private_files};
+use crate::raft::security::private_files;
+use crate::raft::{Error, ErrorKind, Tls};
 
 const AUTHORITY: &str = "ca";
 const AUTHORITY_LIFE: Duration = Duration::from_secs(20 * 365 * 24 * 3600);

@@ -12,7 +12,7 @@ use crate::core::advice::MUST_DECLARE;
 use crate::core::binary::Binary;
 use crate::core::refusal::Reason;
 use crate::core::version::{Series, Version};
-use crate::raft::timing::Timing;
+use crate::raft::base::timing::Timing;
 use crate::raft::{Address, Config, Error, ErrorKind, RaftLog};
 use crate::runtime::migrations::Migrations;
 

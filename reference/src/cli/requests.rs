@@ -10,7 +10,7 @@ use super::status_text::render;
 use super::terminal::{print, print_bytes, read_up_to};
 use crate::core::refusal::Reason;
 use crate::core::version::Version;
-use crate::raft::limits::VALUE_BYTES;
+use crate::raft::base::limits::VALUE_BYTES;
 use crate::raft::{Address, Client, Error, ErrorKind};
 
 #[derive(clap::Args)]

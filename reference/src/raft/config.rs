@@ -4,14 +4,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::address::Address;
-use super::error::{Error, ErrorKind};
-use super::host::{Host, RealHost};
-use super::limits::{LOG_BYTES_KEPT, check_name};
-use super::secret::Secret;
-use super::timing::Timing;
-use super::tls::Tls;
 use crate::core::binary::Binary;
+use crate::raft::base::address::Address;
+use crate::raft::base::error::{Error, ErrorKind};
+use crate::raft::base::host::{Host, RealHost};
+use crate::raft::base::limits::{LOG_BYTES_KEPT, check_name};
+use crate::raft::base::timing::Timing;
+use crate::raft::security::secret::Secret;
+use crate::raft::security::tls::Tls;
 
 /// How to start a member. Use the same at every start, changing only the binary.
 #[derive(Clone, Debug)]
@@ -34,7 +34,7 @@ pub struct Config {
 
 impl Config {
     /// The member `name`, which keeps its data in `data_dir` and is now running `binary`. The
-    /// directory must be that member's, as [`RaftLog::bootstrap`](super::RaftLog::bootstrap) or an
+    /// directory must be that member's, as [`RaftLog::bootstrap`](crate::raft::RaftLog::bootstrap) or an
     /// earlier start left it, or else it must [`join`](Self::join).
     pub fn new(name: impl Into<String>, data_dir: impl Into<PathBuf>, binary: Binary) -> Self {
         Self {
@@ -59,7 +59,7 @@ impl Config {
     /// lasts as long as its process, as in a test.
     ///
     /// **Never give it at every start of a real member**, which would found a second cluster if its
-    /// disk were replaced. Call [`RaftLog::bootstrap`](super::RaftLog::bootstrap) once instead.
+    /// disk were replaced. Call [`RaftLog::bootstrap`](crate::raft::RaftLog::bootstrap) once instead.
     #[must_use]
     pub fn bootstrap(mut self) -> Self {
         self.bootstrap = true;

@@ -7,15 +7,15 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use tokio::sync::watch;
 
-use super::address::Address;
-use super::config::Config;
-use super::error::{Error, ErrorKind};
-use super::node::{Node, bootstrap, open};
-use super::status::Status;
 use crate::core::command::{Command, Outcome};
 use crate::core::migration::Lease;
 use crate::core::registry::Registry;
 use crate::core::version::Version;
+use crate::raft::base::address::Address;
+use crate::raft::base::error::{Error, ErrorKind};
+use crate::raft::config::Config;
+use crate::raft::node::{Node, bootstrap, open};
+use crate::raft::report::status::Status;
 use crate::runtime::gate::Gate;
 use crate::runtime::log::{Log, LogError};
 use crate::runtime::migrations::Attempt;
@@ -95,33 +95,33 @@ impl RaftLog {
         &self.0.node.address
     }
 
-    /// As [`Client::status`](super::Client::status).
+    /// As [`Client::status`](crate::raft::Client::status).
     pub async fn status(&self) -> Status {
         self.0.node.status(self.0.node.timing().patience()).await
     }
 
-    /// As [`Client::expel`](super::Client::expel). [`Command::Expel`] is guarded alike, but
+    /// As [`Client::expel`](crate::raft::Client::expel). [`Command::Expel`] is guarded alike, but
     /// [`submit`](crate::submit) waits until it is safe where this gives the reason.
     pub async fn expel(&self, name: &str) -> Result<(), Error> {
         self.0.node.expel(name, None).await
     }
 
-    /// As [`Client::pin`](super::Client::pin).
+    /// As [`Client::pin`](crate::raft::Client::pin).
     pub async fn pin(&self, version: Version) -> Result<(), Error> {
         self.0.node.pin(version, false, None).await
     }
 
-    /// As [`Client::replace_pin`](super::Client::replace_pin).
+    /// As [`Client::replace_pin`](crate::raft::Client::replace_pin).
     pub async fn replace_pin(&self, version: Version) -> Result<(), Error> {
         self.0.node.pin(version, true, None).await
     }
 
-    /// As [`Client::unpin`](super::Client::unpin).
+    /// As [`Client::unpin`](crate::raft::Client::unpin).
     pub async fn unpin(&self) -> Result<(), Error> {
         self.0.node.unpin(None).await
     }
 
-    /// As [`Client::put`](super::Client::put).
+    /// As [`Client::put`](crate::raft::Client::put).
     pub async fn put(&self, key: &str, value: impl Into<Vec<u8>>) -> Result<(), Error> {
         self.0.node.put(key.to_owned(), value.into()).await
     }
@@ -143,7 +143,7 @@ impl RaftLog {
         self.0.node.rewrite_table(attempt).await
     }
 
-    /// As [`Client::get`](super::Client::get).
+    /// As [`Client::get`](crate::raft::Client::get).
     pub async fn get(&self, key: &str) -> Result<Option<Vec<u8>>, Error> {
         self.0.node.get(key).await
     }

@@ -23,46 +23,30 @@
 //! # }
 //! ```
 
-mod address;
+pub(crate) mod base;
 mod client;
 mod config;
 mod consensus;
-mod directory;
-mod entry;
-mod error;
-mod event;
-mod failover;
-mod format;
 mod handle;
-mod history;
-mod host;
 mod http;
-mod journal;
-pub(crate) mod limits;
-mod metrics;
 mod node;
 mod peer;
 #[cfg(feature = "testing")]
 #[doc(hidden)]
 pub mod planted;
-pub(crate) mod private_files;
-mod row;
-mod secret;
-mod state;
-mod status;
-mod stop;
+mod replica;
+mod report;
+pub(crate) mod security;
 mod store;
 #[cfg(feature = "testing")]
 #[doc(hidden)]
 pub mod testing;
-pub(crate) mod timing;
-mod tls;
 
-pub use self::address::Address;
+pub use self::base::address::Address;
+pub use self::base::error::{Error, ErrorKind};
 pub use self::client::Client;
 pub use self::config::Config;
-pub use self::error::{Error, ErrorKind};
 pub use self::handle::RaftLog;
-pub use self::secret::Secret;
-pub use self::status::{MemberStatus, MigrationStatus, Status};
-pub use self::tls::Tls;
+pub use self::report::status::{MemberStatus, MigrationStatus, Status};
+pub use self::security::secret::Secret;
+pub use self::security::tls::Tls;

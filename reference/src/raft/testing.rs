@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-pub use super::host::{Host, Listener, Stream};
-use super::http::transport::{Connector, Transport};
-use super::{Client, Config};
+pub use crate::raft::base::host::{Host, Listener, Stream};
+use crate::raft::http::transport::{Connector, Transport};
+use crate::raft::{Client, Config};
 
 #[doc(hidden)]
 impl Config {

@@ -26,12 +26,12 @@ use self::network::Network;
 use self::storage::SnapshotData;
 use self::types::{Encoded, Runtime, Types, meta_of};
 pub(super) use self::view::View;
-use super::entry::{Applied, Ballot, Position, Seats};
-use super::error::{Error, ErrorKind};
-use super::peer::Peers;
-use super::peer::wire::{Append, Appended, Canvass, Voted};
-use super::store::{Machine, Received};
-use super::timing::Timing;
+use crate::raft::base::error::{Error, ErrorKind};
+use crate::raft::base::timing::Timing;
+use crate::raft::peer::Peers;
+use crate::raft::peer::wire::{Append, Appended, Canvass, Voted};
+use crate::raft::replica::entry::{Applied, Ballot, Position, Seats};
+use crate::raft::store::{Machine, Received};
 
 pub(super) struct Consensus {
     raft: Raft<Types, Machine>,

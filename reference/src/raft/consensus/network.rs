@@ -19,10 +19,10 @@ use tokio::time::{Instant, timeout};
 
 use super::storage::SnapshotData;
 use super::types::Types;
-use crate::raft::entry::Ballot;
-use crate::raft::error::{Error, ErrorKind};
+use crate::raft::base::error::{Error, ErrorKind};
 use crate::raft::peer::Peers;
 use crate::raft::peer::wire::{Append, Appended, Request, Voted};
+use crate::raft::replica::entry::Ballot;
 
 /// The end of a snapshot has the receiver drop its old values and sync the new.
 const SNAPSHOT_END: Duration = Duration::from_secs(30);

@@ -12,8 +12,8 @@ use openraft::type_config::alias::{
 use openraft::{LogIdOptionExt, LogState, RaftLogReader, RaftSnapshotBuilder};
 
 use super::types::{Types, entries_from, meta_of};
-use crate::raft::error::Error;
-use crate::raft::limits::BATCH_BYTES;
+use crate::raft::base::error::Error;
+use crate::raft::base::limits::BATCH_BYTES;
 use crate::raft::store::{Inbox, Machine, Outgoing, Received, Store};
 
 pub(in crate::raft) enum SnapshotData {
@@ -190,8 +190,8 @@ mod tests {
 
     use super::super::types::Runtime;
     use super::*;
-    use crate::raft::directory::{Directory, Owner};
-    use crate::raft::host::RealHost;
+    use crate::raft::base::host::RealHost;
+    use crate::raft::store::directory::{Directory, Owner};
 
     struct OnDisk;
 

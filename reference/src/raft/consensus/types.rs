@@ -11,10 +11,10 @@ use openraft::type_config::alias::{
 };
 use openraft::{EntryPayload, Membership};
 
-use crate::raft::entry::{Applied, Ballot, Entry, Payload, Position, Seats};
-use crate::raft::error::{Error, ErrorKind};
+use crate::raft::base::error::{Error, ErrorKind};
 use crate::raft::peer::wire::{Append, Appended, Canvass, Voted};
-use crate::raft::state::State;
+use crate::raft::replica::entry::{Applied, Ballot, Entry, Payload, Position, Seats};
+use crate::raft::replica::state::State;
 
 /// Timers draw from a seed that the host gives, so a simulation can repeat them.
 pub(super) type Runtime = DeterministicRng<TokioRuntime>;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use openraft::{Instant, RaftMetrics, ServerState};
 
 use super::types::Types;
-use crate::raft::entry::{Position, Seats};
+use crate::raft::replica::entry::{Position, Seats};
 
 /// A member that trails by more than this would slow commits if it voted.
 const LAG_ENTRIES: u64 = 1000;

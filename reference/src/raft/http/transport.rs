@@ -17,11 +17,11 @@ use tokio::time::timeout;
 
 use super::keep_alive::{self, DEFERRED_HEADER, INTERVAL_HEADER};
 use super::{FORMAT_HEADER, IDLE_LIMIT, NOT_FOUND, PATIENCE_HEADER, Problem};
-use crate::raft::error::{Error, ErrorKind};
-use crate::raft::host::{Host, Stream};
-use crate::raft::limits::PEER_MESSAGE_BYTES;
-use crate::raft::secret::Secret;
-use crate::raft::tls::{self, Tls};
+use crate::raft::base::error::{Error, ErrorKind};
+use crate::raft::base::host::{Host, Stream};
+use crate::raft::base::limits::PEER_MESSAGE_BYTES;
+use crate::raft::security::secret::Secret;
+use crate::raft::security::tls::{self, Tls};
 
 #[derive(Clone, Debug)]
 pub(in crate::raft) struct Transport {

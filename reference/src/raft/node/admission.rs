@@ -7,8 +7,8 @@ use tokio::time::sleep;
 
 use super::Node;
 use crate::core::command::{Command, Founding};
-use crate::raft::error::{Error, ErrorKind};
-use crate::raft::timing::RETRY_PAUSE;
+use crate::raft::base::error::{Error, ErrorKind};
+use crate::raft::base::timing::RETRY_PAUSE;
 use crate::runtime::error::Error as GateError;
 use crate::runtime::gate::Gate;
 use crate::runtime::start_counter::StartCounter;

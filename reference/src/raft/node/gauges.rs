@@ -6,7 +6,7 @@ use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::registry::Registry;
 
 use super::Node;
-use crate::raft::error::Error;
+use crate::raft::base::error::Error;
 
 impl Node {
     pub(super) async fn metrics(&self) -> Result<String, Error> {

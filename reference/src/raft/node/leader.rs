@@ -10,14 +10,14 @@ use crate::core::command::{Command, Outcome};
 use crate::core::refusal::{Reason, Refused};
 use crate::core::registry::Registry;
 use crate::core::version::Version;
+use crate::raft::base::error::{Error, ErrorKind, REPLACING_A_PIN, needs_a_later_release};
+use crate::raft::base::format;
+use crate::raft::base::limits::{SMALL_BYTES, check_pairs};
 use crate::raft::consensus::{View, no_leader};
-use crate::raft::entry::{Action, Applied, Proposal};
-use crate::raft::error::{Error, ErrorKind, REPLACING_A_PIN, needs_a_later_release};
-use crate::raft::format;
-use crate::raft::limits::{SMALL_BYTES, check_pairs};
 use crate::raft::peer::wire::{Request, Sender};
 use crate::raft::peer::{dismissed, is_within};
-use crate::raft::state::concerns_pin;
+use crate::raft::replica::entry::{Action, Applied, Proposal};
+use crate::raft::replica::state::concerns_pin;
 use crate::runtime::log::{Log, LogError};
 
 enum Leader {

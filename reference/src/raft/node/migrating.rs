@@ -3,9 +3,9 @@
 use super::Node;
 use crate::core::migration::Lease;
 use crate::core::refusal::{Refusal, Refused};
-use crate::raft::entry::{Action, Applied, Pairs};
-use crate::raft::error::{Error, ErrorKind};
-use crate::raft::limits::check_pairs;
+use crate::raft::base::error::{Error, ErrorKind};
+use crate::raft::base::limits::check_pairs;
+use crate::raft::replica::entry::{Action, Applied, Pairs};
 use crate::runtime::migrations::Attempt;
 
 impl Node {

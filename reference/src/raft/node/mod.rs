@@ -1,21 +1,14 @@
 //! A running member: consensus, the gate and the store, put together.
 
 mod admission;
-mod answers;
-mod capacity;
+mod api;
 mod gauges;
-mod greeting;
-mod guard;
 mod leader;
+mod membership;
 mod migrating;
 mod open;
 mod operating;
 mod peer_requests;
-mod reconcile_voters;
-mod remove_voter;
-mod routes;
-mod seating;
-mod server;
 mod serving;
 mod supervisor;
 mod survey;
@@ -25,16 +18,16 @@ use std::sync::Arc;
 
 use tokio::sync::{Mutex, RwLock, RwLockReadGuard, watch};
 
-use self::capacity::Capacity;
+use self::api::capacity::Capacity;
 pub(super) use self::open::{bootstrap, open};
-use super::address::Address;
-use super::consensus::Consensus;
-use super::error::{Error, ErrorKind};
-use super::metrics::Counters;
-use super::peer::Peers;
-use super::stop::Stop;
-use super::store::Inbox;
-use super::timing::Timing;
+use crate::raft::base::address::Address;
+use crate::raft::base::error::{Error, ErrorKind};
+use crate::raft::base::stop::Stop;
+use crate::raft::base::timing::Timing;
+use crate::raft::consensus::Consensus;
+use crate::raft::peer::Peers;
+use crate::raft::report::metrics::Counters;
+use crate::raft::store::Inbox;
 use crate::runtime::gate::Gate;
 
 pub(super) struct Node {

@@ -6,21 +6,22 @@ use std::sync::{Arc, Mutex};
 
 use tokio::sync::watch;
 
-use super::capacity::Capacity;
+use super::Node;
+use super::api::capacity::Capacity;
+use super::membership::greeting;
 use super::supervisor::Supervisor;
-use super::{Node, greeting};
+use crate::raft::base::error::{Error, ErrorKind};
+use crate::raft::base::host::{Host, RealHost, on_disk, resolve};
+use crate::raft::base::limits::check_name;
+use crate::raft::base::stop::Stop;
 use crate::raft::config::Config;
 use crate::raft::consensus::Consensus;
-use crate::raft::directory::{self, Directory, Owner};
-use crate::raft::error::{Error, ErrorKind};
-use crate::raft::host::{Host, RealHost, on_disk, resolve};
 use crate::raft::http::transport::{Connector, Transport, needs_tls};
-use crate::raft::journal::Journal;
-use crate::raft::limits::check_name;
-use crate::raft::metrics::Counters;
 use crate::raft::peer::identity_check::IdentityCheck;
 use crate::raft::peer::{Notes, Peers};
-use crate::raft::stop::Stop;
+use crate::raft::report::journal::Journal;
+use crate::raft::report::metrics::Counters;
+use crate::raft::store::directory::{self, Directory, Owner};
 use crate::raft::store::{Contents, Inbox, Machine, Store, inspect};
 
 /// Ids stay exact in tools that read JSON numbers as doubles.

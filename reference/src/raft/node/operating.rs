@@ -5,10 +5,10 @@ use super::Node;
 use crate::core::command::{Command, Outcome};
 use crate::core::refusal::Reason;
 use crate::core::version::Version;
+use crate::raft::base::error::{Error, ErrorKind, refused};
+use crate::raft::base::limits::check_name;
 use crate::raft::consensus::no_leader;
-use crate::raft::error::{Error, ErrorKind, refused};
 use crate::raft::http::{Holder, PinNow};
-use crate::raft::limits::check_name;
 
 impl Node {
     async fn submit(&self, command: Command, revision: Option<u64>) -> Result<(), Error> {

@@ -4,10 +4,10 @@ use bytes::Bytes;
 use tokio::time::Instant;
 
 use super::Node;
-use crate::raft::error::Error;
-use crate::raft::format::encode;
+use crate::raft::base::error::Error;
+use crate::raft::base::format::encode;
 use crate::raft::peer::wire::{Append, Appended, Message, Report, Request, Sender};
-use crate::raft::state::is_dismissed;
+use crate::raft::replica::state::is_dismissed;
 
 impl Node {
     pub(in crate::raft) async fn answer_peer(&self, message: Message) -> Result<Bytes, Error> {

@@ -10,13 +10,13 @@ use tokio::sync::RwLockReadGuard;
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::Node;
-use super::capacity::{Share, holding};
+use super::api::capacity::{Share, holding};
+use crate::raft::base::error::{Error, ErrorKind};
+use crate::raft::base::limits::{check_key, check_pairs};
+use crate::raft::base::timing::RETRY_PAUSE;
 use crate::raft::consensus::no_leader;
-use crate::raft::entry::{Action, Pairs};
-use crate::raft::error::{Error, ErrorKind};
-use crate::raft::limits::{check_key, check_pairs};
-use crate::raft::row;
-use crate::raft::timing::RETRY_PAUSE;
+use crate::raft::replica::entry::{Action, Pairs};
+use crate::raft::replica::row;
 
 /// A client's request, under way.
 pub(super) struct Service<'a> {

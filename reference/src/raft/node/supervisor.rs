@@ -6,10 +6,10 @@ use tokio::sync::watch;
 use tokio::time::timeout;
 
 use super::Node;
-use super::server::serve;
-use crate::raft::directory::Directory;
-use crate::raft::error::{Error, ErrorKind};
-use crate::raft::host::Listener;
+use super::api::server::serve;
+use crate::raft::base::error::{Error, ErrorKind};
+use crate::raft::base::host::Listener;
+use crate::raft::store::directory::Directory;
 use crate::runtime::governor::govern;
 
 pub(in crate::raft) struct Supervisor {

@@ -9,7 +9,7 @@ use serde_json::json;
 use super::Node;
 use crate::core::member::Record;
 use crate::raft::peer::wire::Report;
-use crate::raft::status::{MemberStatus, Status};
+use crate::raft::report::status::{MemberStatus, Status};
 
 impl Node {
     /// The reports of those among `ids` that answer at their addresses.

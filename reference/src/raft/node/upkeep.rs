@@ -7,7 +7,7 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
 
 use super::Node;
-use crate::raft::error::Error;
+use crate::raft::base::error::Error;
 use crate::raft::peer::is_within;
 
 const PERIOD: Duration = Duration::from_secs(1);

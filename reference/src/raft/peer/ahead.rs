@@ -11,9 +11,9 @@ use tokio::sync::watch;
 
 use super::Peers;
 use super::wire::{Append, Request};
-use crate::raft::entry::Payload;
-use crate::raft::error::{Error, ErrorKind};
-use crate::raft::limits::SMALL_BYTES;
+use crate::raft::base::error::{Error, ErrorKind};
+use crate::raft::base::limits::SMALL_BYTES;
+use crate::raft::replica::entry::Payload;
 
 /// For each follower. It keeps twice as much, since it may hear from two leaders.
 const SENT_BYTES: usize = 16 << 20;

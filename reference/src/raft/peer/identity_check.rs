@@ -11,13 +11,13 @@ use crate::core::binary::Binary;
 use crate::core::command::Registration;
 use crate::core::member::Identity;
 use crate::core::registry::Registry;
+use crate::raft::base::error::Error;
+use crate::raft::base::format;
 use crate::raft::config::Config;
-use crate::raft::directory::{self, Owner, REPLACE};
-use crate::raft::entry::Process;
-use crate::raft::error::Error;
-use crate::raft::format;
-use crate::raft::history::Comparison;
-use crate::raft::state::is_dismissed;
+use crate::raft::replica::entry::Process;
+use crate::raft::replica::history::Comparison;
+use crate::raft::replica::state::is_dismissed;
+use crate::raft::store::directory::{self, Owner, REPLACE};
 
 pub(in crate::raft) struct IdentityCheck {
     pub(in crate::raft) owner: Owner,

@@ -15,17 +15,17 @@ use tokio::time::Instant;
 use self::ahead::Ahead;
 use self::identity_check::IdentityCheck;
 use self::wire::{Append, Message, Recipient, Report, Request, Sender};
-use super::entry::Position;
-use super::error::{Error, ErrorKind};
-use super::event::name_in;
-use super::format;
-use super::history::{Comparison, landmark_of};
-use super::http::transport::Transport;
-use super::state::{State, is_dismissed, is_expelled};
-use super::stop::Stop;
-use super::store::Store;
-use super::timing::Timing;
 use crate::core::registry::Registry;
+use crate::raft::base::error::{Error, ErrorKind};
+use crate::raft::base::format;
+use crate::raft::base::stop::Stop;
+use crate::raft::base::timing::Timing;
+use crate::raft::http::transport::Transport;
+use crate::raft::replica::entry::Position;
+use crate::raft::replica::history::{Comparison, landmark_of};
+use crate::raft::replica::state::{State, is_dismissed, is_expelled};
+use crate::raft::report::event::name_in;
+use crate::raft::store::Store;
 
 /// A member that is not extended gives no sign of life during a call, so it is allowed for a link
 /// of this many bytes a second.

@@ -11,13 +11,13 @@ use hyper::Method;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::raft::entry::{Ballot, Entry, Pairs, Position, Process};
-use crate::raft::error::{Error, ErrorKind};
-use crate::raft::format;
-use crate::raft::history::History;
+use crate::raft::base::error::{Error, ErrorKind};
+use crate::raft::base::format;
 use crate::raft::http::path;
 use crate::raft::http::transport::{Call, Transport};
-use crate::raft::state::State;
+use crate::raft::replica::entry::{Ballot, Entry, Pairs, Position, Process};
+use crate::raft::replica::history::History;
+use crate::raft::replica::state::State;
 
 #[derive(Serialize, Deserialize)]
 pub(in crate::raft) enum Message {
@@ -71,7 +71,7 @@ pub(in crate::raft) enum Request {
         from: Ballot,
         state: State<Bytes>,
     },
-    /// An encoded proposal, for the leader. [`Applied`](crate::raft::entry::Applied)
+    /// An encoded proposal, for the leader. [`Applied`](crate::raft::replica::entry::Applied)
     Propose(Bytes),
     /// For the leader. The index that a read must wait for, as `u64`.
     ReadIndex,

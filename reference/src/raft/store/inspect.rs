@@ -10,10 +10,10 @@ use super::machine::read_state;
 use super::overlay::Overlay;
 use super::receipt::Receipt;
 use super::{FACTS, Failure, LOG, builder, fact, get_fact};
-use crate::raft::directory::{Directory, Owner};
-use crate::raft::error::Error;
-use crate::raft::history::{Landmark, landmark_of};
-use crate::raft::state::State;
+use crate::raft::base::error::Error;
+use crate::raft::replica::history::{Landmark, landmark_of};
+use crate::raft::replica::state::State;
+use crate::raft::store::directory::{Directory, Owner};
 
 #[derive(Clone, Debug, Default)]
 pub(in crate::raft) struct Contents {

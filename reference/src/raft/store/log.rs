@@ -9,9 +9,9 @@ use tokio::time::Instant;
 
 use super::writer::Needs;
 use super::{FACTS, LOG, Store, fact, get_fact, set_fact};
-use crate::raft::entry::{Ballot, Entry, Position};
-use crate::raft::error::Error;
-use crate::raft::format;
+use crate::raft::base::error::Error;
+use crate::raft::base::format;
+use crate::raft::replica::entry::{Ballot, Entry, Position};
 
 /// Added to each entry's length when sizing the log, so that tiny entries are bounded too.
 const ENTRY_OVERHEAD: usize = 512;

@@ -10,12 +10,12 @@ use super::writer::Values;
 use super::{FACTS, Failure, Store, VALUES, fact, get_fact};
 use crate::core::registry::Registry;
 use crate::core::version::Series;
-use crate::raft::entry::{Applied, Entry};
-use crate::raft::error::Error;
-use crate::raft::journal::Journal;
-use crate::raft::limits::{BATCH_BYTES, ROWS_IN_A_BATCH};
-use crate::raft::row;
-use crate::raft::state::State;
+use crate::raft::base::error::Error;
+use crate::raft::base::limits::{BATCH_BYTES, ROWS_IN_A_BATCH};
+use crate::raft::replica::entry::{Applied, Entry};
+use crate::raft::replica::row;
+use crate::raft::replica::state::State;
+use crate::raft::report::journal::Journal;
 
 /// With this much waiting for the disk, applying waits too. That in turn holds clients back.
 const BACKLOG_BYTES: usize = 8 << 20;

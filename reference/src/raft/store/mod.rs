@@ -3,6 +3,7 @@
 //! The file has one order of commits, and a synced commit syncs all before it. So the state is never
 //! ahead of the log on disk, and the log is never cut past the state.
 
+pub(super) mod directory;
 mod inspect;
 mod log;
 mod machine;
@@ -27,12 +28,12 @@ pub(super) use self::machine::Machine;
 use self::receipt::Receipt;
 pub(super) use self::snapshot::{Inbox, Outgoing, Received};
 use self::writer::{Backlog, Needs};
-use super::directory::{Directory, Owner};
-use super::error::{Error, ErrorKind};
-use super::format;
-use super::host::{Host, on_disk};
-use super::metrics::Counters;
-use super::stop::Stop;
+use crate::raft::base::error::{Error, ErrorKind};
+use crate::raft::base::format;
+use crate::raft::base::host::{Host, on_disk};
+use crate::raft::base::stop::Stop;
+use crate::raft::report::metrics::Counters;
+use crate::raft::store::directory::{Directory, Owner};
 
 const FACTS: TableDefinition<&str, &[u8]> = TableDefinition::new("facts");
 const LOG: TableDefinition<u64, &[u8]> = TableDefinition::new("log");

@@ -10,9 +10,9 @@ use redb::StorageBackend;
 use redb::backends::FileBackend;
 
 use super::Failure;
-use crate::raft::directory::{Directory, RECEIPT};
-use crate::raft::error::Error;
-use crate::raft::format;
+use crate::raft::base::error::Error;
+use crate::raft::base::format;
+use crate::raft::store::directory::{Directory, RECEIPT};
 
 pub(super) struct Receipt {
     file: FileBackend,

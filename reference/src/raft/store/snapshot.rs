@@ -11,10 +11,10 @@ use tokio::sync::{Mutex, OwnedMutexGuard};
 use super::machine::{Machine, read_state};
 use super::writer::Needs;
 use super::{FACTS, INCOMING, Store, VALUES, fact, set_fact};
-use crate::raft::entry::Pairs;
-use crate::raft::error::{Error, ErrorKind};
-use crate::raft::limits::BATCH_BYTES;
-use crate::raft::state::State;
+use crate::raft::base::error::{Error, ErrorKind};
+use crate::raft::base::limits::BATCH_BYTES;
+use crate::raft::replica::entry::Pairs;
+use crate::raft::replica::state::State;
 
 /// The state and the values as they were at one moment.
 pub(in crate::raft) struct Outgoing {

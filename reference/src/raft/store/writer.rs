@@ -13,8 +13,8 @@ use tokio::time::Instant;
 use super::log::Tail;
 use super::machine::{resize, stored_size};
 use super::{FACTS, Failure, Store, VALUES, fact, set_fact};
-use crate::raft::error::Error;
-use crate::raft::state::State;
+use crate::raft::base::error::Error;
+use crate::raft::replica::state::State;
 
 /// What keeping one pair in memory costs, beyond its bytes.
 const PAIR_OVERHEAD: usize = 128;

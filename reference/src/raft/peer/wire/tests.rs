@@ -1,7 +1,7 @@
 //! Members of two releases meet in every upgrade, so the bytes of a message never change.
 
 use super::*;
-use crate::raft::entry::{Action, Applied, Payload, Proposal, Seats};
+use crate::raft::replica::entry::{Action, Applied, Payload, Proposal, Seats};
 
 fn line<T: Serialize + DeserializeOwned>(name: &str, value: T) -> String {
     let bytes = format::encode(&value);

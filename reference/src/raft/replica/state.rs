@@ -1,0 +1,178 @@
+//! The replicated state, less the key-value table, and what each entry does to it.
+
+use std::collections::BTreeMap;
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+use crate::core::command::{Command, Outcome};
+use crate::core::registry::Registry;
+use crate::raft::base::error::Error;
+use crate::raft::base::format;
+use crate::raft::replica::entry::{
+    Action, Applied, Entry, Pairs, Payload, Position, Process, Proposal, Seats,
+};
+use crate::raft::replica::history::History;
+use crate::raft::report::event::Event;
+
+/// `R` is the registry: itself in memory, and its own encoding on disk and between members.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(in crate::raft) struct State<R = Registry> {
+    pub(in crate::raft) applied: Option<Position>,
+    pub(in crate::raft) seats: Seats,
+    pub(in crate::raft) seats_position: Option<Position>,
+    pub(in crate::raft) registry: R,
+    /// Where each retained member last registered from.
+    pub(in crate::raft) addresses: BTreeMap<u64, String>,
+    /// Bytes of keys and values, and so the same on every member. The store works it out as it
+    /// writes them, so it is right only in a state that was read from there.
+    pub(in crate::raft) size: u64,
+    pub(in crate::raft) history: History,
+    /// No entry after this index has set or cleared the pin, or confirmed it. It is not stored.
+    #[serde(skip)]
+    pub(in crate::raft) pin_revision: u64,
+}
+
+/// What applying an entry comes to.
+pub(in crate::raft) struct Effect {
+    pub(in crate::raft) answer: Applied,
+    /// For the caller to write, in the registry's data format.
+    pub(in crate::raft) pairs: Pairs,
+    /// The keys whose present values it is to write again, likewise.
+    pub(in crate::raft) rewritten: Vec<String>,
+    pub(in crate::raft) event: Option<Event>,
+}
+
+impl From<Applied> for Effect {
+    fn from(answer: Applied) -> Self {
+        let (pairs, rewritten, event) = Default::default();
+        Self {
+            answer,
+            pairs,
+            rewritten,
+            event,
+        }
+    }
+}
+
+pub(in crate::raft) fn concerns_pin(command: &Command) -> bool {
+    matches!(
+        command,
+        Command::Pin(_) | Command::Unpin | Command::ReplacePin { .. }
+    )
+}
+
+/// Whether `process` may no longer act for its member.
+pub(in crate::raft) fn is_dismissed(registry: &Registry, process: Process) -> bool {
+    let record = registry.record(process.id);
+    record.is_some_and(|record| record.expelled || record.incarnation > process.starts)
+}
+
+pub(in crate::raft) fn is_expelled(registry: &Registry, id: u64) -> bool {
+    registry.record(id).is_some_and(|record| record.expelled)
+}
+
+impl<R> State<R> {
+    pub(in crate::raft) fn applied_index(&self) -> Option<u64> {
+        self.applied.map(|position| position.index)
+    }
+
+    fn with_registry<S>(&self, registry: S) -> State<S> {
+        State {
+            applied: self.applied,
+            seats: self.seats.clone(),
+            seats_position: self.seats_position,
+            registry,
+            addresses: self.addresses.clone(),
+            size: self.size,
+            history: self.history.clone(),
+            pin_revision: self.pin_revision,
+        }
+    }
+
+    /// For a state that was loaded, any of whose entries may have touched the pin.
+    pub(in crate::raft) fn forget_pin_revision(&mut self) {
+        self.pin_revision = self.applied_index().unwrap_or(0);
+    }
+}
+
+impl State<Bytes> {
+    pub(in crate::raft) fn unpack(&self) -> Result<State, Error> {
+        let registry = Registry::restore(&self.registry);
+        let registry = registry.map_err(|error| format::from_core("the registry", error))?;
+        Ok(self.with_registry(registry))
+    }
+}
+
+impl State {
+    pub(in crate::raft) fn pack(&self) -> State<Bytes> {
+        self.with_registry(self.registry.snapshot().into())
+    }
+
+    pub(in crate::raft) fn apply(&mut self, entry: Entry) -> Result<Effect, Error> {
+        let (mut effect, mut nonce) = (Effect::from(Applied::Done), None);
+        self.applied = Some(entry.position);
+        match entry.payload {
+            Payload::Blank => {}
+            Payload::Seats(seats) => {
+                (self.seats, self.seats_position) = (seats, Some(entry.position));
+            }
+            Payload::Proposal(bytes) => {
+                let what = format!("the command in log entry {}", entry.position.index);
+                let Proposal { by, action } = format::decode(&what, &bytes)?;
+                match action {
+                    Action::Put(_) if is_dismissed(&self.registry, by) => {
+                        effect.answer = Applied::Fenced
+                    }
+                    Action::PutUnder(lease, _) | Action::Rewrite(lease, _)
+                        if !self.registry.honours(&lease) =>
+                    {
+                        effect.answer = Applied::Deposed
+                    }
+                    Action::Put(pairs) | Action::PutUnder(_, pairs) => effect.pairs = pairs,
+                    Action::Rewrite(_, keys) => effect.rewritten = keys,
+                    Action::Gate { command, address } => {
+                        let command = Command::decode(&command);
+                        let command = command.map_err(|error| format::from_core(&what, error))?;
+                        if let Command::Register(request) = &command {
+                            nonce = Some(request.nonce);
+                        }
+                        effect = self.apply_to_registry(by, &command, address);
+                    }
+                }
+            }
+        }
+        self.history.pass(entry.position, nonce);
+        Ok(effect)
+    }
+
+    fn apply_to_registry(&mut self, by: Process, command: &Command, address: String) -> Effect {
+        let registers_itself = match command {
+            Command::Bootstrap(_) => true,
+            Command::Register(request) => request.identity.id == by.id,
+            // The registry works out its effect afresh, so it does not matter who asks.
+            Command::Advance => false,
+            _ if is_dismissed(&self.registry, by) => return Applied::Fenced.into(),
+            _ => false,
+        };
+        #[cfg(feature = "testing")]
+        let outcome = crate::raft::planted::apply(&mut self.registry, command);
+        #[cfg(not(feature = "testing"))]
+        let outcome = self.registry.apply(command);
+        if concerns_pin(command) && !matches!(outcome, Outcome::Refused(_)) {
+            self.pin_revision = self.applied_index().unwrap_or(0);
+        }
+        if outcome == Outcome::Changed {
+            if registers_itself {
+                self.addresses.insert(by.id, address);
+            }
+            if let Command::Expel(id) = command {
+                self.addresses.remove(id);
+            }
+        }
+        Effect {
+            event: Some(Event::new(&self.registry, by.id, command, &outcome)),
+            ..Applied::Gate(outcome.encode().into()).into()
+        }
+    }
+}

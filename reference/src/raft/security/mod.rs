@@ -1,0 +1,5 @@
+//! Who may call, and what others may read.
+
+pub(crate) mod private_files;
+pub(super) mod secret;
+pub(super) mod tls;
