@@ -48,9 +48,6 @@ pub struct NodeArgs {
     /// If the directory is new, join the cluster that these members are in
     #[arg(long, value_name = "ADDR", value_delimiter = ',')]
     join: Vec<Address>,
-    /// Only to say what to do instead
-    #[arg(long, hide = true)]
-    bootstrap: bool,
     /// How long a first start waits for one of them to answer
     #[arg(long, value_name = "TIME", default_value = "30s", value_parser = humantime::parse_duration)]
     join_timeout: Duration,
@@ -137,11 +134,6 @@ impl NodeArgs {
     }
 
     fn config(self) -> Result<Config, Error> {
-        if self.bootstrap {
-            return Err(ErrorKind::Invalid.error(
-                "`node` founds no cluster, so remove --bootstrap. For a new cluster, first run `skewgate bootstrap` once.",
-            ));
-        }
         let own = self.binary_version.series();
         let bridges = self.upgrade_from.iter().map(|from| (*from, own));
         let binary = Binary::new(self.binary_version)

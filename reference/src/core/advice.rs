@@ -48,7 +48,7 @@ impl fmt::Display for Refusal {
                 "{pin} is pinned already. Replace that pin, since after an unpin the cluster \
                  version may rise at once to the lowest member's."
             ),
-            Refused::PinChanged(pin) => format!(
+            Refused::PinChanged(pin) | Refused::Overtaken(pin, _) => format!(
                 "the pin may have been set or cleared since this was asked, and {} is pinned now. \
                  Ask again if you still mean it.",
                 pin.as_ref()

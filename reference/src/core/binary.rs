@@ -32,8 +32,7 @@ pub struct Binary {
     version: Version,
     flagged: bool,
     pub(crate) bridges: BTreeSet<Bridge>,
-    /// Left out if there is none, so that release 28e879e can read the rest.
-    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    #[serde(default)]
     pub(crate) migrations: BTreeSet<Series>,
 }
 

@@ -16,19 +16,20 @@ use super::window::Window;
 #[serde(deny_unknown_fields)]
 pub(super) struct Cluster {
     pub(super) version: Version,
-    /// How to show `version`, if that has a tail. It is not stored, so that every release's replica
-    /// takes the same snapshot.
+    /// How to show `version`, if that has a tail. It follows from the records.
     #[serde(skip)]
     label: Option<Version>,
     /// Read explicitly, so that a snapshot without the key is damaged and not unpinned.
     #[serde(deserialize_with = "Option::deserialize")]
     pub(super) pin: Option<Version>,
+    /// Counts the commands that were accepted at a revision.
+    #[serde(default)]
+    pub(super) pin_revision: u64,
     /// Every bridge that an accepted binary declared. None is ever dropped.
     bridges: BTreeSet<Bridge>,
     /// Ascending by id, with at least one retained. The expelled stay, to be refused.
     pub(super) records: Vec<Record>,
-    /// Left out until a migration is reached, so that release 28e879e can read the rest.
-    #[serde(default, skip_serializing_if = "Ledger::is_empty")]
+    #[serde(default)]
     pub(super) migrations: Ledger,
 }
 
@@ -45,6 +46,7 @@ impl Cluster {
             version: version.clone(),
             label: None,
             pin: None,
+            pin_revision: 0,
             bridges: binaries().flat_map(|it| &it.bridges).copied().collect(),
             records: Vec::new(),
         };

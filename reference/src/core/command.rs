@@ -32,8 +32,6 @@ pub enum Command {
     /// Clears the pin.
     Unpin,
     /// Replaces the pin `from` by `to`, with no moment between in which the version could rise.
-    ///
-    /// Release 28e879e cannot read it, so propose it only once no member runs that.
     ReplacePin {
         /// The pin that is meant. If another is set, or none, this is refused.
         from: Version,
@@ -47,6 +45,16 @@ pub enum Command {
     ReportMigration(Lease, Progress),
     /// Records the migration as finished, unless its runner has been deposed.
     FinishMigration(Lease),
+    /// A pin, an unpin or a replacement that is meant for the pin at this
+    /// [revision](crate::Registry::pin_revision). If another has come first, it is refused unless it
+    /// has nothing left to change. [`submit`](crate::submit) sends each of the three so.
+    AtPinRevision(u64, Box<Command>),
+}
+
+impl Command {
+    pub(crate) fn concerns_pin(&self) -> bool {
+        matches!(self, Self::Pin(_) | Self::Unpin | Self::ReplacePin { .. })
+    }
 }
 
 /// One start of one member.

@@ -83,10 +83,6 @@ impl Ledger {
         }
     }
 
-    pub(super) fn is_empty(&self) -> bool {
-        *self == Self::default()
-    }
-
     /// Makes each of `reached` that is above the floor pending, and the highest the floor.
     pub(super) fn reach(&mut self, reached: impl Iterator<Item = Series>) {
         self.pending

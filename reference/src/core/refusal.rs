@@ -111,6 +111,8 @@ pub(crate) enum Refused {
     PinChanged(Option<Version>),
     PinBelowFloor(Version, Window),
     Deposed(Series),
+    /// The pin and its revision now.
+    Overtaken(Option<Version>, u64),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -160,9 +162,17 @@ impl Refusal {
             Refused::LastMember(_) => Reason::LastMember,
             Refused::PinOutOfRange(..) => Reason::PinOutOfRange,
             Refused::AlreadyPinned(_) => Reason::AlreadyPinned,
-            Refused::PinChanged(_) => Reason::PinChanged,
+            Refused::PinChanged(_) | Refused::Overtaken(..) => Reason::PinChanged,
             Refused::PinBelowFloor(..) => Reason::BelowFloor,
             Refused::Deposed(_) => Reason::Deposed,
+        }
+    }
+
+    /// The pin's revision, if the command named another.
+    pub(crate) fn later_revision(&self) -> Option<u64> {
+        match *self.0 {
+            Refused::Overtaken(_, revision) => Some(revision),
+            _ => None,
         }
     }
 

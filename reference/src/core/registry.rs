@@ -37,6 +37,9 @@ impl Registry {
     /// Applies a committed entry. A refusal is an answer for the proposer, not a fault of the log.
     pub fn apply(&mut self, command: &Command) -> Outcome {
         let result = match (&mut self.cluster, command) {
+            (_, Command::AtPinRevision(revision, command)) => {
+                return self.apply_at(*revision, command);
+            }
             (None, Command::Bootstrap(founding)) => Cluster::found(founding).map(|cluster| {
                 self.cluster = Some(cluster);
                 Outcome::Changed
@@ -66,6 +69,22 @@ impl Registry {
         result.unwrap_or_else(Outcome::Refused)
     }
 
+    fn apply_at(&mut self, revision: u64, command: &Command) -> Outcome {
+        // A retry finds its own first attempt, and has nothing left to change.
+        if revision != self.pin_revision() && self.clone().apply(command) != Outcome::Unchanged {
+            let overtaken = Refused::Overtaken(self.pin().cloned(), self.pin_revision());
+            return Outcome::Refused(overtaken.into());
+        }
+        let outcome = self.apply(command);
+        // Even one that changes nothing is a promise, which no earlier command may undo.
+        if let (Some(cluster), Outcome::Changed | Outcome::Unchanged) =
+            (&mut self.cluster, &outcome)
+        {
+            cluster.pin_revision += 1;
+        }
+        outcome
+    }
+
     /// Call it after every change.
     pub(super) fn relabel(&mut self) {
         self.cluster.iter_mut().for_each(Cluster::relabel);
@@ -86,6 +105,12 @@ impl Registry {
     /// The operator's ceiling on the cluster version, if one is set.
     pub fn pin(&self) -> Option<&Version> {
         self.cluster.as_ref()?.pin.as_ref()
+    }
+
+    /// What [`Command::AtPinRevision`] must name. Each that is accepted raises it, even if its
+    /// outcome is [`Outcome::Unchanged`].
+    pub fn pin_revision(&self) -> u64 {
+        self.cluster.as_ref().map_or(0, |it| it.pin_revision)
     }
 
     /// The highest series with a migration that the cluster version has reached. It never falls, and

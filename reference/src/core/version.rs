@@ -72,12 +72,6 @@ impl Version {
         self.tail.as_deref()
     }
 
-    /// Whether its tail begins with a dot, which release 28e879e cannot read.
-    #[cfg(feature = "raft")]
-    pub(crate) fn has_dotted_tail(&self) -> bool {
-        self.tail().is_some_and(|it| it.starts_with('.'))
-    }
-
     /// Major and minor.
     pub fn series(&self) -> Series {
         Series::new(self.number[0], self.number[1])

@@ -19,7 +19,6 @@ pub struct Config {
     pub(super) name: String,
     pub(super) data_dir: PathBuf,
     pub(super) binary: Binary,
-    pub(super) bootstrap: bool,
     pub(super) join: Vec<Address>,
     pub(super) join_timeout: Duration,
     pub(super) listen: Address,
@@ -41,7 +40,6 @@ impl Config {
             name: name.into(),
             data_dir: data_dir.into(),
             binary,
-            bootstrap: false,
             join: Vec::new(),
             join_timeout: Duration::from_secs(30),
             listen: Address::DEFAULT.parse().expect("the default is an address"),
@@ -53,17 +51,6 @@ impl Config {
             host: Arc::new(RealHost),
             log_bytes_kept: LOG_BYTES_KEPT,
         }
-    }
-
-    /// If the directory is new, founds a cluster with this member alone. It suits a cluster that
-    /// lasts as long as its process, as in a test.
-    ///
-    /// **Never give it at every start of a real member**, which would found a second cluster if its
-    /// disk were replaced. Call [`RaftLog::bootstrap`](crate::raft::RaftLog::bootstrap) once instead.
-    #[must_use]
-    pub fn bootstrap(mut self) -> Self {
-        self.bootstrap = true;
-        self
     }
 
     /// If the directory is new, joins the cluster that any of `members` is in.
@@ -135,18 +122,16 @@ impl Config {
     pub(super) fn check(&self) -> Result<(), Error> {
         check_name(&self.name)?;
         self.timing.check()?;
-        let problem = if self.bootstrap && !self.join.is_empty() {
-            "a member cannot both bootstrap and join. Choose one.".to_owned()
-        } else if let Some(address) = self
+        match self
             .advertise
             .iter()
             .chain(&self.join)
             .find(|it| it.is_wildcard())
         {
-            format!("nobody can call {address}. Give a member's own host and port.")
-        } else {
-            return Ok(());
-        };
-        Err(ErrorKind::Invalid.error(problem))
+            Some(address) => Err(ErrorKind::Invalid.error(format!(
+                "nobody can call {address}. Give a member's own host and port."
+            ))),
+            None => Ok(()),
+        }
     }
 }

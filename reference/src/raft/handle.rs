@@ -13,6 +13,7 @@ use crate::core::registry::Registry;
 use crate::core::version::Version;
 use crate::raft::base::address::Address;
 use crate::raft::base::error::{Error, ErrorKind};
+use crate::raft::base::host::RealHost;
 use crate::raft::config::Config;
 use crate::raft::node::{Node, bootstrap, open};
 use crate::raft::report::status::Status;
@@ -48,7 +49,7 @@ impl RaftLog {
     /// Prepares `data_dir` for the founder of a new cluster, which exists once that first starts.
     /// Do it once, at an operator's word. It fails if the directory holds a member, and blocks.
     pub fn bootstrap(name: &str, data_dir: impl AsRef<Path>) -> Result<(), Error> {
-        bootstrap(name, data_dir.as_ref())
+        bootstrap(&RealHost, name, data_dir.as_ref())
     }
 
     /// Opens the directory, listens, and starts consensus and the [governor](crate::govern). The

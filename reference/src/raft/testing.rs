@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 pub use crate::raft::base::host::{Host, Listener, Stream};
 use crate::raft::http::transport::{Connector, Transport};
-use crate::raft::{Client, Config};
+use crate::raft::{Client, Config, Error};
 
 #[doc(hidden)]
 impl Config {
@@ -12,6 +12,11 @@ impl Config {
     pub fn on_host(mut self, host: Arc<dyn Host>) -> Self {
         self.host = host;
         self
+    }
+
+    /// As `RaftLog::bootstrap`, on its host.
+    pub fn bootstrap_on_host(&self) -> Result<(), Error> {
+        crate::raft::node::bootstrap(&*self.host, &self.name, &self.data_dir)
     }
 
     #[must_use]

@@ -15,10 +15,5 @@ pub trait StartCounter: Send + Sync {
     /// If the count is still `start`, takes one off it, on disk. It is called when that start is
     /// refused as superseded, which it always will be. So an older copy of a member's data is
     /// refused however often it is started.
-    ///
-    /// **Implement it.** Unless you do, such a copy's refused starts count past the real one's.
-    fn uncount_start(&self, start: u64) -> impl Future<Output = io::Result<()>> + Send {
-        let _ = start;
-        async { Ok(()) }
-    }
+    fn uncount_start(&self, start: u64) -> impl Future<Output = io::Result<()>> + Send;
 }

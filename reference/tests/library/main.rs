@@ -4,6 +4,7 @@
 mod common;
 
 mod formats;
+mod late_pins;
 mod migrations;
 mod raft_log;
 mod registry;

@@ -166,8 +166,6 @@ async fn one_that_is_declared_after_the_bump_waits_for_every_member_and_for_the_
     let (gate, _seat) = cluster.start(1, binary("1.1.0"), Migrations::new()).await;
     let version = "1.1".parse().unwrap();
     gate.wait_until_active(&version).await.unwrap();
-    let snapshot = String::from_utf8(cluster.when(|_| true).await.snapshot()).unwrap();
-    assert!(!snapshot.contains("migrations"), "{snapshot}");
 
     let migrations = Migrations::new().with(FIRST, |_| async { Ok(()) });
     let (gate, _seat) = cluster.start(1, binary("1.1.1"), migrations.clone()).await;

@@ -19,7 +19,8 @@ fn config(name: &str, directory: &Path, binary: &str) -> Config {
 #[tokio::test]
 async fn members_in_one_process_gate_a_feature_and_free_what_they_held() {
     let directory = tempfile::tempdir().unwrap();
-    let founder = || RaftLog::open(config("i1", directory.path(), "24.7.1").bootstrap());
+    RaftLog::bootstrap("i1", directory.path().join("i1")).unwrap();
+    let founder = || RaftLog::open(config("i1", directory.path(), "24.7.1"));
     let old = founder().await.unwrap();
     old.admit().await.unwrap();
     assert_eq!(founder().await.unwrap_err().kind(), ErrorKind::Directory);

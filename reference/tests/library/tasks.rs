@@ -140,6 +140,10 @@ async fn a_start_whose_answer_is_lost_asks_again_without_spinning() {
 async fn a_start_that_cannot_be_counted_proposes_nothing() {
     struct FullDisk;
     impl StartCounter for FullDisk {
+        async fn uncount_start(&self, _: u64) -> std::io::Result<()> {
+            unreachable!("no start is counted")
+        }
+
         async fn count_start(&self) -> io::Result<u64> {
             Err(io::ErrorKind::StorageFull.into())
         }

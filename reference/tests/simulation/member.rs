@@ -71,7 +71,11 @@ fn config(world: &World, slot: usize) -> Config {
     // Once it has a directory, a founder needs addresses too: all that it remembers may have moved.
     let has_directory = world.data_dir(slot).join("member.json").exists();
     match (slot, own.generation) {
-        (0, 0) if !has_directory => config.bootstrap(),
+        (0, 0) if !has_directory => {
+            // If the power fails, the start finds no directory, and a later one tries again.
+            let _ = config.bootstrap_on_host();
+            config
+        }
         _ => config.join(
             (0..world.slots.len())
                 .filter(|it| *it != slot)

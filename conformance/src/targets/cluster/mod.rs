@@ -116,12 +116,21 @@ impl<'a> Cluster<'a> {
     }
 
     /// Asks each member in turn until the cluster answers. Each of these requests may be repeated.
-    fn request(&self, path: &str, body: &Value) -> Result<Answer, TargetError> {
+    /// Posts `body`, with the field that `from` says the command is meant for.
+    fn request(
+        &self,
+        path: &str,
+        mut body: Value,
+        (field, from): (&str, &str),
+    ) -> Result<Answer, TargetError> {
         let ports: Vec<_> = self.ports().collect();
         let mut ports = ports.iter().cycle();
         until(&format!("an answer to {path}"), || {
             let port = ports.next().ok_or("no member is running")?;
-            let reply = http::call(port, path, Some(body), SLOW)?;
+            if body[field].is_null() {
+                body[field] = http::call(port, from, None, SLOW)?.success()?[field].take();
+            }
+            let reply = http::call(port, path, Some(&body), SLOW)?;
             match reply.body["reason"].as_str() {
                 Some(reason) => Ok(Answer::Refused(reason.to_owned())),
                 None => reply.success().map(|_| Answer::NotRefused),
@@ -317,7 +326,11 @@ impl Target for Cluster<'_> {
     }
 
     fn expel(&mut self, member: &str) -> Result<Answer, TargetError> {
-        let answer = self.request("/expel", &json!({ "name": member }))?;
+        let answer = self.request(
+            "/expel",
+            json!({ "name": member }),
+            ("id", &format!("/members/{member}")),
+        )?;
         if let Some(node) = self.nodes.get_mut(member) {
             node.is_expelled = answer == Answer::NotRefused;
         }
@@ -326,11 +339,15 @@ impl Target for Cluster<'_> {
     }
 
     fn pin(&mut self, version: &Version) -> Result<Answer, TargetError> {
-        self.request("/pin", &json!({ "version": version.to_string() }))
+        self.request(
+            "/pin",
+            json!({ "version": version.to_string() }),
+            ("revision", "/pin"),
+        )
     }
 
     fn unpin(&mut self) -> Result<Answer, TargetError> {
-        self.request("/unpin", &json!({}))
+        self.request("/unpin", json!({}), ("revision", "/pin"))
     }
 
     fn hold(&mut self, hold: &Hold) -> Result<(), TargetError> {

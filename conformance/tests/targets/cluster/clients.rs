@@ -133,14 +133,19 @@ fn routes_answer_in_json_and_bad_calls_do_no_harm() {
         ("GET /kv/missing", &b""[..], 404, "not-found"),
         ("GET /kv/%ff", b"", 400, "invalid"),
         ("PUT /kv/a?b", b"", 400, "invalid"),
-        ("POST /expel", br#"{"name": "i\u202e1"}"#, 400, "invalid"),
+        (
+            "POST /expel",
+            br#"{"name": "i\u202e1", "id": 1}"#,
+            400,
+            "invalid",
+        ),
         ("DELETE /kv/key", b"", 404, "invalid"),
         ("POST /kv", b"[1]", 400, "invalid"),
         ("POST /pin", br#"{"version": "soon"}"#, 400, "invalid"),
-        ("POST /expel", br#"{"name": "i1"}"#, 409, "refused"),
+        ("POST /expel", br#"{"name": "i1", "id": 1}"#, 409, "refused"),
         ("POST /peer", b"", 400, "unknown-format"),
         ("POST /peer", b"\x01\x09", 400, "unknown-format"),
-        ("POST /peer", b"\x02\x00\x00", 400, "unknown-format"),
+        ("POST /peer", b"\x03\x00\x00\x00", 400, "unknown-format"),
     ] {
         let answer = call(head, body);
         assert_eq!(

@@ -75,7 +75,19 @@ fn over_http_a_command_names_what_it_is_for() {
         r#""reason":"pin-changed""#,
     );
     assert_eq!(get("/pin")["version"], OLD);
-    assert_eq!(http(port, "POST /unpin", "").0, 204);
+    for (path, body, missing) in [
+        ("/unpin", json!({}), "`revision`"),
+        ("/pin", json!({"version": OLD}), "`revision`"),
+        ("/expel", json!({"name": "i2"}), "`id`"),
+    ] {
+        let (status, answer) = post(path, body);
+        assert_eq!(status, 400);
+        assert_says(&answer, missing);
+    }
+    assert_eq!(
+        post("/unpin", json!({"revision": get("/pin")["revision"]})).0,
+        204
+    );
 
     let ids = ["i1", "i2"].map(|it| get(&format!("/members/{it}"))["id"].clone());
     assert_says(

@@ -14,7 +14,6 @@ mod manual;
 mod membership;
 mod migrations;
 mod operating;
-mod previous_release;
 mod secrets;
 mod shipped_faults;
 mod starting;

@@ -62,10 +62,7 @@ fn the_leader_hands_the_lead_to_the_voter_that_is_named_and_to_no_other() {
         assert_says(&answer.1, phrase);
         assert_eq!((answer.0, cluster.leader()), (status, "i1".to_owned()));
     }
-    assert_eq!(
-        http(cluster.port("i1"), "POST /expel", r#"{"name": "i3"}"#).0,
-        204
-    );
+    cluster.run_at("i1", 0, "expel i3");
     assert_says(&ask(&cluster, "i1", "i3").1, r#""reason":"expelled""#);
 }
 

@@ -19,6 +19,16 @@ fn a_refused_start_leaves_the_directory_to_the_previous_binary() {
 }
 
 #[test]
+fn a_member_of_another_build_is_told_so_and_changes_nothing() {
+    let cluster = Cluster::of(&[OLD]);
+    // A greeting, as b8ef923 sends it.
+    let (status, answer) = http(cluster.port("i1"), "POST /peer", b"\x01\x02\x00\x00");
+    assert_eq!(status, 400);
+    assert_says(&answer, "another build of Skewgate");
+    cluster.run(0, "put key value");
+}
+
+#[test]
 fn a_name_that_is_taken_is_refused() {
     let mut cluster = Cluster::of(&[OLD; 2]);
     let address = cluster.status().members[1].address.clone();
@@ -45,11 +55,6 @@ fn unusable_settings_are_explained_and_leave_no_directory() {
     let (taken, closed) = (taken.local_addr().unwrap(), Port::reserve().unwrap());
     let node = "node --data-dir data --binary-version 1.0.0";
     for (code, flags, phrase) in [
-        (
-            2,
-            "--name i1 --listen 0 --bootstrap".to_owned(),
-            "remove --bootstrap",
-        ),
         (2, "--name i1 --listen 0".to_owned(), "`skewgate bootstrap`"),
         (
             2,
@@ -96,7 +101,8 @@ fn unusable_settings_are_explained_and_leave_no_directory() {
 fn a_command_that_a_member_does_not_know_stops_it_every_time() {
     let mut cluster = Cluster::empty();
     let config = Config::new("i1", cluster.path("i1"), OLD.parse().unwrap());
-    let config = config.listen("0".parse().unwrap()).bootstrap();
+    let config = config.listen("0".parse().unwrap());
+    RaftLog::bootstrap("i1", cluster.path("i1")).unwrap();
     let later_release = block_on(RaftLog::open(config)).unwrap();
     block_on(later_release.admit()).unwrap();
     for name in ["i2", "i3"] {

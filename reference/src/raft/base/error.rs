@@ -113,12 +113,3 @@ pub(in crate::raft) fn refused(reason: Reason, why: impl fmt::Display) -> Error 
         ..ErrorKind::Refused.error(format!("refused ({reason}): {why}"))
     }
 }
-
-pub(in crate::raft) const REPLACING_A_PIN: &str = "a pin cannot be replaced";
-
-/// `who` would stop at the entry, which its release does not know.
-pub(in crate::raft) fn needs_a_later_release(what: &str, who: &str) -> Error {
-    ErrorKind::Refused.error(format!(
-        "{what} while {who} runs an earlier release of Skewgate. Upgrade it first."
-    ))
-}

@@ -68,10 +68,6 @@ impl Client {
                 }
                 let error = match self.send(endpoint, call, time_left()).await {
                     Err(error) if error.is_transient() => error,
-                    // A member of 28e879e cannot tie a command to what it is for, so it is passed over.
-                    Err(error) if error.to_string().contains("cannot be read: unknown field") => {
-                        ErrorKind::Unavailable.error(format!("{endpoint} runs an earlier release."))
-                    }
                     Err(error) if is_undecided && error.kind() != ErrorKind::Refused => {
                         return Err(give_up(errors.values().chain([&error]), true));
                     }

@@ -19,7 +19,7 @@ use tokio::time::Instant;
 use self::failover::{Effect, explain, give_up};
 use crate::core::version::Version;
 use crate::raft::base::address::Address;
-use crate::raft::base::error::{Error, ErrorKind, REPLACING_A_PIN, needs_a_later_release};
+use crate::raft::base::error::{Error, ErrorKind};
 use crate::raft::base::host::RealHost;
 use crate::raft::base::limits::{REQUEST_BYTES, check_key, check_name, check_pairs, check_size};
 use crate::raft::base::timing::Timing;
@@ -37,8 +37,9 @@ use crate::raft::security::tls::Tls;
 /// # #[tokio::main]
 /// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
 /// # let directory = tempfile::tempdir()?;
+/// # RaftLog::bootstrap("i1", directory.path())?;
 /// # let config = Config::new("i1", directory.path(), "24.7.1".parse()?);
-/// # let log = RaftLog::open(config.listen("127.0.0.1:0".parse()?).bootstrap()).await?;
+/// # let log = RaftLog::open(config.listen("127.0.0.1:0".parse()?)).await?;
 /// # log.admit().await?;
 /// # let address = log.address().to_string();
 /// let client = Client::new([address.parse()?]);
@@ -164,7 +165,7 @@ impl Client {
         let holder = self
             .look_up::<Holder>(path_of(path::MEMBERS, name), began)
             .await?;
-        let (name, id) = (name.to_owned(), holder.map(|it| it.id));
+        let (name, id) = (name.to_owned(), holder.id);
         self.post(
             path::EXPEL,
             &ExpelBody { name, id },
@@ -188,12 +189,6 @@ impl Client {
     async fn set_pin(&self, version: Version, replace: bool) -> Result<(), Error> {
         let began = Instant::now();
         let revision = self.pin_revision(began).await?;
-        if replace && revision.is_none() {
-            return Err(needs_a_later_release(
-                REPLACING_A_PIN,
-                "the member that was asked",
-            ));
-        }
         let body = PinBody {
             version,
             replace,
@@ -215,21 +210,15 @@ impl Client {
         .await
     }
 
-    async fn pin_revision(&self, began: Instant) -> Result<Option<u64>, Error> {
+    async fn pin_revision(&self, began: Instant) -> Result<u64, Error> {
         let pin = self.look_up::<PinNow>(path::PIN.to_owned(), began).await?;
-        Ok(pin.map(|it| it.revision))
+        Ok(pin.revision)
     }
 
-    /// What a command is meant for, or `None` from a member of 28e879e, which has no such route.
-    async fn look_up<T: DeserializeOwned>(
-        &self,
-        path: String,
-        began: Instant,
-    ) -> Result<Option<T>, Error> {
-        match self.request(&Call::get(path), Effect::None, began).await {
-            Err(error) if error.to_string().starts_with("there is no GET ") => Ok(None),
-            body => parse("the member's answer", body?).map(Some),
-        }
+    /// What a command is meant for.
+    async fn look_up<T: DeserializeOwned>(&self, path: String, began: Instant) -> Result<T, Error> {
+        let body = self.request(&Call::get(path), Effect::None, began).await?;
+        parse("the member's answer", body)
     }
 
     async fn post(

@@ -11,12 +11,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use futures_util::TryStreamExt;
 use openraft::async_runtime::WatchReceiver;
 use openraft::errors::{ClientWriteError, RaftError};
 use openraft::metrics::RaftServerMetrics;
-use openraft::raft::{ClientWriteResponse, TransferLeaderRequest, WriteOption};
-use openraft::type_config::alias::{LogIdOf, SnapshotOf, VoteOf, WatchReceiverOf};
+use openraft::raft::{ClientWriteResponse, TransferLeaderRequest};
+use openraft::type_config::alias::{SnapshotOf, VoteOf, WatchReceiverOf};
 use openraft::{
     ChangeMembers, EntryPayload, Precondition, Raft, RaftMetrics, ReadPolicy, SnapshotPolicy,
 };
@@ -212,33 +211,10 @@ impl Consensus {
             .data)
     }
 
-    /// As [`Self::write`], unless the lead has changed hands since the [`flush`](Self::flush) that
-    /// returned `flushed`. So nothing can come between the two but this leader's own entries.
-    pub(super) async fn write_after(
-        &self,
-        flushed: Position,
-        proposal: Bytes,
-    ) -> Result<Applied, Error> {
-        let same_leader =
-            WriteOption::default().with_leader(LogIdOf::<Types>::from(flushed).leader_id);
-        let write = async {
-            let results = self
-                .raft
-                .client_write_many([Encoded(proposal)], same_leader);
-            results.await.ok()?.try_next().await.ok()?
-        };
-        let result = self
-            .while_leading(write)
-            .await
-            .flatten()
-            .ok_or_else(undecided)?;
-        Ok(result.map_err(not_written)?.response)
-    }
-
     /// Returns once all that this leader has appended is applied, given-up entries included.
-    pub(super) async fn flush(&self) -> Result<Position, Error> {
+    pub(super) async fn flush(&self) -> Result<(), Error> {
         let blank = self.written(self.raft.write_blank()).await;
-        Ok(blank.map_err(|_| no_leader())?.log_id.into())
+        blank.map(drop).map_err(|_| no_leader())
     }
 
     /// Confirms with a quorum that this member leads, and applies all that has been acknowledged.

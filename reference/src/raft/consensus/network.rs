@@ -89,20 +89,12 @@ impl Link {
             true => peers.timing.quick(),
             false => peers.timing.slow(),
         };
-        let mut synced = peers.store.synced();
-        let request = if peers.meet(self.id, &address).await?.is_extended {
-            let sent_ahead = peers.leave_out_sent(self.id, &mut append).await;
-            let synced = *synced.borrow();
-            Request::EarlyAppend {
-                append,
-                synced,
-                sent_ahead,
-            }
-        } else {
-            // It would take this member for an older copy, if a crash lost what it had been sent.
-            let wait = async { Ok(synced.wait_for(|it| *it >= reach).await.map(drop)) };
-            let _ = peers.stop.unless_stopped(wait).await?;
-            Request::Append(append)
+        let sent_ahead = peers.leave_out_sent(self.id, &mut append).await;
+        let synced = *peers.store.synced().borrow();
+        let request = Request::Append {
+            append,
+            synced,
+            sent_ahead,
         };
         let appended = peers.call(self.id, &address, request, silence).await?;
         if matches!(appended, Appended::All) {

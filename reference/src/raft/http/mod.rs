@@ -63,8 +63,7 @@ pub(super) struct PinNow {
 #[serde(deny_unknown_fields)]
 pub(super) struct ExpelBody {
     pub(super) name: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) id: Option<u64>,
+    pub(super) id: u64,
 }
 
 #[derive(Deserialize)]
@@ -79,13 +78,11 @@ pub(super) struct PinBody {
     pub(super) version: Version,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(super) replace: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) revision: Option<u64>,
+    pub(super) revision: u64,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct UnpinBody {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) revision: Option<u64>,
+    pub(super) revision: u64,
 }

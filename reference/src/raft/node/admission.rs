@@ -16,13 +16,17 @@ use crate::runtime::submit::submit;
 
 const REMINDER_PERIOD: Duration = Duration::from_secs(5);
 
-/// No start is counted until the leader has vouched for the directory, so none needs uncounting.
 impl StartCounter for Node {
     async fn count_start(&self) -> io::Result<u64> {
         let starts = self.peers.store.count_start().await;
         let starts = starts.map_err(io::Error::other)?;
         self.peers.identity_check.set_starts(starts);
         Ok(starts)
+    }
+
+    /// No start is counted until the leader has vouched for the directory.
+    async fn uncount_start(&self, _: u64) -> io::Result<()> {
+        Ok(())
     }
 }
 
@@ -64,11 +68,6 @@ impl Node {
         // The leader answers only a process whose count of starts is not behind the registry's.
         while self.read_index().await.is_err() {
             sleep(RETRY_PAUSE).await;
-        }
-        self.require_readable(binary.version()).await?;
-        if !binary.migrations.is_empty() {
-            self.require_later_releases("a migration cannot be declared")
-                .await?;
         }
         #[cfg(feature = "testing")]
         crate::raft::planted::screen(&self.peers.registry.borrow(), &identity, &binary)?;

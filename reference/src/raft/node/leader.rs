@@ -7,17 +7,14 @@ use tokio::sync::watch;
 
 use super::Node;
 use crate::core::command::{Command, Outcome};
-use crate::core::refusal::{Reason, Refused};
 use crate::core::registry::Registry;
-use crate::core::version::Version;
-use crate::raft::base::error::{Error, ErrorKind, REPLACING_A_PIN, needs_a_later_release};
+use crate::raft::base::error::{Error, ErrorKind};
 use crate::raft::base::format;
 use crate::raft::base::limits::{SMALL_BYTES, check_pairs};
 use crate::raft::consensus::{View, no_leader};
 use crate::raft::peer::wire::{Request, Sender};
 use crate::raft::peer::{dismissed, is_within};
 use crate::raft::replica::entry::{Action, Applied, Proposal};
-use crate::raft::replica::state::concerns_pin;
 use crate::runtime::log::{Log, LogError};
 
 enum Leader {
@@ -31,22 +28,12 @@ impl Node {
         format::encode(&Proposal { by, action })
     }
 
-    /// If it fails as unavailable, it had no effect. `revision` is that of the pin that it is for.
-    pub(super) async fn propose_once(
-        &self,
-        proposal: Bytes,
-        revision: Option<u64>,
-    ) -> Result<Applied, Error> {
+    /// If it fails as unavailable, it had no effect.
+    pub(super) async fn propose_once(&self, proposal: Bytes) -> Result<Applied, Error> {
         let applied = match self.find_leader().await? {
-            Leader::Here => self.lead_proposal(proposal, revision).await?,
+            Leader::Here => self.lead_proposal(proposal).await?,
             Leader::At(id, address) => {
-                let request = match revision {
-                    // It is greeted afresh, since it may have been upgraded since it was met.
-                    Some(revision) if self.peers.greet(&address).await?.is_extended => {
-                        Request::ProposePin { proposal, revision }
-                    }
-                    _ => Request::Propose(proposal),
-                };
+                let request = Request::Propose(proposal);
                 self.peers
                     .call(id, &address, request, self.timing().slow())
                     .await?
@@ -58,41 +45,10 @@ impl Node {
         }
     }
 
-    /// Fails if a member that is up would stop at `version`, which it cannot read.
-    pub(super) async fn require_readable(&self, version: &Version) -> Result<(), Error> {
-        match version.has_dotted_tail() {
-            true => {
-                self.require_later_releases(&format!("{version} cannot be used as a version"))
-                    .await
-            }
-            false => Ok(()),
-        }
-    }
-
-    pub(super) async fn require_later_releases(&self, what: &str) -> Result<(), Error> {
-        let addresses = self.peers.state.borrow().addresses.clone();
-        let reports = self
-            .survey(&addresses, &addresses.keys().copied().collect())
-            .await;
-        let earlier = reports.values().find(|it| !it.is_extended);
-        earlier.map_or(Ok(()), |it| {
-            Err(needs_a_later_release(what, &self.peers.name_of(it.id)))
-        })
-    }
-
-    pub(super) async fn propose_command(
-        &self,
-        command: &Command,
-        revision: Option<u64>,
-    ) -> Result<Outcome, Error> {
-        match command {
-            Command::ReplacePin { .. } => self.require_later_releases(REPLACING_A_PIN).await?,
-            Command::Pin(version) => self.require_readable(version).await?,
-            _ => {}
-        }
+    pub(super) async fn propose_command(&self, command: &Command) -> Result<Outcome, Error> {
         let (command, address) = (command.encode().into(), self.address.to_string());
         let proposal = self.proposal(Action::Gate { command, address });
-        let outcome = match self.propose_once(proposal, revision).await? {
+        let outcome = match self.propose_once(proposal).await? {
             Applied::Gate(outcome) => outcome,
             Applied::Done | Applied::Fenced | Applied::Deposed => Bytes::new(),
         };
@@ -113,11 +69,7 @@ impl Node {
     }
 
     /// A proposal is read before it is appended, since one that nobody knows would stop everyone.
-    pub(super) async fn lead_proposal(
-        &self,
-        proposal: Bytes,
-        revision: Option<u64>,
-    ) -> Result<Applied, Error> {
+    pub(super) async fn lead_proposal(&self, proposal: Bytes) -> Result<Applied, Error> {
         let what = "the proposal";
         match format::decode::<Proposal>(what, &proposal)?.action {
             Action::Put(_) | Action::PutUnder(..) | Action::Rewrite(..)
@@ -133,35 +85,12 @@ impl Node {
                 if let Some(id) = self.voter_removed_by(&command, &address) {
                     return self.remove_voter(id, &command, proposal).await;
                 }
-                if concerns_pin(&command) {
-                    return self.lead_pin(&command, proposal, revision).await;
-                }
             }
         }
         if proposal.len() > SMALL_BYTES {
             self.send_ahead_to_quorum(&proposal).await;
         }
         self.consensus.write(proposal).await
-    }
-
-    /// The entry itself names no revision, so that release 28e879e can read it. Instead it is judged
-    /// here, and nothing that concerns the pin can come between the judgment and the entry.
-    async fn lead_pin(
-        &self,
-        command: &Command,
-        proposal: Bytes,
-        revision: Option<u64>,
-    ) -> Result<Applied, Error> {
-        let _seating = self.seating.lock().await;
-        let flushed = self.consensus.flush().await?;
-        let state = self.peers.state.borrow().clone();
-        let is_late = revision.is_some_and(|it| it < state.pin_revision);
-        // A retry finds its own first attempt, and has nothing left to change.
-        if is_late && state.registry.clone().apply(command) != Outcome::Unchanged {
-            let refusal = Refused::PinChanged(state.registry.pin().cloned()).into();
-            return Ok(Applied::Gate(Outcome::Refused(refusal).encode().into()));
-        }
-        self.consensus.write_after(flushed, proposal).await
     }
 
     /// Returns once a quorum has `proposal`, or cannot be given it this way.
@@ -259,22 +188,7 @@ impl Node {
 
 impl Log for &Node {
     async fn propose(&self, command: Command) -> Result<Outcome, LogError> {
-        let attempt = async {
-            let revision = match concerns_pin(&command) {
-                true => Some(self.read_index().await.map_err(|_| no_leader())?),
-                false => None,
-            };
-            match self.propose_command(&command, revision).await? {
-                // Its caller is still waiting, so the next attempt is not late.
-                Outcome::Refused(it)
-                    if it.reason() == Reason::PinChanged
-                        && !matches!(command, Command::ReplacePin { .. }) =>
-                {
-                    Err(ErrorKind::Unavailable.error(it))
-                }
-                outcome => Ok(outcome),
-            }
-        };
+        let attempt = self.propose_command(&command);
         let outcome = self.stop().unless_stopped(attempt).await;
         outcome.map_err(|error| match error.kind() {
             _ if self.stop().reason().is_some() => LogError::Closed,

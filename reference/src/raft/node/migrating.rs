@@ -12,7 +12,7 @@ impl Node {
     async fn propose_under(&self, lease: Lease, action: Action) -> Result<(), Error> {
         let (service, proposal) = (self.serve().await?, self.proposal(action));
         let had_no_effect = |error: &Error| error.kind() == ErrorKind::Unavailable;
-        let propose = || self.propose_once(proposal.clone(), None);
+        let propose = || self.propose_once(proposal.clone());
         match service.persist(had_no_effect, propose).await? {
             Applied::Deposed => Err(Refusal::from(Refused::Deposed(lease.series())).into()),
             _ => Ok(()),

@@ -11,7 +11,7 @@ use super::api::capacity::Capacity;
 use super::membership::greeting;
 use super::supervisor::Supervisor;
 use crate::raft::base::error::{Error, ErrorKind};
-use crate::raft::base::host::{Host, RealHost, on_disk, resolve};
+use crate::raft::base::host::{Host, on_disk, resolve};
 use crate::raft::base::limits::check_name;
 use crate::raft::base::stop::Stop;
 use crate::raft::config::Config;
@@ -31,7 +31,11 @@ fn new_id(host: &dyn Host) -> u64 {
     host.random() >> (u64::BITS - ID_BITS)
 }
 
-pub(in crate::raft) fn bootstrap(name: &str, data_dir: &Path) -> Result<(), Error> {
+pub(in crate::raft) fn bootstrap(
+    host: &dyn Host,
+    name: &str,
+    data_dir: &Path,
+) -> Result<(), Error> {
     check_name(name)?;
     let directory = Directory::lock(data_dir)?;
     if directory.owner(name)?.is_some() {
@@ -40,8 +44,8 @@ pub(in crate::raft) fn bootstrap(name: &str, data_dir: &Path) -> Result<(), Erro
         );
         return Err(directory::refuse(data_dir, problem));
     }
-    let owner = Owner::new(new_id(&RealHost), new_id(&RealHost), name, true);
-    Store::create(&RealHost, &directory, &owner)?;
+    let owner = Owner::new(new_id(host), new_id(host), name, true);
+    Store::create(host, &directory, &owner)?;
     directory.make_private()
 }
 
@@ -169,9 +173,7 @@ fn cannot_listen(config: &Config, cause: impl std::fmt::Display) -> Error {
 
 async fn new_owner(config: &Config, transport: &Transport) -> Result<Owner, Error> {
     let (host, name) = (&*config.host, &config.name);
-    let cluster = if config.bootstrap {
-        new_id(host)
-    } else if config.join.is_empty() {
+    let cluster = if config.join.is_empty() {
         let problem = format!(
             "holds no member. If {name}'s data is lost, expel it, and start it with the addresses to join (--join). To found a new cluster instead, first run `skewgate bootstrap`."
         );
@@ -179,7 +181,7 @@ async fn new_owner(config: &Config, transport: &Transport) -> Result<Owner, Erro
     } else {
         greeting::find_cluster(config, transport).await?
     };
-    Ok(Owner::new(cluster, new_id(host), name, config.bootstrap))
+    Ok(Owner::new(cluster, new_id(host), name, false))
 }
 
 async fn recall(

@@ -11,8 +11,8 @@ use crate::raft::consensus::no_leader;
 use crate::raft::http::{Holder, PinNow};
 
 impl Node {
-    async fn submit(&self, command: Command, revision: Option<u64>) -> Result<(), Error> {
-        let attempt = || self.propose_command(&command, revision);
+    async fn submit(&self, command: Command) -> Result<(), Error> {
+        let attempt = || self.propose_command(&command);
         match self
             .serve()
             .await?
@@ -29,34 +29,33 @@ impl Node {
         let state = self.peers.state.borrow();
         Ok(PinNow {
             version: state.registry.pin().cloned(),
-            revision: state.applied_index().unwrap_or(0),
+            revision: state.registry.pin_revision(),
         })
     }
 
-    /// The pin now, with the revision that a command is meant for: the one `asked` for, or else this.
-    async fn pin_meant(&self, asked: Option<u64>) -> Result<PinNow, Error> {
-        let now = self.pin_now().await?;
-        let revision = asked.map_or(now.revision, |it| it.min(now.revision));
-        Ok(PinNow { revision, ..now })
-    }
-
+    /// With no `revision`, it is meant for the pin as that is now.
     pub(in crate::raft) async fn pin(
         &self,
         to: Version,
         replace: bool,
         revision: Option<u64>,
     ) -> Result<(), Error> {
-        let meant = self.pin_meant(revision).await?;
-        let command = match meant.version {
+        let now = self.pin_now().await?;
+        let command = match now.version {
             Some(from) if replace && from != to => Command::ReplacePin { from, to },
             _ => Command::Pin(to),
         };
-        self.submit(command, Some(meant.revision)).await
+        self.submit(Command::AtPinRevision(
+            revision.unwrap_or(now.revision),
+            command.into(),
+        ))
+        .await
     }
 
     pub(in crate::raft) async fn unpin(&self, revision: Option<u64>) -> Result<(), Error> {
-        let meant = self.pin_meant(revision).await?;
-        self.submit(Command::Unpin, Some(meant.revision)).await
+        let revision = revision.unwrap_or(self.pin_now().await?.revision);
+        self.submit(Command::AtPinRevision(revision, Command::Unpin.into()))
+            .await
     }
 
     /// The member with this `name` and `id`, or with no id, whoever has or had the name.
@@ -94,7 +93,7 @@ impl Node {
         else {
             return Ok(());
         };
-        let result = self.submit(Command::Expel(id), None).await;
+        let result = self.submit(Command::Expel(id)).await;
         // A member that expels itself may hear of it before it gets its answer.
         let stopped_for = self
             .stop()

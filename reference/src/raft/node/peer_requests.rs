@@ -12,7 +12,6 @@ use crate::raft::replica::state::is_dismissed;
 impl Node {
     pub(in crate::raft) async fn answer_peer(&self, message: Message) -> Result<Bytes, Error> {
         match message {
-            Message::Hello(sender) => Ok(encode(&self.report(sender, u64::MAX).await?)),
             Message::Greeting(sender, applied) => Ok(encode(&self.report(sender, applied).await?)),
             Message::Request(sender, recipient, request) => {
                 self.peers.screen(sender, recipient)?;
@@ -24,11 +23,7 @@ impl Node {
     async fn answer_request(&self, sender: Sender, request: Request) -> Result<Bytes, Error> {
         let consensus = &self.consensus;
         Ok(match request {
-            Request::Append(append) => {
-                let synced = append.reach();
-                encode(&self.follow(sender, append, synced).await?)
-            }
-            Request::EarlyAppend {
+            Request::Append {
                 mut append,
                 synced,
                 sent_ahead,
@@ -68,11 +63,7 @@ impl Node {
             }
             Request::Propose(proposal) => {
                 let _request = self.begin_request()?;
-                encode(&self.lead_proposal(proposal, None).await?)
-            }
-            Request::ProposePin { proposal, revision } => {
-                let _request = self.begin_request()?;
-                encode(&self.lead_proposal(proposal, Some(revision)).await?)
+                encode(&self.lead_proposal(proposal).await?)
             }
             Request::ReadIndex => encode(&self.lead_read(sender).await?),
         })
@@ -117,7 +108,6 @@ impl Node {
             applied_index: state.applied_index().unwrap_or(0),
             size,
             history: state.history.excerpt(applied),
-            is_extended: true,
             held: greeter.map_or(0, |it| self.peers.held_by(it.id)),
             dismissal: dismisses.then(|| state.registry.snapshot().into()),
         })

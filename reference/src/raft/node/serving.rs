@@ -145,7 +145,7 @@ impl Node {
             let service = node.serve().await?;
             let proposal = node.proposal(Action::Put(pairs));
             let had_no_effect = |error: &Error| error.kind() == ErrorKind::Unavailable;
-            let put = || node.propose_once(proposal.clone(), None);
+            let put = || node.propose_once(proposal.clone());
             service.persist(had_no_effect, put).await.map(drop)
         })
         .await

@@ -50,7 +50,7 @@ impl Peers {
         proposal: Bytes,
     ) -> Option<impl Future<Output = bool> + use<>> {
         let mut notes = self.notes();
-        notes.met.get(&id).filter(|it| it.is_extended)?;
+        notes.met.get(&id)?;
         let sent = notes.ahead.sent.entry(id).or_default();
         while sent.iter().map(|it| it.proposal.len()).sum::<usize>() > SENT_BYTES {
             sent.pop_front_if(|it| it.arrival.borrow().is_some())?;

@@ -17,7 +17,6 @@ use self::identity_check::IdentityCheck;
 use self::wire::{Append, Message, Recipient, Report, Request, Sender};
 use crate::core::registry::Registry;
 use crate::raft::base::error::{Error, ErrorKind};
-use crate::raft::base::format;
 use crate::raft::base::stop::Stop;
 use crate::raft::base::timing::Timing;
 use crate::raft::http::transport::Transport;
@@ -26,10 +25,6 @@ use crate::raft::replica::history::{Comparison, landmark_of};
 use crate::raft::replica::state::{State, is_dismissed, is_expelled};
 use crate::raft::report::event::name_in;
 use crate::raft::store::Store;
-
-/// A member that is not extended gives no sign of life during a call, so it is allowed for a link
-/// of this many bytes a second.
-const SLOWEST_LINK: u32 = 20_000;
 
 pub(super) struct Peers {
     pub(super) identity_check: IdentityCheck,
@@ -54,8 +49,8 @@ pub(super) struct Notes {
     /// Set while the cluster has this member at another address. A process there may still be
     /// accepting entries in its name, which this one would vote without.
     pub(super) abstains: bool,
-    /// Each member's process whose history agrees. No other is sent a request.
-    pub(super) met: BTreeMap<u64, Met>,
+    /// The run of each member's process whose history agrees. No other is sent a request.
+    pub(super) met: BTreeMap<u64, u64>,
     pub(super) ahead: Ahead,
     /// Those to whom entries could not be sent at the last try, though heartbeats may get through.
     pub(super) unreplicated: BTreeSet<u64>,
@@ -63,21 +58,6 @@ pub(super) struct Notes {
     pub(super) adrift_since: Option<Instant>,
     /// Those whose last call failed, so that only changes are logged.
     pub(super) silent: BTreeSet<u64>,
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Met {
-    run: u64,
-    pub(super) is_extended: bool,
-}
-
-impl Met {
-    fn of(report: &Report) -> Self {
-        Self {
-            run: report.run,
-            is_extended: report.is_extended,
-        }
-    }
 }
 
 pub(super) fn is_within(moment: Option<Instant>, period: Duration) -> bool {
@@ -112,15 +92,6 @@ impl Peers {
         Ok(())
     }
 
-    /// The process of member `id`, which is greeted unless it has been met.
-    pub(super) async fn meet(&self, id: u64, address: &str) -> Result<Met, Error> {
-        let known = self.notes().met.get(&id).copied();
-        match known {
-            Some(met) => Ok(met),
-            None => self.greet(address).await.map(|it| Met::of(&it)),
-        }
-    }
-
     /// Gives up once the member has shown no sign of life for `silence`.
     pub(super) async fn call<T: DeserializeOwned>(
         &self,
@@ -129,12 +100,16 @@ impl Peers {
         request: Request,
         silence: Duration,
     ) -> Result<T, Error> {
-        let met = self.meet(id, address).await?;
+        let known = self.notes().met.get(&id).copied();
+        let met = match known {
+            Some(run) => run,
+            None => self.greet(address).await?.run,
+        };
         let answer = self
             .call_met(id, met, address, request.clone(), silence)
             .await;
         let error = match answer {
-            // It had no effect, and another process may be there now, even of another release.
+            // It had no effect, and another process may be there now.
             Err(error)
                 if matches!(
                     error.kind(),
@@ -149,8 +124,8 @@ impl Peers {
             }
             answer => return answer,
         };
-        match Met::of(&self.greet(address).await?) {
-            now if now.run == met.run => Err(error),
+        match self.greet(address).await?.run {
+            now if now == met => Err(error),
             now => self.call_met(id, now, address, request, silence).await,
         }
     }
@@ -158,16 +133,11 @@ impl Peers {
     async fn call_met<T: DeserializeOwned>(
         &self,
         id: u64,
-        Met { run, is_extended }: Met,
+        run: u64,
         address: &str,
         request: Request,
-        mut silence: Duration,
+        silence: Duration,
     ) -> Result<T, Error> {
-        if request.is_extended() && !is_extended {
-            return Err(
-                ErrorKind::Unavailable.error("it has started again, on an earlier release.")
-            );
-        }
         let recipient = Recipient {
             id,
             run,
@@ -179,10 +149,7 @@ impl Peers {
             held: self.held_by(id),
         };
         let sender = self.identity_check.sender();
-        let message = format::encode(&Message::Request(sender, recipient, request.into()));
-        if !is_extended {
-            silence += Duration::from_secs(message.len() as u64) / SLOWEST_LINK;
-        }
+        let message = Message::Request(sender, recipient, request.into()).encode();
         wire::send(&self.transport, address, message, silence).await
     }
 
@@ -225,7 +192,7 @@ impl Peers {
             .notes()
             .met
             .get(&report.id)
-            .is_some_and(|it| it.run == report.run);
+            .is_some_and(|&it| it == report.run);
         let comparison = {
             let state = self.state.borrow();
             let both_applied = state.applied_index().unwrap_or(0).min(report.applied_index);
@@ -256,7 +223,7 @@ impl Peers {
         {
             return Err(unavailable(&self.stop.because(error)));
         }
-        self.notes().met.insert(report.id, Met::of(&report));
+        self.notes().met.insert(report.id, report.run);
         Ok(report)
     }
 

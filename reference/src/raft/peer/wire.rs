@@ -1,7 +1,6 @@
 //! What members say to each other. Each request names the type that answers it.
 //!
-//! What is marked *extended* is unknown to release 28e879e, and goes only to a member that has
-//! answered a [`Message::Greeting`].
+//! Only members of one build of Skewgate work together, so these may change with [`DIALECT`].
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -19,13 +18,32 @@ use crate::raft::replica::entry::{Ballot, Entry, Pairs, Position, Process};
 use crate::raft::replica::history::History;
 use crate::raft::replica::state::State;
 
+/// The first byte of a message. Raise it whenever one changes. The releases up to b8ef923 send 1.
+const DIALECT: u8 = 2;
+
+fn another_build() -> Error {
+    ErrorKind::UnknownFormat.error(
+        "it runs another build of Skewgate, whose messages differ. Stop every member, and start each on the same build.",
+    )
+}
+
+impl Message {
+    pub(super) fn encode(&self) -> Bytes {
+        let bytes = postcard::to_extend(self, vec![DIALECT]);
+        bytes.expect("these types always serialise").into()
+    }
+
+    pub(in crate::raft) fn decode(bytes: &[u8]) -> Result<Self, Error> {
+        let body = bytes.strip_prefix(&[DIALECT]).ok_or_else(another_build)?;
+        postcard::from_bytes(body).map_err(|_| another_build())
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 pub(in crate::raft) enum Message {
-    /// Anyone with the secret may ask. A process that has no identity yet gives none. [`Report`]
-    Hello(Option<Sender>),
-    Request(Sender, Recipient, Box<Request>),
-    /// Extended. As a hello, from one that has applied up to an index, for the history around that.
+    /// From one that has applied up to an index, and has an identity unless it is new. [`Report`]
     Greeting(Option<Sender>, u64),
+    Request(Sender, Recipient, Box<Request>),
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -46,8 +64,13 @@ pub(in crate::raft) struct Recipient {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(in crate::raft) enum Request {
-    /// [`Appended`]
-    Append(Append),
+    /// From a leader whose own disk has only reached `synced`. [`Appended`]
+    Append {
+        append: Append,
+        synced: u64,
+        /// By index, the tickets of the entries that were sent ahead and are blank here.
+        sent_ahead: BTreeMap<u64, u64>,
+    },
     /// [`Voted`]
     Vote(Canvass),
     /// [`Voted`]
@@ -75,33 +98,14 @@ pub(in crate::raft) enum Request {
     Propose(Bytes),
     /// For the leader. The index that a read must wait for, as `u64`.
     ReadIndex,
-    /// Extended. As an append, from a leader whose own disk has only reached `synced`.
-    EarlyAppend {
-        append: Append,
-        synced: u64,
-        /// By index, the tickets of the entries that were sent ahead and are blank here.
-        sent_ahead: BTreeMap<u64, u64>,
-    },
-    /// Extended. A large proposal, to keep for an append that names its ticket. `()`
+    /// A large proposal, to keep for an append that names its ticket. `()`
     Ahead { ticket: u64, proposal: Bytes },
-    /// Extended. As a proposal, unless the pin has a later revision.
-    ProposePin { proposal: Bytes, revision: u64 },
 }
 
 impl Request {
-    pub(super) fn is_extended(&self) -> bool {
-        matches!(
-            self,
-            Self::EarlyAppend { .. } | Self::Ahead { .. } | Self::ProposePin { .. }
-        )
-    }
-
     /// Whether it is made on a client's behalf, so that there may be any number at once.
     pub(in crate::raft) fn is_forwarded(&self) -> bool {
-        matches!(
-            self,
-            Self::Propose(_) | Self::ReadIndex | Self::ProposePin { .. }
-        )
+        matches!(self, Self::Propose(_) | Self::ReadIndex)
     }
 }
 
@@ -162,9 +166,6 @@ pub(in crate::raft) struct Report {
     /// Its registry, if that dismisses the greeter.
     pub(in crate::raft) dismissal: Option<Bytes>,
     pub(in crate::raft) history: History,
-    /// Whether it understood the greeting.
-    #[serde(skip)]
-    pub(in crate::raft) is_extended: bool,
 }
 
 pub(in crate::raft) async fn send<T: DeserializeOwned>(
@@ -174,7 +175,11 @@ pub(in crate::raft) async fn send<T: DeserializeOwned>(
     silence: Duration,
 ) -> Result<T, Error> {
     let call = Call::new(Method::POST, path::PEER, message);
-    let body = transport.send(address, &call, silence).await?;
+    let body = transport.send(address, &call, silence).await;
+    let body = body.map_err(|error| match error.kind() {
+        ErrorKind::UnknownFormat => another_build(),
+        _ => error,
+    })?;
     format::decode("the other member's answer", &body.unwrap_or_default())
 }
 
@@ -184,16 +189,6 @@ pub(in crate::raft) async fn hello(
     sender: Option<Sender>,
     applied: u64,
 ) -> Result<Report, Error> {
-    let silence = transport.connector.patience;
-    let ask = |message| send(transport, address, format::encode(&message), silence);
-    match ask(Message::Greeting(sender, applied)).await {
-        Err(error) if error.kind() == ErrorKind::UnknownFormat => ask(Message::Hello(sender)).await,
-        report => report.map(|it| Report {
-            is_extended: true,
-            ..it
-        }),
-    }
+    let greeting = Message::Greeting(sender, applied).encode();
+    send(transport, address, greeting, transport.connector.patience).await
 }
-
-#[cfg(test)]
-mod tests;

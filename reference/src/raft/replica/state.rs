@@ -28,9 +28,6 @@ pub(in crate::raft) struct State<R = Registry> {
     /// writes them, so it is right only in a state that was read from there.
     pub(in crate::raft) size: u64,
     pub(in crate::raft) history: History,
-    /// No entry after this index has set or cleared the pin, or confirmed it. It is not stored.
-    #[serde(skip)]
-    pub(in crate::raft) pin_revision: u64,
 }
 
 /// What applying an entry comes to.
@@ -53,13 +50,6 @@ impl From<Applied> for Effect {
             event,
         }
     }
-}
-
-pub(in crate::raft) fn concerns_pin(command: &Command) -> bool {
-    matches!(
-        command,
-        Command::Pin(_) | Command::Unpin | Command::ReplacePin { .. }
-    )
 }
 
 /// Whether `process` may no longer act for its member.
@@ -86,13 +76,7 @@ impl<R> State<R> {
             addresses: self.addresses.clone(),
             size: self.size,
             history: self.history.clone(),
-            pin_revision: self.pin_revision,
         }
-    }
-
-    /// For a state that was loaded, any of whose entries may have touched the pin.
-    pub(in crate::raft) fn forget_pin_revision(&mut self) {
-        self.pin_revision = self.applied_index().unwrap_or(0);
     }
 }
 
@@ -159,9 +143,6 @@ impl State {
         let outcome = crate::raft::planted::apply(&mut self.registry, command);
         #[cfg(not(feature = "testing"))]
         let outcome = self.registry.apply(command);
-        if concerns_pin(command) && !matches!(outcome, Outcome::Refused(_)) {
-            self.pin_revision = self.applied_index().unwrap_or(0);
-        }
         if outcome == Outcome::Changed {
             if registers_itself {
                 self.addresses.insert(by.id, address);

@@ -40,6 +40,7 @@ impl Event {
             )
         };
         let (command, request, news) = match command {
+            Command::AtPinRevision(_, command) => return Self::new(registry, by, command, outcome),
             Command::Bootstrap(_) => ("bootstrap", "the founding".to_owned(), bump(registry)),
             Command::Advance => ("advance", "the bump".to_owned(), bump(registry)),
             Command::Register(it) => (

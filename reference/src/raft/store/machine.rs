@@ -39,12 +39,7 @@ pub(super) fn read_state(
 }
 
 impl Machine {
-    pub(in crate::raft) fn new(
-        store: Store,
-        mut state: State,
-        mut journal: Option<Journal>,
-    ) -> Self {
-        state.forget_pin_revision();
+    pub(in crate::raft) fn new(store: Store, state: State, mut journal: Option<Journal>) -> Self {
         if let Some(journal) = &mut journal {
             journal.resume(state.applied_index().unwrap_or(0), &state.registry);
         }

@@ -164,9 +164,8 @@ impl Machine {
             set_fact(change, fact::STATE, &received.state.pack())?;
             Ok(received)
         };
-        let mut received = self.store.write(Needs::StateAndSync, swap).await?;
+        let received = self.store.write(Needs::StateAndSync, swap).await?;
         self.store.raise_synced(index);
-        received.state.forget_pin_revision();
         if let Some(journal) = &mut self.journal {
             journal.resume(index, &received.state.registry);
         }

@@ -19,7 +19,6 @@ use super::answers::{Answer, discard, done, parse, problem, read, to_json};
 use super::capacity::{Share, holding};
 use super::guard::{Caller, guard, stamp};
 use crate::raft::base::error::{Error, ErrorKind};
-use crate::raft::base::format;
 use crate::raft::base::limits::{
     PEER_MESSAGE_BYTES, REQUEST_BYTES, SMALL_BYTES, VALUE_BYTES, check_name,
 };
@@ -88,7 +87,7 @@ async fn peer(State(node): Member, Extension(caller): Who, body: Body) -> Answer
             (None, body)
         };
     let body = read(body, "message", PEER_MESSAGE_BYTES, node.timing().slow()).await?;
-    let message = format::decode("the other member's message", &body)?;
+    let message = Message::decode(&body)?;
     drop(body);
     if matches!(&message, Message::Request(_, _, request) if request.is_forwarded()) {
         caller.count_as_client(&node.capacity)?;
@@ -179,31 +178,36 @@ async fn logged(
 }
 
 async fn expel(State(node): Member, Extension(caller): Who, body: Body) -> Answer {
-    let ExpelBody { name, id } = parse(&read_command(body).await?, r#"{"name": "i2"}"#)?;
+    let example = r#"{"name": "i2", "id": 4711}, with the id from GET /members/NAME"#;
+    let ExpelBody { name, id } = parse(&read_command(body).await?, example)?;
     check_name(&name)?;
-    logged(&caller, format!("expel {name}"), node.expel(&name, id)).await
+    logged(
+        &caller,
+        format!("expel {name}"),
+        node.expel(&name, Some(id)),
+    )
+    .await
 }
 
 async fn pin(State(node): Member, Extension(caller): Who, body: Body) -> Answer {
+    let example = r#"{"version": "24.7.1", "revision": 17}, with the revision from GET /pin"#;
     let PinBody {
         version,
         replace,
         revision,
-    } = parse(&read_command(body).await?, r#"{"version": "24.7.1"}"#)?;
+    } = parse(&read_command(body).await?, example)?;
     logged(
         &caller,
         format!("pin {version}"),
-        node.pin(version, replace, revision),
+        node.pin(version, replace, Some(revision)),
     )
     .await
 }
 
 async fn unpin(State(node): Member, Extension(caller): Who, body: Body) -> Answer {
-    let UnpinBody { revision } = match read_command(body).await?.trim_ascii() {
-        [] => UnpinBody::default(),
-        body => parse(body, r#"{"revision": 17}"#)?,
-    };
-    logged(&caller, "unpin".to_owned(), node.unpin(revision)).await
+    let example = r#"{"revision": 17}, with the revision from GET /pin"#;
+    let UnpinBody { revision } = parse(&read_command(body).await?, example)?;
+    logged(&caller, "unpin".to_owned(), node.unpin(Some(revision))).await
 }
 
 async fn move_leader(State(node): Member, Extension(caller): Who, body: Body) -> Answer {
