@@ -178,6 +178,7 @@ fn in_terms_of_flags(error: Error) -> Error {
     let text = error.to_string().replace(FLAG, &format!("--{FLAG}"));
     let hint = match refusal.reason() {
         Reason::NameTaken => " If this is that member, --data-dir does not name its directory.",
+        Reason::LacksMigration => " Declare it with --migration.",
         _ if text.contains(MUST_DECLARE) => " Declare it with --upgrade-from.",
         _ => "",
     };

@@ -45,7 +45,8 @@ pub(super) fn render(status: &Status) -> String {
         .map_or("none".to_owned(), ToString::to_string);
     text +=
         &format!("Cluster version  {version}\nWindow           {window}\nPin              {pin}\n");
-    if let Some(floor) = status.floor {
+    if status.floor.is_some() || status.migration.is_some() {
+        let floor = status.floor.map_or("none".to_owned(), |it| it.to_string());
         let migration = status
             .migration
             .as_ref()
@@ -69,9 +70,16 @@ fn progress(migration: &MigrationStatus) -> String {
         done,
         total,
         error,
+        waits_for,
     } = migration;
     let mut text = match runner {
         Some(runner) => format!("to {series}, on {runner}"),
+        None if !waits_for.is_empty() => {
+            format!(
+                "to {series}, waiting for {} to run with --migration {series}",
+                waits_for.join(", ")
+            )
+        }
         None => format!("to {series}, waiting for a member that runs with --migration {series}"),
     };
     if *total > 0 {
@@ -100,7 +108,10 @@ fn holders(status: &Status) -> String {
         holders.push("the pin".to_owned());
     }
     let own_series = status.cluster_version.as_ref().map(Version::series);
-    if let Some(migration) = &status.migration
+    if let Some(migration) = status
+        .migration
+        .as_ref()
+        .filter(|it| it.waits_for.is_empty())
         && status
             .members
             .iter()

@@ -86,6 +86,13 @@ impl RefusedStart {
                 self.request.incarnation
             ),
             Objection::NameTaken => "another member has that name".to_owned(),
+            Objection::LacksMigration => format!(
+                "it lacks the migration to {}, and so may not read what that writes",
+                binary.series()
+            ),
+            Objection::SkippedMigration { series } => format!(
+                "its migration to {series} never ran here, and cannot now that the data is in a later format"
+            ),
         };
         format!("{who} cannot run {binary}, because {obstacle}. (Cluster version {window}.)")
     }
@@ -130,6 +137,10 @@ impl RefusedStart {
             (Objection::Superseded { .. }, _) => "Leave this one stopped. If its data was lost, \
                 restored or copied, expel the member and join as a new one."
                 .to_owned(),
+            (Objection::LacksMigration, _) => format!("Start a {own} binary that declares it."),
+            (Objection::SkippedMigration { series }, _) => format!(
+                "Start a binary that does not declare {series}. If the data needs that work, make it part of a later migration."
+            ),
             (Objection::NameTaken, _) => "Choose another, or expel that member first.".to_owned(),
         }
     }

@@ -67,7 +67,12 @@ impl Cluster {
     pub(super) fn register(&mut self, request: &Registration) -> Result<Outcome, Refusal> {
         match self.objection(request) {
             Some(objection) => Err(Refused::Start(self.refuse(request, objection)).into()),
-            None => Ok(self.write_record(request)),
+            None => {
+                if request.answers_for_migrations {
+                    self.migrations.keep_roll();
+                }
+                Ok(self.write_record(request))
+            }
         }
     }
 
@@ -98,6 +103,19 @@ impl Cluster {
         }
         if Some(binary.series()) < self.migrations.floor {
             return Some(Objection::BelowFloor);
+        }
+        if request.answers_for_migrations {
+            let own = binary.series();
+            if Some(own) == self.migrations.floor && !binary.migrations.contains(&own) {
+                return Some(Objection::LacksMigration);
+            }
+            if let Some(&series) = binary
+                .migrations
+                .iter()
+                .find(|&&it| self.migrations.has_skipped(it))
+            {
+                return Some(Objection::SkippedMigration { series });
+            }
         }
         let peers = || self.retained().filter(|it| it.identity.id != identity.id);
         let mut others = BTreeSet::new();
@@ -170,8 +188,12 @@ impl Cluster {
                 let rises = target.series() > self.version.series();
                 self.version = target.clone();
                 if rises {
-                    self.migrations
-                        .reach(self.declared_migrations().into_iter());
+                    let mut declared = self.declared_migrations();
+                    // A patch without it may not read what it writes.
+                    declared.retain(|&it| {
+                        !self.migrations.has_roll() || self.lacking(it, it).next().is_none()
+                    });
+                    self.migrations.reach(declared.into_iter());
                 }
                 Outcome::Changed
             }
@@ -231,12 +253,35 @@ impl Cluster {
         (!waits && self.outside_window_of(wanted).next().is_none()).then_some(wanted)
     }
 
-    /// Raises the floor to each migration that was declared only after the cluster had reached its series.
-    /// A patch without it may not read what it writes, so it waits for every member, and for any pin to go.
+    /// Raises the floor to each migration that the bump to its series did not reach, once no member
+    /// is awaited and no pin is set.
     pub(super) fn reach_late_migrations(&mut self) {
         let mut declared = self.declared_migrations();
-        declared.retain(|&it| self.pin.is_none() && self.all_declare(it));
+        declared.retain(|&it| self.pin.is_none() && Some(it) > self.migrations.floor);
+        match self.migrations.has_roll() {
+            // They run in order, so one that waits holds back the rest.
+            true => drop(
+                self.awaited_migration()
+                    .map(|(first, _)| declared.split_off(&first)),
+            ),
+            false => declared.retain(|&it| self.all_declare(it)),
+        }
         self.migrations.reach(declared.into_iter());
+    }
+
+    /// The members up to the series `last` whose binaries do not have `migration`.
+    fn lacking(&self, migration: Series, last: Series) -> impl Iterator<Item = &Record> {
+        let lacks = move |it: &Binary| it.series() <= last && !it.migrations.contains(&migration);
+        self.retained().filter(move |it| lacks(&it.binary))
+    }
+
+    pub(super) fn awaited_migration(&self) -> Option<(Series, Vec<&Record>)> {
+        let due = self
+            .declared_migrations()
+            .into_iter()
+            .filter(|&it| Some(it) > self.migrations.floor);
+        let with_lacking = |it| (it, Vec::from_iter(self.lacking(it, self.version.series())));
+        due.map(with_lacking).find(|it| !it.1.is_empty())
     }
 
     /// Those that some member has, up to the cluster's series, and that no member is too old for.

@@ -71,6 +71,10 @@ pub struct Registration {
     pub nonce: u32,
     /// What it is starting.
     pub binary: Binary,
+    /// Whether its migrations are held to the cluster's. Stored entries from before that rule lack
+    /// it, and must apply as they first did.
+    #[serde(default)]
+    pub(crate) answers_for_migrations: bool,
 }
 
 impl Registration {
@@ -81,6 +85,7 @@ impl Registration {
             identity,
             incarnation,
             nonce: 0,
+            answers_for_migrations: false,
             binary,
         }
     }

@@ -71,9 +71,39 @@ pub(super) struct Ledger {
     /// The latest turn at the lowest that is pending.
     lease: Option<Lease>,
     progress: Progress,
+    /// Kept from the first start that answers for its migrations.
+    #[serde(default)]
+    roll: Option<Roll>,
+}
+
+/// Which of the migrations up to the floor the data has had.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Roll {
+    /// The floor when this began. The data was written in that format, or nothing more is known.
+    first_floor: Option<Series>,
+    reached: BTreeSet<Series>,
 }
 
 impl Ledger {
+    pub(super) fn keep_roll(&mut self) {
+        let (first_floor, reached) = (self.floor, BTreeSet::new());
+        self.roll.get_or_insert(Roll {
+            first_floor,
+            reached,
+        });
+    }
+
+    pub(super) fn has_roll(&self) -> bool {
+        self.roll.is_some()
+    }
+
+    /// Whether the floor passed `series` while no member had a migration to it.
+    pub(super) fn has_skipped(&self, series: Series) -> bool {
+        let is_missing = |it: &Roll| Some(series) > it.first_floor && !it.reached.contains(&series);
+        Some(series) < self.floor && self.roll.as_ref().is_some_and(is_missing)
+    }
+
     /// A new cluster's data is in the format of its own version already.
     pub(super) fn founded_at(series: Option<Series>) -> Self {
         Self {
@@ -88,6 +118,9 @@ impl Ledger {
         self.pending
             .extend(reached.filter(|&it| Some(it) > self.floor));
         self.floor = self.floor.max(self.pending.last().copied());
+        if let Some(roll) = &mut self.roll {
+            roll.reached.extend(&self.pending);
+        }
     }
 
     /// `is_live` says whether a lease's process may still act for its member.

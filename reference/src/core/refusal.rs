@@ -44,6 +44,10 @@ pub enum Reason {
     PinChanged,
     /// The turn at a migration is no longer this runner's.
     Deposed,
+    /// The data has been migrated to the binary's series, and the binary lacks that migration.
+    LacksMigration,
+    /// The binary has a migration that never ran, and that a later one has overtaken.
+    SkippedMigration,
 }
 
 impl Reason {
@@ -65,6 +69,8 @@ impl Reason {
             Self::AlreadyPinned => "already-pinned",
             Self::PinChanged => "pin-changed",
             Self::Deposed => "deposed",
+            Self::LacksMigration => "lacks-migration",
+            Self::SkippedMigration => "skipped-migration",
         }
     }
 }
@@ -135,6 +141,8 @@ pub(crate) enum Objection {
     BelowFloor,
     Skew { others: BTreeSet<Series> },
     NameTaken,
+    LacksMigration,
+    SkippedMigration { series: Series },
 }
 
 impl From<Refused> for Refusal {
@@ -155,6 +163,8 @@ impl Refusal {
                 Objection::BelowFloor => Reason::BelowFloor,
                 Objection::Skew { .. } => Reason::Skew,
                 Objection::NameTaken => Reason::NameTaken,
+                Objection::LacksMigration => Reason::LacksMigration,
+                Objection::SkippedMigration { .. } => Reason::SkippedMigration,
             },
             Refused::NotBootstrapped => Reason::NotBootstrapped,
             Refused::BadFounding => Reason::BadFounding,

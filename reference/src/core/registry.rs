@@ -129,6 +129,12 @@ impl Registry {
         self.cluster.as_ref()?.pending_migration()
     }
 
+    /// The lowest migration that the cluster version has reached, but that has not raised the floor
+    /// because these members' binaries lack it.
+    pub fn awaited_migration(&self) -> Option<(Series, Vec<&Record>)> {
+        self.cluster.as_ref()?.awaited_migration()
+    }
+
     /// Whether every retained member's binary has the migration to `series`.
     pub(crate) fn all_declare(&self, series: Series) -> bool {
         self.cluster

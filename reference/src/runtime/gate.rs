@@ -45,6 +45,7 @@ impl Gate {
     ) -> Result<Self, Error> {
         let incarnation = starts.count_start().await.map_err(Error::StartCounter)?;
         let mut admitted = Registration::new(identity, incarnation, binary);
+        admitted.answers_for_migrations = true;
         // Always ten digits, so that a simulation's messages have the same sizes in every run.
         admitted.nonce = RandomState::new().hash_one(incarnation) as u32 | 1 << 31;
         let answer = submit(log, Command::Register(admitted.clone())).await;

@@ -185,14 +185,15 @@ async fn what_the_leader_lacks_passes_from_a_runner_that_is_down_but_not_from_a_
         begins.send(attempt.lease().member()).unwrap();
         std::future::pending()
     });
-    let seats = [
-        cluster.start(0, binary("1.1.0"), Migrations::new()).await,
+    let runners = [
         cluster.start(1, binary("1.1.0"), migrations.clone()).await,
         cluster.start(2, binary("1.1.0"), migrations).await,
     ];
+    let skipping = binary("1.2.0").upgrade_from(Series::new(1, 0)).unwrap();
+    let _leader = cluster.start(0, skipping, Migrations::new()).await;
     let first = begun.recv().await.unwrap();
     assert!(timeout(AGES, begun.recv()).await.is_err());
-    seats[first as usize].1.is_down.send_replace(true);
+    runners[first as usize - 1].1.is_down.send_replace(true);
     assert_eq!(timeout(AGES, begun.recv()).await, Ok(Some(3 - first)));
 }
 

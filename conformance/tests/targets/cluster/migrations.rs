@@ -21,8 +21,7 @@ fn a_table_is_rewritten_through_a_crash_and_the_way_back_closes() {
         .for_each(|it| cluster.restart(it, "1.1.0 --migration 1.1"));
     cluster.restart("i3", "1.0.0");
     assert_eq!(cluster.status().floor, None);
-    // This one has no migration of its own, and must agree with the others all the same.
-    cluster.restart("i3", "1.1.0");
+    cluster.restart("i3", "1.1.0 --migration 1.1");
     let size = cluster.status().members[0].database_size.unwrap();
 
     cluster.run(0, "unpin");
@@ -67,25 +66,44 @@ fn a_table_is_rewritten_through_a_crash_and_the_way_back_closes() {
 }
 
 #[test]
-fn a_migration_whose_only_member_has_gone_says_what_it_waits_for() {
+fn a_migration_waits_for_every_member_of_its_series_and_then_keeps_out_any_that_lacks_it() {
     let mut cluster = Cluster::of(&["1.0.0"; 3]);
-    cluster.restart("i3", "1.1.0 --migration 1.1");
-    cluster.stop("i3");
+    cluster.restart("i3", "1.1.1 --migration 1.1");
     cluster.restart("i1", "1.1.0");
     cluster.restart("i2", "1.1.0");
-    cluster.wait_for_version("1.1.0");
-    cluster.run(0, "expel i3");
+    assert_eq!(cluster.wait_for_version("1.1.0").floor, None);
     let status = cluster.run_at("i1", 0, "status").stdout;
-    assert_says(
-        &status,
-        "waiting for a member that runs with --migration 1.1",
-    );
+    assert_says(&status, "waiting for i1, i2 to run with --migration 1.1");
     let (_, metrics) = http(cluster.port("i1"), "GET /metrics", "");
     assert_says(&metrics, "skewgate_migration_pending 1");
     assert_says(&metrics, "skewgate_migration_failing 0");
 
-    cluster.restart("i2", "1.1.0 --migration 1.1");
-    cluster.status_when("the migration", |it| it.migration.is_none());
+    cluster.restart("i1", "1.1.1 --migration 1.1");
+    cluster.restart("i2", "1.1.1 --migration 1.1");
+    let status = cluster.status_when("the migration", |it| it.migration.is_none());
+    assert_eq!(status.floor, Some(Series::new(1, 1)));
+    cluster.stop("i2");
+    assert_says(
+        &cluster.refused(4, "i2", "1.1.0"),
+        "lacks the migration to 1.1",
+    );
+}
+
+#[test]
+fn a_binary_whose_migration_was_passed_over_is_refused() {
+    for first in ["1.0.0", "1.1.0"] {
+        let mut cluster = Cluster::of(&[first]);
+        cluster.restart("i1", "1.1.0");
+        cluster.wait_for_version("1.1.0");
+        cluster.restart("i1", "1.2.0 --migration 1.2");
+        cluster.wait_for_version("1.2.0");
+        cluster.stop("i1");
+        let refusal = cluster.refused(4, "i1", "1.2.1 --migration 1.1,1.2");
+        assert_says(&refusal, "its migration to 1.1 never ran");
+        cluster.start("i1", "1.2.1 --migration 1.2");
+    }
+    // A cluster that began in a later format never needed it.
+    Cluster::of(&["1.2.0 --migration 1.2"]).restart("i1", "1.2.1 --migration 1.1,1.2");
 }
 
 #[test]

@@ -52,7 +52,7 @@ impl Node {
             (
                 "migration_pending",
                 "Whether a migration is due or under way",
-                migration.is_some().into(),
+                (migration.is_some() || registry.awaited_migration().is_some()).into(),
             ),
             (
                 "migration_failing",

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::core::member::Record;
 use crate::core::registry::Registry;
 use crate::core::version::{Series, Version};
 use crate::raft::base::error::Error;
@@ -52,6 +53,8 @@ pub struct MigrationStatus {
     pub total: u64,
     /// Why its last attempt failed. It is being tried again.
     pub error: Option<String>,
+    /// The members whose binaries lack it. It does not begin while there are any.
+    pub waits_for: Vec<String>,
 }
 
 /// One member in a [`Status`]. The figures are its own, and `None` if it cannot be reached.
@@ -90,6 +93,12 @@ fn name_order(name: &str) -> (String, usize, String) {
     (stem.to_owned(), name.len(), name.to_owned())
 }
 
+fn names(records: Vec<&Record>) -> Vec<String> {
+    let mut names = Vec::from_iter(records.iter().map(|it| it.identity.name.clone()));
+    names.sort_by_cached_key(|name| name_order(name));
+    names
+}
+
 impl Status {
     pub(in crate::raft) fn new(
         reported_by: &str,
@@ -100,12 +109,17 @@ impl Status {
         let window = registry.window();
         let own = registry.cluster_version().map(Version::series);
         let following = window.iter().flat_map(|it| it.following()).copied();
-        let mut held_by: Vec<_> = registry
-            .held_by()
-            .iter()
-            .map(|it| it.identity.name.clone())
-            .collect();
-        held_by.sort_by_cached_key(|name| name_order(name));
+        let held_by = names(registry.held_by());
+        let awaited = registry
+            .awaited_migration()
+            .map(|(series, lacking)| MigrationStatus {
+                series,
+                runner: None,
+                done: 0,
+                total: 0,
+                error: None,
+                waits_for: names(lacking),
+            });
         members.sort_by_cached_key(|member| name_order(&member.name));
         Self {
             cluster_version: registry.cluster_version().cloned(),
@@ -118,13 +132,17 @@ impl Status {
             pin: registry.pin().cloned(),
             floor: registry.floor(),
             data_format: registry.data_format(),
-            migration: registry.pending_migration().map(|it| MigrationStatus {
-                series: it.series,
-                runner: it.lease.map(|lease| name_in(registry, lease.member())),
-                done: it.progress.done,
-                total: it.progress.total,
-                error: it.progress.error,
-            }),
+            migration: registry
+                .pending_migration()
+                .map(|it| MigrationStatus {
+                    series: it.series,
+                    runner: it.lease.map(|lease| name_in(registry, lease.member())),
+                    done: it.progress.done,
+                    total: it.progress.total,
+                    error: it.progress.error,
+                    waits_for: Vec::new(),
+                })
+                .or(awaited),
             held_by,
             members,
             reported_by: reported_by.to_owned(),
