@@ -46,8 +46,8 @@ pub struct NodeArgs {
     #[arg(long, value_name = "ADDR")]
     advertise: Option<Address>,
     /// If the directory is new, join the cluster that these members are in
-    #[arg(long, value_name = "ADDR", value_delimiter = ',')]
-    join: Vec<Address>,
+    #[arg(long, value_name = "ADDR", value_delimiter = ',', value_parser = parse_optional)]
+    join: Vec<OptionalAddress>,
     /// How long a first start waits for one of them to answer
     #[arg(long, value_name = "TIME", default_value = "30s", value_parser = humantime::parse_duration)]
     join_timeout: Duration,
@@ -78,6 +78,13 @@ pub struct NodeArgs {
     election_timeout: humantime::Duration,
     #[command(flatten)]
     credentials: Credentials,
+}
+
+/// A service file passes `--join` even to a founder, which has nobody to join.
+type OptionalAddress = Option<Address>;
+
+fn parse_optional(text: &str) -> Result<OptionalAddress, Error> {
+    (!text.trim().is_empty()).then(|| text.parse()).transpose()
 }
 
 fn parse_bridge(text: &str) -> Result<(Series, Series), Box<dyn std::error::Error + Send + Sync>> {
@@ -149,7 +156,7 @@ impl NodeArgs {
         let binary = binary.map_err(|error| ErrorKind::Invalid.error(error))?;
         let mut config = Config::new(self.name, self.data_dir, binary)
             .listen(self.listen)
-            .join(self.join)
+            .join(self.join.into_iter().flatten())
             .join_timeout(self.join_timeout)
             .heartbeat_interval(*self.heartbeat_interval)
             .election_timeout(*self.election_timeout);

@@ -130,18 +130,22 @@ fn parse_version(text: &str) -> Option<Version> {
     })
 }
 
-/// Whether a number stands where the patch would, as in `3.7-IV2` and `23.2-14`, and is not that of
-/// a pre-release.
+/// Whether a number stands where the patch would, as in `3.7-IV2`, `23.2-14` and
+/// `23.2-upgrading-to-24.1-step-002`, and is not that of a pre-release or a commit.
 fn is_a_level(text: &str) -> bool {
     const PRE_RELEASES: [&str; 10] = [
         "a", "alpha", "b", "beta", "dev", "m", "pre", "preview", "rc", "snapshot",
     ];
     let tail = take_series(text).and_then(|(_, rest)| rest.strip_prefix(['-', '_']));
-    let word = tail.map(|it| it.trim_end_matches(|c: char| c.is_ascii_digit()));
-    word.is_some_and(|word| {
-        Some(word) != tail
-            && word.bytes().all(|it| it.is_ascii_alphabetic())
+    tail.is_some_and(|tail| {
+        let word = tail
+            .split(|it: char| !it.is_ascii_alphabetic())
+            .next()
+            .unwrap_or_default();
+        let commit = tail.rsplit_once("-g").map(|it| it.1);
+        tail.ends_with(|it: char| it.is_ascii_digit())
             && !PRE_RELEASES.iter().any(|it| it.eq_ignore_ascii_case(word))
+            && !commit.is_some_and(|it| it.bytes().all(|it| it.is_ascii_hexdigit()))
     })
 }
 

@@ -104,10 +104,17 @@ fn versions_are_read_as_builds_write_them() {
         "26.2.dev",
         "26.2.rc3",
         "26.2-rc3",
+        "26.2-1156-g52dbd9f96",
     ] {
         assert_eq!(version(patchless), Ok(Version::new(26, 2, 0)));
     }
-    for level in ["3.7-IV1", "3.7-IV2", "23.2-14"] {
+    for level in [
+        "3.7-IV1",
+        "3.7-IV2",
+        "23.2-14",
+        "23.2-upgrading-to-24.1-step-002",
+        "3.7-IV-2",
+    ] {
         let error = version(level).unwrap_err().to_string();
         assert!(
             error.contains("its levels would all be one version"),

@@ -77,9 +77,7 @@ fn the_systemd_units_command_runs_a_founder_and_is_not_repeated_after_a_refusal(
     let port = cluster.seat("i1").port.number;
     let with = |version: &str| {
         // The harness's own arguments are left to a comment.
-        format!(
-            "NAME=i1 LISTEN={port} JOIN={port} BINARY_VERSION={version} FLAGS=; exec {command} #"
-        )
+        format!("NAME=i1 LISTEN={port} JOIN= BINARY_VERSION={version} FLAGS=; exec {command} #")
     };
     cluster.seat("i1").launcher = with(NEW);
     cluster.start("i1", "");

@@ -78,7 +78,7 @@ fn unusable_settings_are_explained_and_leave_no_directory() {
             "2.0",
         ),
         (
-            2,
+            3,
             format!("--name i1 --listen {taken} --join {}", member.port("i1")),
             "cannot listen on",
         ),

@@ -1,5 +1,6 @@
 //! Start-up, as far as voting. Every check that can refuse a directory comes before any write to it.
 
+use std::io;
 use std::net::SocketAddr;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
@@ -160,14 +161,22 @@ async fn socket_to_bind(config: &Config) -> Result<SocketAddr, Error> {
 async fn check_loopback(config: &Config, address: &str) -> Result<(), Error> {
     match config.host.on_loopback(address.to_owned()).await {
         Ok(Some(_)) => Ok(()),
-        Ok(None) | Err(_) => Err(needs_tls(address)),
+        Ok(None) => Err(needs_tls(address)),
+        Err(error) => Err(ErrorKind::Unavailable.error(format!(
+            "cannot look up {address}: {error}. Check the name, or try again."
+        ))),
     }
 }
 
-fn cannot_listen(config: &Config, cause: impl std::fmt::Display) -> Error {
+/// A port comes free, an interface comes up and a name comes to resolve, so a later start may work.
+fn cannot_listen(config: &Config, cause: io::Error) -> Error {
+    let kind = match cause.kind() {
+        io::ErrorKind::PermissionDenied => ErrorKind::Invalid,
+        _ => ErrorKind::Unavailable,
+    };
     let listen = &config.listen;
-    ErrorKind::Invalid.error(format!(
-        "cannot listen on {listen}: {cause}. Choose a free port on this machine."
+    kind.error(format!(
+        "cannot listen on {listen}: {cause}. Choose a free port on this machine, or try again."
     ))
 }
 
