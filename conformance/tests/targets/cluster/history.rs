@@ -51,6 +51,40 @@ fn a_members_history_goes_on_through_a_crash_and_the_reference_design_explains_i
 }
 
 #[test]
+fn each_file_can_be_audited_through_rotation_a_torn_line_and_a_failing_disk() {
+    const BINARY: &str = "1.0.0 --history logs/h";
+    let mut cluster = Cluster::empty();
+    let [logs, file, first, second, aside] =
+        ["logs", "logs/h", "logs/h.1", "logs/h.2", "aside"].map(|it| cluster.path(it));
+    std::fs::create_dir(&logs).unwrap();
+    cluster.start("i1", BINARY);
+    std::fs::rename(&file, first).unwrap();
+    cluster.run(0, "pin 1.0.0");
+    std::fs::copy(&file, second).unwrap();
+    std::fs::write(&file, "").unwrap();
+    cluster.run(0, "unpin");
+
+    std::fs::rename(&logs, &aside).unwrap();
+    for command in ["pin 1.0.0", "unpin", "pin 1.0.0"] {
+        cluster.run(0, command);
+    }
+    std::fs::rename(&aside, &logs).unwrap();
+    cluster.run(0, "unpin");
+    cluster.stop("i1");
+    std::fs::write(&file, cluster.sandbox.read("logs/h") + r#"{"applied":"20"#).unwrap();
+    cluster.start("i1", BINARY);
+
+    assert_eq!(cluster.sandbox.files_in("logs"), ["h", "h.1", "h.2"]);
+    for (name, parts) in [("h", 2), ("h.1", 1), ("h.2", 1)] {
+        let report = cluster
+            .sandbox
+            .expect(0, &format!("audit logs/{name} --format json"))
+            .json();
+        assert_eq!(report["parts"].as_array().unwrap().len(), parts);
+    }
+}
+
+#[test]
 fn a_restored_cluster_begins_a_new_history_and_keeps_the_old() {
     const OLD: &str = "1.0.0 --history h.jsonl";
     let mut cluster = Cluster::of(&[OLD]);

@@ -25,6 +25,10 @@ pub(in crate::raft) struct Journal {
     written: Option<(u64, String)>,
     /// The digest at each index in the file, until the member has applied as far as the last again.
     to_repeat: BTreeMap<u64, String>,
+    /// How long the file was left. Any other length means that it has been rotated.
+    length: u64,
+    /// As the last entry left it, for a new file to begin with.
+    registry: Registry,
 }
 
 /// Of all that the lines speak of. A migration's progress is not among that.
@@ -41,6 +45,26 @@ fn digest(registry: &Registry) -> String {
 
 fn binary(binary: &Binary) -> Value {
     json!({ "version": binary.version(), "flagged": binary.is_flagged() })
+}
+
+fn moved(registry: &Registry) -> Value {
+    json!({ "event": "cluster-version", "version": registry.cluster_version() })
+}
+
+/// The lines that take a history to `registry`. None can set a pin above the cluster version.
+fn beginning(registry: &Registry) -> Option<Vec<Value>> {
+    let version = registry
+        .cluster_version()
+        .filter(|&it| registry.pin() <= Some(it))?;
+    let members = registry
+        .retained()
+        .map(|it| (it.identity.name.clone(), binary(&it.binary)));
+    let begin =
+        json!({ "event": "begin", "version": version, "members": Value::from_iter(members) });
+    let pin = registry
+        .pin()
+        .map(|it| json!({ "event": "pin", "version": it }));
+    Some(Vec::from_iter([begin].into_iter().chain(pin)))
 }
 
 /// What `command` comes to, where `registry` is as it left it.
@@ -79,9 +103,7 @@ pub(in crate::raft) fn events(
                 &it.binary,
             )]
         }
-        (Command::Advance, Outcome::Changed) => {
-            vec![json!({ "event": "cluster-version", "version": registry.cluster_version() })]
-        }
+        (Command::Advance, Outcome::Changed) => vec![moved(registry)],
         (Command::Expel(id), Outcome::Changed) => {
             vec![
                 json!({ "event": "expelled", "member": crate::raft::report::event::name_in(registry, *id) }),
@@ -103,32 +125,58 @@ impl Journal {
                 path.display()
             ))
         };
-        let file = append_to(path).map_err(|it| unusable(it.to_string()))?;
+        let mut journal = Self {
+            path: path.to_owned(),
+            written: None,
+            to_repeat: BTreeMap::new(),
+            length: 0,
+            registry: Registry::new(),
+        };
+        let file = match append_to(path) {
+            Err(error) if error.kind() == io::ErrorKind::StorageFull => return Ok(journal),
+            file => file.map_err(|it| unusable(it.to_string()))?,
+        };
         if !file.metadata().is_ok_and(|it| it.is_file()) {
             return Err(unusable("it is not a file".to_owned()));
         }
-        let mark = |line: &[u8]| {
-            let line: Value = serde_json::from_slice(line).ok()?;
-            Some((
-                line["index"].as_u64()?,
-                line["registry"].as_str()?.to_owned(),
-            ))
-        };
-        let mut lines = BufReader::new(file)
-            .split(b'\n')
-            .map_while(Result::ok)
-            .map(|it| mark(&it))
-            .peekable();
-        if lines.peek() == Some(&None) {
-            return Err(unusable("it holds something else".to_owned()));
+        let (mut reader, mut line) = (BufReader::new(&file), Vec::new());
+        while reader
+            .read_until(b'\n', &mut line)
+            .map_err(|it| unusable(it.to_string()))?
+            > 0
+        {
+            let value = serde_json::from_slice::<Value>(&line);
+            let is_torn = !line.ends_with(b"\n")
+                && (journal.length > 0
+                    || (line.starts_with(b"{\"") && value.as_ref().is_err_and(|it| it.is_eof())));
+            let value = value.unwrap_or_default();
+            let mark = value["index"]
+                .as_u64()
+                .zip(value["registry"].as_str().map(str::to_owned));
+            match mark {
+                _ if is_torn => break,
+                None if journal.length == 0 => {
+                    return Err(unusable("it holds something else".to_owned()));
+                }
+                mark => journal.written = Some(mark.unwrap_or_default()),
+            }
+            journal.to_repeat.extend(journal.written.clone());
+            journal.length += line.len() as u64;
+            line.clear();
         }
-        // A last line that a power cut tore matches no registry.
-        let marks = Vec::from_iter(lines.map(Option::unwrap_or_default));
-        Ok(Self {
-            path: path.to_owned(),
-            written: marks.last().cloned(),
-            to_repeat: BTreeMap::from_iter(marks),
-        })
+        journal
+            .cut_back(&file)
+            .map_err(|it| unusable(it.to_string()))?;
+        Ok(journal)
+    }
+
+    /// Leaves only whole lines, and no empty file.
+    fn cut_back(&self, file: &File) -> io::Result<()> {
+        file.set_len(self.length)?;
+        match self.length {
+            0 if !self.path.is_symlink() => fs::remove_file(&self.path),
+            _ => Ok(()),
+        }
     }
 
     /// For a state that did not come entry by entry: the first, or a snapshot.
@@ -156,30 +204,22 @@ impl Journal {
                 true => {}
             }
         }
-        match &self.written {
-            Some((last, _)) if *last >= index => return,
-            Some(_) => {}
-            // No pin can be set above the cluster version, so no history begins with one.
-            None if registry.cluster_version().is_none()
-                || registry.pin() > registry.cluster_version() =>
-            {
-                return;
-            }
-            None => {
-                let members = Value::from_iter(
-                    registry
-                        .retained()
-                        .map(|it| (it.identity.name.clone(), binary(&it.binary))),
-                );
-                events = vec![
-                    json!({ "event": "begin", "version": registry.cluster_version(), "members": members }),
-                ];
-                events.extend(
-                    registry
-                        .pin()
-                        .map(|it| json!({ "event": "pin", "version": it })),
-                );
-            }
+        let before = std::mem::replace(&mut self.registry, registry.clone());
+        if self.written.as_ref().is_some_and(|it| it.0 >= index) {
+            return;
+        }
+        let length = fs::metadata(&self.path).map_or(0, |it| it.len());
+        if std::mem::replace(&mut self.length, length) != length {
+            self.written = None;
+        }
+        if self.written.is_none() {
+            events = match (beginning(&before), beginning(registry)) {
+                (Some(first), _) if !events.is_empty() => [first, events].concat(),
+                // A founder's start follows at once. Any other `begin` needs a line after it too.
+                (_, Some(first)) if registry.records().all(|it| it.incarnation == 0) => first,
+                (_, Some(first)) => [first, vec![moved(registry)]].concat(),
+                (_, None) => return,
+            };
         }
         if events.is_empty() {
             return;
@@ -194,11 +234,18 @@ impl Journal {
                 (index.into(), now.as_str().into(), mark.as_str().into());
             text += &format!("{event}\n");
         }
-        match append_to(&self.path).and_then(|mut it| it.write_all(text.as_bytes())) {
-            Ok(()) => self.written = Some((index, mark)),
+        let write = |mut file: File| {
+            file.write_all(text.as_bytes())
+                .or_else(|it| self.cut_back(&file).and(Err(it)))
+        };
+        match append_to(&self.path).and_then(write) {
+            Ok(()) => {
+                (self.written, self.length) = (Some((index, mark)), length + text.len() as u64)
+            }
             Err(error) => {
-                tracing::warn!(%error, "cannot write the history to {}", self.path.display());
-                self.set_aside(index);
+                let path = self.path.display();
+                tracing::warn!(%error, "cannot write the history to {path}, so it will begin again");
+                self.written = None;
             }
         }
     }
@@ -209,6 +256,7 @@ impl Journal {
         let mut names = (index..).map(|it| self.path.with_added_extension(format!("before-{it}")));
         let aside = names.find(|it| !it.exists()).expect("the names never end");
         match fs::rename(&self.path, &aside) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
             Ok(()) => tracing::warn!(
                 "the history does not lead up to the member's state, so it begins again. The earlier part is in {}",
                 aside.display()
