@@ -8,11 +8,12 @@ use std::time::{Duration, SystemTime};
 
 use rcgen::{
     BasicConstraints, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
-    KeyUsagePurpose,
+    KeyUsagePurpose, SanType,
 };
 use rustls::pki_types::ServerName;
 
 use super::terminal::{print, read_up_to};
+use crate::raft::security::credential::Role;
 use crate::raft::security::private_files;
 use crate::raft::{Error, ErrorKind, Tls};
 
@@ -22,18 +23,22 @@ const AUTHORITY_LIFE: Duration = Duration::from_secs(20 * 365 * 24 * 3600);
 const CLOCK_SKEW: Duration = Duration::from_secs(3600);
 
 const EXAMPLE: &str = "Example:
-  skewgate certs --dir tls i1=10.0.0.1 i2=10.0.0.2,db2.example.com admin
+  skewgate certs --dir tls i1=10.0.0.1 i2=10.0.0.2,db2.example.com app --operator admin
 
 It writes ca.pem and ca.key unless they are there, and NAME.pem and NAME.key for each holder.
 It replaces no file. Give each holder its own two and ca.pem, and keep ca.key off the members.";
 
-/// Write a certificate authority, and certificates for members and clients
+/// Write a certificate authority, and certificates for members, operators and clients
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLE)]
 pub struct CertsArgs {
-    /// NAME=HOST,HOST for a member that is called at those hosts, or NAME alone for a client
-    #[arg(required = true, value_name = "HOLDER")]
+    /// NAME=HOST,HOST for a member that is called at those hosts, or NAME alone for a client, which
+    /// may only read and write values and see the status
+    #[arg(required_unless_present = "operator", value_name = "HOLDER")]
     holders: Vec<Holder>,
+    /// A client that may also expel, pin, move the lead and back up. May be repeated
+    #[arg(long, value_name = "NAME", value_parser = parse_operator)]
+    operator: Vec<Holder>,
     /// Where to write them; made if it is missing
     #[arg(long, value_name = "DIR")]
     dir: PathBuf,
@@ -53,6 +58,15 @@ fn parse_life(text: &str) -> Result<Duration, String> {
 struct Holder {
     name: String,
     hosts: Vec<String>,
+    role: Option<Role>,
+}
+
+fn parse_operator(text: &str) -> Result<Holder, String> {
+    let (holder, role) = (text.parse::<Holder>()?, Some(Role::Operator));
+    match holder.role {
+        None => Ok(Holder { role, ..holder }),
+        Some(_) => Err("an operator has a name, and no hosts".to_owned()),
+    }
 }
 
 impl FromStr for Holder {
@@ -81,6 +95,7 @@ impl FromStr for Holder {
         }
         Ok(Self {
             name: name.to_owned(),
+            role: (!hosts.is_empty()).then_some(Role::Member),
             hosts,
         })
     }
@@ -99,7 +114,8 @@ fn params(name: &str, hosts: Vec<String>, life: Duration) -> Result<CertificateP
 }
 
 impl CertsArgs {
-    pub(super) fn run(self) -> Result<(), Error> {
+    pub(super) fn run(mut self) -> Result<(), Error> {
+        self.holders.append(&mut self.operator);
         let mut names = BTreeSet::new();
         for Holder { name, .. } in &self.holders {
             if !names.insert(name) || self.files(name).iter().any(|it| it.exists()) {
@@ -149,10 +165,10 @@ impl CertsArgs {
 
     fn issue(
         &self,
-        Holder { name, hosts }: &Holder,
+        Holder { name, hosts, role }: &Holder,
         issuer: &Issuer<KeyPair>,
     ) -> Result<(), Error> {
-        let is_member = !hosts.is_empty();
+        let is_member = *role == Some(Role::Member);
         // A client's name is for the members' logs. It is not allowed to serve under it.
         let names = if is_member {
             hosts.clone()
@@ -160,6 +176,10 @@ impl CertsArgs {
             vec![name.clone()]
         };
         let mut params = params(name, names, self.valid_for)?;
+        if let Some(role) = role {
+            let uri = format!("{}{name}", role.prefix()).try_into().map_err(failed)?;
+            params.subject_alt_names.push(SanType::URI(uri));
+        }
         params.use_authority_key_identifier_extension = true;
         params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ClientAuth];
         params

@@ -7,10 +7,11 @@ use std::time::Duration;
 
 use super::credentials::Credentials;
 use super::status_text::render;
-use super::terminal::{print, print_bytes, read_up_to};
+use super::terminal::{note, print, print_bytes, read_up_to};
 use crate::core::refusal::Reason;
 use crate::core::version::Version;
 use crate::raft::base::limits::VALUE_BYTES;
+use crate::raft::security::credential::expiry_warning;
 use crate::raft::{Address, Client, Error, ErrorKind};
 
 #[derive(clap::Args)]
@@ -35,6 +36,7 @@ impl ClientArgs {
             client = client.secret(secret);
         }
         if let Some(tls) = self.credentials.tls()? {
+            expiry_warning("this client", tls.expiry()).inspect(|it| note(it));
             client = client.tls(tls);
         }
         Ok(client)

@@ -60,7 +60,8 @@ pub(super) fn render(status: &Status) -> String {
     for column in table.column_iter_mut() {
         column.set_padding((0, 2));
     }
-    text + &table.trim_fmt() + "\n"
+    let warnings = status.certificate_warnings.iter().map(|it| format!("\n{it}\n"));
+    text + &table.trim_fmt() + "\n" + &String::from_iter(warnings)
 }
 
 fn progress(migration: &MigrationStatus) -> String {

@@ -12,6 +12,11 @@ pub(super) fn print(text: impl AsRef<str>) -> Result<(), Error> {
     print_bytes(plain(text.as_ref()))
 }
 
+/// On standard error, where there is nowhere left to report a failure to.
+pub(super) fn note(text: &str) {
+    let _ = writeln!(io::stderr(), "{}", without_long_words(&plain(text)));
+}
+
 /// A reader that has gone away is no error.
 pub(super) fn print_bytes(bytes: impl AsRef<[u8]>) -> Result<(), Error> {
     let mut output = io::stdout().lock();
@@ -42,12 +47,7 @@ pub(super) fn conclude(work: impl Future<Output = Result<(), Error>>, is_node: b
     let Err(error) = result else {
         return ExitCode::SUCCESS;
     };
-    // There is nowhere left to report a failure to.
-    let _ = writeln!(
-        io::stderr(),
-        "error: {}",
-        without_long_words(&plain(&error.to_string()))
-    );
+    note(&format!("error: {error}"));
     ExitCode::from(match error.kind() {
         ErrorKind::Refused if is_node => 4,
         ErrorKind::Unauthorised if is_node => 2,

@@ -4,6 +4,7 @@ mod harness;
 
 mod backups;
 mod beyond_the_model;
+mod certificates;
 mod clients;
 mod crashes;
 mod directories;

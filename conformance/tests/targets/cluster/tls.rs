@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 use std::net::TcpListener;
 use std::os::unix::fs::PermissionsExt;
 
-use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair, date_time_ymd};
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair, SanType, date_time_ymd};
 
 use crate::cluster::harness::*;
 
@@ -15,9 +15,9 @@ pub fn as_holder(directory: &str, name: &str) -> String {
     )
 }
 
-fn private(members: &[&str]) -> Cluster {
+pub fn private(members: &[&str]) -> Cluster {
     let mut cluster = Cluster::empty();
-    cluster.sandbox.expect(0, "certs --dir tls admin");
+    cluster.sandbox.expect(0, "certs --dir tls app --operator admin");
     for name in members {
         cluster
             .sandbox
@@ -126,6 +126,7 @@ fn a_foreign_certificate_or_a_wrong_name_is_called_that() {
     for (flags, phrase) in [
         (as_holder("tls", "i2"), "i2.pem is for the wrong name"),
         (as_holder("tls", "admin"), "admin.pem is for another use"),
+        (as_holder("tls", "i1"), "is not a certificate of the member i2"),
         (
             as_holder("tls", "i1").replace("i1.key", "i2.key"),
             "is not the key of",
@@ -157,6 +158,8 @@ fn a_users_own_files_work_as_they_are_saved_until_they_expire() {
     save("ca.pem", authority.pem());
     for (name, last_year) in [("current", 2999), ("expired", 2001)] {
         let mut params = CertificateParams::new(["127.0.0.1".to_owned()]).unwrap();
+        let uri = "urn:skewgate:member:i1".try_into().unwrap();
+        params.subject_alt_names.push(SanType::URI(uri));
         params.not_after = date_time_ymd(last_year, 1, 1);
         let key = KeyPair::generate().unwrap();
         save(

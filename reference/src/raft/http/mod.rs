@@ -20,6 +20,7 @@ pub(super) mod path {
     pub(in crate::raft) const EXPEL: &str = "/expel";
     pub(in crate::raft) const PIN: &str = "/pin";
     pub(in crate::raft) const UNPIN: &str = "/unpin";
+    pub(in crate::raft) const BACKUP: &str = "/backup";
     pub(in crate::raft) const LEADER: &str = "/leader";
 }
 

@@ -127,7 +127,7 @@ fn explain(address: &str, call: &Call, error: &hyper_util::client::legacy::Error
     if let Some(own) = cause.and_then(|it| it.downcast_ref::<Error>()) {
         own.clone()
     } else if let Some(refusal) = tls::refusal(address, error, error.is_connect()) {
-        ErrorKind::Unauthorised.error(refusal)
+        refusal
     } else if error.is_connect() {
         unreachable(address, root_cause(error))
     } else if source

@@ -66,7 +66,7 @@ impl Node {
                 .map_err(explain)?;
         }
         // The leader answers only a process whose count of starts is not behind the registry's.
-        while self.read_index().await.is_err() {
+        while self.read_index().await.is_err() || self.certify().await.is_err() {
             sleep(RETRY_PAUSE).await;
         }
         #[cfg(feature = "testing")]

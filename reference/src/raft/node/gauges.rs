@@ -1,5 +1,7 @@
 //! `/metrics`: what this process knows without asking anyone.
 
+use std::time::UNIX_EPOCH;
+
 use prometheus_client::encoding::prometheus_text::encode;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
@@ -89,6 +91,10 @@ impl Node {
                     .set(1);
             }
             metrics.register(name, help, family);
+        }
+        if let Some(expiry) = self.tls().and_then(|it| it.expiry().duration_since(UNIX_EPOCH).ok()) {
+            let (name, help) = ("certificate_expiry_timestamp_seconds", "When its certificate ends");
+            metrics.register(name, help, ConstGauge::new(expiry.as_secs()));
         }
         self.counters.clone().register(&mut metrics);
         let mut text = String::new();

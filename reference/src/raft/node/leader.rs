@@ -78,7 +78,7 @@ impl Node {
                 return Err(ErrorKind::Unavailable.error("the leader's disk is behind. Try again."));
             }
             Action::Put(pairs) | Action::PutUnder(_, pairs) => check_pairs(&pairs)?,
-            Action::Rewrite(..) => {}
+            Action::Rewrite(..) | Action::Certify(_) => {}
             Action::Gate { command, address } => {
                 let command =
                     Command::decode(&command).map_err(|error| format::from_core(what, error))?;

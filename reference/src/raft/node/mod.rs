@@ -2,6 +2,7 @@
 
 mod admission;
 mod api;
+mod certificate;
 mod gauges;
 mod leader;
 mod membership;

@@ -153,7 +153,7 @@ async fn socket_to_bind(config: &Config) -> Result<SocketAddr, Error> {
         )));
     }
     if let Some(tls) = &config.tls {
-        tls.check_serves(&config.advertise.clone().unwrap_or_else(|| socket.into()))?;
+        tls.check_serves(&config.name, &config.advertise.clone().unwrap_or_else(|| socket.into()))?;
     }
     Ok(socket)
 }

@@ -108,6 +108,7 @@ impl Node {
             applied_index: state.applied_index().unwrap_or(0),
             size,
             history: state.history.excerpt(applied),
+            certificate_expiry: self.tls().map(|it| it.expiry()),
             held: greeter.map_or(0, |it| self.peers.held_by(it.id)),
             dismissal: dismisses.then(|| state.registry.snapshot().into()),
         })

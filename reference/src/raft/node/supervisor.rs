@@ -59,6 +59,7 @@ async fn work(node: &Node, is_leader: watch::Sender<bool>, log_bytes_kept: u64) 
         Err(reason) = node.watch_for_silence() => reason,
         Err(reason) = node.tidy_store(log_bytes_kept) => reason,
         never = node.watch_disk() => match never {},
+        never = node.watch_certificate() => match never {},
         () = lead => node.stop().wait().await,
     }
 }

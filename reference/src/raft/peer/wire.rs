@@ -3,7 +3,7 @@
 //! Only members of one build of Skewgate work together, so these may change with [`DIALECT`].
 
 use std::collections::BTreeMap;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
 use hyper::Method;
@@ -166,6 +166,7 @@ pub(in crate::raft) struct Report {
     /// Its registry, if that dismisses the greeter.
     pub(in crate::raft) dismissal: Option<Bytes>,
     pub(in crate::raft) history: History,
+    pub(in crate::raft) certificate_expiry: Option<SystemTime>,
 }
 
 pub(in crate::raft) async fn send<T: DeserializeOwned>(

@@ -6,6 +6,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use crate::core::migration::Lease;
+use crate::raft::security::credential::Fingerprint;
 
 /// Which entry this is, in any member's log.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -88,6 +89,8 @@ pub(in crate::raft) enum Action {
     /// Stores these rows again, in the format of the lease's series. It carries no values, so it
     /// cannot undo a write that came after the keys were read.
     Rewrite(Lease, Vec<String>),
+    /// Says that the proposer holds this key, which its expel will revoke.
+    Certify(Fingerprint),
 }
 
 pub(in crate::raft) type Pairs = Vec<(String, Bytes)>;

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::core::command::Command;
+use crate::core::command::{Command, Registration};
 use crate::raft::base::format;
 use crate::raft::replica::entry::{Action, Entry, Position, Proposal};
 
@@ -33,18 +33,17 @@ pub(in crate::raft) enum Comparison {
 }
 
 pub(in crate::raft) fn landmark_of(entry: &Entry) -> Landmark {
-    (entry.position, nonce_of(entry).unwrap_or(0))
+    let registration = entry.proposal().and_then(|it| registration_in(it));
+    (entry.position, registration.map_or(0, |it| it.nonce))
 }
 
-fn nonce_of(entry: &Entry) -> Option<u32> {
-    let Action::Gate { command, .. } = format::decode::<Proposal>("", entry.proposal()?)
-        .ok()?
-        .action
-    else {
+/// The start that an encoded proposal registers, if it does.
+pub(in crate::raft) fn registration_in(proposal: &[u8]) -> Option<Registration> {
+    let Action::Gate { command, .. } = format::decode::<Proposal>("", proposal).ok()?.action else {
         return None;
     };
     match Command::decode(&command) {
-        Ok(Command::Register(request)) => Some(request.nonce),
+        Ok(Command::Register(request)) => Some(request),
         _ => None,
     }
 }

@@ -1,12 +1,14 @@
 //! The replicated state, less the key-value table, and what each entry does to it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use bytes::Bytes;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::core::command::{Command, Outcome};
 use crate::core::registry::Registry;
+use crate::raft::security::credential::Fingerprint;
 use crate::raft::base::error::Error;
 use crate::raft::base::format;
 use crate::raft::replica::entry::{
@@ -28,6 +30,14 @@ pub(in crate::raft) struct State<R = Registry> {
     /// writes them, so it is right only in a state that was read from there.
     pub(in crate::raft) size: u64,
     pub(in crate::raft) history: History,
+    /// Each key that a member has held, with that member's id.
+    #[serde(deserialize_with = "if_stored")]
+    pub(in crate::raft) keys: Arc<BTreeSet<(Fingerprint, u64)>>,
+}
+
+/// For a last field, which a state that b8ef923 stored ends without.
+fn if_stored<'a, T: Deserialize<'a> + Default, D: Deserializer<'a>>(rest: D) -> Result<T, D::Error> {
+    Ok(T::deserialize(rest).unwrap_or_default())
 }
 
 /// What applying an entry comes to.
@@ -76,6 +86,7 @@ impl<R> State<R> {
             addresses: self.addresses.clone(),
             size: self.size,
             history: self.history.clone(),
+            keys: self.keys.clone(),
         }
     }
 }
@@ -89,6 +100,12 @@ impl State<Bytes> {
 }
 
 impl State {
+    /// Whether an expelled member has held `key`.
+    pub(in crate::raft) fn has_revoked(&self, key: Fingerprint) -> bool {
+        let mut holders = self.keys.range((key, 0)..=(key, u64::MAX));
+        holders.any(|&(_, id)| is_expelled(&self.registry, id))
+    }
+
     pub(in crate::raft) fn pack(&self) -> State<Bytes> {
         self.with_registry(self.registry.snapshot().into())
     }
@@ -115,6 +132,7 @@ impl State {
                     }
                     Action::Put(pairs) | Action::PutUnder(_, pairs) => effect.pairs = pairs,
                     Action::Rewrite(_, keys) => effect.rewritten = keys,
+                    Action::Certify(key) => drop(Arc::make_mut(&mut self.keys).insert((key, by.id))),
                     Action::Gate { command, address } => {
                         let command = Command::decode(&command);
                         let command = command.map_err(|error| format::from_core(&what, error))?;
@@ -143,6 +161,10 @@ impl State {
         let outcome = crate::raft::planted::apply(&mut self.registry, command);
         #[cfg(not(feature = "testing"))]
         let outcome = self.registry.apply(command);
+        if registers_itself && self.registry.record(by.id).is_none() {
+            // A refused join leaves nothing.
+            Arc::make_mut(&mut self.keys).retain(|it| it.1 != by.id);
+        }
         if outcome == Outcome::Changed {
             if registers_itself {
                 self.addresses.insert(by.id, address);

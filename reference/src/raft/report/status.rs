@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::raft::security::credential::expiry_warning;
 use crate::core::member::Record;
 use crate::core::registry::Registry;
 use crate::core::version::{Series, Version};
@@ -37,6 +38,8 @@ pub struct Status {
     pub quorum: bool,
     /// Why not.
     pub warning: Option<String>,
+    /// A sentence for each member whose certificate ends within 30 days.
+    pub certificate_warnings: Vec<String>,
 }
 
 /// A migration that has not finished, in a [`Status`].
@@ -85,6 +88,15 @@ pub struct MemberStatus {
     pub applied_index: Option<u64>,
     /// Bytes of keys and values, not of its file.
     pub database_size: Option<u64>,
+    /// When its certificate ends, as in RFC 3339. It is `None` without TLS too.
+    pub certificate_expiry: Option<String>,
+}
+
+impl MemberStatus {
+    fn certificate_warning(&self) -> Option<String> {
+        let expiry = humantime::parse_rfc3339(self.certificate_expiry.as_ref()?);
+        expiry_warning(&self.name, expiry.ok()?)
+    }
 }
 
 /// Puts `i2` before `i10`.
@@ -144,6 +156,7 @@ impl Status {
                 })
                 .or(awaited),
             held_by,
+            certificate_warnings: members.iter().filter_map(MemberStatus::certificate_warning).collect(),
             members,
             reported_by: reported_by.to_owned(),
             quorum: doubt.is_none(),

@@ -3,17 +3,21 @@
 use std::fmt;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError, RwLock};
+use std::time::SystemTime;
 
 use rustls::client::WebPkiServerVerifier;
 use rustls::client::danger::ServerCertVerifier;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
-use rustls::server::WebPkiClientVerifier;
+use rustls::server::danger::ClientCertVerifier;
+use rustls::server::{NoServerSessionStorage, WebPkiClientVerifier};
+use rustls::version::TLS13;
 use rustls::{AlertDescription, CertificateError, ClientConfig, RootCertStore, ServerConfig};
 use tokio::io::AsyncWriteExt;
 use tokio_rustls::{TlsAcceptor, TlsConnector};
 
+use super::credential::{Credential, Role};
 use crate::raft::base::address::{Address, host_of};
 use crate::raft::base::error::{Error, ErrorKind};
 use crate::raft::base::host::Stream;
@@ -23,16 +27,20 @@ const FILE_BYTES: u64 = 1 << 20;
 /// A member's or a client's certificate and key, and the authority that both ends must be from.
 ///
 /// `skewgate certs` writes such files. A member's own must allow both server and client
-/// authentication, and name the host at which it is called.
+/// authentication, and name the member and the host at which it is called. A member reads its files
+/// again whenever they change.
 #[derive(Clone)]
-pub struct Tls(Arc<Parts>);
+pub struct Tls(Arc<RwLock<Arc<Parts>>>);
 
 struct Parts {
     connector: TlsConnector,
     acceptor: TlsAcceptor,
     servers: Arc<WebPkiServerVerifier>,
+    clients: Arc<dyn ClientCertVerifier>,
     chain: Vec<CertificateDer<'static>>,
-    path: PathBuf,
+    credential: Credential,
+    /// The authority's, the certificate's and the key's.
+    paths: [PathBuf; 3],
 }
 
 fn unusable(path: &Path, problem: impl fmt::Display) -> Error {
@@ -92,16 +100,17 @@ impl Tls {
         verdict.map_err(|error| unusable(path, fault_of(&error)))?;
 
         let configure = || -> Result<_, rustls::Error> {
-            let server = ServerConfig::builder_with_provider(provider.clone())
-                .with_safe_default_protocol_versions()?
-                .with_client_cert_verifier(clients)
+            let mut server = ServerConfig::builder_with_provider(provider.clone())
+                .with_protocol_versions(&[&TLS13])?
+                .with_client_cert_verifier(clients.clone())
                 .with_single_cert(chain.clone(), key.clone_key())?;
             let mut client = ClientConfig::builder_with_provider(provider)
-                .with_safe_default_protocol_versions()?
+                .with_protocol_versions(&[&TLS13])?
                 .with_webpki_verifier(servers.clone())
                 .with_client_auth_cert(chain.clone(), key)?;
             // A resumed session would go on past its certificate's expiry.
             client.resumption = rustls::client::Resumption::disabled();
+            (server.session_storage, server.send_tls13_tickets) = (Arc::new(NoServerSessionStorage {}), 0);
             Ok((server, client))
         };
         let (server, client) = configure().map_err(|error| {
@@ -113,30 +122,67 @@ impl Tls {
                 ),
             )
         })?;
-        Ok(Self(Arc::new(Parts {
+        let credential = Credential::of(&chain, &*clients);
+        Ok(Self(Arc::new(RwLock::new(Arc::new(Parts {
             connector: Arc::new(client).into(),
             acceptor: Arc::new(server).into(),
             servers,
+            clients,
             chain,
-            path: path.to_owned(),
-        })))
+            credential: credential.ok_or_else(|| unusable(path, "cannot be read. Issue another."))?,
+            paths: [authority, path, key_path].map(Path::to_owned),
+        })))))
     }
 
-    /// Fails unless callers would accept this certificate from a member at `address`.
-    pub(in crate::raft) fn check_serves(&self, address: &Address) -> Result<(), Error> {
-        let Parts {
-            servers,
-            chain,
-            path,
-            ..
-        } = &*self.0;
+    fn parts(&self) -> Arc<Parts> {
+        self.0.read().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// When its certificate ends, or an intermediate one if that is sooner.
+    pub fn expiry(&self) -> SystemTime {
+        self.parts().credential.expiry
+    }
+
+    pub(in crate::raft) fn credential(&self) -> Credential {
+        self.parts().credential.clone()
+    }
+
+    /// What its files hold now, so that a change can be told. It blocks.
+    pub(in crate::raft) fn files(&self) -> [Option<Vec<u8>>; 3] {
+        self.parts().paths.each_ref().map(|path| {
+            let mut bytes = Vec::new();
+            let file = std::fs::File::open(path).ok()?;
+            file.take(FILE_BYTES).read_to_end(&mut bytes).ok().map(|_| bytes)
+        })
+    }
+
+    /// Takes up its files as they are now, if they are fit for that member. It blocks.
+    pub(in crate::raft) fn renew(&self, member: &str, address: &Address) -> Result<(), Error> {
+        let [authority, certificate, key] = &self.parts().paths;
+        let renewed = Self::from_pem_files(authority, certificate, key)?;
+        renewed.check_serves(member, address)?;
+        *self.0.write().unwrap_or_else(PoisonError::into_inner) = renewed.parts();
+        Ok(())
+    }
+
+    /// Fails unless the others would accept this certificate from `member` at `address`.
+    pub(in crate::raft) fn check_serves(&self, member: &str, address: &Address) -> Result<(), Error> {
+        let Parts { servers, chain, credential, paths: [_, path, _], .. } = &*self.parts();
         let name =
             server_name(address.as_str()).map_err(|error| ErrorKind::Invalid.error(error))?;
         let verdict =
             servers.verify_server_cert(&chain[0], &chain[1..], &name, &[], UnixTime::now());
-        verdict
-            .map(drop)
-            .map_err(|error| unusable(path, fault_of(&error)))
+        verdict.map_err(|error| unusable(path, fault_of(&error)))?;
+        if (credential.role, credential.name.as_deref()) != (Some(Role::Member), Some(member)) {
+            return Err(unusable(
+                path,
+                format!(
+                    "is not a certificate of the member {member}. Issue one with `skewgate certs {member}=HOST`, or with the URI {}{member} among its alternative names.",
+                    Role::Member.prefix()
+                ),
+            ));
+        }
+        Ok(())
     }
 
     pub(in crate::raft) async fn connect(
@@ -145,26 +191,24 @@ impl Tls {
         stream: Box<dyn Stream>,
     ) -> io::Result<Box<dyn Stream>> {
         Ok(Box::new(
-            self.0
+            self.parts()
                 .connector
                 .connect(server_name(address)?, stream)
                 .await?,
         ))
     }
 
-    /// The connection, and the first name in the caller's certificate.
+    /// The connection, and who the caller is.
     pub(in crate::raft) async fn accept(
         &self,
         stream: Box<dyn Stream>,
-    ) -> io::Result<(Box<dyn Stream>, Option<String>)> {
-        match self.0.acceptor.accept(stream).into_fallible().await {
+    ) -> io::Result<(Box<dyn Stream>, Credential)> {
+        let parts = self.parts();
+        match parts.acceptor.accept(stream).into_fallible().await {
             Ok(stream) => {
                 let chain = stream.get_ref().1.peer_certificates().unwrap_or_default();
-                let own = chain
-                    .first()
-                    .and_then(|it| webpki::EndEntityCert::try_from(it).ok());
-                let name = own.and_then(|it| Some(it.valid_dns_names().next()?.to_owned()));
-                Ok((Box::new(stream), name))
+                let credential = Credential::of(chain, &*parts.clients);
+                Ok((Box::new(stream), credential.ok_or(io::ErrorKind::InvalidData)?))
             }
             Err((error, mut stream)) => {
                 // Hanging up on a caller that is still sending would cost it the reason.
@@ -213,7 +257,7 @@ pub(in crate::raft) fn refusal(
     other: &str,
     error: &(dyn std::error::Error + 'static),
     is_opening: bool,
-) -> Option<String> {
+) -> Option<Error> {
     use AlertDescription::*;
     let inner = error
         .downcast_ref::<io::Error>()
@@ -225,17 +269,23 @@ pub(in crate::raft) fn refusal(
             is_opening,
         );
     };
+    let refused = |message: String| Some(ErrorKind::Unauthorised.error(message));
     let own = match error {
-        rustls::Error::InvalidCertificate(_) => {
-            return Some(format!("the certificate of {other} {}", fault_of(error)));
+        rustls::Error::InvalidCertificate(fault) => {
+            // It takes up a renewed one by itself, so asking again may work.
+            let kind = match fault {
+                CertificateError::Expired | CertificateError::ExpiredContext { .. } => ErrorKind::Unavailable,
+                _ => ErrorKind::Unauthorised,
+            };
+            return Some(kind.error(format!("the certificate of {other} {}", fault_of(error))));
         }
         rustls::Error::NoCertificatesPresented => {
-            return Some(format!(
+            return refused(format!(
                 "{other} gave no certificate. Give it one from the cluster's authority."
             ));
         }
         rustls::Error::InvalidMessage(rustls::InvalidMessage::InvalidContentType) if is_opening => {
-            return Some(format!(
+            return refused(format!(
                 "{other} does not speak TLS. Give certificates to every member and client, or to none."
             ));
         }
@@ -244,13 +294,13 @@ pub(in crate::raft) fn refusal(
         rustls::Error::AlertReceived(
             alert @ (BadCertificate | CertificateUnknown | UnsupportedCertificate),
         ) => {
-            return Some(format!(
+            return refused(format!(
                 "{other} refuses the certificate that it was shown ({alert:?}). Check its name and its uses."
             ));
         }
         _ => return None,
     };
-    Some(format!(
+    refused(format!(
         "{other} says that the certificate that it was shown {}",
         fault_of(&own.into())
     ))
@@ -258,6 +308,6 @@ pub(in crate::raft) fn refusal(
 
 impl fmt::Debug for Tls {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_tuple("Tls").field(&self.0.path).finish()
+        formatter.debug_tuple("Tls").field(&self.parts().paths[1]).finish()
     }
 }

@@ -9,7 +9,7 @@ use axum::Extension;
 use axum::extract::{Request, State};
 use axum::http::header::{AUTHORIZATION, CONNECTION, HOST, ORIGIN};
 use axum::http::uri::Authority;
-use axum::http::{HeaderMap, HeaderValue, StatusCode};
+use axum::http::{HeaderMap, HeaderValue, Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
@@ -20,13 +20,19 @@ use crate::raft::base::error::{Error, ErrorKind};
 use crate::raft::base::format::FORMAT_VERSION;
 use crate::raft::http::{FORMAT_HEADER, path};
 use crate::raft::node::Node;
+use crate::raft::peer::wire::{Message, Request as PeerRequest};
+use crate::raft::replica::history::registration_in;
+use crate::raft::replica::state::is_dismissed;
+use crate::raft::security::credential::{Credential, Role};
 use crate::raft::security::secret::Secret;
+
+const REVOKED: &str = "is that of a member that was expelled. Issue another, with a new key.";
 
 /// Whoever is at the other end of one connection.
 pub(in crate::raft::node) struct Caller {
     address: SocketAddr,
-    /// In its certificate.
-    name: OnceLock<String>,
+    /// Without TLS it has none, and may do anything.
+    credential: OnceLock<Credential>,
     is_known: AtomicBool,
     /// Set once it has asked for anything that clients ask for.
     share: OnceLock<Share>,
@@ -34,19 +40,64 @@ pub(in crate::raft::node) struct Caller {
 
 impl Caller {
     pub(in crate::raft::node) fn at(address: SocketAddr) -> Self {
-        let (name, is_known, share) = Default::default();
+        let (credential, is_known, share) = Default::default();
         Self {
             address,
-            name,
+            credential,
             is_known,
             share,
         }
     }
 
-    pub(in crate::raft::node) fn certify(&self, name: Option<String>) {
-        if let Some(name) = name {
-            self.name.get_or_init(|| name);
+    pub(super) fn certify(&self, credential: Credential) {
+        self.credential.get_or_init(|| credential);
+    }
+
+    /// Fails unless its certificate allows that request now.
+    fn check_may_ask(&self, node: &Node, method: &Method, route: &str) -> Result<(), &'static str> {
+        let Some(credential) = self.credential.get() else {
+            return Ok(());
+        };
+        let is_a_clients = route.starts_with(path::VALUES) || (method == Method::GET && route != path::BACKUP);
+        match credential.role {
+            _ if credential.time_left().is_zero() => Err("has expired. Issue another."),
+            // Its process still has to hear why it is turned away.
+            Some(Role::Member) if route == path::PEER => Ok(()),
+            _ if route == path::PEER => Err("is not a member's, and may not speak as a peer."),
+            _ if node.peers.state.borrow().has_revoked(credential.key) => Err(REVOKED),
+            Some(Role::Operator) => Ok(()),
+            _ if is_a_clients => Ok(()),
+            _ => Err("is not an operator's. Use one from `skewgate certs --operator NAME`."),
         }
+    }
+
+    /// Fails unless `message` is from the member that its certificate names, and that may still speak.
+    pub(super) fn check_may_say(&self, node: &Node, message: &Message) -> Result<(), Error> {
+        let Some(credential) = self.credential.get() else {
+            return Ok(());
+        };
+        let state = node.peers.state.borrow();
+        let (sender, proposal) = match message {
+            Message::Greeting(sender, _) => (*sender, None),
+            Message::Request(sender, _, request) => match &**request {
+                PeerRequest::Propose(proposal) => (Some(*sender), Some(proposal)),
+                _ => (Some(*sender), None),
+            },
+        };
+        let process = sender.map(|it| it.process);
+        let record = process.and_then(|it| state.registry.record(it.id));
+        let mut names = (record.map(|it| it.identity.name.clone()).into_iter())
+            .chain(proposal.and_then(|it| Some(registration_in(it)?.identity.name)));
+        // The answer to a dismissed process is only that it is dismissed.
+        let is_told_so = process.is_some_and(|it| is_dismissed(&state.registry, it));
+        let problem = if names.any(|it| Some(it) != credential.name) {
+            "is another member's."
+        } else if state.has_revoked(credential.key) && !is_told_so {
+            REVOKED
+        } else {
+            return Ok(());
+        };
+        Err(ErrorKind::Unauthorised.error(format!("the certificate of {self} {problem}")))
     }
 
     pub(in crate::raft::node) fn is_stranger(&self) -> bool {
@@ -65,7 +116,7 @@ impl Caller {
 
 impl fmt::Display for Caller {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.name.get() {
+        match self.credential.get().and_then(|it| it.name.as_ref()) {
             Some(name) => write!(formatter, "{name} at {}", self.address),
             None => self.address.fmt(formatter),
         }
@@ -106,6 +157,10 @@ pub(in crate::raft::node) async fn guard(
         ))
     } else if let Err(problem) = authorise(transport.secret.as_ref(), headers) {
         Some(Failure::from(ErrorKind::Unauthorised.error(problem)).into_response())
+    } else if let Err(why) = caller.check_may_ask(&node, request.method(), request.uri().path()) {
+        let message = format!("the certificate of {caller} {why}");
+        tracing::info!("{} {:?} is refused: {message}", request.method(), request.uri().path());
+        Some(problem(StatusCode::FORBIDDEN, ErrorKind::Unauthorised.name(), message, None))
     } else if is_peer {
         caller.is_known.store(true, Ordering::SeqCst);
         None

@@ -89,6 +89,7 @@ async fn peer(State(node): Member, Extension(caller): Who, body: Body) -> Answer
     let body = read(body, "message", PEER_MESSAGE_BYTES, node.timing().slow()).await?;
     let message = Message::decode(&body)?;
     drop(body);
+    caller.check_may_say(&node, &message)?;
     if matches!(&message, Message::Request(_, _, request) if request.is_forwarded()) {
         caller.count_as_client(&node.capacity)?;
     }

@@ -102,7 +102,7 @@ async fn converse(
     stream: Box<dyn Stream>,
     caller: Arc<Caller>,
 ) {
-    let Some(stream) = shake_hands(&node, stream, &caller).await else {
+    let Some((stream, time_left)) = shake_hands(&node, stream, &caller).await else {
         return;
     };
     // A caller that stops reading would keep its place, and its answer's memory, for ever.
@@ -119,24 +119,26 @@ async fn converse(
         .max_buf_size(BUFFER_BYTES)
         .serve_connection(TokioIo::new(Box::pin(stream)), service);
     // How a caller hangs up is its own business.
-    let _ = shutdown.watch(connection).await;
+    let _ = timeout(time_left, shutdown.watch(connection)).await;
 }
 
+/// The connection, and how long it may last: no request may outlive its certificate.
 async fn shake_hands(
     node: &Node,
     stream: Box<dyn Stream>,
     caller: &Caller,
-) -> Option<Box<dyn Stream>> {
+) -> Option<(Box<dyn Stream>, Duration)> {
     let Some(tls) = &node.peers.transport.connector.tls else {
-        return Some(stream);
+        return Some((stream, Duration::MAX));
     };
     match timeout(node.timing().slow(), tls.accept(stream))
         .await
         .ok()?
     {
-        Ok((stream, name)) => {
-            caller.certify(name);
-            Some(stream)
+        Ok((stream, credential)) => {
+            let time_left = credential.time_left() + GRACE;
+            caller.certify(credential);
+            Some((stream, time_left))
         }
         Err(error) => {
             let refusal = tls::refusal(&format!("the caller at {caller}"), &error, true)?;
