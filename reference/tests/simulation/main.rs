@@ -15,7 +15,7 @@ use std::sync::Mutex;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-use self::scenario::{crash_a_migration, run};
+use self::scenario::{crash_a_migration, restore_a_copy, run};
 use self::world::Sabotage;
 
 /// The run's journal, or why it failed.
@@ -104,6 +104,17 @@ fn an_unpin_that_lands_late_is_caught() {
 #[test]
 fn a_large_write_that_never_commits_is_caught() {
     assert_caught(Sabotage::DeadLinks, "the slow cluster stalled");
+}
+
+#[test]
+fn an_old_copy_of_a_directory_makes_no_quorum() {
+    (0..4).for_each(|it| drop(restore_a_copy(it, None).unwrap_or_else(|it| panic!("{it}"))));
+}
+
+#[test]
+fn one_that_cannot_be_seen_to_be_a_copy_is_caught() {
+    let failure = restore_a_copy(0, Some(Sabotage::RolledBackDisk)).unwrap_err();
+    assert!(failure.contains("had been acknowledged"), "{failure}");
 }
 
 /// A message takes up to 20 ms, so this lands between any two entries of the migration.

@@ -148,6 +148,7 @@ fn judge_exit(world: &mut World, slot: usize, reason: &Error) -> turmoil::Result
         }
         // A joiner that finds nobody gives up as unavailable.
         None if matches!(reason.kind(), ErrorKind::Stopped | ErrorKind::Unavailable) => {}
+        None if reason.kind() == ErrorKind::Directory && world.slots[slot].is_a_copy => {}
         _ if !world.slots[slot].machine.has_power() => {}
         _ => return Err(format!("{} stopped: {reason}", name(slot)).into()),
     }

@@ -22,6 +22,8 @@ pub enum Sabotage {
     LyingBinary,
     ForgottenPin,
     LateUnpin,
+    /// An old copy of a directory is put back in a way that cannot be seen.
+    RolledBackDisk,
     DeadLinks,
     NoSecondAttempt,
 }
@@ -84,6 +86,8 @@ pub struct Slot {
     pub terminate: Rc<Notify>,
     /// A bit of its store that is flipped, until a start has passed or refused it.
     pub damage: Option<usize>,
+    /// Whether its directory is an old copy, which must be refused in the end.
+    pub is_a_copy: bool,
 }
 
 #[derive(Debug)]

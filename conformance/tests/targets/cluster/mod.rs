@@ -2,10 +2,10 @@
 
 mod harness;
 
-mod backups;
 mod beyond_the_model;
 mod certificates;
 mod clients;
+mod copies;
 mod crashes;
 mod directories;
 mod history;

@@ -21,7 +21,7 @@ use super::storage::SnapshotData;
 use super::types::Types;
 use crate::raft::base::error::{Error, ErrorKind};
 use crate::raft::peer::Peers;
-use crate::raft::peer::wire::{Append, Appended, Request, Voted};
+use crate::raft::peer::wire::{Append, Appended, Canvass, Request, Voted};
 use crate::raft::replica::entry::Ballot;
 
 /// The end of a snapshot has the receiver drop its old values and sync the new.
@@ -75,8 +75,9 @@ impl Link {
         )
     }
 
-    async fn canvass(&self, request: Request) -> Result<VoteResponse<Types>, RPCError<Types>> {
-        self.peers.check_may_vote().map_err(unreachable)?;
+    async fn canvass(&self, kind: fn(Canvass) -> Request, canvass: Canvass) -> Result<VoteResponse<Types>, RPCError<Types>> {
+        self.peers.check_may_vote(canvass.last).map_err(unreachable)?;
+        let request = kind(canvass);
         Ok(self
             .call::<Voted>(request, self.peers.timing.slow())
             .await?
@@ -195,7 +196,7 @@ impl RaftNetworkV2<Types> for Link {
         request: VoteRequest<Types>,
         _: RPCOption,
     ) -> Result<VoteResponse<Types>, RPCError<Types>> {
-        self.canvass(Request::Vote(request.into())).await
+        self.canvass(Request::Vote, request.into()).await
     }
 
     async fn pre_vote(
@@ -209,7 +210,7 @@ impl RaftNetworkV2<Types> for Link {
             )
             .into());
         }
-        self.canvass(Request::PreVote(request.into())).await
+        self.canvass(Request::PreVote, request.into()).await
     }
 
     async fn transfer_leader(

@@ -3,12 +3,15 @@
 use std::io;
 use std::time::Duration;
 
+use futures_util::future::try_join_all;
 use tokio::time::sleep;
 
 use super::Node;
 use crate::core::command::{Command, Founding};
 use crate::raft::base::error::{Error, ErrorKind};
 use crate::raft::base::timing::RETRY_PAUSE;
+use crate::raft::peer::probation::{Probation, recency};
+use crate::raft::peer::wire::Request;
 use crate::runtime::error::Error as GateError;
 use crate::runtime::gate::Gate;
 use crate::runtime::start_counter::StartCounter;
@@ -66,14 +69,48 @@ impl Node {
                 .map_err(explain)?;
         }
         // The leader answers only a process whose count of starts is not behind the registry's.
-        while self.read_index().await.is_err() || self.certify().await.is_err() {
+        while self.read_index().await.is_err() {
+            self.ask_every_voter().await;
+            sleep(RETRY_PAUSE).await;
+        }
+        self.advance_probation(Probation::Following);
+        while self.certify().await.is_err() {
             sleep(RETRY_PAUSE).await;
         }
         #[cfg(feature = "testing")]
         crate::raft::planted::screen(&self.peers.registry.borrow(), &identity, &binary)?;
-        Gate::start(&self, self, identity, binary)
-            .await
-            .map_err(explain)
+        let gate = Gate::start(&self, self, identity, binary).await.map_err(explain)?;
+        // It has applied its own start, and so all that was acknowledged before.
+        if self.peers.notes().probation != Probation::None {
+            self.peers.store.set_birthmark(self.birthmark).await?;
+            self.peers.notes().probation = Probation::None;
+        }
+        Ok(gate)
+    }
+
+    fn advance_probation(&self, to: Probation) {
+        let probation = &mut self.peers.notes().probation;
+        if *probation == Probation::Unproven {
+            *probation = to;
+        }
+    }
+
+    /// A copy takes part once every voter has answered, and none has found it to be older.
+    async fn ask_every_voter(&self) {
+        if self.peers.notes().probation != Probation::Unproven {
+            return;
+        }
+        let (seats, patience) = (self.consensus.view().seats, self.timing().quick());
+        let ask = |id: u64| {
+            let address = seats.addresses.get(&id).map_or("", String::as_str);
+            self.peers.call(id, address, Request::LogEnd, patience)
+        };
+        let others = seats.voters().into_iter().filter(|&it| it != self.id());
+        // Until consensus has started, it knows of no voter.
+        if let Ok(ends) = try_join_all(others.map(ask)).await && !seats.voters().is_empty() {
+            let furthest = ends.into_iter().max_by_key(|&it| recency(it));
+            self.advance_probation(Probation::AllMet(furthest.flatten()));
+        }
     }
 
     async fn remind(&self) -> std::convert::Infallible {
@@ -85,7 +122,11 @@ impl Node {
                 .get(&me)
                 .filter(|it| *it != self.address.as_str());
             let has_asked = self.peers.identity_check.is_vouched_for();
+            let is_unproven = self.peers.notes().probation == Probation::Unproven;
             match recorded {
+                _ if is_unproven => tracing::warn!(
+                    "not admitted yet: its directory is a copy, and so helps to make no quorum. Start every voter, or enough to make a quorum without it. If they are lost, use `skewgate backup --data-dir` and `skewgate restore`"
+                ),
                 _ if has_asked => tracing::warn!(
                     "not admitted yet: waiting for the leader to bring this member up to date at {}",
                     self.address

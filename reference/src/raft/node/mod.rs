@@ -29,6 +29,7 @@ use crate::raft::consensus::Consensus;
 use crate::raft::peer::Peers;
 use crate::raft::report::metrics::Counters;
 use crate::raft::store::Inbox;
+use crate::raft::store::directory::Birthmark;
 use crate::runtime::gate::Gate;
 
 pub(super) struct Node {
@@ -41,6 +42,7 @@ pub(super) struct Node {
     capacity: Capacity,
     counters: Counters,
     join: Vec<Address>,
+    birthmark: Birthmark,
     /// Set on admission.
     gate: watch::Sender<Option<Gate>>,
     /// Held while asking for admission, so that a process asks as one start.

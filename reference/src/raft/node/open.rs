@@ -19,6 +19,7 @@ use crate::raft::config::Config;
 use crate::raft::consensus::Consensus;
 use crate::raft::http::transport::{Connector, Transport, needs_tls};
 use crate::raft::peer::identity_check::IdentityCheck;
+use crate::raft::peer::probation::Probation;
 use crate::raft::peer::{Notes, Peers};
 use crate::raft::report::journal::Journal;
 use crate::raft::report::metrics::Counters;
@@ -93,6 +94,14 @@ pub(in crate::raft) async fn open(config: Config) -> Result<(Arc<Node>, Supervis
         })
         .await?
     };
+    let birthmark = directory.birthmark()?;
+    if contents.birthmark.is_none() {
+        store.set_birthmark(birthmark).await?;
+    }
+    let probation = match contents.birthmark.is_some_and(|it| it != birthmark) {
+        true => Probation::Unproven,
+        false => Probation::None,
+    };
     let machine = Machine::new(store.clone(), contents.state, journal);
     let peers = Arc::new(Peers {
         identity_check,
@@ -104,6 +113,7 @@ pub(in crate::raft) async fn open(config: Config) -> Result<(Arc<Node>, Supervis
         timing: config.timing,
         notes: Mutex::new(Notes {
             witnessed: contents.witnessed,
+            probation,
             ..Notes::default()
         }),
     });
@@ -120,6 +130,7 @@ pub(in crate::raft) async fn open(config: Config) -> Result<(Arc<Node>, Supervis
         capacity: Capacity::new(config.host.descriptors()),
         counters,
         join: config.join,
+        birthmark,
         gate: watch::Sender::new(None),
         asking: Default::default(),
         seating: Default::default(),

@@ -36,11 +36,11 @@ impl Node {
                 encode(&())
             }
             Request::Vote(canvass) => {
-                self.peers.check_may_vote()?;
+                self.peers.check_may_vote(canvass.last)?;
                 encode(&consensus.on_vote(canvass).await?)
             }
             Request::PreVote(canvass) => {
-                self.peers.check_may_vote()?;
+                self.peers.check_may_vote(canvass.last)?;
                 encode(&consensus.on_pre_vote(canvass).await?)
             }
             Request::HandOver { from, to, last } => {
@@ -57,6 +57,7 @@ impl Node {
                 from,
                 state,
             } => {
+                self.peers.check_may_follow()?;
                 let state = state.unpack().map_err(|error| self.stop().because(error))?;
                 let received = self.inbox.finish(transfer, chunks, state).await?;
                 encode(&consensus.on_snapshot(from, received).await?)
@@ -65,11 +66,13 @@ impl Node {
                 let _request = self.begin_request()?;
                 encode(&self.lead_proposal(proposal).await?)
             }
+            Request::LogEnd => encode(&self.peers.store.log_ends().await?.1),
             Request::ReadIndex => encode(&self.lead_read(sender).await?),
         })
     }
 
     async fn follow(&self, leader: Sender, append: Append, synced: u64) -> Result<Appended, Error> {
+        self.peers.check_may_follow()?;
         self.peers.screen_append(&append)?;
         self.peers
             .witness(leader.process.id, synced.min(append.reach()));

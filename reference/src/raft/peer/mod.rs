@@ -2,6 +2,7 @@
 
 mod ahead;
 pub(super) mod identity_check;
+pub(super) mod probation;
 pub(super) mod wire;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -14,6 +15,7 @@ use tokio::time::Instant;
 
 use self::ahead::Ahead;
 use self::identity_check::IdentityCheck;
+use self::probation::Probation;
 use self::wire::{Append, Message, Recipient, Report, Request, Sender};
 use crate::core::registry::Registry;
 use crate::raft::base::error::{Error, ErrorKind};
@@ -49,6 +51,7 @@ pub(super) struct Notes {
     /// Set while the cluster has this member at another address. A process there may still be
     /// accepting entries in its name, which this one would vote without.
     pub(super) abstains: bool,
+    pub(super) probation: Probation,
     /// The run of each member's process whose history agrees. No other is sent a request.
     pub(super) met: BTreeMap<u64, u64>,
     pub(super) ahead: Ahead,
@@ -81,15 +84,6 @@ impl Peers {
 
     pub(super) fn name_of(&self, id: u64) -> String {
         name_in(&self.registry.borrow(), id)
-    }
-
-    pub(super) fn check_may_vote(&self) -> Result<(), Error> {
-        if self.notes().abstains {
-            return Err(
-                ErrorKind::Unavailable.error("it does not vote until its new address is recorded.")
-            );
-        }
-        Ok(())
     }
 
     /// Gives up once the member has shown no sign of life for `silence`.

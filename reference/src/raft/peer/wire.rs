@@ -98,6 +98,8 @@ pub(in crate::raft) enum Request {
     Propose(Bytes),
     /// For the leader. The index that a read must wait for, as `u64`.
     ReadIndex,
+    /// The last entry in its log, as an optional [`Position`].
+    LogEnd,
     /// A large proposal, to keep for an append that names its ticket. `()`
     Ahead { ticket: u64, proposal: Bytes },
 }

@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +18,9 @@ const STORE: &str = "store.redb";
 /// The store's name while the directory is being made or unmade. A crash then is not damage.
 const STORE_DRAFT: &str = "store.redb.new";
 pub(in crate::raft) const RECEIPT: &str = "receipt";
+
+/// Tells a directory from its copies.
+pub(in crate::raft) type Birthmark = [[u8; 8]; 2];
 
 /// Whose directory it is. It is written once.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -207,6 +211,21 @@ impl Directory {
                 self.rename(STORE_DRAFT, STORE)?;
             }
             open(&self.path.join(STORE))
+        };
+        steps().map_err(|error| unusable(&self.path, error))
+    }
+
+    /// What a copy of its files would not share: when the store's file was made, or else its inode,
+    /// and when the owner's was written. A device's number can change at a reboot, so it is left out.
+    pub(in crate::raft) fn birthmark(&self) -> Result<Birthmark, Error> {
+        let nanoseconds = |time: SystemTime| time.duration_since(UNIX_EPOCH).map_or(0, |it| it.as_nanos() as u64);
+        let steps = || {
+            let store = fs::metadata(self.path.join(STORE))?;
+            let made = store.created().map(nanoseconds);
+            #[cfg(unix)]
+            let made = made.or(io::Result::Ok(std::os::unix::fs::MetadataExt::ino(&store)));
+            let written = fs::metadata(self.path.join(OWNER))?.modified().map(nanoseconds);
+            Ok([made, written].map(|it| it.unwrap_or(0).to_le_bytes()))
         };
         steps().map_err(|error| unusable(&self.path, error))
     }

@@ -13,7 +13,7 @@ use super::{FACTS, Failure, LOG, builder, fact, get_fact};
 use crate::raft::base::error::Error;
 use crate::raft::replica::history::{Landmark, landmark_of};
 use crate::raft::replica::state::State;
-use crate::raft::store::directory::{Directory, Owner};
+use crate::raft::store::directory::{Birthmark, Directory, Owner};
 
 #[derive(Clone, Debug, Default)]
 pub(in crate::raft) struct Contents {
@@ -24,6 +24,8 @@ pub(in crate::raft) struct Contents {
     pub(in crate::raft) state: State,
     /// The entries that it has not applied, each with a nonce if it registers a start.
     pub(in crate::raft) unapplied: Vec<Landmark>,
+    /// That of the directory in which it last served. Those of b8ef923 have none.
+    pub(in crate::raft) birthmark: Option<Birthmark>,
     pub(super) syncs: u64,
 }
 
@@ -64,6 +66,7 @@ fn read(file: File, owner: &Owner) -> Result<Contents, Failure> {
     }
     Ok(Contents {
         unapplied,
+        birthmark: get_fact(&facts, fact::BIRTHMARK)?,
         syncs: get_fact(&facts, fact::SYNCS)?.unwrap_or(0),
         starts: get_fact(&facts, fact::STARTS)?.unwrap_or(0),
         high_water: marks.into_iter().flatten().max().unwrap_or(0),

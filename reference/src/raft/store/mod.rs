@@ -33,7 +33,7 @@ use crate::raft::base::format;
 use crate::raft::base::host::{Host, on_disk};
 use crate::raft::base::stop::Stop;
 use crate::raft::report::metrics::Counters;
-use crate::raft::store::directory::{Directory, Owner};
+use crate::raft::store::directory::{Birthmark, Directory, Owner};
 
 const FACTS: TableDefinition<&str, &[u8]> = TableDefinition::new("facts");
 const LOG: TableDefinition<u64, &[u8]> = TableDefinition::new("log");
@@ -50,6 +50,7 @@ mod fact {
     pub(super) const HIGH_WATER: &str = "high-water";
     pub(super) const WITNESSED: &str = "witnessed";
     pub(super) const STATE: &str = "state";
+    pub(super) const BIRTHMARK: &str = "birthmark";
     pub(super) const SYNCS: &str = "syncs";
 }
 
@@ -163,6 +164,12 @@ impl Store {
             Ok(starts)
         })
         .await
+    }
+
+    /// Makes this the original, of which any other directory is a copy.
+    pub(super) async fn set_birthmark(&self, birthmark: Birthmark) -> Result<(), Error> {
+        let save = move |change: &_| set_fact(change, fact::BIRTHMARK, &birthmark);
+        self.write(Needs::StateAndSync, save).await
     }
 
     /// Not synced: losing it only means knowing less about the other members.

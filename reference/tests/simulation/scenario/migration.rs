@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use super::{FIRST, LAST_MINOR, Scenario};
-use crate::world::{Order, Release, Sabotage, World, name, version};
+use crate::world::{Order, Release, Sabotage, name, version};
 
 const SIZE: usize = 3;
 /// Enough for several batches.
@@ -32,20 +32,10 @@ pub fn crash_a_migration(millis: u64, sabotage: Option<Sabotage>) -> Result<bool
 }
 
 impl Scenario {
-    fn pass_until(&mut self, is_so: impl Fn(&World) -> bool) -> turmoil::Result {
-        while !is_so(&self.world.borrow()) {
-            self.pass(1)?;
-        }
-        Ok(())
-    }
-
     fn until_the_bump(&mut self) -> turmoil::Result {
         self.world.borrow_mut().migrations = vec![version(LAST_MINOR).series()];
         (0..SIZE).for_each(|slot| self.start(slot, OLD));
-        self.pass_until(|world| {
-            let members = world.status.iter().flat_map(|it| &it.members);
-            members.filter(|it| it.serving && !it.learner).count() == SIZE
-        })?;
+        self.until_all_vote()?;
         self.order(Order::Fill(ROWS));
         self.pass_until(|it| it.journal.contains("Fill(700): Ok"))?;
         (0..SIZE).for_each(|slot| self.start(slot, MIGRATING));

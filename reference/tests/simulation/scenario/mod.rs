@@ -1,5 +1,6 @@
 //! One run: a cluster forms, suffers, is healed and upgraded, and is audited.
 
+mod copy;
 mod faults;
 mod migration;
 mod slowness;
@@ -11,6 +12,7 @@ use std::time::Duration;
 use fastrand::Rng;
 use turmoil::Sim;
 
+pub use self::copy::restore_a_copy;
 pub use self::migration::crash_a_migration;
 use crate::clients::{self, Terminal, WRITERS};
 use crate::machine::Machine;
@@ -66,6 +68,7 @@ impl Scenario {
             machine: Machine::new(random.u64(..), Network::default()),
             terminate: Rc::default(),
             damage: None,
+            is_a_copy: false,
         };
         let world = Rc::new(RefCell::new(World {
             sabotage,
@@ -179,6 +182,21 @@ impl Scenario {
             self.world.borrow_mut().now = self.sim.elapsed();
         }
         Ok(())
+    }
+
+    fn pass_until(&mut self, is_so: impl Fn(&World) -> bool) -> turmoil::Result {
+        while !is_so(&self.world.borrow()) {
+            self.pass(1)?;
+        }
+        Ok(())
+    }
+
+    fn until_all_vote(&mut self) -> turmoil::Result {
+        let size = self.size;
+        self.pass_until(|world| {
+            let members = world.status.iter().flat_map(|it| &it.members);
+            members.filter(|it| it.serving && !it.learner).count() == size
+        })
     }
 
     /// Upgrades everyone a release at a time, as an operator would, until all serve the last.

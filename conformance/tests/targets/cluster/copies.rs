@@ -49,6 +49,36 @@ fn an_older_copy_that_starts_first_is_stopped_when_the_others_return() {
 }
 
 #[test]
+fn a_copy_makes_no_quorum_with_a_member_that_was_merely_down() {
+    let mut cluster = Cluster::of(&[OLD; 3]);
+    cluster.run(0, "put key old");
+    ["i3", "i2"].iter().for_each(|it| cluster.stop(it));
+    cluster.copy_directory("i2", "backup");
+    cluster.start("i2", OLD);
+    cluster.run_at("i1", 0, "put key new");
+    ["i1", "i2"].iter().for_each(|it| cluster.stop(it));
+
+    cluster.seat("i2").data_dir = "backup".to_owned();
+    ["i2", "i3"].iter().for_each(|it| cluster.spawn(it, OLD));
+    cluster.wait_for_log("i2", "its directory is a copy");
+    cluster.run_at("i3", 3, "get key --timeout 1s");
+    cluster.start("i1", OLD);
+    assert_says(&cluster.exit(2, "i2"), "is an older copy of i2's");
+    assert_eq!(cluster.run_at("i3", 0, "get key").stdout, "new\n");
+}
+
+#[test]
+fn a_directory_that_is_moved_rejoins_a_quorum_and_is_then_the_original() {
+    let mut cluster = Cluster::of(&[OLD; 5]);
+    ["i5", "i4"].iter().for_each(|it| cluster.stop(it));
+    cluster.copy_directory("i4", "moved");
+    cluster.seat("i4").data_dir = "moved".to_owned();
+    cluster.start("i4", OLD);
+    ["i4", "i3"].iter().for_each(|it| cluster.stop(it));
+    cluster.start("i4", OLD);
+}
+
+#[test]
 fn a_copy_of_a_sole_voter_that_is_running_is_refused() {
     let mut cluster = Cluster::of(&[OLD]);
     cluster.copy_while_running("i1", "twin");
@@ -95,7 +125,7 @@ fn a_member_does_not_follow_a_quorum_that_was_restored_behind_its_back() {
         cluster.kill("i1");
         cluster.kill("i2");
         for name in ["i1", "i2"] {
-            cluster.seat(name).data_dir = format!("{name}-backup");
+            cluster.roll_back(name, &format!("{name}-backup"));
             cluster.spawn(name, OLD);
         }
         assert!(cluster.is_admitted("i1") && cluster.is_admitted("i2"));
@@ -125,7 +155,7 @@ fn a_cut_off_leader_is_not_followed_by_members_restored_meanwhile() {
     let others: Vec<_> = names.into_iter().filter(|it| *it != leader).collect();
     others.iter().for_each(|it| cluster.kill(it));
     for name in &others {
-        cluster.seat(name).data_dir = format!("{name}-backup");
+        cluster.roll_back(name, &format!("{name}-backup"));
         cluster.spawn(name, OLD);
     }
     assert!(others.iter().all(|it| cluster.is_admitted(it)));
@@ -189,7 +219,7 @@ fn a_fork_is_found_however_many_starts_have_passed_and_an_absence_is_no_fork() {
     cluster.start("i2", OLD);
     cluster.run_at("i1", 0, "put k new");
     ["i1", "i2"].iter().for_each(|it| cluster.stop(it));
-    cluster.copy_directory("backup", "i2");
+    cluster.roll_back("i2", "backup");
     cluster.spawn("i2", OLD);
     for name in ["i3", "i4", "i6"] {
         cluster.start(name, OLD);
