@@ -2,6 +2,7 @@
 //!
 //! This serves the `skewgate` binary. It is not part of the library's stable interface.
 
+mod backup;
 mod bootstrap;
 mod certs;
 mod credentials;
@@ -13,6 +14,7 @@ mod terminal;
 
 use std::process::ExitCode;
 
+use self::backup::{BackupArgs, RestoreArgs};
 use self::bootstrap::BootstrapArgs;
 use self::certs::CertsArgs;
 use self::node::NodeArgs;
@@ -32,6 +34,8 @@ pub enum ClusterCommand {
     Unpin(UnpinArgs),
     Put(PutArgs),
     Get(GetArgs),
+    Backup(BackupArgs),
+    Restore(RestoreArgs),
 }
 
 impl ClusterCommand {
@@ -49,6 +53,8 @@ impl ClusterCommand {
                 Self::Unpin(command) => command.run().await,
                 Self::Put(command) => command.run().await,
                 Self::Get(command) => command.run().await,
+                Self::Backup(command) => command.run().await,
+                Self::Restore(command) => command.run(),
             }
         };
         conclude(work, is_node)

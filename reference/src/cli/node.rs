@@ -105,10 +105,7 @@ impl NodeArgs {
         let config = self.config()?;
         #[cfg(unix)]
         raise_descriptor_limit();
-        let signal = signal().map_err(|error| {
-            ErrorKind::Failed.error(format!("cannot watch for signals: {error}."))
-        })?;
-        let mut signal = std::pin::pin!(signal);
+        let mut signal = std::pin::pin!(signal()?);
         let log = tokio::select! {
             log = RaftLog::open(config) => log?,
             () = &mut signal => return Ok(()),
@@ -224,8 +221,12 @@ fn start_logging() -> Result<(), Error> {
 }
 
 /// Signals are caught from this call on, not only once the future is polled.
+pub(super) fn signal() -> Result<impl Future<Output = ()>, Error> {
+    catch_signals().map_err(|error| ErrorKind::Failed.error(format!("cannot watch for signals: {error}.")))
+}
+
 #[cfg(unix)]
-fn signal() -> io::Result<impl Future<Output = ()>> {
+fn catch_signals() -> io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
     let (mut terminate, mut interrupt) = (
         signal(SignalKind::terminate())?,
@@ -240,7 +241,7 @@ fn signal() -> io::Result<impl Future<Output = ()>> {
 }
 
 #[cfg(windows)]
-fn signal() -> io::Result<impl Future<Output = ()>> {
+fn catch_signals() -> io::Result<impl Future<Output = ()>> {
     let mut interrupt = tokio::signal::windows::ctrl_c()?;
     Ok(async move {
         interrupt.recv().await;

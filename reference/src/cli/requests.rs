@@ -15,7 +15,7 @@ use crate::raft::security::credential::expiry_warning;
 use crate::raft::{Address, Client, Error, ErrorKind};
 
 #[derive(clap::Args)]
-struct ClientArgs {
+pub(super) struct ClientArgs {
     /// Members to ask, in order: HOST:PORT, or a port on loopback
     #[arg(long, value_name = "ADDR", value_delimiter = ',', default_value = Address::DEFAULT)]
     endpoint: Vec<Address>,
@@ -27,7 +27,7 @@ struct ClientArgs {
 }
 
 impl ClientArgs {
-    fn client(self) -> Result<Client, Error> {
+    pub(super) fn client(self) -> Result<Client, Error> {
         let mut client = Client::new(self.endpoint);
         if let Some(timeout) = self.timeout {
             client = client.timeout(timeout);

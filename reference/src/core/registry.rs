@@ -85,6 +85,18 @@ impl Registry {
         outcome
     }
 
+    /// The same, with `founder` in place of every retained member. Until it starts, that is recorded
+    /// at the cluster version, and so moves nothing.
+    #[cfg(feature = "raft")]
+    pub(crate) fn refounded(mut self, founder: super::member::Identity) -> Self {
+        if let Some(cluster) = &mut self.cluster {
+            let binary = super::binary::Binary::new(cluster.version.clone());
+            cluster.records.retain(|it| it.expelled);
+            cluster.write_record(&Registration::new(founder, 0, binary));
+        }
+        self
+    }
+
     /// Call it after every change.
     pub(super) fn relabel(&mut self) {
         self.cluster.iter_mut().for_each(Cluster::relabel);

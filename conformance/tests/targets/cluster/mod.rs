@@ -2,6 +2,7 @@
 
 mod harness;
 
+mod backups;
 mod beyond_the_model;
 mod certificates;
 mod clients;

@@ -19,7 +19,7 @@ use crate::raft::http::transport::{Call, took_too_long};
 const FIRST_CONTACT: Duration = Duration::from_secs(2);
 const PAUSE: Duration = Duration::from_millis(50);
 /// How long to go on with no sign of progress, unless a timeout is set.
-const USUAL_PATIENCE: Duration = Duration::from_secs(10);
+pub(super) const USUAL_PATIENCE: Duration = Duration::from_secs(10);
 /// A member that answered so lately is taken to be awake.
 const LATELY: Duration = Duration::from_millis(50);
 

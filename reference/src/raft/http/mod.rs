@@ -33,6 +33,9 @@ pub(super) const FORMAT_HEADER: &str = "skewgate-format";
 /// How many milliseconds a status may wait for a quorum, so that its caller still gets an answer.
 pub(super) const PATIENCE_HEADER: &str = "skewgate-patience";
 
+/// About how many bytes a backup has.
+pub(super) const SIZE_HEADER: &str = "skewgate-size";
+
 /// The `error` of a key that has no value.
 pub(super) const NOT_FOUND: &str = "not-found";
 

@@ -8,6 +8,8 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use http_body_util::{BodyExt, Full, Limited};
+use hyper::body::Incoming;
+use hyper::http::{request, response};
 use hyper::header::{AUTHORIZATION, HOST};
 use hyper::{Method, Request, Uri};
 use hyper_util::client::legacy::Client;
@@ -16,7 +18,7 @@ use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use tokio::time::timeout;
 
 use super::keep_alive::{self, DEFERRED_HEADER, INTERVAL_HEADER};
-use super::{FORMAT_HEADER, IDLE_LIMIT, NOT_FOUND, PATIENCE_HEADER, Problem};
+use super::{FORMAT_HEADER, IDLE_LIMIT, NOT_FOUND, PATIENCE_HEADER, Problem, SIZE_HEADER};
 use crate::raft::base::error::{Error, ErrorKind};
 use crate::raft::base::host::{Host, Stream};
 use crate::raft::base::limits::PEER_MESSAGE_BYTES;
@@ -74,11 +76,42 @@ impl Transport {
         call: &Call,
         silence: Duration,
     ) -> Result<Option<Bytes>, Error> {
-        let mut request = Request::builder()
-            .method(&call.method)
+        let request = Request::builder()
             .header(PATIENCE_HEADER, (silence / 3).as_millis().to_string())
-            .header(INTERVAL_HEADER, (silence / 4).as_millis().to_string())
-            .uri(format!("http://{address}{}", call.path));
+            .header(INTERVAL_HEADER, (silence / 4).as_millis().to_string());
+        let (head, body) = self.open(request, address, call, silence).await?;
+        read_whole(address, head, body, silence).await
+    }
+
+    /// As [`Self::send`], for a body of any length. `take` is given each part, and about how many
+    /// bytes there are in all.
+    pub(in crate::raft) async fn download(
+        &self,
+        address: &str,
+        call: &Call,
+        silence: Duration,
+        mut take: impl FnMut(&[u8], u64) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let (head, mut body) = self.open(Request::builder(), address, call, silence).await?;
+        if !head.status.is_success() {
+            return read_whole(address, head, body, silence).await.map(drop);
+        }
+        let size = head.headers.get(SIZE_HEADER).and_then(|it| it.to_str().ok()?.parse().ok());
+        while let Some(frame) = timeout(silence, body.frame()).await.map_err(|_| took_too_long(address))? {
+            let frame = frame.map_err(|error| no_answer(address, error))?;
+            take(&frame.into_data().unwrap_or_default(), size.unwrap_or(0))?;
+        }
+        Ok(())
+    }
+
+    async fn open(
+        &self,
+        request: request::Builder,
+        address: &str,
+        call: &Call,
+        silence: Duration,
+    ) -> Result<(response::Parts, Incoming), Error> {
+        let mut request = request.method(&call.method).uri(format!("http://{address}{}", call.path));
         if self.connector.tls.is_none() {
             // That is where it goes, whatever the address calls it.
             request = request.header(HOST, "localhost");
@@ -100,6 +133,12 @@ impl Transport {
                 "what answers there is not a Skewgate member",
             ));
         }
+        Ok((head, body))
+    }
+}
+
+async fn read_whole(address: &str, head: response::Parts, body: Incoming, silence: Duration) -> Result<Option<Bytes>, Error> {
+        let too_slow = |_| took_too_long(address);
         let (mut body, mut bytes) = (Limited::new(body, PEER_MESSAGE_BYTES), Vec::new());
         while let Some(frame) = timeout(silence, body.frame()).await.map_err(too_slow)? {
             let frame = frame.map_err(|error| no_answer(address, error))?;
@@ -118,7 +157,6 @@ impl Transport {
             Ok(problem) => Err(ErrorKind::named(&problem.error).error(problem.message)),
             Err(_) => Err(no_answer(address, status)),
         }
-    }
 }
 
 fn explain(address: &str, call: &Call, error: &hyper_util::client::legacy::Error) -> Error {

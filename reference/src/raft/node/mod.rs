@@ -20,7 +20,7 @@ use std::sync::Arc;
 use tokio::sync::{Mutex, RwLock, RwLockReadGuard, watch};
 
 use self::api::capacity::Capacity;
-pub(super) use self::open::{bootstrap, open};
+pub(super) use self::open::{bootstrap, open, restore};
 use crate::raft::base::address::Address;
 use crate::raft::base::error::{Error, ErrorKind};
 use crate::raft::base::stop::Stop;

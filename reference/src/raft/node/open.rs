@@ -24,7 +24,8 @@ use crate::raft::peer::{Notes, Peers};
 use crate::raft::report::journal::Journal;
 use crate::raft::report::metrics::Counters;
 use crate::raft::store::directory::{self, Directory, Owner};
-use crate::raft::store::{Contents, Inbox, Machine, Store, inspect};
+use crate::raft::store::archive::Decoder;
+use crate::raft::store::{Contents, Inbox, Machine, Store, backup, inspect};
 
 /// Ids stay exact in tools that read JSON numbers as doubles.
 const ID_BITS: u32 = 53;
@@ -48,6 +49,16 @@ pub(in crate::raft) fn bootstrap(
     }
     let owner = Owner::new(new_id(host), new_id(host), name, true);
     Store::create(host, &directory, &owner)?;
+    directory.make_private()
+}
+
+pub(in crate::raft) fn restore(host: &dyn Host, backup: &Path, name: &str, data_dir: &Path) -> Result<(), Error> {
+    check_name(name)?;
+    let directory = Directory::lock(data_dir)?;
+    directory.require_empty()?;
+    Decoder::verify(backup)?;
+    let owner = Owner::new(new_id(host), new_id(host), name, true);
+    backup::restore(host, backup, &directory, &owner)?;
     directory.make_private()
 }
 

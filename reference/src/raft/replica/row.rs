@@ -24,6 +24,11 @@ pub(in crate::raft) fn encode(format: Option<Series>, value: Bytes) -> Bytes {
     }
 }
 
+/// The same value, stored in `format`.
+pub(in crate::raft) fn rewrite(format: Option<Series>, row: &Bytes) -> Bytes {
+    encode(format, row.slice_ref(decode(row).1))
+}
+
 /// The row's format, and its value.
 pub(in crate::raft) fn decode(row: &[u8]) -> (Option<Series>, &[u8]) {
     let rest = row.strip_prefix(&MARK);

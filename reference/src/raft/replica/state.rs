@@ -7,6 +7,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::core::command::{Command, Outcome};
+use crate::core::member::Identity;
 use crate::core::registry::Registry;
 use crate::raft::security::credential::Fingerprint;
 use crate::raft::base::error::Error;
@@ -100,6 +101,25 @@ impl State<Bytes> {
 }
 
 impl State {
+    /// The first state of a new cluster that has the version and the revoked keys of `saved`, and
+    /// that `founder` leads alone. Its address is recorded as it starts.
+    pub(in crate::raft) fn refounded(saved: Self, founder: Identity) -> Self {
+        let position = Position { term: 1, leader: founder.id, index: 1 };
+        let mut history = History::default();
+        history.pass(position, None);
+        let revoked = saved.keys.iter().filter(|it| is_expelled(&saved.registry, it.1));
+        Self {
+            applied: Some(position),
+            seats: Seats { voters: vec![[founder.id].into()], addresses: [(founder.id, String::new())].into() },
+            seats_position: Some(position),
+            keys: Arc::new(revoked.copied().collect()),
+            registry: saved.registry.refounded(founder),
+            addresses: BTreeMap::new(),
+            size: 0,
+            history,
+        }
+    }
+
     /// Whether an expelled member has held `key`.
     pub(in crate::raft) fn has_revoked(&self, key: Fingerprint) -> bool {
         let mut holders = self.keys.range((key, 0)..=(key, u64::MAX));

@@ -52,7 +52,7 @@ pub(in crate::raft) struct Directory {
     /// The directories that were missing, innermost first.
     made: Vec<PathBuf>,
     made_lock: bool,
-    _lock: File,
+    _lock: Option<File>,
 }
 
 impl Directory {
@@ -72,13 +72,33 @@ impl Directory {
                 path: path.to_owned(),
                 made,
                 made_lock,
-                _lock: lock,
+                _lock: Some(lock),
             }),
-            Err(TryLockError::WouldBlock) => Err(refuse(
-                path,
-                "is in use by another process. Stop that one, or choose another directory.",
-            )),
-            Err(TryLockError::Error(error)) => Err(unusable(path, error)),
+            Err(error) => Err(not_locked(path, error)),
+        }
+    }
+
+    /// Opens a stopped member's directory only to read it, with its owner and its store.
+    pub(super) fn visit(path: &Path) -> Result<(Self, Owner, File), Error> {
+        let no_member = || refuse(path, "holds no member. Name a member's own directory.");
+        if !path.join(OWNER).exists() {
+            return Err(no_member());
+        }
+        let lock = File::open(path.join(LOCK)).ok();
+        lock.iter().try_for_each(File::try_lock_shared).map_err(|it| not_locked(path, it))?;
+        let directory = Self { path: path.to_owned(), made: Vec::new(), made_lock: false, _lock: lock };
+        let owner = directory.parse_owner(&directory.read(OWNER)?.ok_or_else(no_member)?)?;
+        let store = File::open(path.join(STORE)).map_err(|it| directory.damaged_store(it))?;
+        Ok((directory, owner, store))
+    }
+
+    /// Fails if it holds anything but what a start that came to nothing may leave.
+    pub(in crate::raft) fn require_empty(&self) -> Result<(), Error> {
+        let mut entries = self.path.read_dir().map_err(|it| unusable(&self.path, it))?;
+        let is_leftover = |it: fs::DirEntry| [LOCK, STORE_DRAFT, "lost+found"].iter().any(|name| it.file_name() == *name);
+        match entries.all(|it| it.is_ok_and(is_leftover)) {
+            true => Ok(()),
+            false => Err(refuse(&self.path, "is not empty. Name a new one.")),
         }
     }
 
@@ -274,6 +294,13 @@ pub(in crate::raft) fn refuse(path: &Path, problem: impl Display) -> Error {
     ErrorKind::Directory.error(format!("the data directory {} {problem}", path.display()))
 }
 
+fn not_locked(path: &Path, error: TryLockError) -> Error {
+    match error {
+        TryLockError::WouldBlock => refuse(path, "is in use by another process. Stop that one, or choose another directory."),
+        TryLockError::Error(error) => unusable(path, error),
+    }
+}
+
 fn unusable(path: &Path, error: io::Error) -> Error {
     refuse(
         path,
@@ -293,7 +320,7 @@ fn open(path: &Path) -> io::Result<File> {
     options.open(path)
 }
 
-fn sync_directory(path: &Path) -> io::Result<()> {
+pub(super) fn sync_directory(path: &Path) -> io::Result<()> {
     // Other systems cannot open a directory, and need not.
     if cfg!(unix) {
         File::open(path)?.sync_all()?;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 
-use redb::{ReadableDatabase, ReadableTable};
+use redb::{Database, ReadableDatabase, ReadableTable};
 
 use super::log::decode_entry;
 use super::machine::read_state;
@@ -32,26 +32,36 @@ pub(in crate::raft) struct Contents {
 /// Reads the whole file, to verify every page's checksum.
 pub(in crate::raft) fn inspect(directory: &Directory, owner: &Owner) -> Result<Contents, Error> {
     let contents = read(directory.store_file()?, owner);
-    let contents = contents.map_err(|failure| match failure.downcast::<Error>() {
-        Ok(error) => *error,
-        Err(cause) => directory.damaged_store(cause),
-    })?;
+    let contents = contents.map_err(|it| explain_damage(directory, it))?;
     Receipt::check(directory, contents.syncs)?;
     Ok(contents)
 }
 
-fn read(file: File, owner: &Owner) -> Result<Contents, Failure> {
+pub(super) fn explain_damage(directory: &Directory, failure: Failure) -> Error {
+    match failure.downcast::<Error>() {
+        Ok(error) => *error,
+        Err(cause) => directory.damaged_store(cause),
+    }
+}
+
+pub(super) fn open_unchanged(file: File, owner: &Owner) -> Result<Database, Failure> {
     if file.metadata()?.len() == 0 {
         return Err("it is empty".into());
     }
     let mut builder = builder();
     builder.set_check_integrity_on_open(true);
     let database = builder.create_with_backend(Overlay::new(file)?)?;
-    let view = database.begin_read()?;
-    let (facts, log) = (view.open_table(FACTS)?, view.open_table(LOG)?);
+    let facts = database.begin_read()?.open_table(FACTS)?;
     if get_fact::<Owner>(&facts, fact::OWNER)?.as_ref() != Some(owner) {
         return Err("it does not belong with member.json".into());
     }
+    Ok(database)
+}
+
+fn read(file: File, owner: &Owner) -> Result<Contents, Failure> {
+    let database = open_unchanged(file, owner)?;
+    let view = database.begin_read()?;
+    let (facts, log) = (view.open_table(FACTS)?, view.open_table(LOG)?);
     let state = read_state(&facts)?;
     let marks = [
         get_fact(&facts, fact::HIGH_WATER)?,

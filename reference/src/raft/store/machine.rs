@@ -80,12 +80,7 @@ impl Machine {
                     Some(row) => Some(row.clone()),
                     None => self.store.row(key.clone()).await?,
                 };
-                if let Some(stored) = stored {
-                    values.insert(
-                        key,
-                        row::encode(format, stored.slice_ref(row::decode(&stored).1)),
-                    );
-                }
+                values.extend(stored.map(|it| (key, row::rewrite(format, &it))));
             }
             let rows = effect.pairs.into_iter();
             values.extend(rows.map(|(key, value)| (key, row::encode(format, value))));

@@ -3,6 +3,8 @@
 //! The file has one order of commits, and a synced commit syncs all before it. So the state is never
 //! ahead of the log on disk, and the log is never cut past the state.
 
+pub(super) mod archive;
+pub(super) mod backup;
 pub(super) mod directory;
 mod inspect;
 mod log;
@@ -87,8 +89,13 @@ impl Store {
         directory: &Directory,
         owner: &Owner,
     ) -> Result<(), Error> {
+        Self::create_with(host, directory, owner, |_| Ok(()))
+    }
+
+    fn create_with(host: &dyn Host, directory: &Directory, owner: &Owner, add: impl FnOnce(&Database) -> Result<(), Failure>) -> Result<(), Error> {
         let fill = |file: File| -> Result<(), Failure> {
             let database = host.database(&builder(), file)?;
+            add(&database)?;
             let change = database.begin_write()?;
             change.open_table(LOG)?;
             change.open_table(VALUES)?;

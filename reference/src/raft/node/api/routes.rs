@@ -13,6 +13,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Extension, Router};
 use bytes::Bytes;
+use futures_util::{StreamExt, stream};
 use serde_json::json;
 
 use super::answers::{Answer, discard, done, parse, problem, read, to_json};
@@ -24,10 +25,11 @@ use crate::raft::base::limits::{
 };
 use crate::raft::http::keep_alive::{defer_slow_answers, millis_in};
 use crate::raft::http::{
-    ExpelBody, IDLE_LIMIT, LeaderBody, NOT_FOUND, PATIENCE_HEADER, PinBody, UnpinBody, path,
+    ExpelBody, IDLE_LIMIT, LeaderBody, NOT_FOUND, PATIENCE_HEADER, PinBody, SIZE_HEADER, UnpinBody, path,
 };
 use crate::raft::node::Node;
 use crate::raft::peer::wire::Message;
+use crate::raft::store::archive::Encoder;
 
 type Member = State<Arc<Node>>;
 type Who = Extension<Arc<Caller>>;
@@ -50,6 +52,7 @@ pub(in crate::raft::node) fn router(node: Arc<Node>) -> Router {
         .route(path::PIN, get(pin_now).post(pin))
         .route(path::UNPIN, post(unpin))
         .route(path::LEADER, post(move_leader))
+        .route(path::BACKUP, get(back_up))
         .fallback(no_route)
         .method_not_allowed_fallback(no_route)
         .layer(from_fn_with_state(node.clone(), guard))
@@ -217,9 +220,22 @@ async fn move_leader(State(node): Member, Extension(caller): Who, body: Body) ->
     logged(&caller, format!("let {name} lead"), node.move_leader(&name)).await
 }
 
+async fn back_up(State(node): Member, Extension(caller): Who) -> Answer {
+    tracing::info!("{caller} asks to back up");
+    node.confirm(node.timing().patience()).await?;
+    let snapshot = node.peers.store.snapshot().await?;
+    let (size, (encoder, first)) = (snapshot.state.size, Encoder::begin(&snapshot.state));
+    let rest = stream::try_unfold((snapshot, encoder), |(mut snapshot, mut encoder)| async {
+        let bytes = snapshot.next_chunk().await?.map(|it| encoder.rows(&it));
+        Ok::<_, Error>(bytes.map(|it| (it, (snapshot, encoder))))
+    });
+    let body = Body::from_stream(stream::iter([Ok(first)]).chain(rest));
+    Ok(([(SIZE_HEADER, size)], body).into_response())
+}
+
 async fn no_route(method: Method, uri: Uri) -> Response {
     let message = format!(
-        "there is no {method} {}. Use GET /health, /version, /status, /metrics, /pin, /members/NAME or /kv/KEY, PUT /kv/KEY, or POST /kv, /expel, /pin, /unpin or /leader.",
+        "there is no {method} {}. Use GET /health, /version, /status, /metrics, /pin, /backup, /members/NAME or /kv/KEY, PUT /kv/KEY, or POST /kv, /expel, /pin, /unpin or /leader.",
         uri.path()
     );
     problem(
