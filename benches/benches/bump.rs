@@ -47,9 +47,12 @@ impl Cluster {
     async fn open(&self, index: usize, address: Address) -> RaftLog {
         let name = format!("i{index}");
         let data_dir = self.directory.path().join(&name);
+        if index == 0 && !data_dir.exists() {
+            RaftLog::bootstrap(&name, &data_dir).unwrap();
+        }
         let config = Config::new(name, data_dir, Binary::new(self.version())).listen(address);
         let config = match index {
-            0 => config.bootstrap(),
+            0 => config,
             _ => config.join([self.members[0].address().clone()]),
         };
         RaftLog::open(config).await.unwrap()

@@ -177,7 +177,9 @@ impl CertsArgs {
         };
         let mut params = params(name, names, self.valid_for)?;
         if let Some(role) = role {
-            let uri = format!("{}{name}", role.prefix()).try_into().map_err(failed)?;
+            let uri = format!("{}{name}", role.prefix())
+                .try_into()
+                .map_err(failed)?;
             params.subject_alt_names.push(SanType::URI(uri));
         }
         params.use_authority_key_identifier_extension = true;

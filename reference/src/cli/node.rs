@@ -222,7 +222,8 @@ fn start_logging() -> Result<(), Error> {
 
 /// Signals are caught from this call on, not only once the future is polled.
 pub(super) fn signal() -> Result<impl Future<Output = ()>, Error> {
-    catch_signals().map_err(|error| ErrorKind::Failed.error(format!("cannot watch for signals: {error}.")))
+    catch_signals()
+        .map_err(|error| ErrorKind::Failed.error(format!("cannot watch for signals: {error}.")))
 }
 
 #[cfg(unix)]

@@ -60,7 +60,10 @@ pub(super) fn render(status: &Status) -> String {
     for column in table.column_iter_mut() {
         column.set_padding((0, 2));
     }
-    let warnings = status.certificate_warnings.iter().map(|it| format!("\n{it}\n"));
+    let warnings = status
+        .certificate_warnings
+        .iter()
+        .map(|it| format!("\n{it}\n"));
     text + &table.trim_fmt() + "\n" + &String::from_iter(warnings)
 }
 

@@ -16,8 +16,8 @@ use crate::raft::base::error::{Error, ErrorKind};
 use crate::raft::base::host::RealHost;
 use crate::raft::config::Config;
 use crate::raft::node::{Node, bootstrap, open, restore};
-use crate::raft::store::backup::{Draft, back_up};
 use crate::raft::report::status::Status;
+use crate::raft::store::backup::{Draft, back_up};
 use crate::runtime::gate::Gate;
 use crate::runtime::log::{Log, LogError};
 use crate::runtime::migrations::Attempt;
@@ -55,13 +55,21 @@ impl RaftLog {
 
     /// As [`Client::back_up`](super::Client::back_up), from a stopped member's directory, which it
     /// leaves unchanged. It has every write that reached that member. It blocks.
-    pub fn back_up(data_dir: impl AsRef<Path>, out: impl AsRef<Path>, progress: impl Fn(u64, u64) + Sync) -> Result<(), Error> {
+    pub fn back_up(
+        data_dir: impl AsRef<Path>,
+        out: impl AsRef<Path>,
+        progress: impl Fn(u64, u64) + Sync,
+    ) -> Result<(), Error> {
         back_up(data_dir.as_ref(), Draft::new(out.as_ref(), &progress)?)
     }
 
     /// As [`Self::bootstrap`], for a new cluster with the values, version, pin, floor and data format
     /// of `backup`. It fails if that is damaged, or if the directory is not empty.
-    pub fn restore(backup: impl AsRef<Path>, name: &str, data_dir: impl AsRef<Path>) -> Result<(), Error> {
+    pub fn restore(
+        backup: impl AsRef<Path>,
+        name: &str,
+        data_dir: impl AsRef<Path>,
+    ) -> Result<(), Error> {
         restore(&RealHost, backup.as_ref(), name, data_dir.as_ref())
     }
 

@@ -5,7 +5,9 @@ use std::io::ErrorKind;
 use std::net::TcpListener;
 use std::os::unix::fs::PermissionsExt;
 
-use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair, SanType, date_time_ymd};
+use rcgen::{
+    BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair, SanType, date_time_ymd,
+};
 
 use crate::cluster::harness::*;
 
@@ -17,7 +19,9 @@ pub fn as_holder(directory: &str, name: &str) -> String {
 
 pub fn private(members: &[&str]) -> Cluster {
     let mut cluster = Cluster::empty();
-    cluster.sandbox.expect(0, "certs --dir tls app --operator admin");
+    cluster
+        .sandbox
+        .expect(0, "certs --dir tls app --operator admin");
     for name in members {
         cluster
             .sandbox
@@ -126,7 +130,10 @@ fn a_foreign_certificate_or_a_wrong_name_is_called_that() {
     for (flags, phrase) in [
         (as_holder("tls", "i2"), "i2.pem is for the wrong name"),
         (as_holder("tls", "admin"), "admin.pem is for another use"),
-        (as_holder("tls", "i1"), "is not a certificate of the member i2"),
+        (
+            as_holder("tls", "i1"),
+            "is not a certificate of the member i2",
+        ),
         (
             as_holder("tls", "i1").replace("i1.key", "i2.key"),
             "is not the key of",

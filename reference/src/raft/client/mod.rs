@@ -18,7 +18,6 @@ use serde::de::DeserializeOwned;
 use tokio::time::Instant;
 
 use self::failover::{Effect, USUAL_PATIENCE, explain, give_up};
-use crate::raft::store::backup::Draft;
 use crate::core::version::Version;
 use crate::raft::base::address::Address;
 use crate::raft::base::error::{Error, ErrorKind};
@@ -30,6 +29,7 @@ use crate::raft::http::{ExpelBody, Holder, PinBody, PinNow, UnpinBody, path};
 use crate::raft::report::status::Status;
 use crate::raft::security::secret::Secret;
 use crate::raft::security::tls::Tls;
+use crate::raft::store::backup::Draft;
 
 /// A client of a running cluster. It tries its endpoints in order until one can serve.
 ///
@@ -162,17 +162,27 @@ impl Client {
     /// Writes the new file `out`, whole or not at all, with every write that was acknowledged before
     /// the call. `progress` is told how many bytes are written, and about how many there will be.
     /// It writes on the caller's thread.
-    pub async fn back_up(&self, out: impl AsRef<Path>, progress: impl Fn(u64, u64) + Sync) -> Result<(), Error> {
+    pub async fn back_up(
+        &self,
+        out: impl AsRef<Path>,
+        progress: impl Fn(u64, u64) + Sync,
+    ) -> Result<(), Error> {
         let download = async {
             let mut errors = Vec::new();
             for endpoint in &self.endpoints {
-                let (mut draft, call) = (Draft::new(out.as_ref(), &progress)?, Call::get(path::BACKUP));
+                let (mut draft, call) = (
+                    Draft::new(out.as_ref(), &progress)?,
+                    Call::get(path::BACKUP),
+                );
                 // That waits for a member that is starting, and for a quorum.
                 let (health, endpoints) = (Call::get(path::HEALTH), slice::from_ref(endpoint));
                 let steps = async {
-                    self.request_of(endpoints, &health, Effect::None, Instant::now()).await?;
+                    self.request_of(endpoints, &health, Effect::None, Instant::now())
+                        .await?;
                     let write = |bytes: &[u8], size| draft.write(bytes, size);
-                    self.transport.download(endpoint.as_str(), &call, USUAL_PATIENCE, write).await?;
+                    self.transport
+                        .download(endpoint.as_str(), &call, USUAL_PATIENCE, write)
+                        .await?;
                     draft.finish()
                 };
                 match steps.await {
@@ -182,9 +192,12 @@ impl Client {
             }
             Err(explain(give_up(&errors, false)))
         };
-        let too_long = |_| ErrorKind::Unavailable.error("the backup took too long. Allow more time.");
+        let too_long =
+            |_| ErrorKind::Unavailable.error("the backup took too long. Allow more time.");
         let limit = self.timeout.unwrap_or(Duration::MAX);
-        tokio::time::timeout(limit, download).await.map_err(too_long)?
+        tokio::time::timeout(limit, download)
+            .await
+            .map_err(too_long)?
     }
 
     /// Removes the member that now has `name` for good, unless that would lose the quorum. Its

@@ -75,8 +75,14 @@ impl Link {
         )
     }
 
-    async fn canvass(&self, kind: fn(Canvass) -> Request, canvass: Canvass) -> Result<VoteResponse<Types>, RPCError<Types>> {
-        self.peers.check_may_vote(canvass.last).map_err(unreachable)?;
+    async fn canvass(
+        &self,
+        kind: fn(Canvass) -> Request,
+        canvass: Canvass,
+    ) -> Result<VoteResponse<Types>, RPCError<Types>> {
+        self.peers
+            .check_may_vote(canvass.last)
+            .map_err(unreachable)?;
         let request = kind(canvass);
         Ok(self
             .call::<Voted>(request, self.peers.timing.slow())

@@ -9,8 +9,8 @@ use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use http_body_util::{BodyExt, Full, Limited};
 use hyper::body::Incoming;
-use hyper::http::{request, response};
 use hyper::header::{AUTHORIZATION, HOST};
+use hyper::http::{request, response};
 use hyper::{Method, Request, Uri};
 use hyper_util::client::legacy::Client;
 use hyper_util::client::legacy::connect::{Connected, Connection};
@@ -92,12 +92,20 @@ impl Transport {
         silence: Duration,
         mut take: impl FnMut(&[u8], u64) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let (head, mut body) = self.open(Request::builder(), address, call, silence).await?;
+        let (head, mut body) = self
+            .open(Request::builder(), address, call, silence)
+            .await?;
         if !head.status.is_success() {
             return read_whole(address, head, body, silence).await.map(drop);
         }
-        let size = head.headers.get(SIZE_HEADER).and_then(|it| it.to_str().ok()?.parse().ok());
-        while let Some(frame) = timeout(silence, body.frame()).await.map_err(|_| took_too_long(address))? {
+        let size = head
+            .headers
+            .get(SIZE_HEADER)
+            .and_then(|it| it.to_str().ok()?.parse().ok());
+        while let Some(frame) = timeout(silence, body.frame())
+            .await
+            .map_err(|_| took_too_long(address))?
+        {
             let frame = frame.map_err(|error| no_answer(address, error))?;
             take(&frame.into_data().unwrap_or_default(), size.unwrap_or(0))?;
         }
@@ -111,7 +119,9 @@ impl Transport {
         call: &Call,
         silence: Duration,
     ) -> Result<(response::Parts, Incoming), Error> {
-        let mut request = request.method(&call.method).uri(format!("http://{address}{}", call.path));
+        let mut request = request
+            .method(&call.method)
+            .uri(format!("http://{address}{}", call.path));
         if self.connector.tls.is_none() {
             // That is where it goes, whatever the address calls it.
             request = request.header(HOST, "localhost");
@@ -137,26 +147,31 @@ impl Transport {
     }
 }
 
-async fn read_whole(address: &str, head: response::Parts, body: Incoming, silence: Duration) -> Result<Option<Bytes>, Error> {
-        let too_slow = |_| took_too_long(address);
-        let (mut body, mut bytes) = (Limited::new(body, PEER_MESSAGE_BYTES), Vec::new());
-        while let Some(frame) = timeout(silence, body.frame()).await.map_err(too_slow)? {
-            let frame = frame.map_err(|error| no_answer(address, error))?;
-            bytes.extend_from_slice(&frame.into_data().unwrap_or_default());
-        }
-        let (status, body) = if head.headers.contains_key(DEFERRED_HEADER) {
-            keep_alive::unwrap(&bytes.into()).ok_or_else(|| no_answer(address, "it broke off"))?
-        } else {
-            (head.status, bytes.into())
-        };
-        if status.is_success() {
-            return Ok(Some(body));
-        }
-        match serde_json::from_slice::<Problem>(&body) {
-            Ok(problem) if problem.error == NOT_FOUND => Ok(None),
-            Ok(problem) => Err(ErrorKind::named(&problem.error).error(problem.message)),
-            Err(_) => Err(no_answer(address, status)),
-        }
+async fn read_whole(
+    address: &str,
+    head: response::Parts,
+    body: Incoming,
+    silence: Duration,
+) -> Result<Option<Bytes>, Error> {
+    let too_slow = |_| took_too_long(address);
+    let (mut body, mut bytes) = (Limited::new(body, PEER_MESSAGE_BYTES), Vec::new());
+    while let Some(frame) = timeout(silence, body.frame()).await.map_err(too_slow)? {
+        let frame = frame.map_err(|error| no_answer(address, error))?;
+        bytes.extend_from_slice(&frame.into_data().unwrap_or_default());
+    }
+    let (status, body) = if head.headers.contains_key(DEFERRED_HEADER) {
+        keep_alive::unwrap(&bytes.into()).ok_or_else(|| no_answer(address, "it broke off"))?
+    } else {
+        (head.status, bytes.into())
+    };
+    if status.is_success() {
+        return Ok(Some(body));
+    }
+    match serde_json::from_slice::<Problem>(&body) {
+        Ok(problem) if problem.error == NOT_FOUND => Ok(None),
+        Ok(problem) => Err(ErrorKind::named(&problem.error).error(problem.message)),
+        Err(_) => Err(no_answer(address, status)),
+    }
 }
 
 fn explain(address: &str, call: &Call, error: &hyper_util::client::legacy::Error) -> Error {

@@ -79,7 +79,9 @@ impl Node {
         }
         #[cfg(feature = "testing")]
         crate::raft::planted::screen(&self.peers.registry.borrow(), &identity, &binary)?;
-        let gate = Gate::start(&self, self, identity, binary).await.map_err(explain)?;
+        let gate = Gate::start(&self, self, identity, binary)
+            .await
+            .map_err(explain)?;
         // It has applied its own start, and so all that was acknowledged before.
         if self.peers.notes().probation != Probation::None {
             self.peers.store.set_birthmark(self.birthmark).await?;
@@ -107,7 +109,9 @@ impl Node {
         };
         let others = seats.voters().into_iter().filter(|&it| it != self.id());
         // Until consensus has started, it knows of no voter.
-        if let Ok(ends) = try_join_all(others.map(ask)).await && !seats.voters().is_empty() {
+        if let Ok(ends) = try_join_all(others.map(ask)).await
+            && !seats.voters().is_empty()
+        {
             let furthest = ends.into_iter().max_by_key(|&it| recency(it));
             self.advance_probation(Probation::AllMet(furthest.flatten()));
         }

@@ -25,7 +25,10 @@ impl Node {
     pub(super) async fn certify(&self) -> Result<(), Error> {
         let key = self.tls().map(|it| it.credential().key);
         match key.filter(|&it| !self.peers.state.borrow().keys.contains(&(it, self.id()))) {
-            Some(key) => self.propose_once(self.proposal(Action::Certify(key))).await.map(drop),
+            Some(key) => self
+                .propose_once(self.proposal(Action::Certify(key)))
+                .await
+                .map(drop),
             None => Ok(()),
         }
     }
@@ -44,7 +47,9 @@ impl Node {
                 (files, has_changed.then(|| own.renew(&name, &address)))
             };
             let result;
-            (seen, result) = on_disk(&*self.peers.transport.connector.host, renew).await.unwrap_or_default();
+            (seen, result) = on_disk(&*self.peers.transport.connector.host, renew)
+                .await
+                .unwrap_or_default();
             let now = tls.credential();
             match result {
                 Some(Err(error)) => tracing::warn!("the certificate in use is kept, since {error}"),

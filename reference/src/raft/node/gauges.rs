@@ -92,8 +92,14 @@ impl Node {
             }
             metrics.register(name, help, family);
         }
-        if let Some(expiry) = self.tls().and_then(|it| it.expiry().duration_since(UNIX_EPOCH).ok()) {
-            let (name, help) = ("certificate_expiry_timestamp_seconds", "When its certificate ends");
+        if let Some(expiry) = self
+            .tls()
+            .and_then(|it| it.expiry().duration_since(UNIX_EPOCH).ok())
+        {
+            let (name, help) = (
+                "certificate_expiry_timestamp_seconds",
+                "When its certificate ends",
+            );
             metrics.register(name, help, ConstGauge::new(expiry.as_secs()));
         }
         self.counters.clone().register(&mut metrics);

@@ -23,8 +23,8 @@ use crate::raft::peer::probation::Probation;
 use crate::raft::peer::{Notes, Peers};
 use crate::raft::report::journal::Journal;
 use crate::raft::report::metrics::Counters;
-use crate::raft::store::directory::{self, Directory, Owner};
 use crate::raft::store::archive::Decoder;
+use crate::raft::store::directory::{self, Directory, Owner};
 use crate::raft::store::{Contents, Inbox, Machine, Store, backup, inspect};
 
 /// Ids stay exact in tools that read JSON numbers as doubles.
@@ -52,7 +52,12 @@ pub(in crate::raft) fn bootstrap(
     directory.make_private()
 }
 
-pub(in crate::raft) fn restore(host: &dyn Host, backup: &Path, name: &str, data_dir: &Path) -> Result<(), Error> {
+pub(in crate::raft) fn restore(
+    host: &dyn Host,
+    backup: &Path,
+    name: &str,
+    data_dir: &Path,
+) -> Result<(), Error> {
     check_name(name)?;
     let directory = Directory::lock(data_dir)?;
     directory.require_empty()?;
@@ -175,7 +180,10 @@ async fn socket_to_bind(config: &Config) -> Result<SocketAddr, Error> {
         )));
     }
     if let Some(tls) = &config.tls {
-        tls.check_serves(&config.name, &config.advertise.clone().unwrap_or_else(|| socket.into()))?;
+        tls.check_serves(
+            &config.name,
+            &config.advertise.clone().unwrap_or_else(|| socket.into()),
+        )?;
     }
     Ok(socket)
 }

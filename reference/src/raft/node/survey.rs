@@ -58,7 +58,9 @@ impl Node {
                 log_index: report.map(|it| it.log_index),
                 applied_index: report.map(|it| it.applied_index),
                 database_size: report.map(|it| it.size),
-                certificate_expiry: report.and_then(|it| it.certificate_expiry).map(|it| humantime::format_rfc3339_seconds(it).to_string()),
+                certificate_expiry: report
+                    .and_then(|it| it.certificate_expiry)
+                    .map(|it| humantime::format_rfc3339_seconds(it).to_string()),
             }
         };
         Status::new(

@@ -27,7 +27,8 @@ pub(in crate::raft) fn recency(last: Option<Position>) -> Option<(u64, u64, u64)
 }
 
 fn held_back() -> Error {
-    ErrorKind::Unavailable.error("it runs on a copy of its directory, which nothing has vouched for yet.")
+    ErrorKind::Unavailable
+        .error("it runs on a copy of its directory, which nothing has vouched for yet.")
 }
 
 impl Peers {
@@ -42,7 +43,10 @@ impl Peers {
     pub(in crate::raft) fn check_may_vote(&self, last: Option<Position>) -> Result<(), Error> {
         let notes = self.notes();
         match notes.probation {
-            _ if notes.abstains => Err(ErrorKind::Unavailable.error("it does not vote until its new address is recorded.")),
+            _ if notes.abstains => {
+                Err(ErrorKind::Unavailable
+                    .error("it does not vote until its new address is recorded."))
+            }
             Probation::None => Ok(()),
             Probation::AllMet(furthest) if recency(last) >= recency(furthest) => Ok(()),
             _ => Err(held_back()),

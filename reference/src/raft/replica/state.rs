@@ -9,7 +9,6 @@ use serde::{Deserialize, Deserializer, Serialize};
 use crate::core::command::{Command, Outcome};
 use crate::core::member::Identity;
 use crate::core::registry::Registry;
-use crate::raft::security::credential::Fingerprint;
 use crate::raft::base::error::Error;
 use crate::raft::base::format;
 use crate::raft::replica::entry::{
@@ -17,6 +16,7 @@ use crate::raft::replica::entry::{
 };
 use crate::raft::replica::history::History;
 use crate::raft::report::event::Event;
+use crate::raft::security::credential::Fingerprint;
 
 /// `R` is the registry: itself in memory, and its own encoding on disk and between members.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -37,7 +37,9 @@ pub(in crate::raft) struct State<R = Registry> {
 }
 
 /// For a last field, which a state that b8ef923 stored ends without.
-fn if_stored<'a, T: Deserialize<'a> + Default, D: Deserializer<'a>>(rest: D) -> Result<T, D::Error> {
+fn if_stored<'a, T: Deserialize<'a> + Default, D: Deserializer<'a>>(
+    rest: D,
+) -> Result<T, D::Error> {
     Ok(T::deserialize(rest).unwrap_or_default())
 }
 
@@ -104,13 +106,23 @@ impl State {
     /// The first state of a new cluster that has the version and the revoked keys of `saved`, and
     /// that `founder` leads alone. Its address is recorded as it starts.
     pub(in crate::raft) fn refounded(saved: Self, founder: Identity) -> Self {
-        let position = Position { term: 1, leader: founder.id, index: 1 };
+        let position = Position {
+            term: 1,
+            leader: founder.id,
+            index: 1,
+        };
         let mut history = History::default();
         history.pass(position, None);
-        let revoked = saved.keys.iter().filter(|it| is_expelled(&saved.registry, it.1));
+        let revoked = saved
+            .keys
+            .iter()
+            .filter(|it| is_expelled(&saved.registry, it.1));
         Self {
             applied: Some(position),
-            seats: Seats { voters: vec![[founder.id].into()], addresses: [(founder.id, String::new())].into() },
+            seats: Seats {
+                voters: vec![[founder.id].into()],
+                addresses: [(founder.id, String::new())].into(),
+            },
             seats_position: Some(position),
             keys: Arc::new(revoked.copied().collect()),
             registry: saved.registry.refounded(founder),
@@ -152,7 +164,7 @@ impl State {
                     }
                     Action::Put(pairs) | Action::PutUnder(_, pairs) => effect.pairs = pairs,
                     Action::Rewrite(_, keys) => effect.rewritten = keys,
-                    Action::Certify(key) => drop(Arc::make_mut(&mut self.keys).insert((key, by.id))),
+                    Action::Certify(key) => _ = Arc::make_mut(&mut self.keys).insert((key, by.id)),
                     Action::Gate { command, address } => {
                         let command = Command::decode(&command);
                         let command = command.map_err(|error| format::from_core(&what, error))?;

@@ -2,12 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::raft::security::credential::expiry_warning;
 use crate::core::member::Record;
 use crate::core::registry::Registry;
 use crate::core::version::{Series, Version};
 use crate::raft::base::error::Error;
 use crate::raft::report::event::name_in;
+use crate::raft::security::credential::expiry_warning;
 
 /// The cluster, as one member reports it. It serialises to what `skewgate status` prints as JSON.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -156,7 +156,10 @@ impl Status {
                 })
                 .or(awaited),
             held_by,
-            certificate_warnings: members.iter().filter_map(MemberStatus::certificate_warning).collect(),
+            certificate_warnings: members
+                .iter()
+                .filter_map(MemberStatus::certificate_warning)
+                .collect(),
             members,
             reported_by: reported_by.to_owned(),
             quorum: doubt.is_none(),

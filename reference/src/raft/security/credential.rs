@@ -51,21 +51,33 @@ impl Credential {
         let (own, intermediates) = chain.split_first()?;
         // Only a refusal tells when a certificate ends, and then only of the first that has.
         let mut end = UnixTime::since_unix_epoch(FAR_AHEAD);
-        while let Err(Error::InvalidCertificate(CertificateError::ExpiredContext { not_after, .. })) =
-            verifier.verify_client_cert(own, intermediates, end)
+        while let Err(Error::InvalidCertificate(CertificateError::ExpiredContext {
+            not_after,
+            ..
+        })) = verifier.verify_client_cert(own, intermediates, end)
         {
             end = not_after;
         }
         let own = webpki::EndEntityCert::try_from(own).ok()?;
         let named = |role: Role| {
-            let name = own.valid_uri_names().find_map(|it| it.strip_prefix(role.prefix()))?;
-            Some((role, percent_decode_str(name).decode_utf8_lossy().into_owned()))
+            let name = own
+                .valid_uri_names()
+                .find_map(|it| it.strip_prefix(role.prefix()))?;
+            Some((
+                role,
+                percent_decode_str(name).decode_utf8_lossy().into_owned(),
+            ))
         };
-        let (role, name) = named(Role::Member).or_else(|| named(Role::Operator)).unzip();
+        let (role, name) = named(Role::Member)
+            .or_else(|| named(Role::Operator))
+            .unzip();
         Some(Self {
             name: name.or_else(|| own.valid_dns_names().next().map(str::to_owned)),
             role,
-            key: digest(&SHA256, &own.subject_public_key_info()).as_ref().try_into().ok()?,
+            key: digest(&SHA256, &own.subject_public_key_info())
+                .as_ref()
+                .try_into()
+                .ok()?,
             expiry: SystemTime::UNIX_EPOCH + Duration::from_secs(end.as_secs()),
         })
     }

@@ -110,7 +110,8 @@ impl Tls {
                 .with_client_auth_cert(chain.clone(), key)?;
             // A resumed session would go on past its certificate's expiry.
             client.resumption = rustls::client::Resumption::disabled();
-            (server.session_storage, server.send_tls13_tickets) = (Arc::new(NoServerSessionStorage {}), 0);
+            (server.session_storage, server.send_tls13_tickets) =
+                (Arc::new(NoServerSessionStorage {}), 0);
             Ok((server, client))
         };
         let (server, client) = configure().map_err(|error| {
@@ -129,13 +130,17 @@ impl Tls {
             servers,
             clients,
             chain,
-            credential: credential.ok_or_else(|| unusable(path, "cannot be read. Issue another."))?,
+            credential: credential
+                .ok_or_else(|| unusable(path, "cannot be read. Issue another."))?,
             paths: [authority, path, key_path].map(Path::to_owned),
         })))))
     }
 
     fn parts(&self) -> Arc<Parts> {
-        self.0.read().unwrap_or_else(PoisonError::into_inner).clone()
+        self.0
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone()
     }
 
     /// When its certificate ends, or an intermediate one if that is sooner.
@@ -152,7 +157,10 @@ impl Tls {
         self.parts().paths.each_ref().map(|path| {
             let mut bytes = Vec::new();
             let file = std::fs::File::open(path).ok()?;
-            file.take(FILE_BYTES).read_to_end(&mut bytes).ok().map(|_| bytes)
+            file.take(FILE_BYTES)
+                .read_to_end(&mut bytes)
+                .ok()
+                .map(|_| bytes)
         })
     }
 
@@ -166,8 +174,18 @@ impl Tls {
     }
 
     /// Fails unless the others would accept this certificate from `member` at `address`.
-    pub(in crate::raft) fn check_serves(&self, member: &str, address: &Address) -> Result<(), Error> {
-        let Parts { servers, chain, credential, paths: [_, path, _], .. } = &*self.parts();
+    pub(in crate::raft) fn check_serves(
+        &self,
+        member: &str,
+        address: &Address,
+    ) -> Result<(), Error> {
+        let Parts {
+            servers,
+            chain,
+            credential,
+            paths: [_, path, _],
+            ..
+        } = &*self.parts();
         let name =
             server_name(address.as_str()).map_err(|error| ErrorKind::Invalid.error(error))?;
         let verdict =
@@ -208,7 +226,10 @@ impl Tls {
             Ok(stream) => {
                 let chain = stream.get_ref().1.peer_certificates().unwrap_or_default();
                 let credential = Credential::of(chain, &*parts.clients);
-                Ok((Box::new(stream), credential.ok_or(io::ErrorKind::InvalidData)?))
+                Ok((
+                    Box::new(stream),
+                    credential.ok_or(io::ErrorKind::InvalidData)?,
+                ))
             }
             Err((error, mut stream)) => {
                 // Hanging up on a caller that is still sending would cost it the reason.
@@ -274,7 +295,9 @@ pub(in crate::raft) fn refusal(
         rustls::Error::InvalidCertificate(fault) => {
             // It takes up a renewed one by itself, so asking again may work.
             let kind = match fault {
-                CertificateError::Expired | CertificateError::ExpiredContext { .. } => ErrorKind::Unavailable,
+                CertificateError::Expired | CertificateError::ExpiredContext { .. } => {
+                    ErrorKind::Unavailable
+                }
                 _ => ErrorKind::Unauthorised,
             };
             return Some(kind.error(format!("the certificate of {other} {}", fault_of(error))));
@@ -308,6 +331,9 @@ pub(in crate::raft) fn refusal(
 
 impl fmt::Debug for Tls {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_tuple("Tls").field(&self.parts().paths[1]).finish()
+        formatter
+            .debug_tuple("Tls")
+            .field(&self.parts().paths[1])
+            .finish()
     }
 }

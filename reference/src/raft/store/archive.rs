@@ -81,16 +81,21 @@ impl Decoder {
 
     fn take(&mut self, length: usize) -> Result<Vec<u8>, Error> {
         let mut bytes = vec![0; length];
-        self.file.read_exact(&mut bytes).map_err(|error| match error.kind() {
-            UnexpectedEof => self.damaged("it is cut short"),
-            _ => unreadable(&self.path, error),
-        })?;
+        self.file
+            .read_exact(&mut bytes)
+            .map_err(|error| match error.kind() {
+                UnexpectedEof => self.damaged("it is cut short"),
+                _ => unreadable(&self.path, error),
+            })?;
         self.digest.update(&bytes);
         Ok(bytes)
     }
 
     fn frame<T: DeserializeOwned>(&mut self) -> Result<T, Error> {
-        let length = self.take(4)?.into_iter().fold(0, |high, low| high << 8 | u32::from(low));
+        let length = self
+            .take(4)?
+            .into_iter()
+            .fold(0, |high, low| high << 8 | u32::from(low));
         if length > FRAME_BYTES {
             return Err(self.damaged("a part of it is too long"));
         }
@@ -120,5 +125,8 @@ impl Decoder {
 }
 
 fn unreadable(path: &Path, cause: impl Display) -> Error {
-    ErrorKind::Invalid.error(format!("cannot read {}: {cause}. Check the path.", path.display()))
+    ErrorKind::Invalid.error(format!(
+        "cannot read {}: {cause}. Check the path.",
+        path.display()
+    ))
 }

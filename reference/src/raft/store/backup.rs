@@ -33,12 +33,17 @@ pub(in crate::raft) struct Draft<'a> {
 }
 
 impl<'a> Draft<'a> {
-    pub(in crate::raft) fn new(path: &Path, progress: &'a (dyn Fn(u64, u64) + Sync)) -> Result<Self, Error> {
+    pub(in crate::raft) fn new(
+        path: &Path,
+        progress: &'a (dyn Fn(u64, u64) + Sync),
+    ) -> Result<Self, Error> {
         if path.symlink_metadata().is_ok() {
             return Err(unwritable(path, "it is there already"));
         }
         let mut builder = tempfile::Builder::new();
-        let file = builder.prefix(".skewgate-").tempfile_in(path.with_file_name(""));
+        let file = builder
+            .prefix(".skewgate-")
+            .tempfile_in(path.with_file_name(""));
         Ok(Self {
             file: file.map_err(|it| unwritable(path, it.kind()))?,
             path: path.to_owned(),
@@ -83,11 +88,16 @@ pub(in crate::raft) fn back_up(data_dir: &Path, mut draft: Draft) -> Result<(), 
         let (facts, values) = (view.open_table(FACTS)?, view.open_table(VALUES)?);
         Receipt::check(&directory, get_fact(&facts, fact::SYNCS)?.unwrap_or(0))?;
         let stored = |key: &str| -> Result<_, Failure> {
-            Ok(values.get(key)?.map(|it| Bytes::copy_from_slice(it.value())))
+            Ok(values
+                .get(key)?
+                .map(|it| Bytes::copy_from_slice(it.value())))
         };
         // A write may have been acknowledged though this member never heard that it had committed.
         let (mut state, mut later) = (read_state(&facts)?, BTreeMap::new());
-        for entry in view.open_table(LOG)?.range(state.applied_index().map_or(0, |it| it + 1)..)? {
+        for entry in view
+            .open_table(LOG)?
+            .range(state.applied_index().map_or(0, |it| it + 1)..)?
+        {
             let (index, entry) = entry?;
             let effect = state.apply(decode_entry(index.value(), entry.value())?)?;
             let format = state.registry.data_format();
@@ -95,7 +105,12 @@ pub(in crate::raft) fn back_up(data_dir: &Path, mut draft: Draft) -> Result<(), 
                 let row = later.get(&key).cloned().or(stored(&key)?);
                 later.extend(row.map(|it| (key, row::rewrite(format, &it))));
             }
-            later.extend(effect.pairs.into_iter().map(|(key, it)| (key, row::encode(format, it))));
+            later.extend(
+                effect
+                    .pairs
+                    .into_iter()
+                    .map(|(key, it)| (key, row::encode(format, it))),
+            );
         }
         if state.registry.cluster_version().is_none() {
             let problem = "has none of the cluster's data yet. Back up another member.";
@@ -110,7 +125,9 @@ pub(in crate::raft) fn back_up(data_dir: &Path, mut draft: Draft) -> Result<(), 
         let mut rows = earlier.chain(later.iter().map(|(key, it)| Ok((key.clone(), it.clone()))));
         loop {
             let (mut run, mut bytes) = (Pairs::new(), 0);
-            while bytes < BATCH_BYTES && let Some((key, value)) = rows.next().transpose()? {
+            while bytes < BATCH_BYTES
+                && let Some((key, value)) = rows.next().transpose()?
+            {
                 bytes += key.len() + value.len();
                 run.push((key, value));
             }
@@ -125,7 +142,12 @@ pub(in crate::raft) fn back_up(data_dir: &Path, mut draft: Draft) -> Result<(), 
 }
 
 /// Gives the empty `directory` to `owner`, as the only member of a cluster with the backup's data.
-pub(in crate::raft) fn restore(host: &dyn Host, backup: &Path, directory: &Directory, owner: &Owner) -> Result<(), Error> {
+pub(in crate::raft) fn restore(
+    host: &dyn Host,
+    backup: &Path,
+    directory: &Directory,
+    owner: &Owner,
+) -> Result<(), Error> {
     let (mut decoder, saved) = Decoder::open(backup)?;
     let mut state = State::refounded(saved, Identity::new(owner.id, &owner.name));
     Store::create_with(host, directory, owner, |database| {
@@ -139,11 +161,22 @@ pub(in crate::raft) fn restore(host: &dyn Host, backup: &Path, directory: &Direc
             drop(values);
             change.commit()?;
         }
-        let (change, last) = (database.begin_write()?, state.applied.ok_or("it has no entry")?);
+        let (change, last) = (
+            database.begin_write()?,
+            state.applied.ok_or("it has no entry")?,
+        );
         set_fact(&change, fact::STATE, &state.pack())?;
         // The log begins after the data, so whoever joins is sent that as a snapshot.
         set_fact(&change, fact::PURGED, &last)?;
-        set_fact(&change, fact::VOTE, &Ballot { term: last.term, candidate: last.leader, won: true })?;
+        set_fact(
+            &change,
+            fact::VOTE,
+            &Ballot {
+                term: last.term,
+                candidate: last.leader,
+                won: true,
+            },
+        )?;
         Ok(change.commit()?)
     })
 }

@@ -85,8 +85,15 @@ impl Directory {
             return Err(no_member());
         }
         let lock = File::open(path.join(LOCK)).ok();
-        lock.iter().try_for_each(File::try_lock_shared).map_err(|it| not_locked(path, it))?;
-        let directory = Self { path: path.to_owned(), made: Vec::new(), made_lock: false, _lock: lock };
+        lock.iter()
+            .try_for_each(File::try_lock_shared)
+            .map_err(|it| not_locked(path, it))?;
+        let directory = Self {
+            path: path.to_owned(),
+            made: Vec::new(),
+            made_lock: false,
+            _lock: lock,
+        };
         let owner = directory.parse_owner(&directory.read(OWNER)?.ok_or_else(no_member)?)?;
         let store = File::open(path.join(STORE)).map_err(|it| directory.damaged_store(it))?;
         Ok((directory, owner, store))
@@ -94,8 +101,15 @@ impl Directory {
 
     /// Fails if it holds anything but what a start that came to nothing may leave.
     pub(in crate::raft) fn require_empty(&self) -> Result<(), Error> {
-        let mut entries = self.path.read_dir().map_err(|it| unusable(&self.path, it))?;
-        let is_leftover = |it: fs::DirEntry| [LOCK, STORE_DRAFT, "lost+found"].iter().any(|name| it.file_name() == *name);
+        let mut entries = self
+            .path
+            .read_dir()
+            .map_err(|it| unusable(&self.path, it))?;
+        let is_leftover = |it: fs::DirEntry| {
+            [LOCK, STORE_DRAFT, "lost+found"]
+                .iter()
+                .any(|name| it.file_name() == *name)
+        };
         match entries.all(|it| it.is_ok_and(is_leftover)) {
             true => Ok(()),
             false => Err(refuse(&self.path, "is not empty. Name a new one.")),
@@ -238,13 +252,18 @@ impl Directory {
     /// What a copy of its files would not share: when the store's file was made, or else its inode,
     /// and when the owner's was written. A device's number can change at a reboot, so it is left out.
     pub(in crate::raft) fn birthmark(&self) -> Result<Birthmark, Error> {
-        let nanoseconds = |time: SystemTime| time.duration_since(UNIX_EPOCH).map_or(0, |it| it.as_nanos() as u64);
+        let nanoseconds = |time: SystemTime| {
+            time.duration_since(UNIX_EPOCH)
+                .map_or(0, |it| it.as_nanos() as u64)
+        };
         let steps = || {
             let store = fs::metadata(self.path.join(STORE))?;
             let made = store.created().map(nanoseconds);
             #[cfg(unix)]
             let made = made.or(io::Result::Ok(std::os::unix::fs::MetadataExt::ino(&store)));
-            let written = fs::metadata(self.path.join(OWNER))?.modified().map(nanoseconds);
+            let written = fs::metadata(self.path.join(OWNER))?
+                .modified()
+                .map(nanoseconds);
             Ok([made, written].map(|it| it.unwrap_or(0).to_le_bytes()))
         };
         steps().map_err(|error| unusable(&self.path, error))
@@ -296,7 +315,10 @@ pub(in crate::raft) fn refuse(path: &Path, problem: impl Display) -> Error {
 
 fn not_locked(path: &Path, error: TryLockError) -> Error {
     match error {
-        TryLockError::WouldBlock => refuse(path, "is in use by another process. Stop that one, or choose another directory."),
+        TryLockError::WouldBlock => refuse(
+            path,
+            "is in use by another process. Stop that one, or choose another directory.",
+        ),
         TryLockError::Error(error) => unusable(path, error),
     }
 }

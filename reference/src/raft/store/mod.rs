@@ -92,7 +92,12 @@ impl Store {
         Self::create_with(host, directory, owner, |_| Ok(()))
     }
 
-    fn create_with(host: &dyn Host, directory: &Directory, owner: &Owner, add: impl FnOnce(&Database) -> Result<(), Failure>) -> Result<(), Error> {
+    fn create_with(
+        host: &dyn Host,
+        directory: &Directory,
+        owner: &Owner,
+        add: impl FnOnce(&Database) -> Result<(), Failure>,
+    ) -> Result<(), Error> {
         let fill = |file: File| -> Result<(), Failure> {
             let database = host.database(&builder(), file)?;
             add(&database)?;

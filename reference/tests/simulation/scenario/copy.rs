@@ -20,7 +20,10 @@ impl Scenario {
     fn restore_a_copy(&mut self) -> turmoil::Result {
         self.until_all_vote()?;
         let own = self.world.borrow().data_dir(COPIED);
-        let (aside, files) = (own.with_extension("aside"), ["member.json", "store.redb", "receipt"]);
+        let (aside, files) = (
+            own.with_extension("aside"),
+            ["member.json", "store.redb", "receipt"],
+        );
         [COPIED, 2].into_iter().for_each(|it| self.crash(it));
         let copies = files.map(|it| fs::read(own.join(it)).unwrap());
         self.start(COPIED, FIRST);
@@ -41,7 +44,10 @@ impl Scenario {
         self.pass(10_000)?;
 
         self.start(0, FIRST);
-        self.pass_until(|it| it.journal.contains(&format!("{} exits: Directory", name(COPIED))))?;
+        self.pass_until(|it| {
+            it.journal
+                .contains(&format!("{} exits: Directory", name(COPIED)))
+        })?;
         fs::remove_dir_all(&own)?;
         fs::rename(&aside, &own)?;
         self.world.borrow_mut().slots[COPIED].is_a_copy = false;

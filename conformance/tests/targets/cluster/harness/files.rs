@@ -26,7 +26,11 @@ impl Cluster {
 
     /// As when its disk is rolled back: the files are the same ones, with what they once held.
     pub fn roll_back(&self, label: &str, to: &str) {
-        for (name, bytes) in self.contents(to).into_iter().filter(|it| it.0 != "member.json") {
+        for (name, bytes) in self
+            .contents(to)
+            .into_iter()
+            .filter(|it| it.0 != "member.json")
+        {
             fs::write(self.path(label).join(name), bytes).unwrap();
         }
     }

@@ -58,7 +58,8 @@ impl Caller {
         let Some(credential) = self.credential.get() else {
             return Ok(());
         };
-        let is_a_clients = route.starts_with(path::VALUES) || (method == Method::GET && route != path::BACKUP);
+        let is_a_clients =
+            route.starts_with(path::VALUES) || (method == Method::GET && route != path::BACKUP);
         match credential.role {
             _ if credential.time_left().is_zero() => Err("has expired. Issue another."),
             // Its process still has to hear why it is turned away.
@@ -159,8 +160,17 @@ pub(in crate::raft::node) async fn guard(
         Some(Failure::from(ErrorKind::Unauthorised.error(problem)).into_response())
     } else if let Err(why) = caller.check_may_ask(&node, request.method(), request.uri().path()) {
         let message = format!("the certificate of {caller} {why}");
-        tracing::info!("{} {:?} is refused: {message}", request.method(), request.uri().path());
-        Some(problem(StatusCode::FORBIDDEN, ErrorKind::Unauthorised.name(), message, None))
+        tracing::info!(
+            "{} {:?} is refused: {message}",
+            request.method(),
+            request.uri().path()
+        );
+        Some(problem(
+            StatusCode::FORBIDDEN,
+            ErrorKind::Unauthorised.name(),
+            message,
+            None,
+        ))
     } else if is_peer {
         caller.is_known.store(true, Ordering::SeqCst);
         None

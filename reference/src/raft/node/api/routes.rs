@@ -25,7 +25,8 @@ use crate::raft::base::limits::{
 };
 use crate::raft::http::keep_alive::{defer_slow_answers, millis_in};
 use crate::raft::http::{
-    ExpelBody, IDLE_LIMIT, LeaderBody, NOT_FOUND, PATIENCE_HEADER, PinBody, SIZE_HEADER, UnpinBody, path,
+    ExpelBody, IDLE_LIMIT, LeaderBody, NOT_FOUND, PATIENCE_HEADER, PinBody, SIZE_HEADER, UnpinBody,
+    path,
 };
 use crate::raft::node::Node;
 use crate::raft::peer::wire::Message;
