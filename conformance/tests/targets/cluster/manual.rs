@@ -61,6 +61,11 @@ fn the_downgrade_does_what_its_comments_say() {
 }
 
 #[test]
+fn the_backup_does_what_its_comments_say() {
+    assert!(paste("docs/cluster.md", "746").ends_with("hello\n"));
+}
+
+#[test]
 fn the_migration_does_what_its_comments_say() {
     let printed = paste("docs/migrations.md", "749");
     assert_eq!(values_of(&printed, "Floor"), ["1.1"]);
