@@ -9,7 +9,7 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use skewgate_reference::raft::testing::{Host, Listener, Stream};
 use skewgate_reference::raft::{Config, ErrorKind, RaftLog};
-use skewgate_reference::{Command, Log, Reason, submit};
+use skewgate_reference::{Command, Log, Migrations, Reason, Series, submit};
 use tokio::net::TcpListener;
 
 fn config(name: &str, directory: &Path, binary: &str) -> Config {
@@ -75,15 +75,60 @@ impl Host for Unplugged {
     }
 }
 
-/// Its member was killed, so the last write is only in the log.
-#[tokio::test]
-async fn a_directory_of_format_1_opens_whole() {
-    let stored = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/format-1-directory");
+/// A copy of a stored directory, whose member was killed. So the last write is only in the log.
+fn stored(name: &str) -> tempfile::TempDir {
+    let stored = Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("tests/data")
+        .join(name);
     let directory = tempfile::tempdir().unwrap();
     fs::create_dir(directory.path().join("i1")).unwrap();
-    for name in ["member.json", "store.redb"] {
-        fs::copy(stored.join(name), directory.path().join("i1").join(name)).unwrap();
+    for file in stored.read_dir().unwrap().map(Result::unwrap) {
+        fs::copy(
+            file.path(),
+            directory.path().join("i1").join(file.file_name()),
+        )
+        .unwrap();
     }
+    directory
+}
+
+#[tokio::test]
+async fn a_directory_of_b8ef923_opens_whole_and_so_does_a_backup_of_it() {
+    let directory = stored("b8ef923-directory");
+    let [old, backup, new] = ["i1", "backup", "r1"].map(|it| directory.path().join(it));
+    RaftLog::back_up(old, &backup, |_, _| {}).unwrap();
+    RaftLog::restore(&backup, "r1", new).unwrap();
+    let series = Series::new(1, 1);
+    let migrations = Migrations::new().with(series, |_| async { Ok(()) });
+    for name in ["i1", "r1"] {
+        let binary = migrations.declare("1.1.0".parse().unwrap()).unwrap();
+        let config = Config::new(name, directory.path().join(name), binary);
+        let config = config
+            .listen("0".parse().unwrap())
+            .on_host(Arc::new(Unplugged));
+        let log = RaftLog::open(config).await.unwrap();
+        assert!(log.admit().await.unwrap().is_migrated(series));
+        for (key, value) in [
+            ("greeting", "hello"),
+            ("first", "synced"),
+            ("last", "unsynced"),
+        ] {
+            assert_eq!(log.get(key).await.unwrap(), Some(value.into()));
+        }
+        let registry = log.registry().borrow().clone();
+        assert_eq!(registry.pin().unwrap().to_string(), "1.1.0");
+        assert_eq!(
+            (registry.floor(), registry.data_format()),
+            (Some(series), Some(series))
+        );
+        assert!(registry.records().any(|it| it.expelled));
+        log.shut_down().await;
+    }
+}
+
+#[tokio::test]
+async fn a_directory_of_28e879e_opens_whole() {
+    let directory = stored("format-1-directory");
     let config = config("i1", directory.path(), "26.0.0");
     let log = RaftLog::open(config.on_host(Arc::new(Unplugged)))
         .await
