@@ -4,6 +4,9 @@ use skewgate_model::{Act, Operation, Probe, Proposal, Protocol, Refusal, Run, St
 
 use crate::replay::{ReplayContext, support};
 
+/// A state, and any refusal that was heard on the way to it.
+type Heard = (State, Option<Refusal>);
+
 /// Whether an operator takes this step.
 pub(super) fn is_operation(step: Step) -> bool {
     matches!(step.act(), Act::Operation(_))
@@ -102,8 +105,8 @@ impl Settling {
         (!firsts.is_empty()).then(|| Self::search(protocol, &firsts))
     }
 
-    /// Each of `firsts` is a state and what was heard, after any step that led there.
-    fn search(protocol: &Protocol, firsts: &[(Option<Step>, (State, Option<Refusal>))]) -> Self {
+    /// Each of `firsts` comes with any step that led there.
+    fn search(protocol: &Protocol, firsts: &[(Option<Step>, Heard)]) -> Self {
         let mut tree = Tree::new(firsts.iter().map(|&(_, node)| node));
         let mut outcomes = Vec::new();
         while let Some((at, (state, refusal))) = tree.take_next() {
