@@ -286,7 +286,7 @@ fn path_of(route: &str, name: &str) -> String {
 fn parse<T: DeserializeOwned>(what: &str, body: Option<Bytes>) -> Result<T, Error> {
     serde_json::from_slice(&body.unwrap_or_default()).map_err(|error| {
         ErrorKind::UnknownFormat.error(format!(
-            "{what} cannot be read: {error}. Upgrade this binary."
+            "{what} cannot be read: {error}. Use the build of Skewgate that the members run."
         ))
     })
 }
