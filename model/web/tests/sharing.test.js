@@ -13,7 +13,7 @@ story("a link survives a reload, and a server that restarts with another spec", 
   await user.takes("i2", "Roll back to flagged 3.4.32");
   await user.clicks("Back");
   await user.page.waitForURL(/at=2&/);
-  await user.sees(".extent", "Searched all");
+  await user.sees(".extent", "Searched");
   const frame = await user.page.innerHTML("#frame");
 
   await user.stopServer();

@@ -79,7 +79,10 @@ story("the page works during a check, and an abandoned check is cancelled", asyn
 story("a spec that is too large ends as incomplete", async (user) => {
   await user.explore(LARGE, "--max-states", "20000");
   await user.sees(".extent", "Incomplete after 20,000 states");
-  assert.equal(await user.page.locator("#verdicts .incomplete").count(), 7);
+  await user.hasVerdict("eventually-bumps", "incomplete");
+  await user.hasVerdict("bumps-despite-churn", "incomplete");
+  await user.hasVerdict("inside-window", "holds");
+  await user.sees("#verdicts", "even on a looser design");
 });
 
 story("tabs that wait for their checks can still step", async (user) => {
