@@ -245,3 +245,9 @@ fn a_member_with_nothing_to_say_still_holds_the_version() {
         .json();
     assert_eq!(report["held_by"], serde_json::json!(["n2", "n3"]));
 }
+
+#[test]
+fn the_likeliest_run_is_kept_among_many_that_unanswered_starts_allow() {
+    let arguments = "many-unanswered-starts.toml many-unanswered-starts.jsonl";
+    audit_case(0, "UTC0", arguments);
+}

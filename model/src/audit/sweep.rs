@@ -16,6 +16,8 @@ use crate::history::{Build, Kind};
 use crate::protocol::{Member, Slot};
 use crate::spec::Spec;
 
+const SWAPS_A_STAGE: usize = 1_000;
+
 /// The open lines about no member, by what they say.
 pub(super) type Open = BTreeMap<(Kind, Option<Build>), VecDeque<Stage>>;
 
@@ -66,6 +68,7 @@ pub(super) fn sweep(question: Question, width: Width, most_work: usize) -> Resul
             worlds: Vec::new(),
             work: 0,
             pruned_at: 0,
+            swaps_left: 0,
         },
     );
     let mut reach = Reach {
@@ -159,6 +162,7 @@ pub(super) fn sweep(question: Question, width: Width, most_work: usize) -> Resul
                 limit,
             })
         };
+        pool.swaps_left = SWAPS_A_STAGE;
         while let Some(fork) = stepper.forks.pop() {
             pool.offer(&mut stepper, fork);
             limit(&pool).map_or(Ok(()), stop)?;
@@ -359,6 +363,8 @@ struct Pool {
     worlds: Vec<World>,
     work: usize,
     pruned_at: usize,
+    /// In this stage. A world that was swapped out may be found again, so swaps need a bound.
+    swaps_left: usize,
 }
 
 fn is_as_good(one: &World, other: &World) -> bool {
@@ -391,8 +397,18 @@ impl Pool {
                 }
             }
         } else if is_full(&self.worlds) && !self.worlds.iter().any(|it| world.covers(it)) {
+            // What is kept should be the likeliest, and not the first to be found.
             stepper.is_narrowed = true;
-            return;
+            let beside = (0..self.worlds.len()).filter(|&it| self.worlds[it].is_beside(&world));
+            match beside.max_by_key(|&it| self.worlds[it].assumptions) {
+                Some(at)
+                    if self.swaps_left > 0 && self.worlds[at].assumptions > world.assumptions =>
+                {
+                    self.swaps_left -= 1;
+                    self.worlds.remove(at);
+                }
+                _ => return,
+            }
         }
         let forks = stepper.forks.len();
         world.take_note_of_census();
