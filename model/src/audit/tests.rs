@@ -59,7 +59,17 @@ fn lines_of(protocol: &Protocol, events: &[Event], random: &mut Rng) -> Vec<Valu
                 .find(|it| is_answer(it) || matches!(it.step, Step::Stop(_)))
                 .is_some_and(is_answer)
         };
-        let restarts = || later().any(|it| matches!(it.step, Step::Start(..)));
+        // With no `stopped`, the next answer for this binary would be the dead process's.
+        let may_go_unlogged = |member| {
+            let unanswered = before
+                .started(member)
+                .filter(|_| before.running(member).is_none());
+            let next = later().find_map(|it| match it.step {
+                Step::Start(_, binary) => Some(binary),
+                _ => None,
+            });
+            next.is_some() && next != unanswered
+        };
         lines.extend(match *step {
             Step::Start(member, it) if refusal.is_some() => Some(about("refused", member, it)),
             Step::Start(member, it) if after.running(member).is_some() => {
@@ -71,7 +81,7 @@ fn lines_of(protocol: &Protocol, events: &[Event], random: &mut Rng) -> Vec<Valu
                 .started(member)
                 .map(|it| about("refused", member, it)),
             Step::Commit(member) => after.running(member).map(|it| about("serving", member, it)),
-            Step::Stop(member) => (random.u8(..2) < stops_kept || !restarts())
+            Step::Stop(member) => (random.u8(..2) < stops_kept || !may_go_unlogged(member))
                 .then(|| json!({ "event": "stopped", "member": member.to_string() })),
             Step::Expel(member) => {
                 Some(json!({ "event": "expelled", "member": member.to_string() }))
