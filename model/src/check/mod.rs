@@ -27,9 +27,8 @@ pub(crate) use every_size::MOST_MEMBERS_SEARCHED;
 pub(crate) use every_size::check_every_size_as_found;
 pub use every_size::{EverySizeReport, ViewSearch, check_every_size};
 pub use evidence::Witness;
-pub(crate) use loops::Loop;
 #[cfg(feature = "cli")]
-pub(crate) use loops::in_graph as loop_in_graph;
+pub(crate) use loops::{Loop, in_graph as loop_in_graph};
 pub use report::{CheckReport, PropertyReport};
 #[cfg(feature = "cli")]
 pub(crate) use runs::shortest;
