@@ -36,7 +36,7 @@ use crate::spec::{BumpCounts, BumpGuard, Check, DiskUpgrade, JoinCheck, Spec, Wa
 const STEPS_TOLD: usize = 60;
 const ASSUMPTIONS_TOLD: usize = 3;
 /// The widths to try, in turn.
-const WIDTHS: [usize; 3] = [12, 200, 4_000];
+const WIDTHS: [usize; 5] = [12, 30, 80, 200, 4_000];
 /// What each but the first may take, unless `--max-states` says otherwise.
 const MOST_WORK: usize = 10_000_000;
 
