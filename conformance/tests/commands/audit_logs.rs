@@ -251,3 +251,9 @@ fn the_likeliest_run_is_kept_among_many_that_unanswered_starts_allow() {
     let arguments = "many-unanswered-starts.toml many-unanswered-starts.jsonl";
     audit_case(0, "UTC0", arguments);
 }
+
+#[test]
+fn a_few_members_may_each_be_on_any_of_many_binaries() {
+    let arguments = "many-binaries-in-doubt.toml many-binaries-in-doubt.jsonl";
+    audit_case(0, "UTC0", arguments);
+}

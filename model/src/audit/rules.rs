@@ -13,8 +13,8 @@ use crate::base::property::Property;
 use crate::protocol::{Effect, Plan, Process, Protocol, Record, Refusal, Slot, State, Step, Tally};
 use crate::spec::{BumpCounts, MAX_SLOTS, Reading};
 
-/// Each subset of the looks that are in doubt is tried.
-const MOST_IN_DOUBT: u32 = 14;
+/// A step is tried on at most this many sets of the looks that are in doubt.
+const MOST_SETS: usize = 1 << 14;
 
 /// A step, as it came out.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -294,21 +294,32 @@ impl Others {
                 .choices
                 .extend((set.count_ones() > 1 && !may_hide).then_some(set));
         }
-        (others.in_doubt().count_ones() <= MOST_IN_DOUBT).then_some(others)
+        let is_within_reach = others.sets_in_doubt().nth(MOST_SETS).is_none();
+        is_within_reach.then_some(others)
     }
 
     fn in_doubt(&self) -> u32 {
         ((1_u64 << self.looks.len()) - 1) as u32 & !self.certain
     }
 
+    /// Each member shows one look, so no set has more than there are members in doubt.
+    fn sets_in_doubt(&self) -> impl Iterator<Item = u32> {
+        let all = self.in_doubt();
+        let trimmed = |mut set: u32| {
+            while set.count_ones() as i32 > self.mixed {
+                set &= set - 1;
+            }
+            set
+        };
+        let next = move |it: &u32| Some(trimmed(it.checked_sub(1)? & all));
+        std::iter::successors(Some(trimmed(all)), next)
+    }
+
     /// Every set of looks that the others may show, and perhaps some more.
     fn possible_sets(&self) -> impl Iterator<Item = u32> {
-        let all = self.in_doubt();
-        let subsets = std::iter::successors(Some(all), move |it| Some(it.checked_sub(1)? & all));
-        (subsets
-            .filter(|it| it.count_ones() as i32 <= self.mixed)
-            .map(|it| it | self.certain))
-        .filter(|set| self.choices.iter().all(|it| it & set != 0))
+        self.sets_in_doubt()
+            .map(|it| it | self.certain)
+            .filter(|set| self.choices.iter().all(|it| it & set != 0))
     }
 
     fn answer(&self, results: &[(u32, [Option<Outcome>; 2])]) -> Answer {
