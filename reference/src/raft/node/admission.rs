@@ -10,7 +10,7 @@ use super::Node;
 use crate::core::command::{Command, Founding};
 use crate::raft::base::error::{Error, ErrorKind};
 use crate::raft::base::timing::RETRY_PAUSE;
-use crate::raft::peer::probation::{Probation, recency};
+use crate::raft::peer::probation::Probation;
 use crate::raft::peer::wire::Request;
 use crate::runtime::error::Error as GateError;
 use crate::runtime::gate::Gate;
@@ -112,7 +112,7 @@ impl Node {
         if let Ok(ends) = try_join_all(others.map(ask)).await
             && !seats.voters().is_empty()
         {
-            let furthest = ends.into_iter().max_by_key(|&it| recency(it));
+            let furthest = ends.into_iter().max();
             self.advance_probation(Probation::AllMet(furthest.flatten()));
         }
     }

@@ -21,11 +21,6 @@ pub(in crate::raft) enum Probation {
     AllMet(Option<Position>),
 }
 
-/// As Raft compares the ends of logs.
-pub(in crate::raft) fn recency(last: Option<Position>) -> Option<(u64, u64, u64)> {
-    last.map(|it| (it.term, it.leader, it.index))
-}
-
 fn held_back() -> Error {
     ErrorKind::Unavailable
         .error("it runs on a copy of its directory, which nothing has vouched for yet.")
@@ -48,7 +43,7 @@ impl Peers {
                     .error("it does not vote until its new address is recorded."))
             }
             Probation::None => Ok(()),
-            Probation::AllMet(furthest) if recency(last) >= recency(furthest) => Ok(()),
+            Probation::AllMet(furthest) if last >= furthest => Ok(()),
             _ => Err(held_back()),
         }
     }

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use crate::core::migration::Lease;
 use crate::raft::security::credential::Fingerprint;
 
-/// Which entry this is, in any member's log.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// Which entry this is, in any member's log. Positions order as Raft compares the ends of logs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(in crate::raft) struct Position {
     pub(in crate::raft) term: u64,
     pub(in crate::raft) leader: u64,
