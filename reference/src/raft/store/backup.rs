@@ -14,12 +14,12 @@ use super::inspect::{explain_damage, open_unchanged};
 use super::log::decode_entry;
 use super::machine::{read_state, resize};
 use super::receipt::Receipt;
+use super::snapshot::{next_batch, owned_rows};
 use super::{FACTS, Failure, LOG, Store, VALUES, fact, get_fact, set_fact};
 use crate::core::member::Identity;
 use crate::raft::base::error::{Error, ErrorKind};
 use crate::raft::base::host::Host;
-use crate::raft::base::limits::BATCH_BYTES;
-use crate::raft::replica::entry::{Ballot, Pairs};
+use crate::raft::replica::entry::Ballot;
 use crate::raft::replica::row;
 use crate::raft::replica::state::State;
 
@@ -118,19 +118,11 @@ pub(in crate::raft) fn back_up(data_dir: &Path, mut draft: Draft) -> Result<(), 
         }
         let (mut encoder, first) = Encoder::begin(&state);
         draft.write(&first, state.size)?;
-        let earlier = values.iter()?.map(|row| {
-            row.map(|(key, it)| (key.value().to_owned(), Bytes::copy_from_slice(it.value())))
-        });
+        let earlier = owned_rows(values.iter()?);
         let earlier = earlier.filter(|it| !it.as_ref().is_ok_and(|it| later.contains_key(&it.0)));
         let mut rows = earlier.chain(later.iter().map(|(key, it)| Ok((key.clone(), it.clone()))));
         loop {
-            let (mut run, mut bytes) = (Pairs::new(), 0);
-            while bytes < BATCH_BYTES
-                && let Some((key, value)) = rows.next().transpose()?
-            {
-                bytes += key.len() + value.len();
-                run.push((key, value));
-            }
+            let run = next_batch(&mut rows)?;
             draft.write(&encoder.rows(&run), state.size)?;
             if run.is_empty() {
                 return Ok(());

@@ -56,25 +56,35 @@ impl Outgoing {
             let from = last_key
                 .as_deref()
                 .map_or(Bound::Unbounded, Bound::Excluded);
-            let (mut pairs, mut total) = (Pairs::new(), 0);
-            for row in values.range((from, Bound::Unbounded))? {
-                let (key, value) = row?;
-                pairs.push((
-                    key.value().to_owned(),
-                    Bytes::copy_from_slice(value.value()),
-                ));
-                total += key.value().len() + value.value().len();
-                if total >= BATCH_BYTES {
-                    break;
-                }
-            }
-            Ok(pairs)
+            next_batch(&mut owned_rows(values.range((from, Bound::Unbounded))?))
         };
         let pairs = self.store.run(read).await?;
         self.last_key = pairs.last().map(|(key, _)| key.clone());
         self.is_spent = pairs.is_empty();
         Ok(Some(pairs))
     }
+}
+
+type Row = Result<(String, Bytes), redb::StorageError>;
+
+pub(super) fn owned_rows(
+    rows: redb::Range<&'static str, &'static [u8]>,
+) -> impl Iterator<Item = Row> {
+    rows.map(|row| {
+        row.map(|(key, it)| (key.value().to_owned(), Bytes::copy_from_slice(it.value())))
+    })
+}
+
+/// Takes rows until they fill a batch. It is empty only once there are no more.
+pub(super) fn next_batch(rows: &mut impl Iterator<Item = Row>) -> Result<Pairs, super::Failure> {
+    let (mut batch, mut bytes) = (Pairs::new(), 0);
+    while bytes < BATCH_BYTES
+        && let Some((key, value)) = rows.next().transpose()?
+    {
+        bytes += key.len() + value.len();
+        batch.push((key, value));
+    }
+    Ok(batch)
 }
 
 /// Gathers one snapshot at a time. A new transfer displaces one that was left unfinished.
