@@ -4,6 +4,16 @@ use rustix::process::Signal;
 
 use crate::cluster::harness::*;
 
+/// Three voters, and in `backup` a copy of the founder from when it was alone.
+fn grown_from_a_copied_founder() -> Cluster {
+    let mut cluster = Cluster::of(&[OLD]);
+    cluster.copy_while_running("i1", "backup");
+    cluster.start("i2", OLD);
+    cluster.start("i3", OLD);
+    cluster.wait_for_voters(3);
+    cluster
+}
+
 #[test]
 fn a_copy_from_before_the_last_start_is_refused_however_often_it_is_tried() {
     let mut cluster = Cluster::of(&[OLD; 3]);
@@ -89,11 +99,7 @@ fn a_copy_of_a_sole_voter_that_is_running_is_refused() {
 
 #[test]
 fn a_copy_from_when_the_founder_was_alone_does_not_take_over_the_others() {
-    let mut cluster = Cluster::of(&[OLD]);
-    cluster.copy_while_running("i1", "backup");
-    cluster.start("i2", OLD);
-    cluster.start("i3", OLD);
-    cluster.wait_for_voters(3);
+    let mut cluster = grown_from_a_copied_founder();
     cluster.run(0, "put key value");
     ["i3", "i2", "i1"].iter().for_each(|it| cluster.stop(it));
 
@@ -167,11 +173,7 @@ fn a_cut_off_leader_is_not_followed_by_members_restored_meanwhile() {
 
 #[test]
 fn a_copy_of_an_expelled_founder_does_no_harm_to_the_others() {
-    let mut cluster = Cluster::of(&[OLD]);
-    cluster.copy_while_running("i1", "backup");
-    cluster.start("i2", OLD);
-    cluster.start("i3", OLD);
-    cluster.wait_for_voters(3);
+    let mut cluster = grown_from_a_copied_founder();
     cluster.run(0, "expel i1");
     cluster.exit(4, "i1");
     cluster.run_at("i2", 0, "put key value");
