@@ -42,7 +42,7 @@ pub use compare::divergence::{Comparison, Divergence, DivergenceKind};
 pub use races::{Race, RaceOutcome, RaceReport};
 pub use replay::options::{Options, Shard};
 pub use replay::record::{Failure, Report};
-pub use skewgate_model::{Spec, Version};
+pub use skewgate_model::{Role, Spec, Version};
 pub use suite::{conform, conform_target, conform_target_trace, race_target};
 pub use target::{
     Answer, Aspect, Binary, Boot, Declaration, Feature, Hold, Level, Log, Observation,

@@ -81,7 +81,7 @@ pub use property::Concern;
 pub use property::safety::{Breach, Snapshot, turned_away};
 pub use protocol::{
     Act, Binary, Effect, Fault, Group, Member, Operation, Probe, Proposal, Protocol, Record,
-    Refusal, Release, ReleaseSet, State, Step, Work,
+    Refusal, Release, ReleaseSet, Skew, State, Step, Work,
 };
 pub use reduce::{LooserDesign, StateSpace};
 pub use report::story::{Story, StoryStep};
@@ -90,5 +90,5 @@ pub use search::fair_cycle;
 pub use search::graph::{Graph, StateId};
 #[doc(hidden)]
 pub use search::tree::Tree;
-pub use spec::{Profile, Spec};
+pub use spec::{Profile, Role, Spec};
 pub use trace::{Observed, Trace};

@@ -53,6 +53,10 @@ pub(crate) fn any_value(key: &Key, spec: &Spec, random: &mut Rng) -> String {
             .choice(["", "", "db-1", r#"["a, b", "<c>"]"#])
             .unwrap()
             .to_owned(),
+        Value::Text(_) => random
+            .choice(["", "", "", "data <node>"])
+            .unwrap()
+            .to_owned(),
         Value::Count(_) => random.u8(0..=2).to_string(),
         Value::Switch(_) => random.bool().to_string(),
         Value::Choice(_, options) => random.choice(options).unwrap(),
@@ -68,15 +72,20 @@ pub(crate) fn any_spec() -> impl Strategy<Value = Spec> {
         let mut random = Rng::with_seed(seed);
         // Most real designs depart from the reference in a few keys, and a fault may need the rest.
         let kept_in_four = random.u8(..3);
-        KEYS.iter().fold(Profile::Reference.spec(), |spec, key| {
-            if key.section == "protocol" && random.u8(..4) < kept_in_four {
+        let (has_workers, has_voters) = (random.u8(..3) == 0, random.u8(..4) > 0);
+        let spec = KEYS.iter().fold(Profile::Reference.spec(), |spec, key| {
+            if (key.is_of_design() && random.u8(..4) < kept_in_four)
+                || (key.section == "workers" && !has_workers)
+            {
                 return spec;
             }
             let mut draw = || spec.with(key.name, &any_value(key, &spec, &mut random));
             std::iter::repeat_with(&mut draw)
                 .find_map(Result::ok)
                 .unwrap()
-        })
+        });
+        let without_voters = spec.clone().resized(0, 0).ok();
+        without_voters.filter(|_| !has_voters).unwrap_or(spec)
     })
 }
 
@@ -99,7 +108,8 @@ pub(crate) fn any_spec_within(most: usize) -> impl Strategy<Value = Spec> {
 
 /// Any spec that is quick to search with a few more members too.
 pub(crate) fn any_small_spec() -> impl Strategy<Value = Spec> {
-    let two_slots = any_spec().prop_map(|spec| spec.resized(1, 1).unwrap());
+    let two_slots = any_spec()
+        .prop_map(|spec| spec.with_sizes(|_| (1, usize::from(spec.roles().count() == 1))));
     two_slots.prop_filter("too many states", |spec| is_within(spec, 2_000))
 }
 

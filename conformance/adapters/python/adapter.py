@@ -26,7 +26,7 @@ class Operations:
             "protocol": 1,
             "name": "gate.py",
             "level": "operations",
-            "supports": ["expel", "expel-last", "pin", "flag", "restart-all", "settle"],
+            "supports": ["expel", "expel-last", "pin", "flag", "workers", "restart-all", "settle"],
             "observes": ["patch", "pin", "records", "sees", "reasons"],
             # A system that works in the background adds "quiet_ms": longer than a bump can take.
             "patience_ms": 20,
@@ -39,13 +39,15 @@ class Operations:
             (Version.parse(it["from"]).series, Version.parse(it["to"]).series)
             for it in request["bridges"]
         }
-        self.cluster = Cluster(Registry(version, bridges))
+        self.cluster = Cluster(Registry(version, bridges, workers=set(request["workers"])))
         for name in request["members"]:
             self.cluster.start(name, Binary(version, flagged=False))
             self.wait_for_admission(name)
         return {}
 
     def start(self, request: Json) -> Json:
+        if request["role"] == "worker":
+            self.cluster.registry.workers.add(request["member"])
         binary = Binary(Version.parse(request["version"]), request["flagged"])
         self.cluster.start(request["member"], binary)
         return self.after_start(request["member"])
@@ -165,7 +167,7 @@ class Steps(Operations):
     """What a system adds to let the suite hold its proposals, and so force every race."""
 
     def hello(self, request: Json) -> Json:
-        supports = ["expel", "expel-last", "pin", "flag", "late-request", "leader-change"]
+        supports = ["expel", "expel-last", "pin", "flag", "workers", "late-request", "leader-change"]
         return {**super().hello(request), "level": "steps", "supports": supports}
 
     def after_start(self, name: str) -> Json:

@@ -48,6 +48,8 @@ class Registry:
     records: dict[str, Binary] = field(default_factory=dict)
     incarnations: dict[str, int] = field(default_factory=dict)
     expelled: set[str] = field(default_factory=set)
+    # They register and are counted like any other member, and have no vote.
+    workers: set[str] = field(default_factory=set)
 
     def follows(self, later: Series, earlier: Series) -> bool:
         return later == (earlier[0], earlier[1] + 1) or (earlier, later) in self.bridges
@@ -83,7 +85,8 @@ class Registry:
         self.version = self.target() or self.version
 
     def expel(self, name: str) -> Refusal:
-        if len(self.records) == 1:
+        peers = [it for it in self.records if (it in self.workers) == (name in self.workers)]
+        if len(peers) == 1:
             return "last-member"
         del self.records[name]
         self.expelled.add(name)

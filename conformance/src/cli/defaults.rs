@@ -29,9 +29,13 @@ macro_rules! built_in {
     }};
 }
 
+/// Beside voters, there are at most two workers.
 fn at_size((members, spares): Size, (name, spec): NamedSpec) -> NamedSpec {
-    let resized = spec.resized(members, spares);
-    (name, resized.expect("the size is within the limits"))
+    let size = |role| match role == spec.main_role() {
+        true => (members, spares),
+        false => (members.min(2), spares.min(members - 1)),
+    };
+    (name, spec.with_sizes(size))
 }
 
 fn profile(profile: Profile) -> NamedSpec {

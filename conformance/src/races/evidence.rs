@@ -131,6 +131,7 @@ impl Evidence {
             data_format: migration(view.data.and_then(|it| it.format)),
             serving: serving.iter().copied(),
             records: records.iter().copied(),
+            role_of: |&it: &Member| protocol.role(it),
         };
         for &property in Property::ALL {
             let verb = match property.concern() {
@@ -139,7 +140,7 @@ impl Evidence {
             };
             let (who, noun, value) = match snapshot.breach(protocol, property) {
                 None => continue,
-                Some(Breach::Skew) => {
+                Some(Breach::Skew(_)) => {
                     violations.insert(
                         property,
                         format!("the cluster had {}", list(records.iter().map(named))),

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use skewgate_model::words::list;
-use skewgate_model::{Act, Binary, Event, Member, Property, Protocol, Run, State, Step};
+use skewgate_model::{Act, Binary, Event, Member, Property, Protocol, Role, Run, State, Step};
 
 use crate::replay::{ReplayContext, support};
 use crate::target::Feature;
@@ -74,7 +74,8 @@ pub(super) fn holds_for(
 /// A process that only waits may have no vote, so a real quorum is of those that serve.
 fn most_serve(protocol: &Protocol, state: &State, without: &[Member]) -> bool {
     let votes = |it: &(Member, _)| protocol.is_reachable(state, it.0) && !without.contains(&it.0);
-    2 * state.serving().filter(votes).count() > state.voters().count()
+    let voters = state.serving().filter(|it| state.role(it.0) == Role::Voter);
+    !protocol.spec().has(Role::Voter) || 2 * voters.filter(votes).count() > state.voters().count()
 }
 
 /// One step that the suite brings about, and those that then follow by themselves.

@@ -14,7 +14,9 @@ pub(crate) mod support;
 
 use std::path::Path;
 
-use skewgate_model::{Budget, InputError, Limit, Protocol, Release, Run, State, Step, Version};
+use skewgate_model::{
+    Budget, InputError, Limit, Protocol, Release, Role, Run, State, Step, Version,
+};
 
 use crate::compare::divergence::{Comparison, Divergence, DivergenceKind};
 use crate::compare::view::Projection;
@@ -248,6 +250,10 @@ impl ReplayContext<'_> {
                 .collect(),
             self.work_dir,
         );
+        boot.workers = initial
+            .retained_of(Role::Worker)
+            .map(|it| it.to_string())
+            .collect();
         boot.migrations = self
             .protocol
             .migrations()

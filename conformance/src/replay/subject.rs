@@ -89,6 +89,7 @@ impl<'a> Subject<'a> {
                 seat.started = Some(binary);
                 self.target.start(Start {
                     member: &seat.name,
+                    role: before.role(member),
                     binary: &real(binary),
                     joins: !before.is_retained(member) && !before.is_expelled(member),
                     waits: self.waits,
@@ -110,6 +111,7 @@ impl<'a> Subject<'a> {
                 let serving = Vec::from_iter(before.serving().map(|it| (it.0, real(it.1))));
                 let starts = serving.iter().map(|(member, binary)| Start {
                     member: &self.seats[member.index()].name,
+                    role: before.role(*member),
                     binary,
                     joins: false,
                     waits: true,

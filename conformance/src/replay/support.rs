@@ -1,7 +1,8 @@
 //! Which steps a target can be asked to take.
 
 use skewgate_model::{
-    Act, Fault, Group, InputError, Member, Operation, Protocol, Release, Spec, State, Step, Work,
+    Act, Fault, Group, InputError, Member, Operation, Protocol, Release, Role, Spec, State, Step,
+    Work,
 };
 
 use crate::target::{Aspect, Declaration, Feature, Level};
@@ -68,6 +69,16 @@ pub(crate) fn has_choice(group: &Group) -> bool {
 
 /// Turns away a target that could pass `spec` without having been tested against it.
 pub(crate) fn require(declaration: &Declaration, spec: &Spec) -> Result<(), InputError> {
+    if spec.has(Role::Worker) && !declaration.supports(Feature::Workers) {
+        return Err(InputError::new(
+            format!(
+                "{} has no `workers`, which this spec needs",
+                declaration.name
+            ),
+            "have your adapter support them, as docs/adapters.md describes, or test the voters \
+             alone, with --set workers.members=0 --set workers.spares=0",
+        ));
+    }
     require_extra_steps(declaration, spec)?;
     match declaration.level {
         Level::Operations if declaration.quiet.is_zero() => require_settle(declaration),
@@ -77,7 +88,7 @@ pub(crate) fn require(declaration: &Declaration, spec: &Spec) -> Result<(), Inpu
 
 /// With fewer than three, no member can stop and no start can be refused without risking the quorum.
 pub(crate) fn require_room(level: Level, spec: &Spec) -> Result<(), InputError> {
-    if level == Level::Steps || spec.members() + spec.spares() >= 3 {
+    if level == Level::Steps || !spec.has(Role::Voter) || spec.members() + spec.spares() >= 3 {
         return Ok(());
     }
     Err(InputError::new(

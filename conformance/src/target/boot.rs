@@ -17,6 +17,8 @@ const MAX_LOG_BYTES: u64 = 8 << 20;
 pub struct Boot {
     /// The names of the first members.
     pub members: Vec<String>,
+    /// Those of them that have no vote.
+    pub workers: Vec<String>,
     /// What they run, unflagged. It is also the first cluster version.
     pub version: Version,
     /// The spec's releases, oldest first. A [listed](Version::name) one may not parse as a version,
@@ -56,6 +58,7 @@ impl Boot {
             version,
             releases,
             bridges,
+            workers: Vec::new(),
             migrations: Vec::new(),
             holds: false,
             parent: parent.to_owned(),

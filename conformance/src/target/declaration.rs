@@ -55,6 +55,8 @@ pub enum Feature {
     Pin,
     /// Start a binary with `next-cluster-version-compatible`.
     Flag,
+    /// Run members that have no vote. A spec with `[workers]` needs it.
+    Workers,
     /// Move the cluster version when an operator asks. `bump-target = "chosen"` needs it.
     Bump,
     /// Operations: be asked for what takes a member to skip a fall of an operator's, or to have
@@ -97,7 +99,7 @@ impl Feature {
         match self {
             Self::Expel | Self::Pin | Self::Flag | Self::LateRequest | Self::LeaderChange => true,
             Self::Bump | Self::Check | Self::Learn | Self::Aim | Self::Pass | Self::Prepare => true,
-            Self::Migrate => true,
+            Self::Migrate | Self::Workers => true,
             Self::ExpelLast | Self::MissedFall | Self::RestartAll | Self::Settle => false,
             Self::HoldPlan | Self::HoldRequest | Self::HoldNews => false,
         }
@@ -253,7 +255,7 @@ impl Declaration {
         state: &State,
         property: Property,
     ) -> bool {
-        let is_in_window = |(_, binary)| protocol.in_window(binary, state.cluster_version());
+        let is_in_window = |(member, binary)| protocol.fits(state, member, binary);
         let takes_the_data = property == Property::DataReadable
             || (property == Property::NobodyStranded && state.retained().all(is_in_window));
         !takes_the_data || self.observes(Aspect::Migrations)

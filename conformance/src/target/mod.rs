@@ -11,7 +11,7 @@ pub use boot::{Boot, Log};
 pub(crate) use declaration::LONGEST_WAIT;
 pub use declaration::{Aspect, Declaration, Feature, Level};
 pub use observation::{Binary, Observation, ObservedMember, Process};
-use skewgate_model::Version;
+use skewgate_model::{Role, Version};
 pub(crate) use text::{last_lines, printable};
 
 /// Why a [`Target`] could not do what it was asked. It ends the run with no verdict. A request
@@ -34,6 +34,8 @@ pub enum Answer {
 pub struct Start<'a> {
     /// The member's name. An expelled member's is never given to another.
     pub member: &'a str,
+    /// A voter, unless the target has [`Feature::Workers`].
+    pub role: Role,
     /// What to run.
     pub binary: &'a Binary,
     /// Whether it has never been admitted. If not, it starts on the data that it has.

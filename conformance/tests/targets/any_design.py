@@ -8,15 +8,19 @@ import sys
 from collections import namedtuple
 
 LEVEL = sys.argv[1]
+SWITCH, prefix = {}, ""
 with open(sys.argv[2]) as file:
-    pairs = [line.strip().split(" = ", 1) for line in file if " = " in line and line[0] != "#"]
-SWITCH = {key: json.loads(value) for key, value in pairs if key != "bridges"}
+    for line in file:
+        if line[0] == "[":
+            prefix = "workers." if "workers" in line else ""
+        elif " = " in line and not line.startswith(("#", "bridges")):
+            key, value = line.strip().split(" = ", 1)
+            SWITCH[prefix + key] = json.loads(value)
 IS_LISTED = SWITCH["numbering"] == "listed"
 IS_CHOSEN = SWITCH["bump-target"] == "chosen"
 PREPARES = SWITCH["bump-prepare"]
 SLEEPS = SWITCH["bump-wakes"] != "always"
 HAS_GROUPS = SWITCH["bump-counts"] in ("leader", "quorum")
-LEARNS = SWITCH["disk-check"] or PREPARES or SWITCH["restart-check"] == "local"
 TAKES_PASSES = LEVEL == "steps" and (SLEEPS or HAS_GROUPS) and not IS_CHOSEN
 
 # A version is (major, minor, patch), and its first two are its series.
@@ -26,7 +30,7 @@ Binary = namedtuple("Binary", "version flagged")
 class System:
     def hello(self, _):
         supports = ["expel", "expel-last", "pin", "flag", "restart-all", "settle", "bump"]
-        supports += ["missed-fall", "check", "learn", "aim", "prepare", "migrate"]
+        supports += ["missed-fall", "check", "learn", "aim", "prepare", "migrate", "workers"]
         supports += ["pass"] * TAKES_PASSES
         observes = ["patch", "pin", "records", "sees", "reasons", "migrations"]
         return {"protocol": 1, "level": LEVEL, "supports": supports, "observes": observes}
@@ -50,7 +54,7 @@ class System:
         self.records, self.expelled, self.pinned = {}, {}, None
         self.processes, self.learnt, self.formats, self.held = {}, {}, {}, {}
         self.revision, self.proposals, self.plan = 0, 0, None
-        self.is_awake = True
+        self.is_awake, self.workers = True, set(request["workers"])
         for name in request["members"]:
             self.learnt[name] = self.version
             self.admit(name, Binary(self.version, False))
@@ -79,35 +83,54 @@ class System:
     def followers(self, series):
         return {(series[0], series[1] + 1)} | {to for start, to in self.bridges if start == series}
 
-    def reaches(self, earlier, later):
-        if SWITCH["window"] == "any":
+    def switch(self, key, name):
+        own = SWITCH["workers." + key] if name in self.workers else "same"
+        return SWITCH[key] if own == "same" else own
+
+    def learns(self, name):
+        return SWITCH["disk-check"] or PREPARES or self.switch("restart-check", name) == "local"
+
+    def voters(self, names):
+        return [it for it in names if it not in self.workers]
+
+    def reaches(self, earlier, later, most=SWITCH["window"]):
+        if most == "any":
             return later >= earlier
         reached = {earlier}
-        for _ in range(SWITCH["window"]):
+        for _ in range(most):
             reached = reached.union(*map(self.followers, reached))
         return later in reached
 
-    def is_too_old(self, binary, version):
+    def is_too_old(self, name, binary, version):
         own, cluster = binary.version[:2], version[:2]
+        if name in self.workers and self.reaches(own, cluster, SWITCH["workers.lag"]):
+            return False
         return own < cluster and not (binary.flagged and cluster in self.followers(own))
 
-    def fails(self, binary, version):
+    def fails(self, name, binary, version):
         own, cluster = binary.version[:2], version[:2]
         if own < cluster:
-            return "too-old" if self.is_too_old(binary, version) else None
+            return "too-old" if self.is_too_old(name, binary, version) else None
         return "too-new" if SWITCH["upper-bound"] and not self.reaches(cluster, own) else None
 
     def inadmissible(self, name, binary):
-        series = {it.version[:2] for it in {**self.records, name: binary}.values()}
+        records = {**self.records, name: binary}
+        voters = {records[it].version[:2] for it in self.voters(records)}
+        workers = {records[it].version[:2] for it in records if it in self.workers}
+        series = voters | workers if SWITCH["workers.lag"] == 0 else voters
         is_bounded = all(self.reaches(a, b) for a in series for b in series if a < b)
         is_bounded &= SWITCH["window"] != 1 or len(series) <= 2
+        orders = {"voters-first": (voters, workers), "workers-first": (workers, voters)}
+        first, second = orders.get(SWITCH["workers.order"], ((), ()))
+        is_bounded &= all(a >= b for a in first for b in second)
         skew = "skew" if SWITCH["skew-check"] and not is_bounded else None
-        return self.fails(binary, self.version) or self.below_floor(binary.version) or skew
+        return self.fails(name, binary, self.version) or self.below_floor(binary.version) or skew
 
     def objection(self, name, binary):
-        learnt = LEARNS and name in self.learnt and self.fails(binary, self.learnt[name])
+        has_learnt = self.learns(name) and name in self.learnt
+        learnt = has_learnt and self.fails(name, binary, self.learnt[name])
         below_format = binary.version[:2] < self.formats.get(name, ())
-        dies_on_replay = SWITCH["replays-log"] and self.is_too_old(binary, self.peak)
+        dies_on_replay = SWITCH["replays-log"] and self.is_too_old(name, binary, self.peak)
         return learnt or ("too-old" if below_format or dies_on_replay else None)
 
     def changed(self, event):
@@ -131,13 +154,15 @@ class System:
             for name, process in self.processes.items()
             if process["process"] == "running"
             and name in self.records
-            and not (SWITCH["cuts-off"] and self.is_too_old(process["binary"], self.version))
+            and not (SWITCH["cuts-off"] and self.is_too_old(name, process["binary"], self.version))
         }
 
     def start(self, request):
         name = request["member"]
         binary = Binary(self.parse(request["version"]), request["flagged"])
-        check = SWITCH["join-check" if request["joins"] else "restart-check"]
+        if request.get("role") == "worker":
+            self.workers.add(name)
+        check = self.switch("join-check" if request["joins"] else "restart-check", name)
         refusal = self.objection(name, binary)
         if refusal:
             return {"refused": refusal}
@@ -177,7 +202,7 @@ class System:
     def learn(self, request):
         name = request["member"]
         self.hear(name)
-        if self.fails(self.processes[name]["binary"], self.version):
+        if self.fails(name, self.processes[name]["binary"], self.version):
             self.stop(request)
         return {}
 
@@ -187,7 +212,8 @@ class System:
         return {}
 
     def expel(self, request):
-        if len(self.records) == 1:
+        is_worker = request["member"] in self.workers
+        if sum((it in self.workers) == is_worker for it in self.records) == 1:
             return {"refused": "last-member"}
         self.expelled[request["member"]] = self.records.pop(request["member"])
         self.changed("expel")
@@ -210,15 +236,20 @@ class System:
 
     def own_group(self):
         """Whom it counts if the suite does not say: those that have been up the longest."""
-        running = list(self.running())
+        running, retained = self.voters(self.running()), self.voters(self.records)
         if not HAS_GROUPS:
-            return running if SWITCH["bump-counts"] == "running" else list(self.records)
-        size = 1 if SWITCH["bump-counts"] == "leader" else len(self.records) // 2 + 1
+            return running if SWITCH["bump-counts"] == "running" else retained
+        size = 1 if SWITCH["bump-counts"] == "leader" else len(retained) // 2 + 1
         return running[:size] if len(running) >= size else []
 
     def targets(self, counts=None):
         read = self.running() if SWITCH["version-source"] == "polled" else self.records
-        binaries = [read.get(name) for name in (self.own_group() if counts is None else counts)]
+        names = self.voters(self.own_group() if counts is None else counts)
+        if HAS_GROUPS and not names:
+            return []
+        pools = {"retained": self.records, "running": self.running(), "nobody": ()}
+        names += [it for it in pools[SWITCH["workers.bump-counts"]] if it in self.workers]
+        binaries = [read.get(name) for name in names]
         if not binaries or None in binaries:
             return []
         width = 2 if SWITCH["granularity"] == "series" else 3
@@ -227,18 +258,25 @@ class System:
             versions = [it for it in map(self.parse, self.names) if it[:2] <= versions[0][:2]]
         elif SWITCH["bump-target"] == "lowest":
             versions = versions[:1]
+        elif SWITCH["bump-target"] == "unanimous":
+            versions = versions[:1] if versions[0][:2] == versions[-1][:2] else []
         elif any(it[:width] == self.version[:width] for it in versions):
             return []
         return [
             target
             for target in (min(it, self.pinned or it) for it in versions)
             for against in [self.version if SWITCH["bump-target"] == "any" else target]
-            if not any(self.fails(it, against) for it in binaries)
+            if not any(self.fails(name, read[name], against) for name in names)
             and target[:width] != self.version[:width]
-            and (SWITCH["lowers"] or target[:2] >= self.version[:2])
+            and (self.may_fall_to(target) or target[:2] >= self.version[:2])
             and not self.below_floor(target)
             and not ((self.is_migrating or self.due()) and target[:2] > self.version[:2])
         ]
+
+    def may_fall_to(self, target):
+        if SWITCH["lowers"] == "pinned":
+            return self.pinned and self.pinned[:2] == target[:2]
+        return SWITCH["lowers"]
 
     def propose_requests(self):
         for name, process in self.processes.items():
@@ -278,7 +316,7 @@ class System:
 
     def prepare(self, request):
         name, target = request["member"], self.held[request["proposal"]]["target"]
-        refusal = self.fails(self.processes[name]["binary"], target)
+        refusal = self.fails(name, self.processes[name]["binary"], target)
         if not refusal:
             self.learnt[name] = target
         return {"refused": refusal}
@@ -287,12 +325,12 @@ class System:
         if not HAS_GROUPS:
             return self.targets()
         groups = [[]]
-        for name in self.running():
+        for name in self.voters(self.running()):
             groups += [[*it, name] for it in groups]
         if SWITCH["bump-counts"] == "leader":
             groups = [it for it in groups if len(it) == 1]
         else:
-            groups = [it for it in groups if 2 * len(it) > len(self.records)]
+            groups = [it for it in groups if 2 * len(it) > len(self.voters(self.records))]
         return [target for it in groups for target in self.targets(it)]
 
     def commit_plan(self, proposal):
@@ -344,8 +382,8 @@ class System:
             self.pass_({})
             if self.plan in self.held:
                 self.run_the_plan()
-            for name in self.running() if LEARNS else []:
-                if self.learnt[name] != self.version:
+            for name in self.running():
+                if self.learns(name) and self.learnt[name] != self.version:
                     self.learn({"member": name})
             while self.due() and any(it.version >= self.due()[0] for it in self.running().values()):
                 self.finish_migration(self.migrate({}))
@@ -361,7 +399,8 @@ class System:
             members[name]["record"] = {"version": self.show(version), "flagged": flagged}
         for name, process in self.processes.items():
             members[name].update(process=process["process"], proposal=process.get("proposal"))
-            members[name]["sees"] = self.show(self.learnt.get(name) if LEARNS else self.version)
+            sees = self.learnt.get(name) if self.learns(name) else self.version
+            members[name]["sees"] = self.show(sees)
         return {
             "cluster_version": self.show(self.version),
             "pin": self.show(self.pinned),

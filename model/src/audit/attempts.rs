@@ -115,12 +115,12 @@ impl Moment<'_> {
         (member, position): (u32, &Position),
         attempts: &mut Vec<Attempt>,
     ) -> Result<(), ()> {
-        let (role, slot) = (&self.script.roles[member as usize], position.slot);
+        let (own, slot) = (&self.script.members[member as usize], position.slot);
         let (place, is_expelled) = (
             position.cue as usize,
             matches!(slot.record(), Record::Expelled(_)),
         );
-        let next = role.cues.get(place);
+        let next = own.cues.get(place);
         let is_next = |kind| next.is_some_and(|it| it.kind == kind);
         let is_open = |cue: &&Cue| cue.stage.is_none_or(|it| self.is_open(it));
         if let Some(late) = slot.late() {
@@ -143,16 +143,16 @@ impl Moment<'_> {
         attempts.extend(hidden.map(|(step, fits)| Attempt::hidden(step, fits)));
         // A process that logged its start may have been admitted without saying so, unless it says
         // that it was refused.
-        let has_logged = place > 0 && role.cues[place - 1].stage.is_some();
+        let has_logged = place > 0 && own.cues[place - 1].stage.is_some();
         let is_answered =
             is_next(Kind::Refused) || (is_next(Kind::Serving) && next.iter().any(is_open));
         attempts.extend((has_logged && !is_answered).then(|| Attempt::assumed(Step::Commit(ME))));
         attempts.extend(is_next(Kind::Started).then(|| Attempt::hidden(Step::Forget(ME), ANY)));
 
-        let expel = role.expels.get(position.expels as usize).copied();
+        let expel = own.expels.get(position.expels as usize).copied();
         if let Some(line) = expel.filter(|&it| self.is_open(it) && self.is_in_turn(world, it)) {
             let is_retained = matches!(slot.record(), Record::Retained(_));
-            let may_return = || role.cues[place..].iter().any(|it| it.kind == Kind::Started);
+            let may_return = || own.cues[place..].iter().any(|it| it.kind == Kind::Started);
             if is_retained || position.expels > 0 || self.is_lenient {
                 attempts.push(Attempt {
                     line: Some(line),
@@ -187,7 +187,7 @@ impl Moment<'_> {
                 push(Some(Step::Stop(ME)), ANY);
                 // A `serving` with no start may only repeat that it still does.
                 if let [Cue { stage: None, .. }, Cue { stage: None, .. }, again, ..] =
-                    &role.cues[place..]
+                    &own.cues[place..]
                     && let Some(binary) = again.build.and_then(|it| self.epoch.binary(it))
                     && (again.kind, process) == (Kind::Serving, Process::Running(binary))
                     && is_open(&again)
@@ -207,9 +207,9 @@ impl Moment<'_> {
         position: &Position,
         attempts: &mut Vec<Attempt>,
     ) -> Result<(), ()> {
-        let (role, slot) = (&self.script.roles[member as usize], position.slot);
+        let (own, slot) = (&self.script.members[member as usize], position.slot);
         let (protocol, place) = (&self.epoch.protocol, position.cue as usize);
-        let (Cue { build, stage, .. }, answer) = (role.cues[place], role.answer(place));
+        let (Cue { build, stage, .. }, answer) = (own.cues[place], own.answer(place));
         let is_retained = matches!(slot.record(), Record::Retained(_));
         let is_answer = |kind| answer.is_some_and(|it| it.kind == kind);
         let answer_line = answer.and_then(|it| it.stage);
@@ -225,7 +225,7 @@ impl Moment<'_> {
         }
         let start = Step::Start(ME, build.and_then(|it| self.epoch.binary(it)).ok_or(())?);
         let last_chance = answer_line.or(stage);
-        let expel = role.expels.get(position.expels as usize);
+        let expel = own.expels.get(position.expels as usize);
         // A process that waits counts toward the quorum, and can do all that a later one could.
         let is_eager = (is_retained || slot.late().is_none())
             && !(is_answer(Kind::Refused) && protocol.reads.has(Peak))
@@ -252,11 +252,11 @@ impl Moment<'_> {
             self.script.line(self.stage),
             self.script.places[self.stage as usize],
         );
-        let role = &self.script.roles[line.member.unwrap_or_default() as usize];
+        let own = &self.script.members[line.member.unwrap_or_default() as usize];
         // The model reads a disk as it starts a process. A real one does so before it answers.
         let may_wait = line.kind == Kind::Started
             && self.epoch.protocol.reads.any(&Reading::OF_DISKS)
-            && role.answer(place as usize).is_some();
+            && own.answer(place as usize).is_some();
         match line.kind {
             Kind::Expelled => [0, place + 1],
             _ => [place + u32::from(!may_wait), 0],

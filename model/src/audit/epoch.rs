@@ -7,11 +7,11 @@ use super::script::{Script, Stage};
 use crate::base::version::Version;
 use crate::history::Build;
 use crate::protocol::{Binary, Process, Protocol, Record, Release, Slot, State};
-use crate::spec::{Bootstrap, MAX_RELEASES, MAX_SLOTS, Pins, Spec};
+use crate::spec::{Bootstrap, MAX_RELEASES, MAX_SLOTS, Pins, Role, Spec};
 
 #[derive(Clone)]
 pub(super) struct Epoch {
-    /// It has one slot. A state may have more.
+    /// It has one slot of each role. A state may have more.
     pub(super) protocol: Protocol,
     /// Each release that the history names, after its place there.
     releases: Vec<(u32, Release)>,
@@ -47,8 +47,12 @@ impl Epoch {
         let is_released = |series: &_| all.iter().any(|it| it.series() == *series);
         // The rest of the environment is whatever happened.
         let spec = Spec {
-            members: 1,
+            members: design.members.min(1),
             spares: 0,
+            worker_members: usize::from(
+                design.has(Role::Worker) || script.part.roles.contains(&Role::Worker),
+            ),
+            worker_spares: 0,
             names: Vec::new(),
             bootstrap: Bootstrap::lowest(version(needed[0]).clone()),
             flag_series: script.flagged.iter().copied().filter(is_released).collect(),
@@ -73,6 +77,12 @@ impl Epoch {
             releases: places.into_iter().filter_map(with_release).collect(),
             protocol,
         })
+    }
+
+    /// The slot of a member of `role` that runs at the start.
+    pub(super) fn founder(&self, role: Role) -> Slot {
+        let slots = self.protocol.initial_state().slots;
+        *(slots.iter().find(|it| it.role() == role)).expect("a history has only its design's roles")
     }
 
     pub(super) fn binary(&self, Build { version, flagged }: Build) -> Option<Binary> {

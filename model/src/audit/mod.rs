@@ -143,6 +143,8 @@ fn lenient(design: &Spec) -> Spec {
     Spec {
         join_check: JoinCheck::None,
         restart_check: Check::None,
+        worker_join_check: None,
+        worker_restart_check: None,
         bump_guard: BumpGuard::None,
         bump_counts: BumpCounts::Retained,
         bump_wakes: Wakes::Always,

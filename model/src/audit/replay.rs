@@ -9,7 +9,7 @@ use super::world::Actor;
 use crate::base::property::Property;
 use crate::protocol::{Binary, Member, Probe, Protocol, Slot, State, Step, Tally};
 use crate::run::{Event, Run};
-use crate::spec::{Bootstrap, MAX_RELEASES, MAX_SLOTS, Spec};
+use crate::spec::{Bootstrap, MAX_RELEASES, MAX_SLOTS, Role, Spec};
 use crate::trace::MAX_STEPS;
 
 /// One step of a story. Its protocol has as many of the members as there is room for.
@@ -45,7 +45,7 @@ impl<'a> Replay<'a> {
     pub(super) fn new(script: &'a Script, epoch: &'a Epoch) -> Self {
         let (shared, slots) = (
             epoch.protocol.initial_state(),
-            vec![Slot::default(); script.roles.len()],
+            script.part.roles.iter().copied().map(Slot::free).collect(),
         );
         let mut replay = Self {
             script,
@@ -54,7 +54,8 @@ impl<'a> Replay<'a> {
             slots,
             alike: BTreeMap::new(),
         };
-        (0..script.part.founders as u32).for_each(|it| replay.set(it, shared.slot(Member::FIRST)));
+        (0..script.part.founders as u32)
+            .for_each(|it| replay.set(it, epoch.founder(script.part.roles[it as usize])));
         replay
     }
 
@@ -69,7 +70,7 @@ impl<'a> Replay<'a> {
         }
         let state = view(&self.shared, [slot]);
         let is_read = self.epoch.protocol.counted(&state).next().is_some();
-        if is_read || (slot != Slot::default() && !state.is_expelled(Member::FIRST)) {
+        if is_read || (slot != Slot::free(slot.role()) && !state.is_expelled(Member::FIRST)) {
             self.alike.entry(slot).or_default().insert(member);
         }
     }
@@ -158,7 +159,8 @@ impl<'a> Replay<'a> {
             .iter()
             .map(|&it| self.script.part.names[it as usize].clone())
             .collect();
-        (protocol, self.state(&members), members)
+        let state = self.state(&members);
+        (protocol.with_slots_of(&state), state, members)
     }
 
     pub(super) fn breaks(&self, properties: &[Property]) -> bool {
@@ -191,8 +193,13 @@ impl<'a> Replay<'a> {
         let (state, version) = (self.state(&self.sample(None)), self.shared.cluster_version);
         let serves =
             |it| state.running(it) == Some(version.unflagged()) && !state.has_late_request(it);
-        self.alike.len() == 1
-            && state.members().all(serves)
+        (self.alike.keys()).all(|slot| {
+            self.alike
+                .keys()
+                .filter(|it| it.role() == slot.role())
+                .count()
+                == 1
+        }) && state.members().all(serves)
             && (state.pin, state.plan) == (None, None)
     }
 }
@@ -232,8 +239,13 @@ pub(super) fn whole(script: &Script, first: &Epoch, run: &[Taken], scene: &[u32]
         .find_map(|(from, founders, version)| {
             let latest_first = || run[from..].iter().rev().filter_map(|it| it.0.member);
             let all = BTreeSet::from_iter(latest_first().chain(founders.iter().copied()));
-            let ranked =
-                (scene.iter().copied().chain(founders.first().copied())).chain(latest_first());
+            let role_of = |member: &u32| script.part.roles[*member as usize];
+            let first_of = |&role| founders.iter().copied().find(|it| role_of(it) == role);
+            let ranked = (scene
+                .iter()
+                .copied()
+                .chain(Role::ALL.iter().filter_map(first_of)))
+            .chain(latest_first());
             let mut members = Vec::new();
             for member in ranked
                 .chain(founders.iter().copied())
@@ -243,7 +255,7 @@ pub(super) fn whole(script: &Script, first: &Epoch, run: &[Taken], scene: &[u32]
                     (members.len() < MAX_SLOTS && !members.contains(&member)).then_some(member),
                 );
             }
-            members.sort_by_key(|it| (!founders.contains(it), *it));
+            members.sort_by_key(|it| (role_of(it), !founders.contains(it), *it));
             let steps = run[from..]
                 .iter()
                 .filter(|it| it.0.member.is_none_or(|it| members.contains(&it)));
@@ -256,14 +268,19 @@ pub(super) fn whole(script: &Script, first: &Epoch, run: &[Taken], scene: &[u32]
                 .iter()
                 .filter(|it| first.has_every_version || design.migrations.contains(&it.series()));
             let releases = BTreeSet::from_iter(named.chain(fixed).chain([&version]));
-            let count = members.iter().filter(|it| founders.contains(it)).count();
-            if releases.len() > MAX_RELEASES || steps.len() > MAX_STEPS || count == 0 {
+            let size = |role| {
+                let own = members.iter().filter(|it| role_of(it) == role);
+                let count = own.clone().filter(|it| founders.contains(it)).count();
+                (count, own.count() - count)
+            };
+            if releases.len() > MAX_RELEASES
+                || steps.len() > MAX_STEPS
+                || size(design.main_role()).0 == 0
+            {
                 return None;
             }
             let is_released = |series: &_| releases.iter().any(|it| it.series() == *series);
             let protocol = Protocol::new(&Spec {
-                members: count,
-                spares: members.len() - count,
                 names: members
                     .iter()
                     .map(|&it| script.part.names[it as usize].clone())
@@ -271,7 +288,7 @@ pub(super) fn whole(script: &Script, first: &Epoch, run: &[Taken], scene: &[u32]
                 bootstrap: Bootstrap::lowest(version.clone()),
                 flag_series: script.flagged.iter().copied().filter(is_released).collect(),
                 releases: releases.iter().copied().cloned().collect(),
-                ..design.clone()
+                ..design.with_sizes(size)
             });
             let (mut run, mut lines) = (Run::new(&protocol), Vec::new());
             for &&(link, change, epoch) in &steps {

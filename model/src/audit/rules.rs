@@ -58,7 +58,10 @@ pub(super) struct Rules {
 
 /// A member's own step reads no more of the others than this.
 pub(super) fn record_of(look: Slot) -> Slot {
-    let mut slot = Slot::default();
+    if look.record() == Record::None {
+        return Slot::default();
+    }
+    let mut slot = Slot::free(look.role());
     slot.set_record(look.record());
     slot
 }
@@ -76,7 +79,7 @@ impl Rules {
     pub(super) fn look(&self, slot: Slot) -> Slot {
         let (reads, mut look) = (self.alone.reads, record_of(slot));
         let Record::Retained(record) = slot.record() else {
-            return if reads.has(Reading::ExpelledRecords) {
+            return if self.alone.spec.counts_expelled(slot.role()) {
                 look
             } else {
                 Slot::default()

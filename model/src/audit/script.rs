@@ -23,13 +23,13 @@ pub(super) struct Cue {
 
 /// What one member does. Its expels are timed by other clocks, so they are in an order of their own.
 #[derive(Clone, Default)]
-pub(super) struct Role {
+pub(super) struct Conduct {
     pub(super) cues: Vec<Cue>,
     pub(super) expels: Vec<Stage>,
     pub(super) last_stage: Stage,
 }
 
-impl Role {
+impl Conduct {
     fn add(&mut self, line: &Line, stage: Stage, is_founder: bool) {
         let (kind, build) = (line.kind, line.build);
         let last = self.cues.last().map(|it| (it.kind, it.build));
@@ -78,7 +78,7 @@ pub(super) struct Script<'a> {
     pub(super) places: Vec<u32>,
     /// For each line, the one that its member had seen before it.
     pub(super) afters: Vec<Option<Stage>>,
-    pub(super) roles: Vec<Role>,
+    pub(super) members: Vec<Conduct>,
     pub(super) first_unpin: Option<Stage>,
     /// For each of the history's versions, the last line that moves the cluster to it.
     pub(super) last_moves: Vec<Option<Stage>>,
@@ -108,13 +108,13 @@ impl<'a> Script<'a> {
             stages[by_time[stage]] = stage as Stage;
             opens.push(earliest as Stage);
         }
-        let mut roles = vec![Role::default(); part.names.len()];
+        let mut members = vec![Conduct::default(); part.names.len()];
         let mut places = vec![0; lines.len()];
         for (line, &stage) in part.lines.iter().zip(&stages) {
             if let Some(member) = line.member.filter(|_| line.kind.is_of_process()) {
-                let role = &mut roles[member as usize];
-                role.add(line, stage, (member as usize) < part.founders);
-                places[stage as usize] = role.cues.len() as u32 - 1;
+                let own = &mut members[member as usize];
+                own.add(line, stage, (member as usize) < part.founders);
+                places[stage as usize] = own.cues.len() as u32 - 1;
             }
         }
         let (mut last_moves, mut shared) = (vec![None; part.versions.len()], HashMap::new());
@@ -126,11 +126,11 @@ impl<'a> Script<'a> {
                 }
                 continue;
             };
-            let role = &mut roles[member as usize];
-            role.last_stage = stage;
+            let own = &mut members[member as usize];
+            own.last_stage = stage;
             if line.kind == Kind::Expelled {
-                places[stage as usize] = role.expels.len() as u32;
-                role.expels.push(stage);
+                places[stage as usize] = own.expels.len() as u32;
+                own.expels.push(stage);
             }
         }
         let first = |kind| lines.iter().position(|it| it.kind == kind);
@@ -146,7 +146,7 @@ impl<'a> Script<'a> {
             lines,
             opens,
             places,
-            roles,
+            members,
             last_moves,
         }
     }

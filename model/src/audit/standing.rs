@@ -6,7 +6,7 @@ use super::script::Script;
 use crate::base::version::Version;
 use crate::history::{Build, Kind, Line, Micros};
 use crate::protocol::{Process, Record, Slot};
-use crate::spec::Spec;
+use crate::spec::{Role, Spec};
 
 pub(crate) struct Standing {
     pub(crate) version: Version,
@@ -31,6 +31,7 @@ pub(crate) struct Holder {
 
 #[derive(Clone, Copy, Default)]
 struct Member<'a> {
+    role: Role,
     record: Option<Build>,
     is_serving: bool,
     expel: Option<&'a Line>,
@@ -38,24 +39,29 @@ struct Member<'a> {
 
 impl Member<'_> {
     fn vote(&self) -> i32 {
-        let is_voter = self.record.is_some() && self.expel.is_none();
+        let is_voter = self.role == Role::Voter && self.record.is_some() && self.expel.is_none();
         i32::from(is_voter) * if self.is_serving { 1 } else { -1 }
     }
 }
 
 pub(super) fn standing(design: &Spec, script: &Script) -> Standing {
-    let (part, mut members) = (script.part, vec![Member::default(); script.roles.len()]);
+    let (part, mut members) = (
+        script.part,
+        Vec::from_iter(script.part.roles.iter().map(|&role| Member {
+            role,
+            ..Member::default()
+        })),
+    );
     let mut version = Build {
         version: part.first_version,
         flagged: false,
     };
-    members[..part.founders].fill(Member {
-        record: Some(version),
-        is_serving: true,
-        expel: None,
-    });
-    let (mut pin, mut votes, mut outages, mut since) =
-        (None, part.founders as i32, Vec::new(), None::<&Line>);
+    for founder in &mut members[..part.founders] {
+        (founder.record, founder.is_serving) = (Some(version), true);
+    }
+    // With no voters there is always a quorum.
+    let votes = members.iter().map(Member::vote).sum::<i32>().max(1);
+    let (mut pin, mut votes, mut outages, mut since) = (None, votes, Vec::new(), None::<&Line>);
     let between = |from: &Line, to: &Line| Some((to.time? - from.time?).max(0));
     for line in &part.lines {
         let Some(member) = line.member.map(|it| &mut members[it as usize]) else {
@@ -112,7 +118,10 @@ pub(super) fn standing(design: &Spec, script: &Script) -> Standing {
         .map(|it| it.version);
     let needed =
         Vec::from_iter(needed.chain(members.iter().filter_map(|it| Some(it.record?.version))));
-    let retained_only = 2 + members.iter().filter(|it| it.vote() != 0).count();
+    let retained_only = 2 + members
+        .iter()
+        .filter(|it| it.record.is_some() && it.expel.is_none())
+        .count();
     let epoch = |count| Epoch::new(design, script, &needed[..count], std::iter::empty());
     let Some(epoch) = epoch(needed.len()).or_else(|| epoch(retained_only)) else {
         return standing;
@@ -127,7 +136,7 @@ pub(super) fn standing(design: &Spec, script: &Script) -> Standing {
         let Some(binary) = member.record.and_then(|it| epoch.binary(it)) else {
             continue;
         };
-        let (mut slot, is_expelled) = (Slot::default(), member.expel.is_some());
+        let (mut slot, is_expelled) = (Slot::free(member.role), member.expel.is_some());
         slot.set_record(if is_expelled {
             Record::Expelled(binary)
         } else {

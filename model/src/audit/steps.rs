@@ -48,7 +48,7 @@ impl Stepper<'_> {
 
     /// Takes the stop that `position` was waiting to.
     fn stopped(&mut self, member: u32, position: &Position) -> Trail {
-        let cues = &self.moment.script.roles[member as usize].cues;
+        let cues = &self.moment.script.members[member as usize].cues;
         position.before_stop.map_or(position.trail, |_| {
             let link = Link {
                 member: Some(member),

@@ -89,8 +89,8 @@ pub(super) fn sweep(question: Question, width: Width, most_work: usize) -> Resul
         let is_open = |it: Stage| script.opens[it as usize] <= stage;
         let needs = |&line: &Stage| match script.line(line) {
             it if it.kind.is_of_process() => {
-                let role = &script.roles[it.member.unwrap_or_default() as usize];
-                role.builds(script.places[line as usize] as usize, |it| it == line)
+                let own = &script.members[it.member.unwrap_or_default() as usize];
+                own.builds(script.places[line as usize] as usize, |it| it == line)
             }
             it => Vec::from_iter(it.build),
         };
@@ -201,7 +201,7 @@ fn next_epoch(
     for world in worlds {
         for (member, track) in world.tracks() {
             builds.extend(
-                script.roles[*member as usize].builds(track.positions[0].cue as usize, is_open),
+                script.members[*member as usize].builds(track.positions[0].cue as usize, is_open),
             );
             for position in &track.positions {
                 for_each_release(&mut view(&world.shared, [position.slot]), |it, _| {
@@ -210,7 +210,7 @@ fn next_epoch(
             }
         }
     }
-    let founders = script.roles[..script.part.founders]
+    let founders = script.members[..script.part.founders]
         .iter()
         .filter(|_| current.is_none());
     builds.extend(founders.flat_map(|it| it.builds(0, is_open)));
@@ -234,13 +234,14 @@ impl Stepper<'_> {
         let Some(earlier) = earlier else {
             let first = epoch.protocol.initial_state();
             let mut world = World::new(view(&first, []));
-            for (member, role) in script.roles.iter().enumerate() {
+            for (member, own) in script.members.iter().enumerate() {
                 let is_founder = member < script.part.founders;
-                if is_founder || (epoch.protocol.joins_race() && !role.cues.is_empty()) {
+                if is_founder || (epoch.protocol.joins_race() && !own.cues.is_empty()) {
+                    let role = script.part.roles[member];
                     let slot = if is_founder {
-                        first.slot(me)
+                        epoch.founder(role)
                     } else {
-                        Slot::default()
+                        Slot::free(role)
                     };
                     let track = Track::new(vec![self.position(&first, slot, None)]);
                     world.set_track(member as u32, Some(track));
@@ -277,7 +278,11 @@ impl Stepper<'_> {
         let forking = std::mem::take(&mut world.forking);
         for &member in actors.iter().flatten() {
             if world.track(member).is_none() {
-                let position = self.position(&world.shared, Slot::default(), None);
+                let position = self.position(
+                    &world.shared,
+                    Slot::free(script.part.roles[member as usize]),
+                    None,
+                );
                 world.set_track(member, Some(Track::new(vec![position])));
             }
             self.act(world, Some(member), true);
@@ -335,7 +340,7 @@ impl Stepper<'_> {
             world.spent.retain(|&it| it != stage);
             let Some(member) = member else { continue };
             self.narrow(world, member, is_through);
-            let is_last = script.roles[member as usize].last_stage == stage;
+            let is_last = script.members[member as usize].last_stage == stage;
             let is_gone = |it: &Position| {
                 it.look == Slot::default() && it.slot.late().is_none() && !self.may_be_admitted(it)
             };

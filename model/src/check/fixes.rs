@@ -12,7 +12,7 @@ use crate::spec::{KEYS, Key, Profile, Spec};
 
 pub(crate) const MOST_KEYS: usize = 3;
 
-/// One key of `[protocol]`, with its new value.
+/// One key of the design, with its new value.
 #[derive(Clone)]
 pub(crate) struct Change {
     pub(crate) key: &'static Key,
@@ -124,13 +124,16 @@ pub(crate) fn find(spec: &Spec, known: &[PropertyReport], options: &CheckOptions
 
 /// Whether `candidate` promises less than `spec` does, so that a pass would mend nothing.
 fn evades(candidate: &Spec, spec: &Spec, mended: &[Property]) -> bool {
-    candidate.window > spec.window || !mended.iter().all(|&it| candidate.reads().checks(it))
+    candidate.window > spec.window
+        || candidate.lag > spec.lag
+        || candidate.order != spec.order
+        || !mended.iter().all(|&it| candidate.reads().checks(it))
 }
 
 /// Every other value of each key, in the table's order.
 pub(crate) fn changes_to(spec: &Spec) -> Vec<Change> {
     let matters =
-        |it: &&Key| it.section == "protocol" && (it.name != "floor" || spec.has_migrations());
+        |it: &&Key| spec.is_designed_by(it) && (it.name != "floor" || spec.has_migrations());
     let of_key = |key: &'static Key| {
         (key.value)(spec)
             .alternatives()

@@ -4,7 +4,7 @@ use super::report::{CheckReport, PropertyReport};
 use crate::base::property::{Property, Verdict};
 use crate::base::version::Series;
 use crate::spec::value::bridge;
-use crate::spec::{BumpCounts, Floor, JoinCheck, Spec, Wake, Window};
+use crate::spec::{Check, Floor, Role, Spec, Wake, Window};
 
 impl CheckReport {
     /// Where the spec seems meant to test something that its bounds never let happen.
@@ -122,9 +122,13 @@ fn idle_upper_bound(spec: &Spec) -> Option<String> {
 }
 
 fn idle_join_check(spec: &Spec) -> Option<String> {
-    let slots_are_reused = spec.expels && spec.members > 1 && spec.bump_counts != BumpCounts::All;
-    let check = spec.join_check;
-    (check != JoinCheck::Commit && spec.spares == 0 && !slots_are_reused).then(|| {
+    let can_join = |role| {
+        let (members, spares) = spec.size_of(role);
+        spares > 0 || (spec.expels && members > 1 && !spec.counts_expelled(role))
+    };
+    let is_loose = |&role: &Role| spec.join_check_of(role) != Check::Commit;
+    let check = spec.join_check_of(spec.roles().find(is_loose)?);
+    (!spec.roles().filter(is_loose).any(can_join)).then(|| {
         format!(
             "join-check = \"{check}\" is never put to the test: nobody can join, so add a spare"
         )

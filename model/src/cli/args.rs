@@ -113,7 +113,7 @@ pub struct SpecArgs {
     /// The profile to start from.
     #[arg(long, value_name = "NAME", help = profile_help(), value_parser = parse_name::<Profile>)]
     pub profile: Option<Profile>,
-    /// How many members run at the start
+    /// How many members that vote run at the start
     #[arg(long, value_name = "N")]
     members: Option<Members>,
     /// How many free slots there are for joiners
@@ -167,11 +167,11 @@ impl SpecArgs {
         self.members.is_some() || self.spares.is_some()
     }
 
-    /// Whether `--members any` was given. If so, one member stands in for it from here on.
+    /// Whether `--members any` was given. If so, the spec's own number stands in for it from here on.
     pub(super) fn take_any_size(&mut self) -> bool {
         let is_any = self.members == Some(Members::Any);
         if is_any {
-            self.members = Some(Members::Exactly(1));
+            self.members = None;
         }
         is_any
     }
@@ -181,7 +181,7 @@ impl SpecArgs {
     pub fn for_trace(&self, file: Option<&Path>, own: &Spec) -> Result<Spec, InputError> {
         match (file, self.profile) {
             (Some(_), _) => self.resolve(file).1,
-            (None, Some(profile)) => self.apply(profile.spec().resized(own.members, own.spares)?),
+            (None, Some(profile)) => self.apply(profile.spec().sized_like(own)),
             (None, None) => self.apply(own.clone()),
         }
     }
@@ -207,7 +207,9 @@ impl SpecArgs {
                 ));
             }
         };
-        let spares = self.spares.unwrap_or(spec.spares);
+        let spares = self
+            .spares
+            .unwrap_or(if members == 0 { 0 } else { spec.spares });
         spec.resized(members, spares)
     }
 }

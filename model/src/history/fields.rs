@@ -13,7 +13,7 @@ use crate::base::error::InputError;
 use crate::base::names::pick;
 use crate::base::text::{list, quoted, shortened};
 use crate::base::version::Version;
-use crate::spec::{Spec, member_name};
+use crate::spec::{Role, Spec, member_name};
 
 const EXAMPLE: &str = r#"{"event": "serving", "member": "db-2", "version": "24.8.1"}"#;
 const TIME_KEYS: [&str; 4] = ["time", "timestamp", "ts", "@timestamp"];
@@ -133,6 +133,29 @@ impl<'a> Fields<'a> {
         }
     }
 
+    /// By its own name, or by the design's word for it.
+    pub(super) fn role(&self, design: &Spec) -> Result<Option<Role>, InputError> {
+        let read = |value| {
+            let word = text(Some(value), "role")?;
+            let is_called = |it: &&Role| {
+                design
+                    .word_for(**it)
+                    .is_some_and(|it| it.eq_ignore_ascii_case(word.trim()))
+            };
+            (Role::ALL.iter().find(is_called))
+                .map_or_else(|| pick(&word, "role", Role::ALL), |it| Ok(*it))
+        };
+        // A log may have a `role` of its own, such as leader. That says nothing to a design with no workers.
+        let role = self.get("role")?.map(read).transpose();
+        role.or_else(|error| {
+            if design.has(Role::Worker) {
+                Err(error)
+            } else {
+                Ok(None)
+            }
+        })
+    }
+
     pub(super) fn by(&self) -> Result<Option<String>, InputError> {
         self.get("by")?.map(|_| self.name("by")).transpose()
     }
@@ -150,18 +173,21 @@ impl<'a> Fields<'a> {
         Ok((self.version(design)?, flagged))
     }
 
-    pub(super) fn founders(&self, design: &Spec) -> Result<Vec<(String, Named)>, InputError> {
+    pub(super) fn founders(
+        &self,
+        design: &Spec,
+    ) -> Result<Vec<(String, Named, Option<Role>)>, InputError> {
         let object = |value: &'a RawValue| Self::parse(value.get().as_bytes()).ok();
         let members = self.get("members")?.and_then(object);
         let help = r#"name each with its version, as in "members": {"db-1": "24.7.1"}"#;
         let members = (members.filter(|it| !it.0.is_empty()))
             .ok_or_else(|| InputError::new("`begin` needs an object of `members`", help))?;
         let founder = |(name, value): (Cow<str>, _)| {
-            let binary = match object(value) {
-                Some(fields) => fields.binary(design)?,
-                None => (version(design, Some(value))?, false),
+            let (binary, role) = match object(value) {
+                Some(fields) => (fields.binary(design)?, fields.role(design)?),
+                None => ((version(design, Some(value))?, false), None),
             };
-            Ok((member_name(&name)?.to_owned(), binary))
+            Ok((member_name(&name)?.to_owned(), binary, role))
         };
         members.0.into_iter().map(founder).collect()
     }

@@ -11,6 +11,7 @@ use std::collections::HashMap;
 use strum::VariantArray;
 
 use crate::base::version::Version;
+use crate::spec::Role;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display, VariantArray)]
 #[strum(serialize_all = "kebab-case")]
@@ -73,6 +74,8 @@ pub(crate) struct Part {
     /// The number of its `begin`.
     pub(crate) begin: u32,
     pub(crate) names: Vec<String>,
+    /// One for each name.
+    pub(crate) roles: Vec<Role>,
     /// In the order in which the lines first name them.
     pub(crate) versions: Vec<Version>,
     pub(crate) first_version: u32,

@@ -11,7 +11,7 @@ use super::{Build, History, Kind, Line, Micros, Part, copies, order};
 use crate::base::error::InputError;
 use crate::base::text::quoted;
 use crate::base::version::{Series, Version};
-use crate::spec::{DiskUpgrade, Granularity, Spec};
+use crate::spec::{DiskUpgrade, Granularity, Role, Spec};
 
 const MAX_LINE_MIB: u64 = 1;
 
@@ -99,6 +99,8 @@ struct Draft {
     part: Part,
     founders: Vec<Build>,
     names: HashMap<String, u32>,
+    /// Those that some line gives, by name.
+    roles: HashMap<u32, Role>,
     versions: BTreeMap<Version, u32>,
 }
 
@@ -114,6 +116,7 @@ impl Draft {
             part: Part {
                 begin: number,
                 names: Vec::new(),
+                roles: Vec::new(),
                 versions: Vec::new(),
                 first_version: 0,
                 as_logged: HashMap::new(),
@@ -123,9 +126,10 @@ impl Draft {
             },
             founders: Vec::new(),
             names: HashMap::new(),
+            roles: HashMap::new(),
             versions: BTreeMap::new(),
         };
-        for (name, binary) in fields.founders(design)? {
+        for (name, binary, role) in fields.founders(design)? {
             let shown = quoted(&name);
             if draft.name(name) as usize != draft.founders.len() {
                 let message = format!("{shown} is named twice");
@@ -141,6 +145,7 @@ impl Draft {
                     "begin the history before that member started",
                 ));
             }
+            draft.give_role(design, draft.founders.len() as u32, role)?;
             let build = draft.build(binary);
             draft.founders.push(build);
         }
@@ -175,7 +180,38 @@ impl Draft {
             after: None,
         };
         self.part.lines.push(line);
-        Ok(())
+        (line.member).map_or(Ok(()), |it| {
+            self.give_role(design, it, fields.role(design)?)
+        })
+    }
+
+    fn give_role(
+        &mut self,
+        design: &Spec,
+        member: u32,
+        role: Option<Role>,
+    ) -> Result<(), InputError> {
+        let Some(role) = role else { return Ok(()) };
+        let (cause, help) = match (role, self.roles.insert(member, role)) {
+            (_, Some(earlier)) if earlier != role => (
+                format!("an earlier line makes it a {earlier}"),
+                "a member keeps its role, so give one that changes it a new name",
+            ),
+            (Role::Voter, _) if !design.has(role) => (
+                "this design has no voters".to_owned(),
+                "leave out its lines, or give the design voters with --set members=1",
+            ),
+            (Role::Worker, _) if design.bump_prepare => (
+                "`bump-prepare` cannot go with workers".to_owned(),
+                "leave out its lines, or use another design",
+            ),
+            _ => return Ok(()),
+        };
+        let name = quoted(&self.part.names[member as usize]);
+        Err(InputError::new(
+            format!("{name} is a {role}, but {cause}"),
+            help,
+        ))
     }
 
     fn name(&mut self, name: String) -> u32 {
@@ -198,6 +234,14 @@ impl Draft {
             self.name_series_by_binaries();
         }
         let mut part = self.part;
+        let role = |it| self.roles.get(&it).copied().unwrap_or(design.main_role());
+        part.roles = (0..part.names.len() as u32).map(role).collect();
+        if !part.roles[..part.founders].contains(&design.main_role()) {
+            let help = "name the voters too, or if their logs are not to be had, audit with --set members=0 --set spares=0";
+            return Err(
+                InputError::new("`begin` names no voter", help).at_line(part.begin as usize)
+            );
+        }
         order::put_in_order_of_time(&mut part.lines, part.clock_error)?;
         copies::drop_late_copies(&mut part);
         let founders = (0..).zip(self.founders);

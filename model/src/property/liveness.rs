@@ -2,9 +2,10 @@
 
 use super::Condition;
 use crate::base::property::Property;
-use crate::protocol::{Binary, Fairness, Protocol, Release, State, Step};
+use crate::protocol::{Binary, Fairness, Member, Protocol, Release, State, Step};
 use crate::run::{Event, Run};
 use crate::search::fair_cycle::Liveness;
+use crate::spec::Role;
 
 /// What every liveness verdict on `spec` assumes.
 #[cfg(feature = "cli")]
@@ -119,43 +120,50 @@ fn is_upgraded(protocol: &Protocol, state: &State, binary: Binary) -> bool {
     releases.within_reach(binary.release, version) && !releases.same_series(binary.release, version)
 }
 
+/// The retained members that a premise looks at, each with its record.
+#[inline]
+fn awaited(protocol: &Protocol, state: &State) -> impl Iterator<Item = (Member, Binary)> {
+    (state.retained()).filter(|it| !protocol.spec.counts_no(state.role(it.0)))
+}
+
 pub(super) fn all_run_a_later_series(protocol: &Protocol, state: &State) -> bool {
-    state.pin.is_none() && all_run(state, |it| is_upgraded(protocol, state, it))
+    state.pin.is_none() && all_run(protocol, state, |_, it| is_upgraded(protocol, state, it))
 }
 
 pub(super) fn all_are_recorded_at_a_later_series(protocol: &Protocol, state: &State) -> bool {
-    // Where only those that run are counted, a quorum of members that are still starting is none.
-    let has_quorum = || match protocol.counts_only_running() {
-        true => state.most_are(|it| protocol.heard_running(state, it).is_some()),
-        false => protocol.has_quorum(state),
+    // Where only those that run are counted, members that are still starting are not enough.
+    let are_enough_up = || match protocol.spec.main_role() {
+        role if !protocol.spec.counts_only_running(role) => protocol.has_quorum(state),
+        Role::Voter => protocol.has_serving_majority(state),
+        Role::Worker => protocol.counted(state).next().is_some(),
     };
     state.pin.is_none()
-        && state
-            .retained()
-            .all(|(_, it)| is_upgraded(protocol, state, it))
-        && has_quorum()
+        && awaited(protocol, state).all(|(_, it)| is_upgraded(protocol, state, it))
+        && are_enough_up()
         && protocol.pending_migration(state).is_none()
 }
 
 pub(super) fn all_fit_a_series_asked_for(protocol: &Protocol, state: &State) -> bool {
-    lowest_asked(state).is_some_and(|asked| {
+    lowest_asked(protocol, state).is_some_and(|asked| {
         protocol.releases.lower_series(asked, state.cluster_version)
-            && all_run(state, |binary| protocol.releases.in_window(binary, asked))
+            && all_run(protocol, state, |role, it| {
+                protocol.releases.in_window(role, it, asked)
+            })
     })
 }
 
-/// Whether every retained member is running a binary that `fits`.
-fn all_run(state: &State, fits: impl Fn(Binary) -> bool) -> bool {
-    state
-        .retained()
-        .all(|(member, _)| state.running(member).is_some_and(&fits))
+/// Whether every awaited member is running a binary that `fits`.
+fn all_run(protocol: &Protocol, state: &State, fits: impl Fn(Role, Binary) -> bool) -> bool {
+    awaited(protocol, state).all(|(member, _)| {
+        state
+            .running(member)
+            .is_some_and(|it| fits(state.role(member), it))
+    })
 }
 
-/// The lowest among the pin and the retained members' running flagged binaries.
-pub(crate) fn lowest_asked(state: &State) -> Option<Release> {
-    let flagged = state.serving().filter(|(_, binary)| binary.flagged);
-    flagged
-        .map(|(_, binary)| binary.release)
-        .chain(state.pin)
-        .min()
+/// The lowest among the pin and the awaited members' running flagged binaries.
+pub(crate) fn lowest_asked(protocol: &Protocol, state: &State) -> Option<Release> {
+    let running = awaited(protocol, state).filter_map(|it| state.running(it.0));
+    let flagged = running.filter(|it| it.flagged);
+    flagged.map(|it| it.release).chain(state.pin).min()
 }

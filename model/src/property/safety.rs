@@ -4,11 +4,12 @@
 //! real system and its logs are all judged by one rule.
 
 use crate::base::property::Property;
-use crate::protocol::{Binary, Member, Protocol, Release, State, Step};
+use crate::protocol::{Binary, Member, Protocol, Release, Skew, State, Step};
+use crate::spec::Role;
 
 /// A cluster at one moment, as far as it is known. Each member comes with a binary.
 #[doc(hidden)]
-pub struct Snapshot<Serving, Records> {
+pub struct Snapshot<Serving, Records, RoleOf> {
     pub cluster_version: Option<Release>,
     /// As the lowest release of its series.
     pub floor: Option<Release>,
@@ -18,6 +19,7 @@ pub struct Snapshot<Serving, Records> {
     pub serving: Serving,
     /// The retained members, as they are recorded.
     pub records: Records,
+    pub role_of: RoleOf,
 }
 
 /// How a snapshot breaks a property: by whom, and against which version or series.
@@ -27,11 +29,12 @@ pub enum Breach<Who> {
     OutsideWindow((Who, Binary), Release),
     BelowFloor((Who, Binary), Release),
     Unreadable((Who, Binary), Release),
-    Skew,
+    Skew(Skew),
 }
 
-impl<Who, Serving, Records> Snapshot<Serving, Records>
+impl<Who, Serving, Records, RoleOf> Snapshot<Serving, Records, RoleOf>
 where
+    RoleOf: Fn(&Who) -> Role,
     Serving: Iterator<Item = (Who, Binary)> + Clone,
     Records: Iterator<Item = (Who, Binary)> + Clone,
 {
@@ -39,8 +42,11 @@ where
     #[inline(always)]
     pub fn breach(&self, protocol: &Protocol, property: Property) -> Option<Breach<Who>> {
         let (mut serving, mut records) = (self.serving.clone(), self.records.clone());
-        let is_outside =
-            |version| move |(_, binary): &(Who, Binary)| !protocol.in_window(*binary, version);
+        let is_outside = |version| {
+            move |(who, binary): &(Who, Binary)| {
+                !(protocol.releases).in_window((self.role_of)(who), *binary, version)
+            }
+        };
         let is_below = |series| move |(_, binary): &(Who, Binary)| binary.release < series;
         match property {
             Property::InsideWindow => {
@@ -61,8 +67,8 @@ where
                 (self.cluster_version.and_then(outside)).or_else(|| self.floor.and_then(below))
             }
             Property::BoundedSkew => {
-                let releases = records.map(|(_, binary)| binary.release).collect();
-                (!protocol.releases.skew_is_bounded(releases)).then_some(Breach::Skew)
+                let releases = records.map(|(who, it)| ((self.role_of)(&who), it.release));
+                protocol.releases.skew(releases).map(Breach::Skew)
             }
             Property::DataReadable => {
                 let format = self.data_format?;
@@ -95,6 +101,7 @@ pub(crate) fn breach(
         data_format: state.data_format,
         serving: state.serving(),
         records: state.retained(),
+        role_of: |&it: &Member| state.role(it),
     };
     snapshot.breach(protocol, property)
 }
@@ -103,14 +110,19 @@ pub(crate) fn breach(
 pub(crate) fn locked_out(protocol: &Protocol, state: &State) -> Option<Member> {
     let mut retained = state.retained().map(|(member, _)| member);
     retained.find(|&member| {
-        welcome_binaries(protocol, state).all(|it| protocol.objection(state, member, it).is_some())
+        welcome_binaries(protocol, state, member)
+            .all(|it| protocol.objection(state, member, it).is_some())
     })
 }
 
-/// Those on offer that are in the window, and not below the floor.
-pub(crate) fn welcome_binaries(protocol: &Protocol, state: &State) -> impl Iterator<Item = Binary> {
-    (protocol.releases.binaries().iter().copied()).filter(|&it| {
-        protocol.in_window(it, state.cluster_version) && !protocol.is_below_floor(state, it.release)
+/// Those on offer that are in `member`'s window, and not below the floor.
+pub(crate) fn welcome_binaries(
+    protocol: &Protocol,
+    state: &State,
+    member: Member,
+) -> impl Iterator<Item = Binary> {
+    (protocol.releases.binaries().iter().copied()).filter(move |&it| {
+        protocol.fits(state, member, it) && !protocol.is_below_floor(state, it.release)
     })
 }
 
@@ -135,10 +147,10 @@ pub fn turned_away(
     property: Property,
 ) -> Option<(Member, Vec<Binary>)> {
     match property {
-        Property::CanRestart => Some((
-            locked_out(protocol, state)?,
-            welcome_binaries(protocol, state).collect(),
-        )),
+        Property::CanRestart => {
+            let member = locked_out(protocol, state)?;
+            Some((member, welcome_binaries(protocol, state, member).collect()))
+        }
         Property::CanRollBack => Some((
             past_return(protocol, state)?,
             vec![state.cluster_version.unflagged()],

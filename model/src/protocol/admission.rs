@@ -6,24 +6,29 @@ use super::releases::{Binary, Release};
 use super::slot::{LateRequest, Process, Record, Request};
 use super::state::{Member, State};
 use super::steps::when;
-use crate::spec::{Check, Wake};
+use crate::spec::{Check, Role, Wake};
 
 impl Protocol {
     /// The check that a request gets if `member` starts now.
     pub(crate) fn check_for(&self, state: &State, member: Member) -> Check {
         match state.record(member) {
-            Record::None => self.spec.join_check.into(),
-            _ => self.spec.restart_check,
+            Record::None => self.spec.join_check_of(state.role(member)),
+            _ => self.spec.restart_check_of(state.role(member)),
         }
     }
 
-    pub(crate) fn passes(&self, binary: Binary, version: Release) -> bool {
-        self.fails_against(binary, version).is_none()
+    pub(crate) fn passes(&self, role: Role, binary: Binary, version: Release) -> bool {
+        self.fails_against(role, binary, version).is_none()
     }
 
     #[inline]
-    pub(crate) fn fails_against(&self, binary: Binary, version: Release) -> Option<Refusal> {
-        if self.releases.in_window(binary, version) {
+    pub(crate) fn fails_against(
+        &self,
+        role: Role,
+        binary: Binary,
+        version: Release,
+    ) -> Option<Refusal> {
+        if self.releases.in_window(role, binary, version) {
             None
         } else if self.releases.lower_series(binary.release, version) {
             Some(Refusal::TooOld)
@@ -39,7 +44,7 @@ impl Protocol {
         member: Member,
         binary: Binary,
     ) -> Option<Refusal> {
-        self.fails_against(binary, state.cluster_version)
+        self.fails_against(state.role(member), binary, state.cluster_version)
             .or_else(|| {
                 self.is_below_floor(state, binary.release)
                     .then_some(Refusal::BelowFloor)
@@ -47,9 +52,9 @@ impl Protocol {
             .or_else(|| {
                 when(self.spec.skew_check)?;
                 let others = state.retained().filter(|(other, _)| *other != member);
-                let together = others.map(|(_, it)| it.release).chain([binary.release]);
-                let skewed = !self.releases.skew_is_bounded(together.collect());
-                skewed.then_some(Refusal::Skew)
+                let together = others.chain([(member, binary)]);
+                let together = together.map(|(member, it)| (state.role(member), it.release));
+                self.releases.skew(together).map(|_| Refusal::Skew)
             })
     }
 
@@ -98,7 +103,7 @@ impl Protocol {
 
     pub(super) fn record(&self, state: &mut State, member: Member, binary: Binary) {
         let joins = state.record(member) == Record::None;
-        if joins && self.spec.restart_check == Check::Local {
+        if joins && self.spec.restart_check_of(state.role(member)) == Check::Local {
             let version = state.cluster_version;
             state.slot_mut(member).set_learnt(Some(version));
         }

@@ -4,7 +4,7 @@ use super::Protocol;
 use super::releases::{Binary, BinarySet, ReleaseSet};
 use super::slot::Record;
 use super::state::{Member, State};
-use crate::spec::{BumpCounts, Reading, VersionSource};
+use crate::spec::{BumpCounts, Role, VersionSource};
 
 /// Members that the governor may count together.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,16 +25,17 @@ impl Protocol {
         &self,
         state: &State,
     ) -> impl Iterator<Item = (Member, Option<Binary>)> + Clone {
-        let only_running = self.counts_only_running();
         state.members().filter_map(move |member| {
             let running = || self.heard_running(state, member);
+            let (spec, role) = (&self.spec, state.role(member));
             let reading = match state.record(member) {
+                _ if spec.counts_no(role) => return None,
                 Record::None => return None,
-                Record::Expelled(recorded) if self.reads.has(Reading::ExpelledRecords) => {
-                    Some(recorded)
-                }
+                Record::Expelled(recorded) if spec.counts_expelled(role) => Some(recorded),
                 Record::Expelled(_) => return None,
-                Record::Retained(_) if only_running && running().is_none() => return None,
+                Record::Retained(_) if spec.counts_only_running(role) && running().is_none() => {
+                    return None;
+                }
                 Record::Retained(recorded) => match self.spec.version_source {
                     VersionSource::Recorded => Some(recorded),
                     VersionSource::Polled => running(),
@@ -44,21 +45,20 @@ impl Protocol {
         })
     }
 
-    #[inline]
-    pub(crate) fn counts_only_running(&self) -> bool {
-        self.spec.bump_counts == BumpCounts::Running || self.spec.counts_a_group()
-    }
-
     /// What the governor reads of each possible group. Groups that it reads alike come once.
     #[inline]
     pub(super) fn readings(&self, state: &State) -> impl Iterator<Item = BinarySet> {
         let counted = self.counted(state);
-        let all: Option<BinarySet> = counted.clone().map(|(_, reading)| reading).collect();
+        let read = |(member, it): (Member, Option<Binary>)| Some((state.role(member), it?));
+        let all: Option<BinarySet> = counted.clone().map(read).collect();
         let is_a_group = move |part: &BinarySet| match self.spec.bump_counts {
+            _ if part.is_empty() => false,
             BumpCounts::Retained | BumpCounts::Running | BumpCounts::All => true,
-            BumpCounts::Leader => part.iter().count() == 1,
+            // The leader may be out of view.
+            BumpCounts::Leader if self.is_partial && part.of_voters().is_empty() => true,
+            BumpCounts::Leader => part.of_voters().iter().count() == 1,
             BumpCounts::Quorum => {
-                let is_in = |it: &(_, Option<_>)| it.1.is_some_and(|binary| part.contains(binary));
+                let is_in = |it: &_| read(*it).is_some_and(|it| part.of_voters().contains(it));
                 self.are_most(state, counted.clone().filter(is_in).map(|it| it.0))
             }
         };
@@ -66,7 +66,7 @@ impl Protocol {
             true => part.next_smaller_part_of(all?),
             false => None,
         };
-        std::iter::successors(all.filter(|it| !it.is_empty()), smaller).filter(is_a_group)
+        std::iter::successors(all, smaller).filter(is_a_group)
     }
 
     /// A group for each set of binaries that the governor may read. Unless the spec
@@ -81,11 +81,11 @@ impl Protocol {
             let read = self
                 .counted(state)
                 .filter_map(|(member, it)| Some((member, it?)));
+            let (voters, workers): (Vec<_>, Vec<_>) = read
+                .filter(|&(member, it)| binaries.contains((state.role(member), it)))
+                .partition(|it| state.role(it.0) == Role::Voter);
             Group {
-                members: read
-                    .filter(|it| binaries.contains(it.1))
-                    .take(most)
-                    .collect(),
+                members: voters.into_iter().take(most).chain(workers).collect(),
                 targets: self.targets_of(state, binaries),
             }
         };

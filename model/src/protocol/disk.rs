@@ -38,12 +38,17 @@ impl Protocol {
     ) -> Option<Objection> {
         when(self.reads.any(&Reading::OF_DISKS))?;
         let (slot, releases) = (state.slot(member), &self.releases);
-        let learnt = |it| Some(Objection::Learnt(it, self.fails_against(binary, it)?));
+        let learnt = |it| {
+            Some(Objection::Learnt(
+                it,
+                self.fails_against(slot.role(), binary, it)?,
+            ))
+        };
         let format = || {
             slot.disk_format()
                 .filter(|&it| releases.lower_series(binary.release, it))
         };
-        let peak = || (state.peak).filter(|&it| releases.is_below_window(binary, it));
+        let peak = || (state.peak).filter(|&it| releases.is_below_window(slot.role(), binary, it));
         (slot.learnt().and_then(learnt))
             .or_else(|| format().map(Objection::Format))
             .or_else(|| peak().map(Objection::Peak))

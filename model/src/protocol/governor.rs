@@ -4,13 +4,17 @@ use super::Protocol;
 use super::releases::{Binary, BinarySet, Release, ReleaseSet};
 use super::state::{Plan, State};
 use super::step::Step;
-use crate::spec::{BumpGuard, BumpTarget, Granularity, Pins, Wake};
+use crate::spec::{BumpGuard, BumpTarget, Granularity, Lowers, Pins, Wake};
 
 /// What keeps a version from being a target. A binary stands for the counted members that have it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Obstacle {
     /// It is of a lower series, and the design has no way down.
     NeverLowers,
+    /// It is of a lower series, and no pin is of that one.
+    Unpinned,
+    /// The counted binaries are of several series, and this one is of the lowest.
+    Mixed(Binary),
     /// This pin holds the version back.
     Pin(Release),
     /// It does not differ from the cluster version.
@@ -59,9 +63,9 @@ impl Protocol {
     #[inline]
     pub(crate) fn candidates(&self, state: &State, counted: BinarySet) -> ReleaseSet {
         let capped = |release: Release| state.pin.map_or(release, |pin| pin.min(release));
-        let versions = counted.iter().map(|it| capped(it.release));
+        let versions = counted.binaries().map(|it| capped(it.release));
         match self.spec.bump_target {
-            BumpTarget::Lowest => versions.take(1).collect(),
+            BumpTarget::Lowest | BumpTarget::Unanimous => versions.take(1).collect(),
             BumpTarget::Any => versions.collect(),
             BumpTarget::Chosen => self.releases.all().map(capped).collect(),
         }
@@ -77,13 +81,22 @@ impl Protocol {
     ) -> Option<Obstacle> {
         let current = state.cluster_version;
         let stays = !self.differ(candidate, current);
-        let unmoved = || counted.iter().find(|it| !self.differ(it.release, current));
+        let unmoved = || {
+            counted
+                .binaries()
+                .find(|it| !self.differ(it.release, current))
+        };
         let misfit = |version| {
-            let binary = counted.iter().find(|&it| !self.passes(it, version))?;
+            let (_, binary) =
+                (counted.iter()).find(|&(role, it)| !self.passes(role, it, version))?;
             Some(Obstacle::Misfit(binary, version))
         };
-        if !self.spec.lowers && self.releases.lower_series(candidate, current) {
+        let falls = self.releases.lower_series(candidate, current);
+        let is_pinned = || (state.pin).is_some_and(|it| self.releases.same_series(it, candidate));
+        if falls && self.spec.lowers == Lowers::Never {
             Some(Obstacle::NeverLowers)
+        } else if falls && self.spec.lowers == Lowers::Pinned && !is_pinned() {
+            Some(Obstacle::Unpinned)
         } else if let Some(pin) = state
             .pin
             .filter(|&it| it < candidate || (stays && it == candidate))
@@ -96,10 +109,17 @@ impl Protocol {
         } else if let Some(series) = self.migration_before(state, candidate) {
             Some(Obstacle::Migration(series))
         } else {
-            let behind =
-                || (counted.iter()).find(|it| self.releases.lower_series(it.release, candidate));
+            let behind = || {
+                (counted.binaries()).find(|it| self.releases.lower_series(it.release, candidate))
+            };
             match self.spec.bump_target {
                 BumpTarget::Lowest => misfit(candidate),
+                BumpTarget::Unanimous => {
+                    let (lowest, highest) =
+                        (counted.binaries().next()?, counted.binaries().last()?);
+                    let is_mixed = self.releases.lower_series(lowest.release, highest.release);
+                    (is_mixed.then_some(Obstacle::Mixed(lowest))).or_else(|| misfit(candidate))
+                }
                 BumpTarget::Any => unmoved().map(Obstacle::Unmoved).or_else(|| misfit(current)),
                 BumpTarget::Chosen => behind().map(Obstacle::Behind).or_else(|| misfit(candidate)),
             }

@@ -22,7 +22,7 @@ pub use effect::{Effect, Refusal};
 pub(crate) use governor::Obstacle;
 pub(crate) use quorum::Tally;
 use releases::Releases;
-pub use releases::{Binary, Release, ReleaseSet};
+pub use releases::{Binary, Release, ReleaseSet, Skew};
 pub use slot::Record;
 pub(crate) use slot::{LateRequest, Process, Request, Slot, Slots};
 pub use state::{Member, State};
@@ -33,7 +33,7 @@ pub(crate) use step_table::Choices;
 pub(crate) use steps::when;
 
 use crate::base::version::Version;
-use crate::spec::{Reads, Spec};
+use crate::spec::{Reads, Role, Spec};
 
 /// A spec's state machine: where it starts, and what each step does.
 ///
@@ -83,7 +83,12 @@ impl Protocol {
             .all()
             .find(|release| spec.releases[release.index()] == spec.bootstrap.version)
             .expect("a spec's bootstrap is one of its releases");
-        let mut initial = State::empty(spec.members + spec.spares, bootstrap);
+        let slots = spec.roles().flat_map(|role| {
+            let (members, spares) = spec.size_of(role);
+            (0..members + spares).map(move |place| (role, place < members))
+        });
+        let (roles, is_founder): (Vec<_>, Vec<_>) = slots.unzip();
+        let mut initial = State::empty(roles.into_iter(), bootstrap);
         let choices = Choices {
             members: &initial.member_list(),
             releases: &releases,
@@ -106,7 +111,7 @@ impl Protocol {
             is_partial: false,
             tally: None,
         };
-        for member in initial.members().take(spec.members) {
+        for member in initial.members().filter(|it| is_founder[it.index()]) {
             protocol.admit_by_commit(&mut initial, member, bootstrap.unflagged());
         }
         protocol.raise_peak(&mut initial);
@@ -145,6 +150,18 @@ impl Protocol {
         name.cloned().unwrap_or_else(|| member.to_string())
     }
 
+    /// Whether `member` is a voter or a worker.
+    pub fn role(&self, member: Member) -> Role {
+        self.initial.role(member)
+    }
+
+    /// The same, for a cluster that has these slots. It serves to tell a step of theirs.
+    #[cfg(feature = "cli")]
+    pub(crate) fn with_slots_of(mut self, state: &State) -> Self {
+        self.initial.slots = state.slots;
+        self
+    }
+
     /// The version that `release` stands for.
     #[inline]
     pub fn version(&self, release: Release) -> &Version {
@@ -169,10 +186,17 @@ impl Protocol {
         self.releases.rank(to) as i8 - self.releases.rank(from) as i8
     }
 
-    /// Whether the window of `cluster_version` holds `binary`.
+    /// Whether the window of `cluster_version` holds a voter's `binary`.
     #[inline]
     pub fn in_window(&self, binary: Binary, cluster_version: Release) -> bool {
-        self.releases.in_window(binary, cluster_version)
+        self.releases
+            .in_window(Role::Voter, binary, cluster_version)
+    }
+
+    /// Whether `member`'s own window holds `binary`, in `state`.
+    #[inline]
+    pub fn fits(&self, state: &State, member: Member, binary: Binary) -> bool {
+        (self.releases).in_window(state.role(member), binary, state.cluster_version)
     }
 
     /// The steps that can be taken from `state`.

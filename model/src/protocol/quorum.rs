@@ -5,7 +5,7 @@ use tinyvec::ArrayVec;
 use super::Protocol;
 use super::releases::Binary;
 use super::state::{Member, State};
-use crate::spec::MAX_SLOTS;
+use crate::spec::{MAX_SLOTS, Role};
 
 /// What counting the slots of a state would not show of the cluster that they stand for.
 #[derive(Clone, Copy, Debug)]
@@ -22,7 +22,10 @@ impl Protocol {
     #[inline]
     #[doc(hidden)]
     pub fn is_cut_off(&self, state: &State, member: Member) -> bool {
-        let is_too_old = |it| self.releases.is_below_window(it, state.cluster_version);
+        let is_too_old = |it| {
+            self.releases
+                .is_below_window(state.role(member), it, state.cluster_version)
+        };
         self.spec.cuts_off && state.started(member).is_some_and(is_too_old)
     }
 
@@ -39,13 +42,21 @@ impl Protocol {
         (state.running(member)).filter(|_| !self.is_cut_off(state, member))
     }
 
-    /// Whether more than half of the voters are reachable.
+    /// Whether more than half of the voters are reachable. With none, the registry is a service
+    /// of its own, and always answers.
     #[inline]
     pub fn has_quorum(&self, state: &State) -> bool {
         match &self.tally {
+            _ if self.spec.members == 0 => true,
             Some(tally) => tally.has_quorum,
             None => self.is_partial || state.most_are(|it| self.is_reachable(state, it)),
         }
+    }
+
+    /// Whether more than half of the voters are running and not cut off, or there are none.
+    #[inline]
+    pub(crate) fn has_serving_majority(&self, state: &State) -> bool {
+        self.spec.members == 0 || state.most_are(|it| self.heard_running(state, it).is_some())
     }
 
     /// Whether these voters are more than half of all.
@@ -62,7 +73,7 @@ impl State {
     /// The members that have a vote, whether they are up or down.
     #[inline]
     pub fn voters(&self) -> impl Iterator<Item = Member> + Clone {
-        self.retained().map(|(member, _)| member)
+        self.retained_of(Role::Voter)
     }
 
     /// Whether more than half of the voters are so.

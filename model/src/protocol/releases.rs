@@ -1,7 +1,7 @@
 //! Releases and binaries as small numbers, and the window rule over them.
 
 use crate::base::version::Series;
-use crate::spec::{MAX_RELEASES, Spec, Window};
+use crate::spec::{Lag, MAX_RELEASES, Order, Role, Spec, Window};
 
 /// One of a spec's releases. Releases compare as their versions do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -103,41 +103,65 @@ impl FromIterator<Release> for ReleaseSet {
     }
 }
 
-/// A set of binaries. However many members there are, they run only a few.
+/// A set of binaries, each as a member of some role has it. However many members there are, they
+/// run only a few.
 #[derive(Clone, Copy)]
-pub(crate) struct BinarySet(u32);
+pub(crate) struct BinarySet(u64);
 
 impl BinarySet {
+    /// The places of the voters' binaries. Each has the workers' after it.
+    const OF_VOTERS: u64 = u64::MAX / 3;
+
     pub(super) fn is_empty(self) -> bool {
         self.0 == 0
     }
 
-    pub(super) fn contains(self, binary: Binary) -> bool {
-        self.0 & Self::from_iter([binary]).0 != 0
+    pub(super) fn contains(self, it: (Role, Binary)) -> bool {
+        self.0 & Self::from_iter([it]).0 != 0
     }
 
-    /// From `whole` on, this leads through each of its parts that is not empty.
+    pub(super) fn of_voters(self) -> Self {
+        Self(self.0 & Self::OF_VOTERS)
+    }
+
+    /// From `whole` on, this leads through each of its parts that has all of the workers' binaries.
     pub(super) fn next_smaller_part_of(self, whole: Self) -> Option<Self> {
-        Some(Self((self.0 - 1) & whole.0)).filter(|it| !it.is_empty())
+        let voters = self.of_voters().0.checked_sub(1)? & whole.of_voters().0;
+        Some(Self(voters | whole.0 & !Self::OF_VOTERS))
     }
 
-    pub(super) fn iter(mut self) -> impl Iterator<Item = Binary> + Clone {
+    /// Lowest first.
+    pub(super) fn iter(mut self) -> impl Iterator<Item = (Role, Binary)> + Clone {
         std::iter::from_fn(move || {
             let lowest = (self.0 != 0).then_some(self.0.trailing_zeros())?;
             self.0 &= self.0 - 1;
-            Some(Binary::numbered(lowest))
+            Some((
+                Role::ALL[lowest as usize & 1],
+                Binary::numbered(lowest >> 1),
+            ))
         })
+    }
+
+    pub(super) fn binaries(self) -> impl Iterator<Item = Binary> + Clone {
+        self.iter().map(|(_, binary)| binary)
     }
 }
 
-impl FromIterator<Binary> for BinarySet {
-    fn from_iter<I: IntoIterator<Item = Binary>>(binaries: I) -> Self {
-        Self(
-            binaries
-                .into_iter()
-                .fold(0, |set, each| set | 1 << each.number()),
-        )
+impl FromIterator<(Role, Binary)> for BinarySet {
+    fn from_iter<I: IntoIterator<Item = (Role, Binary)>>(all: I) -> Self {
+        let bit = |(role, binary): (Role, Binary)| 1 << (binary.number() << 1 | role as u32);
+        Self(all.into_iter().fold(0, |set, each| set | bit(each)))
     }
+}
+
+/// How records are too far apart.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Skew {
+    /// They cover more series than the window is wide.
+    Span,
+    /// One of this role is of a later series than one of the role that must go first.
+    Ahead(Role),
 }
 
 /// How a spec's releases relate, worked out once.
@@ -152,7 +176,11 @@ pub(crate) struct Releases {
     followers: [ReleaseSet; MAX_RELEASES],
     /// For each release, those whose series is within reach of its own.
     reach: [ReleaseSet; MAX_RELEASES],
+    /// For each role and cluster version, the releases that are in the window with no flag.
+    windows: [[ReleaseSet; MAX_RELEASES]; 2],
     is_window_wide: bool,
+    workers_lag: bool,
+    order: Order,
     binaries: Vec<Binary>,
     /// The lowest release of each series that migrates the data.
     migrating: ReleaseSet,
@@ -187,6 +215,10 @@ impl Releases {
                 .collect()
         });
         let reach = related(&|own| spec.within_reach(own));
+        let with_lag = related(&|own| {
+            let is_inside = |it: &Series| spec.reaches(own, *it) || spec.may_lag(*it, own);
+            series.iter().copied().filter(is_inside).collect()
+        });
         let binaries = all()
             .flat_map(|release| [false, true].map(|flagged| Binary { release, flagged }))
             .filter(|b| !b.flagged || spec.flag_series.contains(&series[b.release.index()]))
@@ -203,6 +235,9 @@ impl Releases {
             siblings,
             followers,
             reach,
+            windows: [reach, with_lag],
+            workers_lag: spec.lag != Lag::Series(0),
+            order: spec.order,
             is_window_wide: spec.window != Window::Series(1),
             binaries,
         }
@@ -262,21 +297,50 @@ impl Releases {
     }
 
     #[inline]
-    pub(crate) fn in_window(&self, binary: Binary, cluster_version: Release) -> bool {
-        self.within_reach(binary.release, cluster_version)
+    pub(crate) fn in_window(&self, role: Role, binary: Binary, cluster_version: Release) -> bool {
+        self.windows[role as usize][cluster_version.index()].contains(binary.release)
             || (binary.flagged && self.follows(cluster_version, binary.release))
     }
 
     #[inline]
-    pub(crate) fn is_below_window(&self, binary: Binary, cluster_version: Release) -> bool {
+    pub(crate) fn is_below_window(
+        &self,
+        role: Role,
+        binary: Binary,
+        cluster_version: Release,
+    ) -> bool {
         self.lower_series(binary.release, cluster_version)
-            && !self.in_window(binary, cluster_version)
+            && !self.in_window(role, binary, cluster_version)
+    }
+
+    /// How these records have unbounded skew, if they do.
+    #[inline]
+    pub(crate) fn skew(&self, records: impl Iterator<Item = (Role, Release)>) -> Option<Skew> {
+        let mut by_role = [ReleaseSet::default(); 2];
+        records.for_each(|(role, it)| by_role[role as usize].0 |= 1 << it.0);
+        let [voters, workers] = by_role;
+        let is_ahead = |second: ReleaseSet, first: ReleaseSet| {
+            let (lowest, highest) = (first.iter().next(), second.iter().last());
+            (lowest.zip(highest))
+                .is_some_and(|(lowest, highest)| self.lower_series(lowest, highest))
+        };
+        let spanned = if self.workers_lag {
+            voters
+        } else {
+            voters.union(workers)
+        };
+        match self.order {
+            _ if !self.span_is_bounded(spanned) => Some(Skew::Span),
+            Order::VotersFirst if is_ahead(workers, voters) => Some(Skew::Ahead(Role::Worker)),
+            Order::WorkersFirst if is_ahead(voters, workers) => Some(Skew::Ahead(Role::Voter)),
+            _ => None,
+        }
     }
 
     /// Whether they span at most two series, one following the other. Under a wider window, the
     /// later of any two must be within reach of the earlier.
     #[inline]
-    pub(crate) fn skew_is_bounded(&self, releases: ReleaseSet) -> bool {
+    fn span_is_bounded(&self, releases: ReleaseSet) -> bool {
         if self.is_window_wide {
             let reaches_the_rest =
                 |own| (releases.iter()).all(|it| it < own || self.within_reach(it, own));

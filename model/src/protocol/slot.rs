@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::{Deref, DerefMut};
 
 use super::releases::{Binary, Release};
-use crate::spec::{MAX_RELEASES, MAX_SLOTS};
+use crate::spec::{MAX_RELEASES, MAX_SLOTS, Role};
 
 /// What the registry holds about a member.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -34,25 +34,26 @@ pub(crate) struct Request {
     pub(crate) binary: Binary,
 }
 
-/// A request that outlived its process.
+/// A request that outlived its process. One that is superseded is refused unjudged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct LateRequest {
     pub(crate) superseded: bool,
     pub(crate) request: Request,
 }
 
-/// A member's record, process, late request and disk, from the highest bits down. So slots sort as
-/// those parts do. The default is a free slot.
+/// A member's role, record, process, late request and disk, from the highest bits down. So slots sort
+/// as those parts do. The default is a voter's free slot.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Slot(u32);
 
 /// Where a part lies: its lowest bit, and how many it has.
 type Field = (u32, u32);
 
+const ROLE: Field = (31, 1);
 // Each of these three is a tag, above a binary.
-const RECORD: Field = (25, 7);
-const PROCESS: Field = (17, 8);
-const LATE: Field = (9, 8);
+const RECORD: Field = (24, 7);
+const PROCESS: Field = (16, 8);
+const LATE: Field = (9, 7);
 const BINARY_BITS: u32 = 5;
 /// The learnt version and the format, as two digits in base [`RELEASES_OR_NONE`].
 const DISK: Field = (0, 9);
@@ -62,6 +63,26 @@ const _: () = assert!(2 * MAX_RELEASES <= 1 << BINARY_BITS);
 const _: () = assert!(RELEASES_OR_NONE.pow(2) <= 1 << DISK.1);
 
 impl Slot {
+    /// One that no member of `role` has taken.
+    #[inline(always)]
+    pub(crate) fn free(role: Role) -> Self {
+        Self((role as u32) << ROLE.0)
+    }
+
+    #[inline(always)]
+    pub(crate) fn role(self) -> Role {
+        match self.get(ROLE) {
+            0 => Role::Voter,
+            _ => Role::Worker,
+        }
+    }
+
+    /// Voters first, and in each role the fullest slot first.
+    #[inline(always)]
+    pub(crate) fn rank(self) -> u32 {
+        self.0 ^ ((1 << ROLE.0) - 1)
+    }
+
     #[inline(always)]
     fn get(self, (lowest, bits): Field) -> u32 {
         self.0 >> lowest & ((1 << bits) - 1)
@@ -131,9 +152,9 @@ impl Slot {
         let (tag, binary) = self.tagged(LATE);
         let marks = tag.checked_sub(1)?;
         Some(LateRequest {
-            superseded: marks & 2 != 0,
+            superseded: marks == 2,
             request: Request {
-                judged_at_commit: marks & 1 != 0,
+                judged_at_commit: marks == 1,
                 binary,
             },
         })
@@ -142,7 +163,10 @@ impl Slot {
     #[inline(always)]
     pub(crate) fn set_late(&mut self, late: Option<LateRequest>) {
         let tagged = late.map_or((0, Binary::BLANK), |it| {
-            let marks = 2 * u32::from(it.superseded) + u32::from(it.request.judged_at_commit);
+            let marks = match it.superseded {
+                true => 2,
+                false => u32::from(it.request.judged_at_commit),
+            };
             (1 + marks, it.request.binary)
         });
         self.set_tagged(LATE, tagged);
@@ -171,7 +195,7 @@ impl Slot {
         self.set_disk(learnt, self.disk_format());
     }
 
-    /// Every part, for code that must not leave one out.
+    /// Every part that a step can change, for code that must not leave one out.
     pub(crate) fn parts(self) -> (Record, Process, Option<LateRequest>, [Option<Release>; 2]) {
         let disk = [self.learnt(), self.disk_format()];
         (self.record(), self.process(), self.late(), disk)
@@ -180,7 +204,7 @@ impl Slot {
 
 impl fmt::Debug for Slot {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.parts().fmt(formatter)
+        (self.role(), self.parts()).fmt(formatter)
     }
 }
 
@@ -250,7 +274,7 @@ mod tests {
                 binary,
             });
             let late = LateRequest {
-                superseded: random.bool(),
+                superseded: !late.judged_at_commit && random.bool(),
                 request: late,
             };
             let records = [
@@ -280,6 +304,6 @@ mod tests {
         };
         let mut slots = Vec::from_iter((0..20_000).map(|_| any_slot()));
         slots.sort();
-        assert!(slots.is_sorted_by_key(|it| it.parts()));
+        assert!(slots.is_sorted_by_key(|it| (it.role(), it.parts())));
     }
 }

@@ -7,7 +7,7 @@ use tinyvec::ArrayVec;
 
 use super::releases::{Binary, Release};
 use super::slot::{LateRequest, Process, Record, Slot, Slots};
-use crate::spec::MAX_SLOTS;
+use crate::spec::{MAX_SLOTS, Role};
 
 /// A slot in the cluster, shown as `i1`, `i2`, and so on. It keeps its name along a run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -106,7 +106,7 @@ impl Hash for State {
 
 impl State {
     /// Every slot free, and nothing in flight.
-    pub(super) fn empty(slot_count: usize, cluster_version: Release) -> Self {
+    pub(super) fn empty(roles: impl Iterator<Item = Role>, cluster_version: Release) -> Self {
         Self {
             cluster_version,
             peak: None,
@@ -118,7 +118,7 @@ impl State {
             orphan: None,
             is_asleep: false,
             lowered_unasked: false,
-            slots: std::iter::repeat_n(Slot::default(), slot_count).collect(),
+            slots: roles.map(Slot::free).collect(),
         }
     }
 
@@ -140,6 +140,19 @@ impl State {
 
     pub(crate) fn member_list(&self) -> Members {
         self.members().collect()
+    }
+
+    /// Whether `member`'s slot is a voter's or a worker's.
+    #[inline]
+    pub fn role(&self, member: Member) -> Role {
+        self.slot(member).role()
+    }
+
+    /// The retained members of `role`, whether they are up or down.
+    #[inline]
+    pub fn retained_of(&self, role: Role) -> impl Iterator<Item = Member> + Clone {
+        let retained = self.retained().map(|(member, _)| member);
+        retained.filter(move |&it| self.role(it) == role)
     }
 
     /// The registry's cluster version.

@@ -58,8 +58,8 @@ impl Protocol {
     }
 
     #[inline]
-    fn has_several_members(&self, state: &State) -> bool {
-        self.is_partial || state.retained().count() > 1
+    fn is_one_of_several(&self, state: &State, member: Member) -> bool {
+        self.is_partial || state.retained_of(state.role(member)).count() > 1
     }
 
     #[inline]
@@ -175,7 +175,9 @@ impl Protocol {
         let Record::Retained(binary) = before.record(member) else {
             return None;
         };
-        when(self.spec.expels && self.has_several_members(before) && self.has_quorum(before))?;
+        when(
+            self.spec.expels && self.is_one_of_several(before, member) && self.has_quorum(before),
+        )?;
         let mut state = next(before);
         state.slot_mut(member).set_record(Record::Expelled(binary));
         self.revise(&mut state);
@@ -186,21 +188,23 @@ impl Protocol {
     #[inline(always)]
     fn forget(&self, before: &State, member: Member) -> Option<Effect> {
         when(before.is_expelled(member) && before.is_down(member))?;
-        when(!before.has_late_request(member) && !self.reads.has(Reading::ExpelledRecords))?;
+        let role = before.role(member);
+        when(!before.has_late_request(member) && !self.spec.counts_expelled(role))?;
         let mut state = next(before);
-        *state.slot_mut(member) = Slot::default();
+        *state.slot_mut(member) = Slot::free(role);
         Some(state.into())
     }
 
     #[inline(always)]
     fn learn(&self, before: &State, member: Member) -> Option<Effect> {
         when(self.reads.has(Reading::LearntVersion) && before.is_retained(member))?;
+        when(self.spec.learns(before.role(member)))?;
         let binary = self.heard_running(before, member)?;
         let version = before.cluster_version;
         when(before.learnt(member) != self.on_hearing(before, member))?;
         let mut state = next(before);
         state.slot_mut(member).set_learnt(Some(version));
-        if !self.passes(binary, version) {
+        if !self.passes(before.role(member), binary, version) {
             state.slot_mut(member).set_process(Process::Down);
             self.wake(&mut state, Wake::Stop);
         }
@@ -224,7 +228,7 @@ impl Protocol {
         let (target, binary) = (before.plan?.target, self.heard_running(before, member)?);
         when(!self.has_stored(before, member, target))?;
         let mut state = next(before);
-        let refusal = self.fails_against(binary, target);
+        let refusal = self.fails_against(before.role(member), binary, target);
         match refusal {
             Some(_) => state.plan = None,
             None => state.slot_mut(member).set_learnt(Some(target)),

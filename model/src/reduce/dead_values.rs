@@ -48,7 +48,7 @@ impl Blanking {
         if !expelled {
             return;
         }
-        if !protocol.reads.has(Reading::ExpelledRecords) {
+        if !protocol.spec.counts_expelled(slot.role()) {
             slot.set_record(Record::Expelled(Binary::BLANK));
         }
         slot.set_disk(None, None);
@@ -63,7 +63,10 @@ impl Blanking {
     fn apply_to_plan(self, protocol: &Protocol, plan: &mut Plan) {
         // With these switches a commit finds at most one target, and takes it whatever was planned.
         let is_ignored = protocol.plans_find_new_targets()
-            && protocol.spec.bump_target == BumpTarget::Lowest
+            && matches!(
+                protocol.spec.bump_target,
+                BumpTarget::Lowest | BumpTarget::Unanimous
+            )
             && !protocol.reads.has(Reading::Group);
         // Members go on preparing a plan that is void.
         let is_void = plan.stale && !protocol.reads.has(Reading::PreparedTarget);

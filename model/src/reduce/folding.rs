@@ -17,7 +17,7 @@
 //!   than one that is down.
 
 use crate::protocol::{Binary, Member, Members, Process, Protocol, Record, Refusal, State, Step};
-use crate::spec::{Reading, Wake};
+use crate::spec::{Reading, Role, Wake};
 
 #[derive(Clone, Copy)]
 pub(super) struct Folding<'a>(pub(super) &'a Protocol);
@@ -66,7 +66,9 @@ impl Folding<'_> {
         on_step: &mut impl FnMut(Step, Option<Refusal>),
     ) {
         use Step::{Check, Commit, CommitLate, Forget, LoseLate, Stop};
-        if self.0.reads.has(Reading::ExpelledRecords) || self.0.spec.bump_wakes.lists(Wake::Stop) {
+        if self.0.spec.counts_expelled(state.role(member))
+            || self.0.spec.bump_wakes.lists(Wake::Stop)
+        {
             return;
         }
         for step in [Check, Commit, CommitLate, Stop, LoseLate, Forget].map(|it| it(member)) {
@@ -90,7 +92,9 @@ impl Folding<'_> {
         let mut idle = *state;
         self.take_down(&mut idle, member);
         let up = self.0.effect(&idle, Step::Start(member, binary));
-        if self.may_die_on_replay(binary) || up.is_none_or(|it| it.state != *state) {
+        if self.may_die_on_replay(state.role(member), binary)
+            || up.is_none_or(|it| it.state != *state)
+        {
             return false;
         }
         if state.record(member) == Record::Retained(binary) {
@@ -106,9 +110,9 @@ impl Folding<'_> {
     }
 
     #[inline]
-    fn may_die_on_replay(self, binary: Binary) -> bool {
+    fn may_die_on_replay(self, role: Role, binary: Binary) -> bool {
         self.0.reads.has(Reading::Peak)
-            && (self.0.releases()).any(|it| self.0.releases.is_below_window(binary, it))
+            && (self.0.releases()).any(|it| self.0.releases.is_below_window(role, binary, it))
     }
 
     /// As [`Self::start_if_idle`], for a member that is down.

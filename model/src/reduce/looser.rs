@@ -28,7 +28,7 @@
 use strum::{Display, IntoStaticStr, VariantArray};
 
 use crate::base::names::expose_names;
-use crate::spec::{Check, DiskUpgrade, JoinCheck, Reading, Spec};
+use crate::spec::{Check, DiskUpgrade, JoinCheck, Reading, Role, Spec};
 
 /// A design that can do all that a spec's own can. What holds in it holds in the spec.
 #[derive(
@@ -68,21 +68,29 @@ impl LooserDesign {
             Self::NoDisks => &[Check::Local],
             Self::OneMember => return None,
         };
-        let stays_local = spec.restart_check == Check::Local
-            && spec
-                .reads()
-                .any(&[Reading::CutOff, Reading::PreparedTarget]);
+        let keeps_local = (spec.reads()).any(&[Reading::CutOff, Reading::PreparedTarget]);
+        let stays_local = |role| keeps_local && spec.restart_check_of(role) == Check::Local;
+        let drops_join = |role| left_out.contains(&spec.join_check_of(role));
+        let drops_restart =
+            |role| left_out.contains(&spec.restart_check_of(role)) && !stays_local(role);
         let mut looser = Spec {
-            disk_check: spec.disk_check && stays_local,
+            disk_check: spec.disk_check && spec.roles().any(stays_local),
             disk_upgrade: DiskUpgrade::Never,
             replays_log: false,
             ..spec.clone()
         };
-        if left_out.contains(&spec.join_check.into()) {
+        // Workers whose check is the same as the voters' follow them.
+        if drops_join(Role::Voter) {
             looser.join_check = JoinCheck::None;
         }
-        if left_out.contains(&spec.restart_check) && !stays_local {
+        if drops_restart(Role::Voter) {
             looser.restart_check = Check::None;
+        }
+        if spec.has(Role::Worker) && drops_join(Role::Worker) {
+            looser.worker_join_check = spec.worker_join_check.map(|_| JoinCheck::None);
+        }
+        if spec.has(Role::Worker) && drops_restart(Role::Worker) {
+            looser.worker_restart_check = spec.worker_restart_check.map(|_| Check::None);
         }
         Some(looser)
     }

@@ -5,7 +5,7 @@
 
 use super::StateSpace;
 use crate::protocol::{Effect, Member, Plan, Process, Protocol, Slot, Slots, State, Step};
-use crate::spec::{BumpCounts, Reading, Spec};
+use crate::spec::{BumpCounts, Reading, Role, Spec};
 
 impl State {
     /// This state with one slot fewer, and what was in it. Later members move up.
@@ -28,14 +28,15 @@ pub(crate) struct Partial {
     roomy: StateSpace,
     /// Has room for none, as when others have taken it all.
     crowded: Protocol,
-    /// Whether one member stands for a quorum, and so has targets that the real governor lacks.
+    /// Whether part of a group stands for all of it, and so has targets that the real governor lacks.
     has_extra_targets: bool,
 }
 
 impl Partial {
     pub(crate) fn new(spec: &Spec) -> Self {
         // A view cannot count members. Each target of a quorum's is one of some member's in it.
-        let has_extra_targets = spec.bump_counts == BumpCounts::Quorum;
+        let has_extra_targets = spec.bump_counts == BumpCounts::Quorum
+            || (spec.counts_a_group() && spec.has(Role::Worker));
         let bump_counts = match has_extra_targets {
             true => BumpCounts::Leader,
             false => spec.bump_counts,
@@ -44,9 +45,7 @@ impl Partial {
             Protocol::new(&Spec {
                 late_requests,
                 bump_counts,
-                members: 1,
-                spares: 1,
-                ..spec.clone()
+                ..spec.with_sizes(|_| (1, 1))
             })
             .seen_in_part()
         };
@@ -65,14 +64,20 @@ impl Partial {
         self.roomy.protocol()
     }
 
-    /// What any `width` slots can show at first: each a running member, or a spare.
+    /// What any `width` slots can show at first: each a running member or a spare, of either role.
     pub(crate) fn initial_states(&self, width: usize) -> impl Iterator<Item = State> {
         let initial = self.protocol().initial_state();
-        let (empty, [member, spare]) = (bare(&initial), [initial.slots[0], initial.slots[1]]);
-        (0..=width).map(move |members| {
-            let slots = (0..width).map(|place| if place < members { member } else { spare });
-            slots.fold(empty, State::with)
-        })
+        let with_one_more = |state: State| {
+            initial
+                .member_list()
+                .into_iter()
+                .map(move |it| state.with(initial.slot(it)))
+        };
+        let mut states = vec![bare(&initial)];
+        for _ in 0..width {
+            states = states.into_iter().flat_map(with_one_more).collect();
+        }
+        states.into_iter()
     }
 
     /// Shows `visit` all that `state` can become by a step of its own members or of the governor.
@@ -143,7 +148,7 @@ impl Partial {
 
     /// All that the governor, and a property of another member, can read of `member`.
     pub(crate) fn as_others_see(&self, state: &State, member: Member) -> Slot {
-        let mut slot = Slot::default();
+        let mut slot = Slot::free(state.role(member));
         slot.set_record(state.record(member));
         slot.set_process(
             state

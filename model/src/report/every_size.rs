@@ -16,7 +16,7 @@ use crate::check::{
 use crate::property::liveness::assumptions;
 use crate::protocol::Protocol;
 use crate::run::Run;
-use crate::spec::{BumpCounts, Spec};
+use crate::spec::{BumpCounts, Role, Spec};
 
 impl EverySizeReport {
     /// Whether this is liveness that got all that it can: at each size searched it is as expected, or
@@ -62,6 +62,9 @@ impl EverySizeReport {
             _ if self.spec.bump_counts == BumpCounts::Quorum => {
                 "a view cannot count members, as bump-counts = \"quorum\" does"
             }
+            _ if self.spec.counts_a_group() && self.spec.has(Role::Worker) => {
+                "a view may lack the leader, which bump-counts = \"leader\" counts with the workers"
+            }
             _ => "the views are too coarse to prove it",
         };
         let held: Vec<_> = self.held_in(result).collect();
@@ -91,7 +94,9 @@ fn faults(spec: &Spec) -> String {
 
 /// "1 to 3 members". Sizes are searched smallest first, and the header gives their spares.
 fn sizes(checks: &[&CheckReport]) -> Option<String> {
-    let [first, last] = [checks.first()?, checks.last()?].map(|it| it.protocol.spec.members);
+    let [first, last] = [checks.first()?, checks.last()?]
+        .map(|it| it.protocol.spec())
+        .map(|it| it.size_of(it.main_role()).0);
     let from = if first < last {
         format!("{first} to ")
     } else {
@@ -115,12 +120,7 @@ fn describe(search: &ViewSearch) -> String {
 
 /// The sizes searched are not the user's to choose, so the advice is for the smallest.
 fn limit_advice(limit: Limit, spec: &Spec) -> String {
-    let smallest = Spec {
-        members: 1,
-        spares: 0,
-        ..spec.clone()
-    };
-    text::limit_advice(limit, &smallest)
+    text::limit_advice(limit, &spec.with_sizes(|_| (1, 0)))
 }
 
 impl Results for EverySizeReport {
@@ -158,7 +158,12 @@ impl Results for EverySizeReport {
 
     fn header(name: &str, spec: &Spec) -> Vec<String> {
         let bounds = format!(
-            "any number of members and spares; {}",
+            "any number of {} and spares; {}",
+            Vec::from_iter(
+                spec.roles()
+                    .map(|it| format!("{}s", spec.word_for(it).unwrap_or("member")))
+            )
+            .join(", "),
             spec.describe_releases()
         );
         vec![
@@ -196,7 +201,7 @@ impl Results for EverySizeReport {
     }
 
     fn json(&self, name: &str, saved: &SavedTraces) -> Value {
-        let size = |it: &CheckReport| json!({ "members": it.protocol.spec.members, "spares": it.protocol.spec.spares });
+        let size = |it: &CheckReport| json::size(&it.protocol.spec);
         let mut properties = json::properties(self, saved);
         for (fields, result) in properties.iter_mut().zip(&self.properties) {
             fields["view_width"] = json!(self.proof_of(result).map(|it| it.width));
@@ -205,6 +210,9 @@ impl Results for EverySizeReport {
         }
         let mut bounds = json::bounds(&self.spec);
         (bounds["members"], bounds["spares"]) = (json!("any"), json!("any"));
+        if self.spec.has(Role::Worker) {
+            bounds["workers"] = json!({ "members": "any", "spares": "any" });
+        }
         bounds["faults"] = faults(&self.spec).into();
         let views = self
             .view_searches

@@ -9,7 +9,7 @@ use crate::check::fixes::{Change, Fixes, MOST_KEYS};
 impl Change {
     /// `bump-guard = "commit"`
     pub(crate) fn line(&self) -> String {
-        format!("{} = {}", self.key.name, self.value.toml())
+        format!("{} = {}", self.key.in_file(), self.value.toml())
     }
 
     pub(crate) fn meaning(&self) -> &'static str {
@@ -20,6 +20,12 @@ impl Change {
 #[rustfmt::skip]
 fn meaning(key: &str, value: &str) -> Option<&'static str> {
     Some(match (key, value) {
+        ("workers.join-check" | "workers.restart-check", _) => meaning(key.split_once('.')?.1, value)?,
+        ("workers.bump-counts", "retained") => "Let every worker that has not been expelled hold the version back, whether it is up or down.",
+        ("workers.bump-counts", "running") => "Leave workers that are down out of the bump.",
+        ("workers.bump-counts", "nobody") => "Leave all workers out of the bump.",
+        ("workers.lag", _) => "Refuse a worker that is further behind the cluster version than this.",
+        ("workers.order", _) => "Upgrade the two roles in this order.",
         ("window", _) => "Refuse a binary that is further ahead of the cluster version than this.",
         ("join-check", "commit") => "Judge a joiner's binary in the state machine, as its entry is applied.",
         ("join-check", "request") => "Judge a joiner's binary when its request arrives, before it is proposed.",
@@ -42,6 +48,7 @@ fn meaning(key: &str, value: &str) -> Option<&'static str> {
         ("bump-target", "lowest") => "Move the cluster to the lowest member's version.",
         ("bump-target", "any") => "Move the cluster to any member's version, once all have left the present one.",
         ("bump-target", "chosen") => "Move the version only at an operator's command, and refuse one that some member cannot follow.",
+        ("bump-target", "unanimous") => "Move the cluster only once every member is of one series.",
         ("bump-counts", "retained") => "Let every member that has not been expelled hold the version back, whether it is up or down.",
         ("bump-counts", "running") => "Leave members that are down out of the bump.",
         ("bump-counts", "all") => "Let expelled members hold the version back too.",
@@ -53,6 +60,7 @@ fn meaning(key: &str, value: &str) -> Option<&'static str> {
         ("granularity", "series") => "Move the cluster version only when the series differs.",
         ("lowers", "true") => "Let the cluster version fall to the lowest member's, or to the pin.",
         ("lowers", "false") => "Never move the cluster version to an earlier series.",
+        ("lowers", "pinned") => "Move the cluster version to an earlier series only while an operator's pin is of that series.",
         ("bump-prepare", "true") => "Have every member store a bump's target on its disk before the bump commits.",
         ("bump-prepare", "false") => "Commit a bump in one entry, with nothing stored on members' disks beforehand.",
         ("disk-check", "true") => "At each start, first check the binary against the cluster version on the member's own disk.",
@@ -99,9 +107,12 @@ impl Fixes {
         let summary = wrapped("  ", &self.summary());
         let mut text = format!("\n{}\n{summary}", heading("What would fix it"));
         for (number, fix) in (1..).zip(&self.fixes) {
-            text += &format!("\n\n  # Fix {number}, under [protocol]");
-            for change in fix {
-                text += &format!("\n  # {}\n  {}", change.meaning(), change.line());
+            text += "\n";
+            for changes in fix.chunk_by(|one, other| one.key.section == other.key.section) {
+                text += &format!("\n  # Fix {number}, under [{}]", changes[0].key.section);
+                for change in changes {
+                    text += &format!("\n  # {}\n  {}", change.meaning(), change.line());
+                }
             }
         }
         text
@@ -129,9 +140,10 @@ mod tests {
 
     #[test]
     fn every_value_of_every_switch_has_a_meaning() {
-        let spec: Spec = "cluster.migrations = ['24.8']\nprotocol.bump-wakes = []"
-            .parse()
-            .unwrap();
+        let spec: Spec =
+            "cluster.migrations = ['24.8']\nprotocol.bump-wakes = []\nworkers.members = 1"
+                .parse()
+                .unwrap();
         let others = changes_to(&spec)
             .into_iter()
             .filter_map(|it| spec.with_all(&[it.pair()]).ok());

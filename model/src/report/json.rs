@@ -10,7 +10,7 @@ use crate::property::liveness::assumptions;
 use crate::protocol::Protocol;
 use crate::report::story::Story;
 use crate::run::Run;
-use crate::spec::Spec;
+use crate::spec::{Role, Spec};
 
 /// The report on one spec.
 pub fn check(name: &str, report: &CheckReport, saved: &SavedTraces) -> Value {
@@ -46,14 +46,20 @@ pub fn check(name: &str, report: &CheckReport, saved: &SavedTraces) -> Value {
     })
 }
 
+pub(super) fn size(spec: &Spec) -> Value {
+    let of = |(members, spares)| json!({ "members": members, "spares": spares });
+    let mut size = of(spec.size_of(Role::Voter));
+    if spec.has(Role::Worker) {
+        size["workers"] = of(spec.size_of(Role::Worker));
+    }
+    size
+}
+
 pub(super) fn bounds(spec: &Spec) -> Value {
-    let releases: Vec<_> = spec.releases.iter().map(ToString::to_string).collect();
-    json!({
-        "members": spec.members,
-        "spares": spec.spares,
-        "releases": releases,
-        "faults": spec.describe_faults(),
-    })
+    let mut bounds = size(spec);
+    bounds["releases"] = spec.releases.iter().map(ToString::to_string).collect();
+    bounds["faults"] = spec.describe_faults().into();
+    bounds
 }
 
 pub(crate) fn bad_spec(name: &str, error: &InputError) -> Value {

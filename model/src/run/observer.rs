@@ -83,7 +83,8 @@ impl Protocol {
             let Some(learnt) = state.learnt(member) else {
                 return false;
             };
-            let has_exited = self.fails_against(record, learnt) == Some(Refusal::TooNew);
+            let has_exited =
+                self.fails_against(state.role(member), record, learnt) == Some(Refusal::TooNew);
             match step {
                 // A second move that it misses, where one of the two is a fall.
                 Step::Bump(target) if way(target) != 0 => {

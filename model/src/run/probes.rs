@@ -3,7 +3,7 @@
 use crate::protocol::{
     Binary, Choices, Effect, Member, Probe, Protocol, Record, Refusal, State, when,
 };
-use crate::spec::{BumpCounts, Check, Pins, Reading};
+use crate::spec::{BumpCounts, Check, Pins, Reading, Role};
 
 #[inline(always)]
 pub(super) fn for_each(protocol: &Protocol, visit: impl FnMut(Probe)) {
@@ -23,8 +23,9 @@ pub(super) fn also_allows(
         Probe::StartExpelled(member, binary) => {
             let is_it = |refusal: Option<Refusal>| refusal == Some(reason);
             // The model does not keep what an expelled member last heard, or has since done to its disk.
-            let by_a_learnt_version = protocol.reads.has(Reading::LearntVersion)
-                && (protocol.releases()).any(|it| is_it(protocol.fails_against(binary, it)));
+            let by_a_learnt_version = protocol.spec.learns(state.role(member))
+                && (protocol.releases())
+                    .any(|it| is_it(protocol.fails_against(state.role(member), binary, it)));
             let by_its_format =
                 protocol.reads.has(Reading::DiskFormat) && reason == Refusal::TooOld;
             let by_the_check = protocol.check_for(state, member) == Check::Request
@@ -53,7 +54,9 @@ pub(super) fn effect(protocol: &Protocol, state: &State, probe: Probe) -> Option
             Some(Refusal::Expelled),
         ),
         Probe::ExpelLast(member) => (
-            protocol.spec.expels && state.is_retained(member) && state.retained().count() == 1,
+            protocol.spec.expels
+                && state.is_retained(member)
+                && state.retained_of(state.role(member)).count() == 1,
             Some(Refusal::LastMember),
         ),
         // A kind of pin says what operators do, and not that the system refuses the other kind.
@@ -113,7 +116,9 @@ fn survives_a_restart(protocol: &Protocol, state: &State) -> bool {
         && state.members().all(|it| !state.has_late_request(it));
     let comes_back = |(member, binary): (Member, Binary)| {
         // While the others are away, a governor that counts only the running would follow it.
-        let leads_the_governor = protocol.spec.bump_counts == BumpCounts::Running
+        let leads_the_governor = (protocol.spec.bump_counts == BumpCounts::Running
+            || (protocol.spec.has(Role::Worker)
+                && protocol.spec.counts_only_running(Role::Worker)))
             && protocol.differ(binary.release, state.cluster_version);
         state.record(member) == Record::Retained(binary)
             && protocol.inadmissible(state, member, binary).is_none()

@@ -1,6 +1,6 @@
 //! A spec in a few words, so that no verdict is printed without what it covers.
 
-use super::{KEYS, Pins, Spec};
+use super::{KEYS, Key, Pins, Role, Spec};
 use crate::base::text::{counted, list};
 
 impl Spec {
@@ -10,8 +10,12 @@ impl Spec {
     }
 
     pub(crate) fn describe_size(&self) -> String {
-        let members = counted(self.members, "member");
-        format!("{members} and {}", counted(self.spares, "spare"))
+        let of_role = |role| {
+            let (members, spares) = self.size_of(role);
+            let members = counted(members, self.word_for(role).unwrap_or("member"));
+            format!("{members} and {}", counted(spares, "spare"))
+        };
+        Vec::from_iter(self.roles().map(of_role)).join(", ")
     }
 
     pub(crate) fn describe_releases(&self) -> String {
@@ -45,6 +49,8 @@ impl Spec {
         let floor = |least, usual| if self.members > 1 { usual } else { least };
         let bounds = [
             ("members", self.members, 1),
+            ("workers.members", self.worker_members, 1),
+            ("workers.spares", self.worker_spares, 0),
             ("spares", self.spares, floor(0, usual.spares)),
             (
                 "releases",
@@ -84,11 +90,16 @@ impl Spec {
         words.join("; ")
     }
 
+    /// Whether `key` has a part in this design.
+    pub(crate) fn is_designed_by(&self, key: &Key) -> bool {
+        key.is_of_design() && (key.section != "workers" || self.has(Role::Worker))
+    }
+
     /// Where the design departs from the reference.
     pub fn describe_design(&self) -> String {
         let reference = Self::reference();
         let departures: Vec<String> = (KEYS.iter())
-            .filter(|key| key.section == "protocol" && (key.value)(self) != (key.value)(&reference))
+            .filter(|key| self.is_designed_by(key) && (key.value)(self) != (key.value)(&reference))
             .map(|key| format!("{}={}", key.name, (key.value)(self).plain()))
             .collect();
         if departures.is_empty() {

@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::entry::Entry;
-use super::kinds::{Choice, KeyValue, Pins, Wakes, Window};
+use super::kinds::{Choice, KeyValue, Lag, Lowers, Pins, Wakes, Window};
 use super::releases::{Bootstrap, Provenance};
 use super::value::Value;
 use super::{Expectation, Profile};
@@ -15,8 +15,8 @@ use crate::base::version::{Series, Version};
 /// One key of a spec file, outside `[expect]`.
 pub(crate) struct Key {
     pub(crate) section: &'static str,
+    /// In links and forms. It begins with the section, where another section could have it too.
     pub(crate) name: &'static str,
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub(crate) topic: Topic,
     comment: &'static [&'static str],
     pub(crate) value: fn(&Spec) -> Value,
@@ -24,6 +24,16 @@ pub(crate) struct Key {
 }
 
 impl Key {
+    /// Its name under its section's heading.
+    pub(crate) fn in_file(&self) -> &'static str {
+        self.name.split_once('.').map_or(self.name, |it| it.1)
+    }
+
+    /// Whether it says how the system works, and not what is tried on it.
+    pub(crate) fn is_of_design(&self) -> bool {
+        self.section == "protocol" || self.topic == Topic::Workers
+    }
+
     /// What it means, in a few lines.
     pub(crate) fn comment(&self) -> String {
         let lines: Vec<_> = self.comment.iter().map(|it| it.trim()).collect();
@@ -37,6 +47,7 @@ pub(crate) enum Topic {
     Starts,
     Bumps,
     Data,
+    Workers,
     Releases,
     Cluster,
     Faults,
@@ -94,11 +105,14 @@ macro_rules! keys {
 
 keys! {
     [cluster]
-    /// How many run at the start, on the bootstrap release.
+    /// How many members that vote run at the start, on the bootstrap release.
     "members" Cluster members: usize = 3;
     /// Free slots for joiners. An expelled member's slot is used again.
     "spares" Cluster spares: usize = 1;
-    /// What stories call the members and then the spares. Left out, they are i1, i2 and so on.
+    /// The system's own word for a member that votes, such as "controller".
+    "called" Cluster called: String = String::new();
+    /// What stories call the members, the spares, and then the workers and theirs.
+    /// Left out, they are i1, i2 and so on.
     "names" Cluster names: Vec<String> = Vec::new();
     /// How releases are named.
     /// semver: major.minor.patch | listed: any names, oldest first, each a series of its own
@@ -137,6 +151,7 @@ keys! {
     "bump-guard" Bumps bump_guard: BumpGuard = BumpGuard::Commit;
     /// Which version the cluster takes.
     /// lowest: the lowest member's | any: any member's | chosen: what an operator asks for
+    /// unanimous: the lowest member's, once all are of one series
     "bump-target" Bumps bump_target: BumpTarget = BumpTarget::Lowest;
     /// Who can hold the version back.
     /// retained: down members too | running | all: expelled members too
@@ -147,8 +162,8 @@ keys! {
     "bump-wakes" Bumps bump_wakes: Wakes = Wakes::Always;
     /// The smallest difference that moves the version: patch | series
     "granularity" Bumps granularity: Granularity = Granularity::Patch;
-    /// Whether the version can fall to an earlier series.
-    "lowers" Bumps lowers: bool = true;
+    /// Whether the version can fall to an earlier series: true | false | pinned: only to the pin's
+    "lowers" Bumps lowers: Lowers = Lowers::Always;
     /// A bump has two phases: its target is on every member's disk before it commits.
     "bump-prepare" Bumps bump_prepare: bool = false;
     /// A start first checks its binary against the cluster version on its own disk.
@@ -163,6 +178,24 @@ keys! {
     /// When the floor rises to a migrating series, so that no older binary or pin is accepted.
     /// bump: with the cluster version | migration: once that has finished | none
     "floor" Data floor: Floor = Floor::Bump;
+
+    [workers]
+    /// How many members that register and serve, and have no vote, run at the start.
+    "workers.members" Cluster worker_members: usize = 0;
+    /// Free slots for workers that join.
+    "workers.spares" Cluster worker_spares: usize = 0;
+    /// The system's own word for a worker, such as "broker".
+    "workers.called" Cluster worker_called: String = String::new();
+    /// When a new worker's binary is judged. same: as under [protocol] | commit | request | none
+    "workers.join-check" Workers worker_join_check: Option<JoinCheck> = None;
+    /// When a known worker's binary is judged: same | commit | request | local | none
+    "workers.restart-check" Workers worker_restart_check: Option<Check> = None;
+    /// Which workers can hold the version back: retained: down ones too | running | nobody
+    "workers.bump-counts" Workers worker_counts: WorkerCounts = WorkerCounts::Retained;
+    /// How many series behind the cluster version a worker may be: 0, 1, ... | any
+    "workers.lag" Workers lag: Lag = Lag::Series(0);
+    /// Which role may not be of an earlier series than the other: any | voters-first | workers-first
+    "workers.order" Workers order: Order = Order::Any;
 
     [environment]
     /// An operator may expel any member but the last.
@@ -200,8 +233,10 @@ choices! {
     Check { Commit, Request, Local, None }
     VersionSource { Recorded, Polled }
     BumpGuard { Commit, Revision, None }
-    BumpTarget { Lowest, Any, Chosen }
+    BumpTarget { Lowest, Any, Chosen, Unanimous }
     BumpCounts { Retained, Running, All, Leader, Quorum }
+    WorkerCounts { Retained, Running, Nobody }
+    Order { Any, VotersFirst, WorkersFirst }
     DiskUpgrade { Never, Start, Admission }
     Granularity { Patch, Series }
     Floor { Bump, Migration, None }

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use strum::VariantArray;
 
 use super::entry::Entry;
-use super::value::{ALWAYS, Value, words};
+use super::value::{ALWAYS, SAME, Value, words};
 use super::{MAX_SLOTS, Spec, Wake};
 use crate::base::error::InputError;
 use crate::base::text::{is_not_text, quoted};
@@ -35,6 +35,20 @@ impl KeyValue for bool {
 
     fn value(&self, _: &Spec) -> Value {
         Value::Switch(*self)
+    }
+}
+
+/// A word for a member, or none.
+impl KeyValue for String {
+    fn read(entry: &Entry, _: &mut Spec) -> Result<Self, InputError> {
+        match entry.text()?.trim() {
+            "" => Ok(Self::new()),
+            word => (member_name(word).map(str::to_owned)).map_err(|it| it.at(entry.span())),
+        }
+    }
+
+    fn value(&self, _: &Spec) -> Value {
+        Value::Text(self.clone())
     }
 }
 
@@ -89,6 +103,77 @@ impl<T: Choice> KeyValue for T {
     }
 }
 
+/// A choice for the workers, or `None` for the voters' own.
+impl<T: Choice> KeyValue for Option<T> {
+    fn read(entry: &Entry, _: &mut Spec) -> Result<Self, InputError> {
+        let same = entry.choice(&[SAME]).map(|_| None);
+        same.or_else(|_| entry.choice(T::VARIANTS).map(Some))
+    }
+
+    fn value(&self, _: &Spec) -> Value {
+        let chosen = self.map_or(SAME.to_owned(), |it| it.to_string());
+        Value::Choice(chosen, [words([SAME]), words(T::VARIANTS)].concat())
+    }
+}
+
+/// How far behind the cluster version a worker may be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+pub(crate) enum Lag {
+    #[strum(to_string = "{0}")]
+    Series(usize),
+    #[strum(to_string = "any")]
+    Any,
+}
+
+impl KeyValue for Lag {
+    fn read(entry: &Entry, _: &mut Spec) -> Result<Self, InputError> {
+        let lag = (entry.count().map(Self::Series)).or_else(|_| entry.choice(&[Self::Any]));
+        lag.map_err(|_| {
+            entry.error(
+                "`lag` takes a count of series from 0 up, or \"any\"",
+                "write how far behind the cluster version a worker may be, such as lag = 1",
+            )
+        })
+    }
+
+    fn value(&self, _: &Spec) -> Value {
+        ordered_choice(*self, (0..=3).map(Self::Series).chain([Self::Any]))
+    }
+}
+
+/// `own`, on offer in its place among the `usual` ones.
+fn ordered_choice<T: Copy + Display + Ord>(own: T, usual: impl Iterator<Item = T>) -> Value {
+    let offered = std::collections::BTreeSet::from_iter(usual.chain([own]));
+    Value::Choice(own.to_string(), words(offered))
+}
+
+/// Whether the cluster version can fall to an earlier series.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, VariantArray)]
+pub(crate) enum Lowers {
+    #[strum(to_string = "true")]
+    Always,
+    #[strum(to_string = "false")]
+    Never,
+    #[strum(to_string = "pinned")]
+    Pinned,
+}
+
+impl KeyValue for Lowers {
+    fn read(entry: &Entry, _: &mut Spec) -> Result<Self, InputError> {
+        const HELP: &str = r#"write true or false without quotes, or "pinned""#;
+        match entry.boolean() {
+            Ok(true) => Ok(Self::Always),
+            Ok(false) => Ok(Self::Never),
+            Err(_) => (entry.choice(&[Self::Pinned]))
+                .map_err(|_| entry.error("`lowers` takes a boolean, or \"pinned\"", HELP)),
+        }
+    }
+
+    fn value(&self, _: &Spec) -> Value {
+        Value::Choice(self.to_string(), words(Self::VARIANTS))
+    }
+}
+
 /// How far ahead of the cluster version a binary may be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
 pub(crate) enum Window {
@@ -112,10 +197,7 @@ impl KeyValue for Window {
     }
 
     fn value(&self, _: &Spec) -> Value {
-        let mut offered = Vec::from_iter((1..=4).map(Self::Series).chain([*self, Self::Any]));
-        offered.sort();
-        offered.dedup();
-        Value::Choice(self.to_string(), words(offered))
+        ordered_choice(*self, (1..=4).map(Self::Series).chain([Self::Any]))
     }
 }
 

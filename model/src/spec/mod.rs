@@ -12,6 +12,7 @@ mod reach;
 mod read;
 mod reads;
 mod releases;
+mod role;
 mod syntax;
 #[cfg(test)]
 mod tests;
@@ -28,20 +29,21 @@ pub(crate) use keys::Topic;
 pub(crate) use keys::*;
 #[cfg(feature = "cli")]
 pub(crate) use kinds::member_name;
-pub(crate) use kinds::{Pins, Wakes, Window};
+pub(crate) use kinds::{Lag, Lowers, Pins, Wakes, Window};
 #[cfg(feature = "cli")]
 pub(crate) use pairs::assignment;
 pub use profile::Profile;
 pub(crate) use reads::{Reading, Reads};
 #[cfg(feature = "cli")]
 pub(crate) use releases::Bootstrap;
+pub use role::Role;
 
 use crate::base::error::InputError;
 use crate::base::property::{Property, Verdict};
 use crate::base::text_file;
 use crate::base::version::{Series, Version};
 
-/// Members and spares together.
+/// Members and spares of both roles together.
 pub(crate) const MAX_SLOTS: usize = 10;
 pub(crate) const MAX_RELEASES: usize = 16;
 const MAX_FILE_MIB: u64 = 1;
@@ -120,23 +122,32 @@ impl Spec {
         })
     }
 
-    /// The same spec at another size.
+    /// The same spec with another number of voters, and of their spares.
     pub fn resized(self, members: usize, spares: usize) -> Result<Self, InputError> {
-        if members == 0 {
-            let help = "set members to 1 or more";
-            return Err(InputError::new("a cluster needs a member", help));
-        }
-        if members.saturating_add(spares) > MAX_SLOTS {
-            return Err(InputError::new(
-                format!("members ({members}) and spares ({spares}) exceed {MAX_SLOTS} together"),
-                "lower them: most races need only 2 or 3 members and 1 spare",
-            ));
-        }
-        Ok(Self {
+        let spec = Self {
             members,
             spares,
             ..self
-        })
+        };
+        spec.conflict().map_or(Ok(()), |(_, error)| Err(error))?;
+        Ok(spec)
+    }
+
+    /// The same spec with another number of workers, and of their spares.
+    pub fn with_workers(mut self, members: usize, spares: usize) -> Result<Self, InputError> {
+        (self.worker_members, self.worker_spares) = (members, spares);
+        let (members, spares) = self.size_of(Role::Voter);
+        self.resized(members, spares)
+    }
+
+    /// The same spec, with as many slots of each role as `other` has. It keeps its own size if the
+    /// two differ in their roles.
+    #[cfg(any(test, feature = "cli"))]
+    pub(crate) fn sized_like(self, other: &Self) -> Self {
+        match self.roles().eq(other.roles()) {
+            true => self.with_sizes(|role| other.size_of(role)),
+            false => self,
+        }
     }
 
     /// The same spec, in which an operator may pin and unpin. One that names a kind of pin keeps it.
@@ -169,12 +180,12 @@ impl Spec {
         spec
     }
 
-    /// How many members run at the start.
+    /// How many voters run at the start.
     pub fn members(&self) -> usize {
         self.members
     }
 
-    /// How many free slots there are at the start.
+    /// How many free slots for voters there are at the start.
     pub fn spares(&self) -> usize {
         self.spares
     }

@@ -43,8 +43,8 @@ impl Spec {
     #[cfg(feature = "cli")]
     pub(crate) fn changes_to_profile(&self) -> Vec<String> {
         let keys = self.to_pairs().into_iter().map(|it| it.0);
-        keys.filter(|it| ![PROFILE, "members", "spares"].contains(&it.as_str()))
-            .collect()
+        let is_size = |it: &str| it.ends_with("members") || it.ends_with("spares");
+        keys.filter(|it| it != PROFILE && !is_size(it)).collect()
     }
 
     /// "picodata-24, with members=2"
@@ -70,9 +70,8 @@ impl Spec {
         for (name, value) in pairs {
             let name = pick(name, "key", &names)?;
             lines.extend(match KEYS.iter().find(|key| key.name == name) {
-                Some(key) => {
-                    as_toml(value, key)?.map(|it| format!("{}.{name} = {it}", key.section))
-                }
+                Some(key) => as_toml(value, key)?
+                    .map(|it| format!("{}.{} = {it}", key.section, key.in_file())),
                 None if name == PROFILE => Some(format!("{name} = {}", string(value))),
                 None => Some(format!("expect.{name} = {}", string(value))),
             });
@@ -84,10 +83,7 @@ impl Spec {
     /// is an error. A profile keeps only the size.
     pub(crate) fn with(&self, key: &str, value: &str) -> Result<Self, InputError> {
         if key == PROFILE {
-            return value
-                .parse::<Profile>()?
-                .spec()
-                .resized(self.members, self.spares);
+            return Ok(value.parse::<Profile>()?.spec().sized_like(self));
         }
         self.with_all(&[(key.to_owned(), value.to_owned())])
     }
@@ -99,7 +95,9 @@ impl Spec {
         pairs.retain(|(it, _)| !is_changed(it) && it.parse::<Property>().is_err());
         pairs.extend(changes.iter().map(|(key, value)| {
             // A line of a file, as the advice gives it, may be pasted whole.
-            let line = value.split_once('=').filter(|it| it.0.trim() == key);
+            let line = value
+                .split_once('=')
+                .filter(|it| key.rsplit('.').next() == Some(it.0.trim()));
             (key.clone(), line.map_or(value.clone(), |it| unquoted(it.1)))
         }));
         let mut spec = Self::from_pairs(&pairs)?;
@@ -125,31 +123,40 @@ pub(crate) fn assignment(text: &str) -> Result<(String, String), InputError> {
             help,
         ));
     };
-    let keys = KEYS.iter().map(|it| (it.section, it.name));
-    let keys = Vec::from_iter(keys.chain(Property::ALL.iter().map(|it| ("expect", it.name()))));
-    let paths = Vec::from_iter(
-        keys.iter()
-            .map(|(section, name)| format!("{section}.{name}")),
-    );
-    let names = Vec::from_iter(keys.iter().map(|it| it.1));
-    if let Some((section, name)) = path.trim().split_once('.')
-        && let Some((own, _)) = keys
-            .iter()
-            .find(|it| it.1 == name && !it.0.eq_ignore_ascii_case(section))
-    {
-        return Err(InputError::new(
-            format!("{} is not a key of {}", quoted(name), quoted(section)),
-            format!("write {own}.{name}"),
-        ));
-    }
-    // No two sections share a name, so the section may be left out.
-    let name = match path.contains('.') {
-        true => pick(path, "key", &Vec::from_iter(&paths))?
-            .split('.')
-            .next_back(),
-        false => Some(pick(path, "key", &names)?),
+    let keys = KEYS.iter().map(|it| (it.section, it.in_file(), it.name));
+    let expected = Property::ALL
+        .iter()
+        .map(|it| ("expect", it.name(), it.name()));
+    let keys = Vec::from_iter(keys.chain(expected));
+    // A name with no section is that of the first section to have it.
+    let given = path.trim().split_once('.');
+    let spell = |&(section, name, _): &(&str, &str, &str)| match given {
+        Some(_) => format!("{section}.{name}"),
+        None => name.to_owned(),
     };
-    Ok((name.unwrap_or_default().to_owned(), unquoted(value)))
+    let paths = Vec::from_iter(keys.iter().map(spell));
+    let found = pick(
+        path,
+        "key",
+        &Vec::from_iter(
+            paths
+                .iter()
+                .enumerate()
+                .filter(|it| !paths[..it.0].contains(it.1))
+                .map(|it| it.1),
+        ),
+    )
+    .map_err(|error| {
+        let home = given.and_then(|it| Some((it, keys.iter().find(|key| key.1 == it.1)?.0)));
+        home.map_or(error, |((section, name), own)| {
+            InputError::new(
+                format!("{} is not a key of {}", quoted(name), quoted(section)),
+                format!("write {own}.{name}"),
+            )
+        })
+    })?;
+    let place = paths.iter().position(|it| it == found).unwrap_or_default();
+    Ok((keys[place].2.to_owned(), unquoted(value)))
 }
 
 /// What a TOML string holds, or else `value` as it is.
@@ -205,7 +212,7 @@ fn as_toml(text: &str, key: &Key) -> Result<Option<String>, InputError> {
             format!("[{text}]")
         }
         Value::Release(..) if text.is_empty() => return Ok(None),
-        Value::Switch(_) | Value::Choice(..) | Value::Release(..) => string(text),
+        Value::Switch(_) | Value::Choice(..) | Value::Release(..) | Value::Text(_) => string(text),
         Value::Events(..) if text.trim().eq_ignore_ascii_case(ALWAYS) => string(text),
         Value::Names(_) | Value::Releases(_) | Value::Series(_) | Value::Events(..) => {
             array(items(&[',', ' ']).map(string).collect())

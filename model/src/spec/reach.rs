@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Spec, Window};
+use super::{Lag, Spec, Window};
 use crate::base::version::{Series, Version};
 
 impl Spec {
@@ -31,6 +31,14 @@ impl Spec {
             Window::Series(1) => later == own || self.follows(later, own),
             Window::Series(most) => self.hops(own, later) <= most as u128,
             Window::Any => later >= own,
+        }
+    }
+
+    /// Whether a worker of `own` is no further behind a cluster of `later` than it may be.
+    pub(crate) fn may_lag(&self, own: Series, later: Series) -> bool {
+        match self.lag {
+            Lag::Series(most) => self.hops(own, later) <= most as u128,
+            Lag::Any => own <= later,
         }
     }
 

@@ -4,7 +4,7 @@ use strum::VariantArray;
 use toml::de::{DeTable, DeValue};
 
 use super::entry::{Entry, entries};
-use super::{Expectation, KEYS, MAX_FILE_MIB, Profile, Spec, syntax};
+use super::{Expectation, KEYS, Key, MAX_FILE_MIB, Profile, Spec, syntax};
 use crate::base::error::InputError;
 use crate::base::property::Property;
 use crate::base::text_file;
@@ -74,9 +74,12 @@ fn read(document: &DeTable, profile: Option<Profile>) -> Result<Spec, InputError
                 expected.extend((expectation != Expectation::Ignored).then_some((property, entry)));
             } else {
                 let keys = KEYS.iter().filter(|key| key.section == section);
-                let names: Vec<_> = keys.map(|key| key.name).collect();
+                let names = Vec::from_iter(keys.clone().map(Key::in_file));
                 let name = key_among(&entry, &format!("[{section}] key"), &names)?;
-                given.push((name, entry));
+                given.extend(
+                    keys.filter(|it| it.in_file() == name)
+                        .map(|it| (it.name, entry)),
+                );
             }
         }
     }
@@ -98,14 +101,17 @@ fn read(document: &DeTable, profile: Option<Profile>) -> Result<Spec, InputError
             None => {}
         }
     }
+    // With no voters, only a spare that was asked for is a mistake.
+    if spec.members == 0 && entry_for("spares").is_none() {
+        spec.spares = 0;
+    }
     if let Some((keys, error)) = spec.conflict() {
         return Err(blame(&keys, error));
     }
     for (property, entry) in expected {
         (spec.require_checked(property)).map_err(|it| it.at(entry.key_span()))?;
     }
-    let (members, spares) = (spec.members, spec.spares);
-    (spec.resized(members, spares)).map_err(|it| blame(&["members", "spares"], it))
+    Ok(spec)
 }
 
 fn key_among<T: Copy + std::fmt::Display>(
@@ -125,7 +131,7 @@ fn misplaced(entry: &Entry) -> Option<InputError> {
     } else if name.parse::<Property>().is_ok() {
         "move it under [expect]".to_owned()
     } else {
-        let home = KEYS.iter().find(|key| key.name == name)?;
+        let home = KEYS.iter().find(|key| key.in_file() == name)?;
         format!("move it under [{}]", home.section)
     };
     Some(InputError::new(format!("`{name}` does not belong here"), help).at(entry.key_span()))

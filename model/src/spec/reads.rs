@@ -4,7 +4,8 @@
 //! follow from the one function here.
 
 use super::{
-    BumpCounts, BumpGuard, BumpTarget, Check, DiskUpgrade, KEYS, Pins, Spec, VersionSource, Wakes,
+    BumpCounts, BumpGuard, BumpTarget, Check, DiskUpgrade, KEYS, Pins, Role, Spec, VersionSource,
+    Wakes, WorkerCounts,
 };
 use crate::base::property::Property;
 
@@ -15,6 +16,8 @@ pub(crate) enum Reading {
     EarlyCheck,
     /// The cluster version that a member last heard of.
     LearntVersion,
+    /// That, on the disks of the first members.
+    FirstDisks,
     /// Whether members have stored a plan's target.
     PreparedTarget,
     /// Whether the governor is awake.
@@ -58,7 +61,8 @@ impl Reading {
             Self::Group => (!reads.has(Self::ChosenTarget)).then_some("pass"),
             Self::ChosenTarget => Some("bump"),
             Self::Data => Some("migrate"),
-            Self::DiskFormat
+            Self::FirstDisks
+            | Self::DiskFormat
             | Self::Peak
             | Self::RunningMembers
             | Self::ExpelledRecords
@@ -89,7 +93,9 @@ impl Reads {
     #[inline]
     pub(crate) fn checks(self, property: Property) -> bool {
         match property {
-            Property::CanRestart | Property::CanRollBack => self.any(&Reading::OF_DISKS),
+            Property::CanRestart | Property::CanRollBack => {
+                self.any(&[Reading::FirstDisks, Reading::DiskFormat, Reading::Peak])
+            }
             Property::DataReadable => self.has(Reading::Data),
             _ => true,
         }
@@ -105,7 +111,13 @@ impl Spec {
             profile: _,
             members: _,
             spares: _,
+            called: _,
             names: _,
+            worker_members: _,
+            worker_spares: _,
+            worker_called: _,
+            lag: _,
+            order: _,
             numbering: _,
             releases: _,
             bootstrap: _,
@@ -124,8 +136,12 @@ impl Spec {
 
             ref flag_series,
             ref migrations,
-            join_check,
-            restart_check,
+            // These two are read by role.
+            join_check: _,
+            restart_check: _,
+            worker_join_check,
+            worker_restart_check,
+            worker_counts,
             fence_incarnations,
             version_source,
             bump_guard,
@@ -141,19 +157,30 @@ impl Spec {
         } = *self;
         type Readings = &'static [Reading];
         let when = |is_on: bool, readings: Readings| if is_on { readings } else { &[] };
-        let of_check = |check| -> Readings {
-            match check {
-                Check::Commit | Check::None => &[],
-                Check::Request => &[EarlyCheck],
-                Check::Local => &[LearntVersion],
+        let of_check = |role, check_of: fn(&Self, Role) -> Check| -> Readings {
+            match (check_of(self, role), self.size_of(role)) {
+                (Check::Commit | Check::None, _) | (_, (0, 0)) => &[],
+                (Check::Request, _) => &[EarlyCheck],
+                (Check::Local, (0, _)) => &[LearntVersion],
+                (Check::Local, _) => &[LearntVersion, FirstDisks],
             }
+        };
+        let key_of_workers = |is_own, key: &'static str| match is_own {
+            true => key,
+            false => key.trim_start_matches("workers."),
         };
         #[rustfmt::skip]
         let rows: [(_, Readings); _] = [
             ("next-cluster-version-compatible", when(!flag_series.is_empty(), &[Ceiling])),
             ("migrations", when(!migrations.is_empty(), &[Data])),
-            ("join-check", of_check(join_check.into())),
-            ("restart-check", of_check(restart_check)),
+            ("join-check", of_check(Role::Voter, Self::join_check_of)),
+            ("restart-check", of_check(Role::Voter, Self::restart_check_of)),
+            (key_of_workers(worker_join_check.is_some(), "workers.join-check"), of_check(Role::Worker, Self::join_check_of)),
+            (key_of_workers(worker_restart_check.is_some(), "workers.restart-check"), of_check(Role::Worker, Self::restart_check_of)),
+            ("workers.bump-counts", match worker_counts {
+                WorkerCounts::Retained | WorkerCounts::Nobody => &[],
+                WorkerCounts::Running => when(self.has(Role::Worker), &[RunningMembers]),
+            }),
             ("fence-incarnations", when(!fence_incarnations, &[UnfencedRequests])),
             ("version-source", match version_source {
                 VersionSource::Recorded => &[],
@@ -164,7 +191,7 @@ impl Spec {
                 BumpGuard::Revision | BumpGuard::None => &[EarlyPlan],
             }),
             ("bump-target", match bump_target {
-                BumpTarget::Lowest | BumpTarget::Any => &[],
+                BumpTarget::Lowest | BumpTarget::Any | BumpTarget::Unanimous => &[],
                 BumpTarget::Chosen => &[ChosenTarget],
             }),
             ("bump-counts", match bump_counts {
@@ -177,8 +204,8 @@ impl Spec {
                 Wakes::Always => &[],
                 Wakes::On(_) => &[Wakefulness],
             }),
-            ("disk-check", when(disk_check, &[LearntVersion])),
-            ("bump-prepare", when(bump_prepare, &[LearntVersion, PreparedTarget, RunningMembers])),
+            ("disk-check", when(disk_check, &[LearntVersion, FirstDisks])),
+            ("bump-prepare", when(bump_prepare, &[LearntVersion, FirstDisks, PreparedTarget, RunningMembers])),
             ("disk-upgrade", match disk_upgrade {
                 DiskUpgrade::Never => &[],
                 DiskUpgrade::Start | DiskUpgrade::Admission => &[DiskFormat],
@@ -209,6 +236,7 @@ impl Spec {
     pub fn extra_steps(&self) -> Vec<(&'static str, String)> {
         let mut rows = Vec::from_iter(self.readings_by_key());
         rows.sort_by_key(|&(_, reading)| reading as u32);
+        rows.dedup();
         let with_setting = |(name, reading): (&str, Reading)| {
             let key = KEYS.iter().find(|it| it.name == name).expect("it is a key");
             let setting = format!("{name} = {}", (key.value)(self).toml());

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 
 pub(crate) const ALWAYS: &str = "always";
+pub(crate) const SAME: &str = "same";
 
 /// What a key is set to, in words.
 #[derive(Clone, PartialEq, Eq)]
@@ -11,6 +12,7 @@ pub(crate) enum Value {
     Switch(bool),
     /// What is chosen, and what is on offer.
     Choice(String, Vec<String>),
+    Text(String),
     Names(Vec<String>),
     Releases(Vec<String>),
     /// One of the releases, and whether someone chose it.
@@ -28,7 +30,9 @@ impl Value {
     pub(crate) fn plain(&self) -> String {
         let is_word = |name: &String| !name.contains([',', ' ', '[']);
         match self {
-            Self::Choice(chosen, _) | Self::Release(chosen, true) => chosen.clone(),
+            Self::Choice(chosen, _) | Self::Release(chosen, true) | Self::Text(chosen) => {
+                chosen.clone()
+            }
             Self::Release(_, false) => String::new(),
             Self::Events(None, _) => ALWAYS.to_owned(),
             Self::Names(items)
@@ -52,7 +56,9 @@ impl Value {
             Self::Count(count) => return count.to_string(),
             Self::Switch(on) => return on.to_string(),
             Self::Choice(word, _) if is_literal(word) => return word.clone(),
-            Self::Choice(word, _) | Self::Release(word, _) => return string(word),
+            Self::Choice(word, _) | Self::Release(word, _) | Self::Text(word) => {
+                return string(word);
+            }
             Self::Events(None, _) => return string(ALWAYS),
             Self::Names(items)
             | Self::Releases(items)
@@ -69,7 +75,7 @@ impl Value {
         match self {
             Self::Switch(on) => vec![Self::Switch(!on)],
             Self::Choice(chosen, offered) => {
-                let others = offered.iter().filter(|it| *it != chosen);
+                let others = offered.iter().filter(|it| *it != chosen && *it != SAME);
                 others
                     .map(|it| Self::Choice(it.clone(), offered.clone()))
                     .collect()

@@ -40,7 +40,12 @@ impl Spec {
                 } else {
                     ""
                 };
-                let _ = writeln!(text, "# {comment}\n{mark}{} = {}", key.name, value.toml());
+                let _ = writeln!(
+                    text,
+                    "# {comment}\n{mark}{} = {}",
+                    key.in_file(),
+                    value.toml()
+                );
             }
         }
         text.push_str("\n[expect]\n# A property is expected to hold unless it is named here.\n");

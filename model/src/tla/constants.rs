@@ -7,13 +7,17 @@ use super::identifier;
 use crate::base::error::InputError;
 use crate::base::version::{Series, Version};
 use crate::spec::value::{ALWAYS, Value};
-use crate::spec::{KEYS, Key, Spec, Window};
+use crate::spec::{KEYS, Key, Spec, Topic};
 
 /// TLC's integers have 32 bits.
 const HIGHEST: u64 = i32::MAX as u64;
 
-/// The configuration has the first three. The last only decides what the series are.
-pub(super) const KEYS_WITH_NO_DEFINITION: [&str; 4] = ["members", "spares", "names", "numbering"];
+impl Key {
+    /// The configuration has the members, and `numbering` only decides what the series are.
+    pub(super) fn has_definition(&self) -> bool {
+        self.topic != Topic::Cluster && self.name != "numbering"
+    }
+}
 
 /// TLC stores a string as bytes, so the rest of Unicode is spelt out, as is a backtick, which its
 /// parser pairs with a quote. No two texts come out alike.
@@ -37,19 +41,22 @@ pub(super) fn set(items: impl IntoIterator<Item: Display>) -> String {
 fn expression(key: &Key, spec: &Spec) -> Result<String, InputError> {
     let strings = |items: &[String]| Vec::from_iter(items.iter().map(|it| string(it)));
     Ok(match (key.value)(spec) {
-        _ if key.name == "window" => match spec.window {
-            Window::Any => "None".to_owned(),
-            Window::Series(count) if (count as u64) < HIGHEST => count.to_string(),
-            Window::Series(count) => {
-                return Err(InputError::new(
-                    format!("a window of {count} is more than TLC can count"),
-                    r#"write window = "any""#,
-                ));
+        Value::Choice(word, _) if ["window", "workers.lag"].contains(&key.name) => {
+            match word.parse() {
+                Err(_) => "None".to_owned(),
+                Ok(..HIGHEST) => word,
+                Ok(_) => {
+                    let name = key.in_file();
+                    return Err(InputError::new(
+                        format!("a {name} of {word} is more than TLC can count"),
+                        format!(r#"write {name} = "any""#),
+                    ));
+                }
             }
-        },
+        }
         Value::Count(count) => count.to_string(),
         Value::Switch(on) => on.to_string().to_uppercase(),
-        Value::Choice(word, _) | Value::Release(word, _) => string(&word),
+        Value::Choice(word, _) | Value::Release(word, _) | Value::Text(word) => string(&word),
         Value::Names(items) | Value::Releases(items) => {
             format!("<<{}>>", strings(&items).join(", "))
         }
@@ -96,10 +103,7 @@ pub(super) fn definitions(spec: &Spec) -> Result<String, InputError> {
     let mut text = String::new();
     for keys in KEYS.chunk_by(|one, other| one.section == other.section) {
         text += &format!("\\* The keys of [{}].\n", keys[0].section);
-        for key in keys
-            .iter()
-            .filter(|it| !KEYS_WITH_NO_DEFINITION.contains(&it.name))
-        {
+        for key in keys.iter().filter(|it| it.has_definition()) {
             text += &format!("{} == {}\n", identifier(key.name), expression(key, spec)?);
         }
         text += "\n";

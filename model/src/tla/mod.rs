@@ -13,7 +13,7 @@ use crate::base::error::InputError;
 use crate::base::property::{Property, Verdict};
 use crate::base::text::shortened;
 use crate::protocol::Protocol;
-use crate::spec::Spec;
+use crate::spec::{Role, Spec};
 
 const PROTOCOL: &str = include_str!("protocol.tla");
 
@@ -39,6 +39,7 @@ impl Export {
              EXTENDS FiniteSets, Naturals, TLC\n\n\
              CONSTANTS\n    \
                  Members,   \\* every slot, spares included\n    \
+                 Workers,   \\* those that have no vote\n    \
                  Founders,  \\* those that run at the start\n    \
                  None\n\n\
              {}\n{PROTOCOL}",
@@ -68,19 +69,24 @@ fn module_name(stem: &str) -> String {
 
 /// `bump-guard` as `BumpGuard`.
 fn identifier(name: &str) -> String {
-    name.split('-')
+    name.split(['-', '.'])
         .map(|word| word[..1].to_uppercase() + &word[1..])
         .collect()
 }
 
 fn config(spec: &Spec, properties: impl IntoIterator<Item = Property>) -> String {
-    let members = Protocol::new(spec).initial_state().member_list();
+    let initial = Protocol::new(spec).initial_state();
+    let members = initial.member_list();
+    let workers = members
+        .iter()
+        .filter(|&&it| initial.role(it) == Role::Worker);
     let mut lines = vec![
         "SPECIFICATION Spec\n\nCONSTANTS".to_owned(),
         format!("    Members = {}", constants::set(members)),
+        format!("    Workers = {}", constants::set(workers)),
         format!(
             "    Founders = {}",
-            constants::set(&members[..spec.members])
+            constants::set(initial.retained().map(|it| it.0))
         ),
         "    None = None\n".to_owned(),
     ];

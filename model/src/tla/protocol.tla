@@ -6,12 +6,17 @@ ASSUME JoinCheck \in {"commit", "request", "none"}
 ASSUME RestartCheck \in {"commit", "request", "local", "none"}
 ASSUME VersionSource \in {"recorded", "polled"}
 ASSUME BumpGuard \in {"commit", "revision", "none"}
-ASSUME BumpTarget \in {"lowest", "any", "chosen"}
+ASSUME BumpTarget \in {"lowest", "any", "chosen", "unanimous"}
 ASSUME BumpCounts \in {"retained", "running", "all", "leader", "quorum"}
 ASSUME BumpWakes \subseteq {"always", "register", "stop", "expel", "pin", "leader-change"}
 ASSUME Granularity \in {"patch", "series"}
+ASSUME Lowers \in {"true", "false", "pinned"}
 ASSUME DiskUpgrade \in {"never", "start", "admission"}
 ASSUME Floor \in {"bump", "migration", "none"}
+ASSUME WorkersJoinCheck \in {"same", "commit", "request", "none"}
+ASSUME WorkersRestartCheck \in {"same", "commit", "request", "local", "none"}
+ASSUME WorkersBumpCounts \in {"retained", "running", "nobody"}
+ASSUME WorkersOrder \in {"any", "voters-first", "workers-first"}
 ASSUME Pins \in {"false", "hold", "lower", "true"}
 
 VARIABLES
@@ -77,15 +82,32 @@ Own(binary) == SeriesOf[binary.release]
 Binaries == {b \in [release : Range(Releases), flagged : BOOLEAN] :
                 b.flagged => Own(b) \in NextClusterVersionCompatible}
 
-InWindow(binary, series) ==
-    Own(binary) \in Reach[series] \/ (binary.flagged /\ Follows(series, Own(binary)))
+Voters == Members \ Workers
+RoleOf(m) == IF m \in Workers THEN Workers ELSE Voters
 
-TooOld(binary, series) == Below(Own(binary), series) /\ ~InWindow(binary, series)
+\* A lag of None is "any".
+MayLag(s, t) == IF WorkersLag = None THEN Below(s, t) ELSE Leads(s, t, WorkersLag)
 
-SkewIsBounded(binaries) ==
-    LET covered == {Own(b) : b \in binaries} IN
-    /\ \A s, t \in covered : Below(s, t) => t \in Reach[s]
-    /\ Window = 1 => Cardinality(covered) <= 2
+InWindow(m, binary, series) ==
+    \/ Own(binary) \in Reach[series]
+    \/ binary.flagged /\ Follows(series, Own(binary))
+    \/ m \in Workers /\ MayLag(Own(binary), series)
+
+TooOld(m, binary, series) == Below(Own(binary), series) /\ ~InWindow(m, binary, series)
+
+\* Of a function from some members to their binaries.
+SkewIsBounded(records) ==
+    LET of(role) == {Own(records[m]) : m \in role \cap DOMAIN records}
+        covered  == of(IF WorkersLag = 0 THEN Members ELSE Voters)
+    IN  /\ \A s, t \in covered : Below(s, t) => t \in Reach[s]
+        /\ Window = 1 => Cardinality(covered) <= 2
+        /\ \A v \in of(Voters), w \in of(Workers) :
+            /\ WorkersOrder = "voters-first" => ~Below(v, w)
+            /\ WorkersOrder = "workers-first" => ~Below(w, v)
+
+JoinCheckOf(m) == IF m \in Workers /\ WorkersJoinCheck # "same" THEN WorkersJoinCheck ELSE JoinCheck
+RestartCheckOf(m) ==
+    IF m \in Workers /\ WorkersRestartCheck # "same" THEN WorkersRestartCheck ELSE RestartCheck
 
 Current  == SeriesOf[version]
 Retained == {m \in Members : member[m].record # None /\ ~member[m].expelled}
@@ -98,24 +120,24 @@ UnderFloor(series) == floor # None /\ Below(series, floor)
 -----------------------------------------------------------------------------
 (* A member that is cut off *)
 
-IsCutOff(m) == CutsOff /\ member[m].process # Down /\ TooOld(Binary(m), Current)
+IsCutOff(m) == CutsOff /\ member[m].process # Down /\ TooOld(m, Binary(m), Current)
 
 \* The retained members that are running, as far as the others can tell.
 Heard == {m \in Running : ~IsCutOff(m)}
 
-IsMajority(set) == 2 * Cardinality(set) > Cardinality(Retained)
+IsMajority(set) == Voters = {} \/ 2 * Cardinality(set \cap Voters) > Cardinality(Retained \cap Voters)
 Quorum == IsMajority({m \in Retained : member[m].process # Down /\ ~IsCutOff(m)})
 
 -----------------------------------------------------------------------------
 (* Admission *)
 
-Passes(binary, v) ==
-    InWindow(binary, SeriesOf[v]) \/ (~UpperBound /\ Below(SeriesOf[v], Own(binary)))
+Passes(m, binary, v) ==
+    InWindow(m, binary, SeriesOf[v]) \/ (~UpperBound /\ Below(SeriesOf[v], Own(binary)))
 
 Admissible(m, binary) ==
-    /\ Passes(binary, version)
+    /\ Passes(m, binary, version)
     /\ ~UnderFloor(Own(binary))
-    /\ SkewCheck => SkewIsBounded(Records(Retained \ {m}) \cup {binary})
+    /\ SkewCheck => SkewIsBounded([n \in Retained \cup {m} |-> IF n = m THEN binary ELSE member[n].record])
 
 \* The registry's answer to a request, as it is applied.
 Accepted(m, request) == ~member[m].expelled /\ (request.judged => Admissible(m, request.binary))
@@ -123,31 +145,31 @@ Accepted(m, request) == ~member[m].expelled /\ (request.judged => Admissible(m, 
 Proposed(binary, judged) == [is |-> "proposed", binary |-> binary, judged |-> judged]
 
 \* A member's slot once the registry has recorded this binary.
-Recorded(slot, binary) ==
+Recorded(m, slot, binary) ==
     [slot EXCEPT !.record = binary,
-                 !.learnt = IF slot.record = None /\ RestartCheck = "local" THEN version ELSE @]
+                 !.learnt = IF slot.record = None /\ RestartCheckOf(m) = "local" THEN version ELSE @]
 
 \* The same, for a live process, which then runs.
-Admitted(slot, binary) ==
-    [Recorded(slot, binary) EXCEPT
+Admitted(m, slot, binary) ==
+    [Recorded(m, slot, binary) EXCEPT
         !.process = [is |-> "running", binary |-> binary],
         !.format  = IF DiskUpgrade = "never" THEN @ ELSE Own(binary),
-        !.late    = IF @ # None /\ FenceIncarnations THEN [@ EXCEPT !.superseded = TRUE] ELSE @]
+        !.late    = IF @ # None /\ FenceIncarnations THEN [@ EXCEPT !.superseded = TRUE, !.judged = FALSE] ELSE @]
 
 -----------------------------------------------------------------------------
 (* What a disk remembers *)
 
-MembersLearn == RestartCheck = "local" \/ DiskCheck \/ BumpPrepare
+Learns(m) == RestartCheckOf(m) = "local" \/ DiskCheck \/ BumpPrepare
 
 DiskAccepts(m, binary) ==
-    /\ member[m].learnt # None => Passes(binary, member[m].learnt)
+    /\ member[m].learnt # None => Passes(m, binary, member[m].learnt)
     /\ member[m].format # None => ~Below(Own(binary), member[m].format)
-    /\ peak # None => ~TooOld(binary, peak)
+    /\ peak # None => ~TooOld(m, binary, peak)
 
 \* What a disk has once its member hears the cluster version. A prepared target stays.
 OnHearing(learnt) == IF BumpPrepare /\ learnt # None /\ Older(version, learnt) THEN learnt ELSE version
 
-HasNews(m) == MembersLearn /\ m \in Heard /\ member[m].learnt # OnHearing(member[m].learnt)
+HasNews(m) == Learns(m) /\ m \in Heard /\ member[m].learnt # OnHearing(member[m].learnt)
 
 -----------------------------------------------------------------------------
 (* Migrations and the floor *)
@@ -160,35 +182,47 @@ CanMigrateTo(series) == Quorum /\ \E m \in Heard : ~Below(Own(Binary(m)), series
 -----------------------------------------------------------------------------
 (* The governor's targets *)
 
+VoterGroups ==
+    CASE BumpCounts = "retained" -> {Retained \cap Voters}
+      [] BumpCounts = "running"  -> {Heard \cap Voters}
+      [] BumpCounts = "all"      -> {{m \in Voters : member[m].record # None}}
+      [] BumpCounts = "leader"   -> {{m} : m \in Heard \cap Voters}
+      [] BumpCounts = "quorum"   -> {group \in SUBSET (Heard \cap Voters) : IsMajority(group)}
+
+CountedWorkers ==
+    CASE WorkersBumpCounts = "retained" -> Retained \cap Workers
+      [] WorkersBumpCounts = "running"  -> Heard \cap Workers
+      [] WorkersBumpCounts = "nobody"   -> {}
+
 \* Each set of members that the governor may count. Nobody chooses among them.
-Groups ==
-    CASE BumpCounts = "retained" -> {Retained}
-      [] BumpCounts = "running"  -> {Heard} \ {{}}
-      [] BumpCounts = "all"      -> {{m \in Members : member[m].record # None}}
-      [] BumpCounts = "leader"   -> {{m} : m \in Heard}
-      [] BumpCounts = "quorum"   -> {group \in SUBSET Heard : IsMajority(group)}
+Groups == {voters \cup CountedWorkers : voters \in VoterGroups} \ {{}}
 
 IsPolled(m) == VersionSource = "polled" /\ m \in Retained
 
 Differs(v, w) == IF Granularity = "patch" THEN v # w ELSE SeriesOf[v] # SeriesOf[w]
 Capped(v) == IF pin # None /\ Older(pin, v) THEN pin ELSE v
 
-Candidates(binaries) ==
-    LET versions == {b.release : b \in binaries} IN
-    CASE BumpTarget = "lowest" ->
-            {v \in {Capped(LowestRelease(versions))} : \A b \in binaries : Passes(b, v)}
+Read(m) == IF IsPolled(m) THEN Binary(m) ELSE member[m].record
+
+Candidates(group) ==
+    LET versions == {Read(m).release : m \in group} IN
+    CASE BumpTarget \in {"lowest", "unanimous"} ->
+            {v \in {Capped(LowestRelease(versions))} :
+                /\ \A m \in group : Passes(m, Read(m), v)
+                /\ BumpTarget = "unanimous" => Cardinality({SeriesOf[w] : w \in versions}) = 1}
       [] BumpTarget = "any" ->
             {v \in {Capped(w) : w \in versions} :
-                \A b \in binaries : Differs(b.release, version) /\ Passes(b, version)}
+                \A m \in group : Differs(Read(m).release, version) /\ Passes(m, Read(m), version)}
       [] BumpTarget = "chosen" ->
             {v \in {Capped(w) : w \in Range(Releases)} :
-                \A b \in binaries : Passes(b, v) /\ ~LowerSeries(b.release, v)}
+                \A m \in group : Passes(m, Read(m), v) /\ ~LowerSeries(Read(m).release, v)}
 
 TargetsOf(group) ==
     IF \E m \in group : IsPolled(m) /\ m \notin Heard THEN {}
-    ELSE {v \in Candidates({IF IsPolled(m) THEN Binary(m) ELSE member[m].record : m \in group}) :
+    ELSE {v \in Candidates(group) :
             /\ Differs(v, version)
-            /\ LowerSeries(v, version) => Lowers
+            /\ LowerSeries(v, version) =>
+                Lowers = "true" \/ (Lowers = "pinned" /\ pin # None /\ SeriesOf[pin] = SeriesOf[v])
             /\ LowerSeries(version, v) => ~MigrationIsPending
             /\ ~UnderFloor(SeriesOf[v])}
 
@@ -234,15 +268,15 @@ Apply(p) ==
 -----------------------------------------------------------------------------
 (* Steps *)
 
-Founder ==
+Founder(m) ==
     [FreeSlot EXCEPT
         !.record  = Unflagged(Bootstrap),
         !.process = [is |-> "running", binary |-> Unflagged(Bootstrap)],
-        !.learnt  = IF MembersLearn THEN Bootstrap ELSE None,
+        !.learnt  = IF Learns(m) THEN Bootstrap ELSE None,
         !.format  = IF DiskUpgrade = "never" THEN None ELSE SeriesOf[Bootstrap]]
 
 Init ==
-    /\ member = [m \in Members |-> IF m \in Founders THEN Founder ELSE FreeSlot]
+    /\ member = [m \in Members |-> IF m \in Founders THEN Founder(m) ELSE FreeSlot]
     /\ version = Bootstrap
     /\ floor = IF Floor = "none" THEN None ELSE HighestSeries(Reached(Bootstrap))
     /\ peak = IF ReplaysLog THEN SeriesOf[Bootstrap] ELSE None
@@ -254,13 +288,13 @@ Init ==
 \* start: a process begins. If its disk refuses the binary, nothing changes.
 Start(m, binary) ==
     LET joins == member[m].record = None
-        check == IF joins THEN JoinCheck ELSE RestartCheck
+        check == IF joins THEN JoinCheckOf(m) ELSE RestartCheckOf(m)
         slot  == [member[m] EXCEPT !.format = IF DiskUpgrade = "start" /\ ~joins THEN Own(binary) ELSE @]
     IN  /\ member[m].process = Down /\ ~member[m].expelled
         /\ CASE ~DiskAccepts(m, binary) ->
                     UNCHANGED <<member, governor>>
              [] DiskAccepts(m, binary) /\ check = "local" ->
-                    member' = [member EXCEPT ![m] = Admitted(slot, binary)] /\ Revise("register")
+                    member' = [member EXCEPT ![m] = Admitted(m, slot, binary)] /\ Revise("register")
              [] OTHER ->
                     /\ member' = [member EXCEPT ![m] = [slot EXCEPT !.process =
                             IF check = "request" THEN [is |-> "asking", binary |-> binary]
@@ -279,7 +313,7 @@ Check(m) ==
 Commit(m) ==
     /\ member[m].process.is = "proposed" /\ Quorum
     /\ IF Accepted(m, member[m].process)
-       THEN /\ member' = [member EXCEPT ![m] = [Admitted(@, Binary(m)) EXCEPT
+       THEN /\ member' = [member EXCEPT ![m] = [Admitted(m, @, Binary(m)) EXCEPT
                             !.learnt = IF DiskCheck \/ BumpPrepare THEN OnHearing(@) ELSE @]]
             /\ Revise("register")
        ELSE member' = [member EXCEPT ![m].process = Down] /\ UNCHANGED governor
@@ -302,7 +336,7 @@ CommitLate(m) ==
         slot    == [member[m] EXCEPT !.late = None]
     IN  /\ request # None /\ Quorum
         /\ IF ~request.superseded /\ Accepted(m, request)
-           THEN member' = [member EXCEPT ![m] = Recorded(slot, request.binary)] /\ Revise("register")
+           THEN member' = [member EXCEPT ![m] = Recorded(m, slot, request.binary)] /\ Revise("register")
            ELSE member' = [member EXCEPT ![m] = slot] /\ UNCHANGED governor
         /\ UNCHANGED <<cluster, pin, data>>
 
@@ -314,7 +348,7 @@ LoseLate(m) ==
 
 \* expel: the process may live on.
 Expel(m) ==
-    /\ Expels /\ m \in Retained /\ Retained # {m} /\ Quorum
+    /\ Expels /\ m \in Retained /\ Retained \cap RoleOf(m) # {m} /\ Quorum
     /\ member' = [member EXCEPT ![m].expelled = TRUE]
     /\ Revise("expel")
     /\ UNCHANGED <<cluster, pin, data>>
@@ -322,14 +356,14 @@ Expel(m) ==
 \* forget: the slot is free for a new member.
 Forget(m) ==
     /\ member[m].expelled /\ member[m].process = Down /\ member[m].late = None
-    /\ BumpCounts # "all"
+    /\ BumpCounts = "all" => m \in Workers
     /\ member' = [member EXCEPT ![m] = FreeSlot]
     /\ UNCHANGED <<cluster, pin, data, governor>>
 
 \* learn: a member stores the cluster version, and stops unless it passes against that.
 Learn(m) ==
     /\ HasNews(m)
-    /\ IF Passes(Binary(m), version)
+    /\ IF Passes(m, Binary(m), version)
        THEN member' = [member EXCEPT ![m].learnt = version] /\ UNCHANGED asleep
        ELSE member' = [member EXCEPT ![m].learnt = version, ![m].process = Down] /\ Wake("stop")
     /\ UNCHANGED <<cluster, pin, data, plan, orphan>>
@@ -344,7 +378,7 @@ Plan(target) ==
 \* prepare: a member stores the plan's target, or vetoes it.
 Prepare(m) ==
     /\ BumpPrepare /\ plan # None /\ m \in Heard /\ ~HasStored(m, plan.target)
-    /\ IF Passes(Binary(m), plan.target)
+    /\ IF Passes(m, Binary(m), plan.target)
        THEN member' = [member EXCEPT ![m].learnt = plan.target] /\ UNCHANGED plan
        ELSE plan' = None /\ UNCHANGED member
     /\ UNCHANGED <<cluster, pin, data, orphan, asleep>>
@@ -426,7 +460,7 @@ Next ==
 Spec == Init /\ [][Next]_vars
 
 \* TLC's symmetry is sound only while no liveness property is checked.
-AnyNames == Permutations(Members)
+AnyNames == Permutations(Voters) \cup Permutations(Workers)
 
 -----------------------------------------------------------------------------
 (* Safety properties *)
@@ -436,13 +470,13 @@ Asked(binaries) ==
     {Own(b) : b \in {c \in binaries : c.flagged}} \cup (IF pin = None THEN {} ELSE {SeriesOf[pin]})
 
 \* inside-window
-InsideWindow == \A m \in Running : InWindow(Binary(m), Current)
+InsideWindow == \A m \in Running : InWindow(m, Binary(m), Current)
 
 \* nobody-stranded
-NobodyStranded == \A b \in Records(Retained) : InWindow(b, Current) /\ ~UnderFloor(Own(b))
+NobodyStranded == \A m \in Retained : InWindow(m, member[m].record, Current) /\ ~UnderFloor(Own(member[m].record))
 
 \* bounded-skew
-BoundedSkew == SkewIsBounded(Records(Retained))
+BoundedSkew == SkewIsBounded([m \in Retained |-> member[m].record])
 
 \* no-unasked-downgrade
 NoUnaskedDowngrade ==
@@ -451,7 +485,7 @@ NoUnaskedDowngrade ==
 
 \* can-restart
 CanRestart == \A m \in Retained : \E b \in Binaries :
-                InWindow(b, Current) /\ ~UnderFloor(Own(b)) /\ DiskAccepts(m, b)
+                InWindow(m, b, Current) /\ ~UnderFloor(Own(b)) /\ DiskAccepts(m, b)
 
 \* can-roll-back
 CanRollBack ==
@@ -490,17 +524,20 @@ StaysPut == <>[][UNCHANGED Current]_vars
 
 IsUpgraded(binary) == Own(binary) \in Reach[Current] \ {Current}
 
-AllRunUpgraded == pin = None /\ Running = Retained /\ \A m \in Running : IsUpgraded(Binary(m))
+\* The members that a premise looks at.
+Awaited == IF WorkersBumpCounts = "nobody" THEN Retained \cap Voters ELSE Retained
+
+AllRunUpgraded == pin = None /\ Awaited \subseteq Running /\ \A m \in Awaited : IsUpgraded(Binary(m))
 
 AllRecordedUpgraded ==
     /\ pin = None /\ ~MigrationIsPending
     /\ IF BumpCounts \in {"running", "leader", "quorum"} THEN IsMajority(Heard) ELSE Quorum
-    /\ \A b \in Records(Retained) : IsUpgraded(b)
+    /\ Voters = {} => CountedWorkers # {}
+    /\ \A b \in Records(Awaited) : IsUpgraded(b)
 
 AllFitAFall ==
-    LET binaries == {Binary(m) : m \in Running}
-        series   == LowestSeries(Asked(binaries) \cup {Current})
-    IN  Running = Retained /\ series # Current /\ \A b \in binaries : InWindow(b, series)
+    LET series == LowestSeries(Asked({Binary(m) : m \in Awaited \cap Running}) \cup {Current})
+    IN  Awaited \subseteq Running /\ series # Current /\ \A m \in Awaited : InWindow(m, Binary(m), series)
 
 \* eventually-bumps
 EventuallyBumps == Fairness("up") /\ Calm /\ StaysPut => []<>~AllRunUpgraded

@@ -24,14 +24,11 @@ fn the_module_reads_every_key_and_knows_every_value() {
     let (code, spec) = (code(), Profile::Reference.spec());
     let (assumptions, rules) = code.split_once("VARIABLES").unwrap();
     let words = HashSet::<&str>::from_iter(rules.split(|it: char| !it.is_alphanumeric()));
-    for key in KEYS
-        .iter()
-        .filter(|it| !constants::KEYS_WITH_NO_DEFINITION.contains(&it.name))
-    {
+    for key in KEYS.iter().filter(|it| it.has_definition()) {
         let name = identifier(key.name);
         assert!(words.contains(&*name), "protocol.tla does not read {name}");
         if let Value::Choice(_, offered) | Value::Events(_, offered) = (key.value)(&spec)
-            && key.name != "window"
+            && !["window", "workers.lag"].contains(&key.name)
         {
             let known = assumptions
                 .lines()

@@ -20,7 +20,7 @@ pub(super) fn breach(subject: &Subject, way: &[State], view: &View) -> Option<Di
     }
     let of_member = |member: Member| {
         let (binary, seen) = (subject.started(member)?, view.members[member.index()]);
-        let is_outside = |state: &State| !protocol.in_window(binary, state.cluster_version());
+        let is_outside = |state: &State| !protocol.fits(state, member, binary);
         if let Some(ProcessView::Running { .. }) = seen.process {
             let mut serving = way
                 .iter()

@@ -5,7 +5,7 @@
 use std::cmp::Ordering;
 
 use skewgate_model::{
-    Act, Binary, Member, Operation, Protocol, Record, Refusal, Release, Run, State, Step,
+    Act, Binary, Member, Operation, Protocol, Record, Refusal, Release, Role, Run, State, Step,
 };
 
 use super::event::Taken;
@@ -36,8 +36,12 @@ impl Sorter {
             refusal,
         } = taken;
         let (operation, refusal) = (*operation, *refusal);
+        let whose = match operation.member().map(|it| before.role(it)) {
+            Some(Role::Worker) => "of a worker, ",
+            _ => "",
+        };
         Some(Kind {
-            operation: describe_operation(&self.protocol, before, operation)?,
+            operation: whose.to_owned() + &describe_operation(&self.protocol, before, operation)?,
             outcome: match refusal {
                 Some(reason @ Refusal::NoTarget) => {
                     format!("refused ({reason}){}", why_version_stays(self, after))

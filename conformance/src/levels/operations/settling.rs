@@ -1,6 +1,8 @@
 //! What an operation may come to: the settled states that the protocol's own steps can reach.
 
-use skewgate_model::{Act, Operation, Probe, Proposal, Protocol, Refusal, Run, State, Step, Tree};
+use skewgate_model::{
+    Act, Operation, Probe, Proposal, Protocol, Refusal, Role, Run, State, Step, Tree,
+};
 
 use crate::replay::{ReplayContext, support};
 
@@ -152,6 +154,12 @@ impl Settling {
         let all = |holds: &dyn Fn(&Outcome) -> bool| self.outcomes.iter().all(holds);
         let (voters, down) = voters_and_down(protocol, before);
         let is_safe = match operation {
+            _ if operation
+                .member()
+                .is_some_and(|it| before.role(it) == Role::Worker) =>
+            {
+                true
+            }
             // Some systems give a joiner its vote before they judge it, and need a quorum to undo that.
             Step::Start(member, _) if !before.is_retained(member) => {
                 all(&|it| it.refusal.is_none()) || 2 * (down + 1) < voters + 1
@@ -164,7 +172,7 @@ impl Settling {
         };
         let has_quorum = |it: &Outcome| {
             let (voters, down) = voters_and_down(protocol, &it.state);
-            2 * down < voters
+            voters == 0 || 2 * down < voters
         };
         !self.outcomes.is_empty() && is_safe && all(&has_quorum)
     }

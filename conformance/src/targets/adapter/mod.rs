@@ -70,6 +70,7 @@ impl Target for Adapter<'_> {
         self.ask::<Done>(json!({
             "op": "boot",
             "members": boot.members,
+            "workers": boot.workers,
             "version": boot.version.to_string(),
             "releases": releases.map(Version::to_string).collect::<Vec<_>>(),
             "bridges": boot.bridges.iter().map(bridge).collect::<Vec<_>>(),
@@ -83,6 +84,7 @@ impl Target for Adapter<'_> {
         self.ask::<Judged>(json!({
             "op": "start",
             "member": start.member,
+            "role": start.role.name(),
             "version": start.binary.version.to_string(),
             "flagged": start.binary.flagged,
             "joins": start.joins,

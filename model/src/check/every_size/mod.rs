@@ -99,12 +99,16 @@ impl EverySizeReport {
         if properties.is_empty() || self.has_stopped(options) {
             return;
         }
-        let spares = self.spec.spares.clamp(1, MOST_SPARES_SEARCHED);
-        let spec = Spec {
-            members,
-            spares,
-            ..self.spec.clone()
-        };
+        // Beside voters, one worker and its spare show what workers do.
+        let spec = self
+            .spec
+            .with_sizes(|role| match role == self.spec.main_role() {
+                true => (
+                    members,
+                    self.spec.size_of(role).1.clamp(1, MOST_SPARES_SEARCHED),
+                ),
+                false => (1, 1),
+            });
         let found = check_as_found(
             &spec,
             &CheckOptions {

@@ -14,7 +14,7 @@ use crate::base::property::Property;
 use crate::property::Concern;
 use crate::protocol::Protocol;
 use crate::reduce::{LooserDesign, Reduced, StateSpace};
-use crate::spec::{BumpGuard, Check, JoinCheck, Reading, Spec};
+use crate::spec::{BumpGuard, Check, Lowers, Reading, Spec};
 
 /// Most attempts fail within a few states, so each begins with this many, and then doubles.
 const FIRST_STATES: usize = 128;
@@ -219,7 +219,8 @@ impl<'a> Proofs<'a> {
 }
 
 fn is_always_judged_at_commit(spec: &Spec) -> bool {
-    spec.join_check == JoinCheck::Commit && spec.restart_check == Check::Commit
+    (spec.roles())
+        .all(|it| [spec.join_check_of(it), spec.restart_check_of(it)] == [Check::Commit; 2])
 }
 
 /// Whether `property` needs no search.
@@ -230,12 +231,15 @@ fn follows_from_keys(spec: &Spec, property: Property) -> bool {
         // Either no records could break it, or each is held to this very rule as it is written.
         Property::BoundedSkew => {
             let releases = Protocol::new(spec).releases;
-            releases.skew_is_bounded(releases.all().collect())
-                || (spec.skew_check && is_always_judged_at_commit(spec))
+            let all = spec
+                .roles()
+                .flat_map(|role| releases.all().map(move |it| (role, it)));
+            releases.skew(all).is_none() || (spec.skew_check && is_always_judged_at_commit(spec))
         }
         // Either every fall is asked for, or no target is a fall and none is applied after another move.
         Property::NoUnaskedDowngrade => {
-            spec.operator_bumps() || (!spec.lowers && spec.bump_guard != BumpGuard::None)
+            spec.operator_bumps()
+                || (spec.lowers == Lowers::Never && spec.bump_guard != BumpGuard::None)
         }
         _ => false,
     }

@@ -100,7 +100,7 @@ fn circumstances(scene: &Scene, step: Step) -> String {
         }
         act @ (Act::Operation(_) | Act::Work(_) | Act::Fault(_)) => {
             let about = match (step.member(), act) {
-                (Some(member), _) => narrator.name(member),
+                (Some(member), _) => scene.protocol.name(member),
                 (None, Act::Operation(_)) => "pin".to_owned(),
                 (None, Act::Work(Work::Migrate | Work::FinishMigration)) => "migration".to_owned(),
                 (None, Act::Work(_) | Act::Fault(_)) => "plan".to_owned(),

@@ -10,6 +10,7 @@ use crate::explorer::link::step_name;
 use crate::protocol::{Act, Member, State, Step};
 use crate::report::story::Narrator;
 use crate::run::Event;
+use crate::spec::Role;
 
 /// Whose step it is.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -32,7 +33,7 @@ pub(in crate::explorer) fn moves(scene: &Scene) -> Markup {
         @if !protocol.has_quorum(state) {
             p.caution {
                 b { "No quorum. " }
-                "Nothing commits until more than half of the retained members are up"
+                "Nothing commits until more than half of the " @if protocol.spec.has(Role::Worker) { "voters" } @else { "retained members" } " are up"
                 @if protocol.spec.cuts_off { " and not cut off" } "."
             }
         }

@@ -3,6 +3,7 @@
 use maud::{Markup, html};
 
 use crate::protocol::{Binary, Member, Plan, Process, Protocol, Record, Release, State};
+use crate::spec::Role;
 
 /// With more, the empty columns give way to the rest.
 const MOST_EQUAL_COLUMNS: usize = 4;
@@ -70,6 +71,9 @@ pub(super) fn picture(protocol: &Protocol, state: &State, before: Option<&State>
                     @let (old, new) = (row.chips(protocol, before), row.chips(protocol, state));
                     tr.member[matches!(row, Row::Member(_))].expelled[status == "expelled"].cut-off[status == "cut off"] data-row=(name) {
                         th scope="row" {
+                            @if let Row::Member(member) = row && let Some(word) = protocol.spec.word_for(state.role(member)) {
+                                span.role { (word) } " "
+                            }
                             (name) " " small.changed[status != row.heading(protocol, before).1] { (status) }
                         }
                         @for (release, zone) in protocol.releases().zip(&zones) {
@@ -89,11 +93,16 @@ fn zone(protocol: &Protocol, state: &State, release: Release) -> (&'static str, 
         .binaries()
         .iter()
         .filter(|it| it.release == release);
-    let inside = binaries.filter(|&&it| releases.in_window(it, state.cluster_version));
+    let inside = binaries.filter(|&&it| releases.in_window(Role::Voter, it, state.cluster_version));
     match inside.map(|it| it.flagged).min() {
         _ if protocol.is_below_floor(state, release) => ("beyond", "below the floor"),
         Some(false) => ("window", "window"),
         Some(true) => ("flagged-only", "only if flagged"),
+        None if protocol.spec.has(Role::Worker)
+            && releases.in_window(Role::Worker, release.unflagged(), state.cluster_version) =>
+        {
+            ("flagged-only", "workers may lag")
+        }
         None => ("beyond", "outside"),
     }
 }
@@ -215,7 +224,7 @@ fn marker(kind: &'static str, label: &'static str, release: Release) -> Chip {
 fn member_chips(protocol: &Protocol, state: &State, member: Member) -> Vec<Option<Chip>> {
     let chip = |kind, label, binary: Binary, must_fit: bool| {
         let is_too_old = Some(binary.release) < state.floor.max(state.data_format);
-        let is_in_window = protocol.in_window(binary, state.cluster_version);
+        let is_in_window = protocol.fits(state, member, binary);
         let standing = match is_in_window && !is_too_old {
             true => Standing::Inside,
             false if must_fit && state.is_retained(member) => Standing::Breach,

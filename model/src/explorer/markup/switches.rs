@@ -50,7 +50,7 @@ fn key_setting(key: &Key) -> Markup {
         // The wheel and the arrow keys would change an input of the type `number`.
         Value::Count(_) => narrow(html! { input #(id) name=(name) inputmode="numeric"; }),
         Value::Choice(..) | Value::Release(..) => narrow(html! { select #(id) name=(name) {} }),
-        Value::Names(_) | Value::Releases(_) | Value::Series(_) => text("none"),
+        Value::Text(_) | Value::Names(_) | Value::Releases(_) | Value::Series(_) => text("none"),
         Value::Events(_, events) => text(&format!("none; or of {}", events.join(", "))),
         Value::Bridges(_) => text("none; such as 25.5 to 26.0"),
     }
@@ -70,6 +70,7 @@ pub(in crate::explorer) fn settings(spec: &Spec) -> serde_json::Value {
         all[key.name] = json!({
             "value": plain(spec),
             "isChanged": plain(spec) != plain(&inherited),
+            "isHidden": key.is_of_design() && !spec.is_designed_by(key),
             "isOfProfile": plain(&inherited) != plain(&reference),
             "options": match (key.value)(spec) {
                 Value::Choice(_, offered) => Some(options(offered).0),

@@ -47,8 +47,7 @@ pub(in crate::explorer) fn finished(report: &CheckReport) -> Markup {
         @if report.limit_hit.is_none() {
             details.extent {
                 summary {
-                    "Searched " @if report.is_exhaustive { "all " } (states) " of " (counted(spec.members, "member"))
-                    " and " (counted(spec.spares, "spare"))
+                    "Searched " @if report.is_exhaustive { "all " } (states) " of " (spec.describe_size())
                 }
                 p { (spec.describe_cluster()) ". Faults: " (spec.describe_faults()) "." }
                 p { "Liveness assumes only that " (assumptions(spec)) "." }

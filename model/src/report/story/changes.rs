@@ -81,7 +81,7 @@ impl Narrator<'_> {
             let late = late.map_or_else(none, |late| {
                 self.binary(late.request.binary) + if late.superseded { ", superseded" } else { "" }
             });
-            let name = self.name(member);
+            let name = self.protocol.name(member);
             parts.extend([
                 (name.clone(), process + cut_off),
                 (format!("{name}'s record"), record),

@@ -5,9 +5,9 @@ use crate::base::property::Property;
 use crate::base::text::list;
 use crate::property::liveness::lowest_asked;
 use crate::property::safety::{self, Breach};
-use crate::protocol::{Release, State};
+use crate::protocol::{Binary, Member, Release, Skew, State};
 use crate::run::Run;
-use crate::spec::Window;
+use crate::spec::{Lag, Role, Window};
 
 impl Narrator<'_> {
     /// `None` if the run does not end as a counterexample to `property` does.
@@ -17,6 +17,11 @@ impl Narrator<'_> {
             return None;
         }
         let series = self.series(state.cluster_version);
+        let who = match self.protocol.spec.counts_no(Role::Worker) {
+            true => self.protocol.spec.word_for(Role::Voter),
+            false => None,
+        };
+        let who = who.unwrap_or("member");
         match property {
             Property::InsideWindow
             | Property::NobodyStranded
@@ -29,20 +34,19 @@ impl Narrator<'_> {
             )),
             Property::CanRestart => {
                 let member = safety::locked_out(self.protocol, state)?;
-                let binaries = safety::welcome_binaries(self.protocol, state);
+                let binaries = safety::welcome_binaries(self.protocol, state, member);
                 let objections =
                     binaries.filter_map(|it| self.protocol.objection(state, member, it));
-                let mut reasons: Vec<_> = objections.map(|it| self.objection(it)).collect();
+                let mut reasons: Vec<_> = objections.map(|it| self.objection(member, it)).collect();
                 reasons.dedup();
                 let binaries = self.protocol.releases.binaries().iter();
-                let mut in_window =
-                    binaries.filter(|&&it| self.protocol.in_window(it, state.cluster_version));
+                let mut in_window = binaries.filter(|&&it| self.protocol.fits(state, member, it));
                 if in_window.any(|it| self.protocol.is_below_floor(state, it.release)) {
                     reasons.extend(self.floor(state));
                 }
                 Some(format!(
                     "No binary can start {member} again: {}, but {}.",
-                    self.allows(state.cluster_version),
+                    self.allows(member, state.cluster_version),
                     list(reasons),
                     member = self.name(member)
                 ))
@@ -65,7 +69,7 @@ impl Narrator<'_> {
                         "A flagged member"
                     },
                     self.version(version),
-                    self.objection(objection),
+                    self.objection(member, objection),
                     member = self.name(member)
                 ))
             }
@@ -76,27 +80,35 @@ impl Narrator<'_> {
                 };
                 self.stuck(
                     run,
-                    format!("Every member runs a series {later} {series}"),
+                    format!("Every {who} runs a series {later} {series}"),
                     None,
                 )
             }
             Property::BumpsDespiteChurn => self.stuck(
                 run,
-                format!("There is a quorum and every member's record is upgraded from {series}"),
+                match self.protocol.spec.has(Role::Voter) {
+                    true => format!(
+                        "There is a quorum and every {who}'s record is upgraded from {series}"
+                    ),
+                    false => format!("Every {who}'s record is upgraded from {series}"),
+                },
                 None,
             ),
             Property::EventuallyLowers => {
-                let asked = lowest_asked(state)?;
+                let asked = lowest_asked(self.protocol, state)?;
                 let series = self.series(asked);
                 let premise =
-                    format!("A downgrade to {series} is asked for and every member fits it");
+                    format!("A downgrade to {series} is asked for and every {who} fits it");
                 self.stuck(run, premise, Some(asked))
             }
         }
     }
 
-    fn allows(&self, version: Release) -> String {
-        let (name, window) = (self.version(version), self.window(version));
+    fn allows(&self, member: Member, version: Release) -> String {
+        let (name, window) = (
+            self.version(version),
+            self.window(self.protocol.role(member), version),
+        );
         format!("cluster version {name} allows {window}")
     }
 
@@ -110,10 +122,14 @@ impl Narrator<'_> {
                     true => ", cut off from the others",
                     false => "",
                 };
-                format!("{}{cut_off}, but {}.", runs(who), self.allows(version))
+                format!(
+                    "{}{cut_off}, but {}.",
+                    runs(who),
+                    self.allows(who.0, version)
+                )
             }
             Breach::OutsideWindow(who, version) => {
-                format!("{}, but {}.", is_recorded(who), self.allows(version))
+                format!("{}, but {}.", is_recorded(who), self.allows(who.0, version))
             }
             Breach::BelowFloor(who, _) => {
                 format!("{}, but {}.", is_recorded(who), self.floor(state)?)
@@ -130,19 +146,45 @@ impl Narrator<'_> {
                     false => "rewritten it",
                 },
             ),
-            Breach::Skew => {
+            Breach::Skew(Skew::Ahead(role)) => self.out_of_order(state.retained(), role)? + ".",
+            Breach::Skew(Skew::Span) => {
                 let at =
                     |(member, binary)| format!("{} at {}", self.name(member), self.binary(binary));
+                let is_spanned = |it: &(Member, _)| {
+                    state.role(it.0) == Role::Voter || self.protocol.spec.lag == Lag::Series(0)
+                };
                 let bound = match self.protocol.spec.window {
                     Window::Series(1) => "span only one series and one that follows it".to_owned(),
                     wider => format!("be only {wider} series apart"),
                 };
                 format!(
                     "The records have {}, but may {bound}.",
-                    list(state.retained().map(at))
+                    list(state.retained().filter(is_spanned).map(at))
                 )
             }
         })
+    }
+
+    /// How some record of the role that is `ahead` is of a later series than one of the other role.
+    pub(super) fn out_of_order(
+        &self,
+        records: impl Iterator<Item = (Member, Binary)>,
+        ahead: Role,
+    ) -> Option<String> {
+        let (early, late): (Vec<_>, Vec<_>) =
+            records.partition(|it| self.protocol.role(it.0) == ahead);
+        let (early, late) = (
+            early.iter().max_by_key(|it| it.1)?,
+            late.iter().min_by_key(|it| it.1)?,
+        );
+        Some(format!(
+            "{} at {} is ahead of {} at {}, but {}s must be upgraded first",
+            self.name(early.0),
+            self.binary(early.1),
+            self.name(late.0),
+            self.binary(late.1),
+            self.protocol.spec.word_for(self.protocol.role(late.0))?,
+        ))
     }
 
     /// `asked` is where a downgrade should lead.

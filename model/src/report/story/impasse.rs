@@ -6,6 +6,7 @@ use crate::base::text::list;
 use crate::history::Kind;
 use crate::protocol::{Binary, Member, Probe, Release, State, Step};
 use crate::run::Event;
+use crate::spec::Lowers;
 
 pub(crate) const NO_QUORUM: &str = "there is no quorum, since too many members are down";
 
@@ -38,8 +39,14 @@ impl Narrator<'_> {
             (Kind::Expelled, Some(member), _) if !state.is_retained(member) => {
                 format!("{who} is expelled, but it is not a member")
             }
-            (Kind::Expelled, Some(_), _) if state.retained().count() == 1 => {
-                format!("{who} is expelled, but it is the only member")
+            (Kind::Expelled, Some(member), _)
+                if state.retained_of(state.role(member)).count() == 1 =>
+            {
+                let word = self.protocol.spec.word_for(state.role(member));
+                format!(
+                    "{who} is expelled, but it is the only {}",
+                    word.unwrap_or("member")
+                )
             }
             (Kind::Expelled, ..) => format!("{who} is expelled, but {NO_QUORUM}"),
             (Kind::Stopped, ..) => format!("{who} stops, but no line gives it a process"),
@@ -72,7 +79,9 @@ impl Narrator<'_> {
             }
             true => "not every member can have stored that first".to_owned(),
             false if target > current && !laggards.is_empty() => laggards,
-            false if falls && !protocol.spec.lowers => "this design never lowers it".to_owned(),
+            false if falls && protocol.spec.lowers == Lowers::Never => {
+                "this design never lowers it".to_owned()
+            }
             false
                 if falls
                     && !protocol.spec.operator_bumps()

@@ -15,7 +15,7 @@ use crate::base::text::list;
 use crate::base::version::{Series, Version};
 use crate::protocol::{Binary, Member, Protocol, Release, State};
 use crate::run::{Event, Run};
-use crate::spec::Window;
+use crate::spec::{Role, Window};
 
 /// A run in plain words. Displays as numbered steps, each with what it changed.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -83,14 +83,24 @@ pub(crate) struct Narrator<'a> {
 impl Narrator<'_> {
     pub(crate) fn opening(&self) -> String {
         let state = self.protocol.initial_state();
-        let verb = if self.protocol.spec.members == 1 {
+        let verb = if state.retained().count() == 1 {
             "runs"
         } else {
             "run"
         };
+        let of_role = |role| {
+            let names = Vec::from_iter(state.retained_of(role).map(|it| self.protocol.name(it)));
+            let plural = if names.len() == 1 { "" } else { "s" };
+            let word = self
+                .protocol
+                .spec
+                .word_for(role)
+                .map(|it| format!("{it}{plural} "));
+            (!names.is_empty()).then(|| word.unwrap_or_default() + &list(names))
+        };
         format!(
             "At first {} {verb} {}, which is the cluster version.",
-            list(state.retained().map(|(member, _)| self.name(member))),
+            Vec::from_iter(self.protocol.spec.roles().filter_map(of_role)).join(", and "),
             self.version(state.cluster_version)
         )
     }
@@ -99,8 +109,10 @@ impl Narrator<'_> {
         self.protocol.version(release)
     }
 
+    /// "i1", or "broker i5".
     pub(crate) fn name(&self, member: Member) -> String {
-        self.protocol.name(member)
+        let word = self.protocol.spec.word_for(self.protocol.role(member));
+        word.map(|it| format!("{it} ")).unwrap_or_default() + &self.protocol.name(member)
     }
 
     fn series(&self, release: Release) -> String {
@@ -120,7 +132,7 @@ impl Narrator<'_> {
     }
 
     /// "24.8 and 24.9"
-    pub(crate) fn window(&self, version: Release) -> String {
+    pub(crate) fn window(&self, role: Role, version: Release) -> String {
         let spec = &self.protocol.spec;
         let own = self.protocol.releases.series(version);
         let name = |series: Series| spec.series_name(series);
@@ -142,6 +154,13 @@ impl Narrator<'_> {
             .iter()
             .filter(|&&earlier| spec.follows(own, earlier));
         let flagged = flagged.map(|&series| format!("flagged {}", name(series)));
-        list(plain.into_iter().chain(flagged))
+        let releases = &self.protocol.releases;
+        let lags = |&it: &Release| {
+            releases.lowest_sibling(it) == it
+                && releases.lower_series(it, version)
+                && releases.in_window(role, it.unflagged(), version)
+        };
+        let behind = releases.all().filter(lags).map(|it| self.series(it));
+        list(behind.chain(plain).chain(flagged))
     }
 }

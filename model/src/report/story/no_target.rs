@@ -95,7 +95,10 @@ impl Narrator<'_> {
         asked: Option<Release>,
     ) -> Option<String> {
         let (protocol, current) = (self.protocol, state.cluster_version);
-        let counted = members.iter().map(|&(_, binary)| binary).collect();
+        let counted = members
+            .iter()
+            .map(|&(member, it)| (state.role(member), it))
+            .collect();
         let candidate = asked.or_else(|| protocol.candidates(state, counted).iter().next())?;
         let holder = |binary| Some(members.iter().find(|it| it.1 == binary)?.0);
         let version = self.version(candidate);
@@ -104,6 +107,13 @@ impl Narrator<'_> {
             Obstacle::NeverLowers => {
                 format!("so could only move down to {version}, but {NEVER_LOWERS}")
             }
+            Obstacle::Unpinned => {
+                format!("could fall to {version} only under a pin of that series")
+            }
+            Obstacle::Mixed(binary) => format!(
+                "waits for all to be of one series, and {} is behind",
+                self.name(holder(binary)?)
+            ),
             Obstacle::Pin(pin) => format!("the pin holds the version at {}", self.version(pin)),
             Obstacle::NoMove => format!("the cluster is at {version} already"),
             Obstacle::Unmoved(binary) => {
@@ -162,6 +172,7 @@ mod tests {
             "bump-target = 'any'\nlowers = false\ngranularity = 'series'",
             "bump-target = 'any'\nversion-source = 'polled'",
             "bump-counts = 'running'\nskew-check = false\nupper-bound = false",
+            "bump-target = 'unanimous'\nwindow = 2\nlowers = 'pinned'\nrestart-check = 'none'",
             "bump-counts = 'quorum'\ncuts-off = true",
             "bump-counts = 'leader'\nbump-target = 'chosen'\nlowers = false",
             "bump-target = 'chosen'\nversion-source = 'polled'\nbump-guard = 'none'\ncuts-off = true",
@@ -203,6 +214,8 @@ mod tests {
             "running majority",
             "may count only",
             "the floor",
+            "only under a pin",
+            "of one series",
             "waits for the migration",
         ] {
             assert!(reasons.contains(reason), "{reason}");

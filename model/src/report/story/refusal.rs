@@ -2,7 +2,7 @@
 
 use super::Narrator;
 use crate::base::text::list;
-use crate::protocol::{Objection, Refusal, Release, Step};
+use crate::protocol::{Member, Objection, Refusal, Release, Skew, Step};
 use crate::run::Event;
 use crate::spec::Window;
 
@@ -12,20 +12,20 @@ impl Narrator<'_> {
         let (before, refusal) = (&event.before, event.refusal?);
         let why = match event.step {
             Step::Start(member, binary) => match self.protocol.objection(before, member, binary)? {
-                Objection::Learnt(version, _) => self.admitted_by(version),
-                other => self.objection(other),
+                Objection::Learnt(version, _) => self.admitted_by(member, version),
+                other => self.objection(member, other),
             },
-            Step::Prepare(_) => self.admitted_by(before.plan?.target),
+            Step::Prepare(member) => self.admitted_by(member, before.plan?.target),
             _ => self.registrys_reason(event, refusal),
         };
         Some(format!("is refused ({refusal}): {why}"))
     }
 
     /// What is on a disk that turns a binary away.
-    pub(super) fn objection(&self, objection: Objection) -> String {
+    pub(super) fn objection(&self, member: Member, objection: Objection) -> String {
         match objection {
             Objection::Learnt(version, _) => {
-                format!("its disk says that {}", self.admitted_by(version))
+                format!("its disk says that {}", self.admitted_by(member, version))
             }
             Objection::Format(series) => {
                 format!("its disk is in the format of {}", self.series(series))
@@ -38,7 +38,7 @@ impl Narrator<'_> {
     }
 
     /// What this design lets in at `version`, which may be a stale one from a member's disk.
-    fn admitted_by(&self, version: Release) -> String {
+    fn admitted_by(&self, member: Member, version: Release) -> String {
         let spec = &self.protocol.spec;
         let newer = if spec.upper_bound || spec.window == Window::Any {
             ""
@@ -48,8 +48,23 @@ impl Narrator<'_> {
         format!(
             "version {} allows {}{newer}",
             self.version(version),
-            self.window(version)
+            self.window(self.protocol.role(member), version)
         )
+    }
+
+    fn would_be_out_of_order(&self, Event { before, step, .. }: &Event) -> Option<String> {
+        let member = step.member()?;
+        let binary = match step {
+            Step::CommitLate(_) => before.late(member)?.request.binary,
+            _ => before.started(member)?,
+        };
+        let others = before.retained().filter(|it| it.0 != member);
+        let records = others.chain([(member, binary)]);
+        let releases = records.clone().map(|it| (before.role(it.0), it.1.release));
+        match self.protocol.releases.skew(releases)? {
+            Skew::Ahead(role) => self.out_of_order(records, role),
+            Skew::Span => None,
+        }
     }
 
     fn registrys_reason(&self, event: &Event, refusal: Refusal) -> String {
@@ -57,8 +72,11 @@ impl Narrator<'_> {
         match refusal {
             Refusal::Expelled => "it no longer belongs to the cluster".to_owned(),
             Refusal::Superseded => "a later start was admitted first".to_owned(),
-            Refusal::TooOld | Refusal::TooNew => self.admitted_by(version),
+            Refusal::TooOld | Refusal::TooNew => {
+                self.admitted_by(event.step.member().unwrap_or_default(), version)
+            }
             Refusal::BelowFloor => self.floor(&event.before).unwrap_or_default(),
+            Refusal::Skew if let Some(why) = self.would_be_out_of_order(event) => why,
             Refusal::Skew => {
                 let others = event
                     .before

@@ -149,7 +149,9 @@ impl Narrator<'_> {
         let group = groups
             .filter(|it| it.targets.contains(target))
             .max_by_key(|it| it.members.len())?;
-        let leaves_some_out = group.members.len() < state.retained().count();
+        let leaves_some_out = state
+            .voters()
+            .any(|voter| group.members.iter().all(|it| it.0 != voter));
         (self.protocol.spec.counts_a_group() && leaves_some_out)
             .then(|| list(group.members.iter().map(|it| self.name(it.0))))
     }

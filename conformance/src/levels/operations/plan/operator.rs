@@ -44,7 +44,7 @@ impl Intent {
         let lags = |member| matches!(state.record(member), Record::Retained(it) if side(it) <= 0);
         Some(match operation {
             Operation::Start(member, binary) => {
-                let fits = protocol.in_window(binary, version);
+                let fits = protocol.fits(state, member, binary);
                 match state.record(member) {
                     Record::Expelled(_) => Self::BringBackExpelled,
                     Record::Retained(_) if !fits => Self::StartOutsideWindow,
@@ -54,8 +54,9 @@ impl Intent {
                     Record::Retained(_) => Self::Restart,
                     // Free slots are alike, so names are given out in order.
                     Record::None
-                        if state.members().find(|&it| state.record(it) == Record::None)
-                            != Some(member) =>
+                        if state.members().find(|&it| {
+                            state.record(it) == Record::None && state.role(it) == state.role(member)
+                        }) != Some(member) =>
                     {
                         return None;
                     }

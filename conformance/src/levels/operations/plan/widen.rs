@@ -1,6 +1,6 @@
 //! A check has to keep its bounds small. A test does not, and some bugs need more room.
 
-use skewgate_model::{InputError, Spec};
+use skewgate_model::{InputError, Role, Spec};
 
 use crate::replay::options::Options;
 use crate::target::{Declaration, Feature};
@@ -36,7 +36,7 @@ pub(crate) fn widened(
     // A spec with no spare describes a system that nobody joins.
     let spares = match spec.spares() {
         0 => 0,
-        own if target.is_heavy => own,
+        own if target.is_heavy || spec.has(Role::Worker) => own,
         own => own.max(options.max_members.saturating_sub(spec.members())),
     };
     wide.resized(spec.members(), spares)

@@ -43,7 +43,7 @@ fn life(protocol: &Protocol, state: &State, member: Member) -> Option<&'static s
         None if state.is_down(member) => return None,
         None => "waiting",
         Some(_) if state.is_expelled(member) => "expelled",
-        Some(it) if protocol.releases.in_window(it, state.cluster_version) => "running",
+        Some(it) if protocol.fits(state, member, it) => "running",
         Some(_) => "outside",
     })
 }
