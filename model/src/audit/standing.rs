@@ -19,12 +19,13 @@ pub(crate) struct Standing {
     pub(crate) outages: Vec<(u32, Option<u32>, Option<Micros>)>,
 }
 
-/// A member that keeps the cluster version from moving.
+/// A member that keeps the cluster version from moving, or that a move would leave behind.
 pub(crate) struct Holder {
     pub(crate) name: String,
     pub(crate) version: Version,
     pub(crate) is_serving: bool,
     pub(crate) is_expelled: bool,
+    pub(crate) is_counted: bool,
     /// Otherwise it holds the version only because the governor cannot reach it.
     pub(crate) is_behind: bool,
 }
@@ -153,7 +154,9 @@ pub(super) fn standing(design: &Spec, script: &Script) -> Standing {
             false => binary.release < top && protocol.differ(binary.release, top),
         };
         let holds = |(_, reading): (_, Option<_>)| is_behind || (is_ahead && reading.is_none());
-        if protocol.counted(&state).any(holds) {
+        let is_counted = protocol.counted(&state).any(holds);
+        let is_stranded = !is_expelled && !protocol.releases.in_window(member.role, binary, top);
+        if is_counted || (is_ahead && is_stranded) {
             let (name, version) = (name.clone(), protocol.version(binary.release).clone());
             let is_serving = state.running(ME).is_some();
             standing.holders.push(Holder {
@@ -161,6 +164,7 @@ pub(super) fn standing(design: &Spec, script: &Script) -> Standing {
                 version,
                 is_serving,
                 is_expelled,
+                is_counted,
                 is_behind,
             });
         }

@@ -14,7 +14,7 @@ use crate::check::{CheckOptions, check};
 use crate::history::History;
 use crate::protocol::Step;
 use crate::run::Event;
-use crate::testing::{any_spec, example_specs, random_runs, seeded};
+use crate::testing::{any_spec, example_specs, led_by, random_runs, seeded};
 
 /// A history with a violation needs the search that leaves out no run, which can be long.
 fn brief() -> Budget {
@@ -26,11 +26,12 @@ fn lines_of(protocol: &Protocol, events: &[Event], random: &mut Rng) -> Vec<Valu
     let (first, [starts_kept, stops_kept]) =
         (protocol.initial_state(), [(); 2].map(|()| random.u8(..=2)));
     let version = |it| protocol.version(it).to_string();
-    let members = Value::from_iter(
-        first
-            .retained()
-            .map(|(member, it)| (member.to_string(), version(it.release))),
-    );
+    let members = Value::from_iter(first.retained().map(|(member, it)| {
+        (
+            member.to_string(),
+            json!({ "version": version(it.release), "role": first.role(member).name() }),
+        )
+    }));
     let mut lines = vec![
         json!({ "event": "begin", "version": version(first.cluster_version), "members": members }),
     ];
@@ -44,7 +45,7 @@ fn lines_of(protocol: &Protocol, events: &[Event], random: &mut Rng) -> Vec<Valu
         },
     ) in events.iter().enumerate()
     {
-        let about = |event, member: Member, it: Binary| json!({ "event": event, "member": member.to_string(), "version": version(it.release), "flagged": it.flagged });
+        let about = |event, member: Member, it: Binary| json!({ "event": event, "member": member.to_string(), "role": first.role(member).name(), "version": version(it.release), "flagged": it.flagged });
         let later = || {
             events[index + 1..]
                 .iter()
@@ -207,7 +208,7 @@ fn every_safe_run_of_any_design_is_explained_and_no_run_is_unexplained() {
     let specs = std::env::var("SKEWGATE_SPECS").map_or(40, |it| it.parse().unwrap());
     let safe_runs = Cell::new(0);
     proptest!(seeded(specs), |(spec in any_spec(), members in 1..=3usize)| {
-        let count = audit_its_runs(&spec.resized(members, 1).unwrap(), 4);
+        let count = audit_its_runs(&led_by(&spec, members, 1), 4);
         safe_runs.set(safe_runs.get() + count);
     });
     println!("{} histories of safe runs are explained", safe_runs.get());

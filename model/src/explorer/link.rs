@@ -10,11 +10,11 @@ use crate::base::error::InputError;
 use crate::base::text::{counted, grouped, quoted};
 use crate::protocol::{Protocol, Step};
 use crate::run::Run;
-use crate::spec::{Profile, Spec};
+use crate::spec::{KEYS, Profile, Spec};
 use crate::trace::{Audited, MAX_STEPS, Observed, Trace};
 
 /// People keep links, so this is raised whenever an older reader would misread one.
-const FORMAT_VERSION: usize = 2;
+const FORMAT_VERSION: usize = 3;
 /// As much as Chromium allows an address, and more than the longest run takes.
 const MAX_MIB: usize = 2;
 const OWN_KEYS: [&str; 6] = ["v", "divergence", "audit", "loop", "at", "steps"];
@@ -148,7 +148,7 @@ impl FromStr for Link {
             OWN_KEYS.map(|key| pairs.remove(key));
         match number("v", version)?.unwrap_or(FORMAT_VERSION) {
             FORMAT_VERSION => {}
-            1 => migrate_from_format_1(&mut pairs),
+            earlier @ (1 | 2) => restore_profile(&mut pairs, earlier),
             version => {
                 return Err(InputError::new(
                     format!(
@@ -184,11 +184,36 @@ impl FromStr for Link {
     }
 }
 
-/// A link has only what differs from its profile, and in format 1 no profile replayed the log.
-fn migrate_from_format_1(pairs: &mut BTreeMap<String, String>) {
+/// A link has only what differs from its profile, so it gets what that had in its `format`.
+fn restore_profile(pairs: &mut BTreeMap<String, String>, format: usize) {
     let profile = pairs.get("profile").and_then(|it| it.parse().ok());
-    if profile == Some(Profile::Etcd35) {
-        (pairs.entry("replays-log".to_owned())).or_insert_with(|| false.to_string());
+    let mut changed = match profile {
+        Some(Profile::Etcd35) if format == 1 => "replays-log=false",
+        Some(Profile::Etcd36) => "lowers=true",
+        Some(Profile::Kafka) => "spares=1&join-check=commit&restart-check=commit&bump-counts=retained&late-requests=1",
+        Some(Profile::Pd) => "members=3&spares=1",
+        Some(Profile::Elasticsearch) => "spares=1",
+        Some(Profile::Ceph) => "members=2&spares=1&join-check=request&restart-check=request&bump-guard=none&bump-counts=running",
+        Some(Profile::Redpanda) => "bump-target=lowest&bump-wakes=register,expel,leader-change",
+        Some(Profile::Cockroach) => "join-check=request&bump-target=lowest",
+        _ => "",
+    }
+    .to_owned();
+    // Another numbering drops a profile's bridges.
+    if profile == Some(Profile::Cockroach) && !pairs.contains_key("numbering") {
+        changed += "&bridges=25.2 to 25.4";
+    }
+    let changed = changed.split('&').filter_map(|it| it.split_once('='));
+    let of_roles = KEYS
+        .iter()
+        .filter(|it| it.section == "workers" || it.name == "called");
+    let plain = Profile::Reference.spec();
+    let no_roles = of_roles.map(|key| (key.name, (key.value)(&plain).plain()));
+    for (key, value) in changed
+        .map(|(key, value)| (key, value.to_owned()))
+        .chain(no_roles)
+    {
+        pairs.entry(key.to_owned()).or_insert(value);
     }
 }
 

@@ -104,7 +104,7 @@ mod tests {
     use crate::protocol::{Binary, Process, Protocol, State, Step};
     use crate::reduce::folding::Folding;
     use crate::run::Event;
-    use crate::testing::{any_spec, random_runs, seeded};
+    use crate::testing::{any_spec, led_by, random_runs, seeded};
 
     /// What the two designs agree on.
     fn outline(mut state: State, keeps_learnt: bool) -> State {
@@ -168,7 +168,7 @@ mod tests {
 
         #[test]
         fn a_looser_design_matches_each_real_step(spec in any_spec()) {
-            let real = Protocol::new(&spec.resized(3, 1).unwrap());
+            let real = Protocol::new(&led_by(&spec, 3, 1));
             let outline = |it| outline(it, real.spec.bump_prepare);
             for looser in LooserDesign::ALL.iter().filter_map(|it| it.of(&real.spec)).map(|it| Protocol::new(&it)) {
                 for run in random_runs(&real, 5) {

@@ -320,7 +320,7 @@ impl AuditReport<'_> {
             "parts": Value::from_iter(self.audits.iter().map(part)),
             "cluster_version": now.map(|it| it.version.to_string()),
             "pin": now.and_then(|it| Some(it.pin.as_ref()?.to_string())),
-            "held_by": Value::from_iter(now.iter().flat_map(|it| &it.holders).map(|it| it.name.as_str())),
+            "held_by": Value::from_iter(now.iter().flat_map(|it| &it.holders).filter(|it| it.is_counted).map(|it| it.name.as_str())),
             "seconds_without_majority": outage.map(|it| it as f64 / 1e6),
             "assumed": self.assumptions(),
             "trace": saved.map(|it| it.display().to_string()),

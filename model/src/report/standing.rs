@@ -28,9 +28,14 @@ fn reason(holder: &Holder) -> (String, String) {
     (one, many)
 }
 
-pub(super) fn version(design: &Spec, standing: &Standing) -> String {
+/// "b4, which is down", for each reason.
+fn by_reason(standing: &Standing, are_counted: bool) -> Vec<String> {
     let mut by_reason = BTreeMap::<_, Vec<&str>>::new();
-    for holder in &standing.holders {
+    for holder in standing
+        .holders
+        .iter()
+        .filter(|it| it.is_counted == are_counted)
+    {
         by_reason
             .entry(reason(holder))
             .or_default()
@@ -42,7 +47,15 @@ pub(super) fn version(design: &Spec, standing: &Standing) -> String {
         let who = list(shown.chain(rest.map(|it| format!("{} more", grouped(it)))));
         format!("{who}, which {}", if names.len() == 1 { one } else { many })
     });
-    let holders = Vec::from_iter(holders).join("; and by ");
+    holders.collect()
+}
+
+pub(super) fn version(design: &Spec, standing: &Standing) -> String {
+    let holders = by_reason(standing, true).join("; and by ");
+    let stranded = match by_reason(standing, false).join("; and ").as_str() {
+        "" => String::new(),
+        who => format!(" A move would strand {who}."),
+    };
     let pin = match &standing.pin {
         Some(pin) => format!("pinned at {pin}"),
         None => "with no pin".to_owned(),
@@ -58,7 +71,10 @@ pub(super) fn version(design: &Spec, standing: &Standing) -> String {
         }
         None => "No member is ahead of it.".to_owned(),
     };
-    format!("The cluster version is {}, {pin}. {why}", standing.version)
+    format!(
+        "The cluster version is {}, {pin}. {why}{stranded}",
+        standing.version
+    )
 }
 
 fn duration(length: Micros) -> String {

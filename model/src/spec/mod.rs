@@ -3,6 +3,7 @@
 mod conflicts;
 mod describe;
 mod entry;
+mod findings;
 mod keys;
 mod kinds;
 #[cfg(any(test, feature = "cli"))]
@@ -23,6 +24,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::str::FromStr;
 
+pub use findings::{Evidence, Finding};
 pub use keys::Spec;
 #[cfg(feature = "cli")]
 pub(crate) use keys::Topic;

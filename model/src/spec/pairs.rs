@@ -73,6 +73,7 @@ impl Spec {
                 Some(key) => as_toml(value, key)?
                     .map(|it| format!("{}.{} = {it}", key.section, key.in_file())),
                 None if name == PROFILE => Some(format!("{name} = {}", string(value))),
+                None if value.is_empty() => None,
                 None => Some(format!("expect.{name} = {}", string(value))),
             });
         }
@@ -102,7 +103,13 @@ impl Spec {
         }));
         let mut spec = Self::from_pairs(&pairs)?;
         spec.names_releases.0 = self.names_releases.0 || is_changed("releases");
-        spec.expect.retain(|_, it| *it != Expectation::Holds);
+        // That is the default, unless the profile excuses the property.
+        let is_excusable = |it| spec.profile.finding(it).is_some_and(|it| it.is_excuse());
+        let expect = spec
+            .expect
+            .iter()
+            .filter(|it| *it.1 != Expectation::Holds || is_excusable(*it.0));
+        spec.expect = expect.map(|(&property, &it)| (property, it)).collect();
         // What is expected of a property that is no longer checked must not stand in the way.
         for (&property, &expectation) in &self.expect {
             if spec.reads().checks(property) && !is_changed(property.name()) {

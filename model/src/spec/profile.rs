@@ -1,12 +1,14 @@
-//! The built-in profiles. Each is a spec file in `profiles/` over the reference design.
+//! The built-in profiles. Each is a spec file in `profiles/` over the reference design, followed
+//! by its findings.
 
 use std::str::FromStr;
 
 use strum::{Display, IntoStaticStr, VariantArray};
 
-use super::Spec;
+use super::{Finding, Spec};
 use crate::base::error::InputError;
 use crate::base::names::{expose_names, pick};
+use crate::base::property::Property;
 
 /// A row is a variant and its name, which is also its file's.
 macro_rules! profiles {
@@ -46,7 +48,7 @@ profiles! {
     Etcd35 = "etcd-3.5",
     /// etcd 3.6, with its downgrade API.
     Etcd36 = "etcd-3.6",
-    /// Kafka's brokers, under KRaft.
+    /// Kafka under KRaft.
     Kafka = "kafka",
     /// CockroachDB.
     Cockroach = "cockroach",
@@ -54,7 +56,7 @@ profiles! {
     Pd = "pd",
     /// Elasticsearch.
     Elasticsearch = "elasticsearch",
-    /// Ceph's OSDs.
+    /// Ceph's monitors and OSDs.
     Ceph = "ceph",
     /// Redpanda.
     Redpanda = "redpanda",
@@ -62,6 +64,8 @@ profiles! {
     Mongodb = "mongodb",
     /// RabbitMQ's feature flags.
     Rabbitmq = "rabbitmq",
+    /// Kubernetes's version skew policy.
+    Kubernetes = "kubernetes",
 }
 
 expose_names!(Profile);
@@ -72,11 +76,20 @@ impl Profile {
         if self == Self::Reference {
             return Spec::reference();
         }
-        let spec: Spec = self.text().parse().expect("built-in profiles are valid");
+        let spec: Spec = self.parts().0.parse().expect("built-in profiles are valid");
         Spec {
             profile: self,
             ..spec
         }
+    }
+
+    /// Its keys, and its findings.
+    fn parts(self) -> (&'static str, &'static str) {
+        (self.text().split_once("\n[findings]\n")).unwrap_or((self.text(), ""))
+    }
+
+    pub(super) fn finding(self, property: Property) -> Option<Finding> {
+        Finding::in_text(self.parts().1, property)
     }
 
     /// The lines that open its file: which version it describes, how that is known, and what it

@@ -89,6 +89,12 @@ fn read(document: &DeTable, profile: Option<Profile>) -> Result<Spec, InputError
         let entry = keys.iter().find_map(|&name| entry_for(name));
         error.at(entry.map(Entry::span).unwrap_or_default())
     };
+    // A file that spells out its design, as `init` did before there were workers, has none unless it says so.
+    let is_given = |key: &Key| entry_for(key.name).is_some();
+    let of_section = |section| KEYS.iter().filter(move |it| it.section == section);
+    if of_section("protocol").all(is_given) && !of_section("workers").any(is_given) {
+        spec = spec.without_roles();
+    }
     let inherited = spec.numbering;
     for key in KEYS {
         match entry_for(key.name) {

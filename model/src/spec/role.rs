@@ -56,6 +56,23 @@ impl Spec {
         self.roles().next().unwrap_or_default()
     }
 
+    /// With one kind of member, which has no word of its own.
+    pub(super) fn without_roles(self) -> Self {
+        let plain = Self::reference();
+        Self {
+            called: plain.called,
+            worker_members: plain.worker_members,
+            worker_spares: plain.worker_spares,
+            worker_called: plain.worker_called,
+            worker_join_check: plain.worker_join_check,
+            worker_restart_check: plain.worker_restart_check,
+            worker_counts: plain.worker_counts,
+            lag: plain.lag,
+            order: plain.order,
+            ..self
+        }
+    }
+
     /// The same roles, at the size that `size` gives each. That must be a valid one.
     #[doc(hidden)]
     pub fn with_sizes(&self, size: impl Fn(Role) -> (usize, usize)) -> Self {

@@ -116,7 +116,10 @@ proptest! {
         let naming = edits.iter().filter(|it| ["numbering", "releases"].contains(&it.0));
         // An edit that conflicts is refused, and is made again once the others are in.
         for (key, value) in naming.cycle().take(6).chain(edits.iter().cycle().take(5 * edits.len())) {
-            other = other.with(key, value).unwrap_or(other);
+            let is_so = KEYS.iter().any(|it| it.name == *key && (it.value)(&other).plain() == *value);
+            if !is_so {
+                other = other.with(key, value).unwrap_or(other);
+            }
         }
         prop_assert_eq!(other.to_commented_toml(), spec.to_commented_toml());
         prop_assert_eq!(other.to_pairs(), spec.to_pairs());

@@ -52,6 +52,12 @@ impl Spec {
         for property in Property::ALL {
             let _ = match self.expect.get(property) {
                 Some(verdict) => writeln!(text, "{property} = \"{verdict}\""),
+                None if self.excuses(*property) => {
+                    writeln!(
+                        text,
+                        "# {property} = \"holds\"  # The profile excuses its violation."
+                    )
+                }
                 None if self.reads().checks(*property) => {
                     writeln!(text, "# {property} = \"violated\"")
                 }

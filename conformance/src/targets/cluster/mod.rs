@@ -235,6 +235,7 @@ impl Target for Cluster<'_> {
         for member in &boot.members {
             if let Answer::Refused(reason) = self.start(Start {
                 member,
+                role: skewgate_model::Role::Voter,
                 binary,
                 joins,
                 waits,
