@@ -74,8 +74,8 @@ pub use base::error::InputError;
 pub use base::property::{Property, Verdict};
 pub use base::version::Version;
 pub use check::{
-    CheckOptions, CheckReport, EverySizeReport, PropertyReport, ViewSearch, Witness, check,
-    check_as_found, check_every_size,
+    CheckOptions, CheckReport, EverySizeReport, Mildest, Mishap, PropertyReport, RestrictedSearch,
+    ViewSearch, Witness, check, check_as_found, check_every_size,
 };
 pub use property::Concern;
 pub use property::safety::{Breach, Snapshot, turned_away};
@@ -90,5 +90,5 @@ pub use search::fair_cycle;
 pub use search::graph::{Graph, StateId};
 #[doc(hidden)]
 pub use search::tree::Tree;
-pub use spec::{Profile, Role, Spec};
+pub use spec::{Evidence, Finding, Profile, Role, Spec};
 pub use trace::{Observed, Trace};

@@ -1,6 +1,6 @@
 //! Looks for counterexamples that a real system can be made to follow.
 
-use skewgate_model::{Act, Limit, Property, Protocol, Run, State, StateSpace, Step, Tree};
+use skewgate_model::{Act, Event, Limit, Property, Protocol, RestrictedSearch, Run, Step};
 
 use super::schedule::{Schedule, holds_for};
 use crate::replay::{ReplayContext, support};
@@ -33,76 +33,51 @@ fn search(
     mut open: Vec<Property>,
 ) -> Result<Vec<(Property, Run)>, Limit> {
     let protocol = context.protocol;
-    let space = StateSpace::smallest(protocol.clone(), true);
-    // A node is a kind of state, and whether anything was held on the way. An edge has the real state.
-    let initial = protocol.initial_state();
-    let (mut tree, mut found) = (
-        Tree::new([(space.representative(initial), false)]),
-        Vec::new(),
-    );
-    while let Some((at, (_, had_held))) = tree.take_next()
-        && tree.taken() <= MOST_STATES
+    // A run is marked once something has been held in it.
+    let (mut runs, mut found) = (RestrictedSearch::<bool>::new(protocol), Vec::new());
+    while let Some((id, before, had_held)) = runs.take_next()
+        && (id as usize) < MOST_STATES
         && !open.is_empty()
     {
         context.budget.spent().map_or(Ok(()), Err)?;
-        let before = tree
-            .way_back(at)
-            .next()
-            .map_or(initial, |&(_, (_, state))| state);
         let work = protocol.enabled_work(&before);
-        for step in protocol.enabled_steps(&before) {
-            let Some((state, holds_now)) = take(context, (&before, step), &work, holds) else {
-                continue;
+        protocol.for_each_distinct_event(&before, |event| {
+            let Some(has_held) = holds_any(context, event, &work, holds).map(|it| it || had_held)
+            else {
+                return;
             };
-            let has_held = had_held || holds_now;
             open.retain(|&property| {
-                let is_new =
-                    protocol.violates(&state, property) && !protocol.violates(&before, property);
-                let steps = || {
-                    tree.path_to(at)
-                        .into_iter()
-                        .map(|(step, _)| step)
-                        .chain([step])
-                };
-                let run =
-                    (is_new && has_held != holds.is_empty()).then(|| run_of(protocol, steps()));
+                let is_new = protocol.violates(&event.after, property)
+                    && !protocol.violates(&before, property);
+                let run = (is_new && has_held != holds.is_empty()).then(|| runs.run(id));
+                let run = run.and_then(|mut it| it.take(protocol, event.step).then_some(it));
                 let run = run.filter(|it| Schedule::of(protocol, it, &[property]).is_ok());
                 let run = run.filter(|it| !has_held || !violates_unforced(protocol, it, property));
                 run.map(|it| found.push((property, it))).is_none()
             });
-            tree.reach(at, (step, state), (space.representative(state), has_held));
-        }
+            runs.extend(id, event, has_held);
+        });
     }
     Ok(found)
 }
 
-/// Where `step` leads, and whether something is held meanwhile, if it can be had with `holds`.
-fn take(
+/// Whether something is held during `event`, if that can be had with `holds`.
+fn holds_any(
     context: &ReplayContext,
-    (before, step): (&State, Step),
+    event: &Event,
     work: &[Step],
     holds: &[Feature],
-) -> Option<(State, bool)> {
-    let protocol = context.protocol;
-    let effect = protocol
-        .step(before, step)
-        .filter(|it| it.refusal.is_none())?;
-    let edge = (before, step, &effect.state);
-    let is_operation = matches!(step.act(), Act::Operation(_));
-    if is_operation && support::lacking(context.declaration, protocol, edge).is_some() {
+) -> Option<bool> {
+    let (protocol, edge) = (context.protocol, (&event.before, event.step, &event.after));
+    let is_operation = matches!(event.step.act(), Act::Operation(_));
+    if event.refusal.is_some()
+        || (is_operation && support::lacking(context.declaration, protocol, edge).is_some())
+    {
         return None;
     }
     let needed = holds_for(protocol, edge, work).ok()?;
     let is_allowed = needed.iter().all(|it| holds.contains(&it.feature()));
-    is_allowed.then_some((effect.state, !needed.is_empty()))
-}
-
-fn run_of(protocol: &Protocol, steps: impl Iterator<Item = Step>) -> Run {
-    let mut run = Run::new(protocol);
-    for step in steps {
-        assert!(run.take(protocol, step), "a search takes enabled steps");
-    }
-    run
+    is_allowed.then_some(!needed.is_empty())
 }
 
 /// Whether the operations of `run` break `property` even if the cluster settles after each. Its

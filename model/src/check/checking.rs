@@ -40,7 +40,7 @@ impl<'a> Checking<'a> {
             model,
             options,
             search: Search::start(model.clone(), &asked, &fatal, options),
-            examples: Examples::new((model, &options.budget), results, on_violation),
+            examples: Examples::new((model, options), results, on_violation),
             proofs: Proofs::new(spec, options),
         }
     }
@@ -85,7 +85,7 @@ impl<'a> Checking<'a> {
                     (&seeds, states / 4),
                     &self.options.budget,
                 ) {
-                    self.examples.refute(place, run, false);
+                    self.examples.refute_by_a_wait(place, run);
                     if self.options.fail_fast
                         && self.examples.results[place].is_unexpected_violation()
                     {
@@ -167,7 +167,7 @@ impl<'a> Checking<'a> {
             (&wait.loop_seeds, usize::MAX),
             &self.options.budget,
         ) {
-            Loop::Found(run) => self.examples.refute(place, run, false),
+            Loop::Found(run) => self.examples.refute_by_a_wait(place, run),
             Loop::None if found.stop.is_none() => result.pass(spec, wait.states),
             Loop::None | Loop::Unknown => {}
         }

@@ -5,10 +5,11 @@
 
 use std::collections::BTreeMap;
 
-use super::PropertyReport;
 use super::evidence::Witness;
+use super::mildest::MildRuns;
 use super::runs::{self, nearby_states};
 use super::search::Search;
+use super::{CheckOptions, PropertyReport};
 use crate::base::budget::Budget;
 use crate::base::property::Property;
 use crate::protocol::{Protocol, State};
@@ -26,6 +27,8 @@ pub(super) struct Examples<'a> {
     pub(super) results: Vec<PropertyReport>,
     tell: &'a mut dyn FnMut(&Protocol, &PropertyReport),
     unfolded: Graph<Reduced>,
+    /// `None` unless the mildest runs are asked for.
+    mild_runs: Option<MildRuns<'a>>,
     /// How many of the graph's states have been held to the properties.
     judged: usize,
     /// Those that got no run even in the time of grace.
@@ -36,13 +39,14 @@ pub(super) struct Examples<'a> {
 
 impl<'a> Examples<'a> {
     pub(super) fn new(
-        (model, budget): (&'a Reduced, &'a Budget),
+        (model, options): (&'a Reduced, &'a CheckOptions),
         results: Vec<PropertyReport>,
         tell: &'a mut dyn FnMut(&Protocol, &PropertyReport),
     ) -> Self {
         Self {
             model,
-            budget,
+            budget: &options.budget,
+            mild_runs: (options.mildest).then(|| MildRuns::new(model.protocol(), &options.budget)),
             results,
             tell,
             unfolded: Graph::begin(Reduced::unfolded(model.space.clone()), &Budget::default()),
@@ -53,11 +57,18 @@ impl<'a> Examples<'a> {
     }
 
     /// Gives the result at `place` a counterexample, and tells it.
-    pub(super) fn refute(&mut self, place: usize, run: Run, may_be_shorter: bool) {
+    fn refute(&mut self, place: usize, run: Run, may_be_shorter: bool) {
         let result = &mut self.results[place];
+        result.mildest = (self.mild_runs.as_mut()).map(|it| it.mildest(result.property, &run));
         result.set_counterexample(run);
         result.may_be_shorter = may_be_shorter;
         (self.tell)(self.model.protocol(), result);
+    }
+
+    /// The search for a loop may come upon a stall, and not by the shortest way.
+    pub(super) fn refute_by_a_wait(&mut self, place: usize, run: Run) {
+        let is_stall = run.loop_start() == Some(run.events().len());
+        self.refute(place, run, is_stall);
     }
 
     /// Works a little on what has no run yet. Says whether there was work to do.

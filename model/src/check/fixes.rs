@@ -37,7 +37,7 @@ pub(crate) struct Fixes {
 }
 
 pub(crate) fn needs_mending(result: &PropertyReport) -> bool {
-    result.verdict == Verdict::Violated && !result.is_ignored
+    result.verdict == Verdict::Violated && !result.is_ignored && !result.is_excused
 }
 
 /// `known` has the verdicts on `spec` so far.
@@ -59,6 +59,7 @@ pub(crate) fn find(spec: &Spec, known: &[PropertyReport], options: &CheckOptions
             &CheckOptions {
                 properties,
                 fail_fast: false,
+                mildest: false,
                 ..options.clone()
             },
         )
@@ -81,6 +82,7 @@ pub(crate) fn find(spec: &Spec, known: &[PropertyReport], options: &CheckOptions
                 .filter(|it| !excused.contains(it))
                 .collect(),
             fail_fast: true,
+            mildest: false,
             ..options.clone()
         },
         refutations: violated().filter_map(Refutation::of).collect(),

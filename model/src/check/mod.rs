@@ -7,9 +7,11 @@ mod examples;
 #[cfg(feature = "cli")]
 pub(crate) mod fixes;
 mod loops;
+mod mildest;
 mod proofs;
 mod recent;
 mod report;
+mod restricted;
 mod runs;
 mod search;
 #[cfg(test)]
@@ -29,7 +31,9 @@ pub use every_size::{EverySizeReport, ViewSearch, check_every_size};
 pub use evidence::Witness;
 #[cfg(feature = "cli")]
 pub(crate) use loops::{Loop, in_graph as loop_in_graph};
+pub use mildest::{Mildest, Mishap};
 pub use report::{CheckReport, PropertyReport};
+pub use restricted::RestrictedSearch;
 #[cfg(feature = "cli")]
 pub(crate) use runs::shortest;
 
@@ -59,6 +63,8 @@ pub struct CheckOptions {
     /// How many states to search before anything is proved on a [looser design](crate::LooserDesign).
     /// A small design is searched whole, for the sake of its evidence.
     pub(crate) first_states: usize,
+    /// Whether to look for each violation's [mildest run](Mildest) too.
+    pub mildest: bool,
     /// Whether to stop at the first unexpected verdict.
     pub fail_fast: bool,
     /// When to give up.
@@ -74,6 +80,7 @@ impl Default for CheckOptions {
             folding: true,
             blanking: true,
             first_states: 3_000,
+            mildest: false,
             fail_fast: false,
             budget: Budget::default(),
         }

@@ -1,12 +1,13 @@
 //! What a check found.
 
 use super::evidence::Witness;
+use super::mildest::Mildest;
 use crate::base::budget::Limit;
 use crate::base::property::{Property, Verdict};
 use crate::protocol::Protocol;
 use crate::reduce::LooserDesign;
 use crate::run::Run;
-use crate::spec::Spec;
+use crate::spec::{Finding, Spec};
 
 /// The verdicts on one spec, and the evidence behind them.
 #[derive(Clone, Debug)]
@@ -52,6 +53,12 @@ pub struct PropertyReport {
     /// Present exactly when the verdict is [`Verdict::Violated`]. For safety and for a stall it is
     /// a shortest one, unless [`Self::may_be_shorter`].
     pub counterexample: Option<Run>,
+    /// The mildest counterexample, if [one was looked for](crate::CheckOptions::mildest).
+    pub mildest: Option<Mildest>,
+    /// What the spec's profile says of a violation of it.
+    pub finding: Option<Finding>,
+    /// Whether that excuses it, so that it is expected if it is found.
+    pub is_excused: bool,
     /// Whether the search for a shortest counterexample has not finished.
     pub may_be_shorter: bool,
     /// For a liveness property that holds or is untested, how many of the states that were searched
@@ -71,6 +78,9 @@ impl PropertyReport {
             expected: spec.expected(property),
             is_ignored: spec.ignores(property),
             counterexample: None,
+            mildest: None,
+            finding: spec.finding(property),
+            is_excused: spec.excuses(property),
             may_be_shorter: false,
             premise_states: None,
             looser_design: None,
@@ -80,6 +90,14 @@ impl PropertyReport {
 
     pub(super) fn set_counterexample(&mut self, run: Run) {
         (self.verdict, self.counterexample) = (Verdict::Violated, Some(run));
+        if self.is_excused {
+            self.expected = Verdict::Violated;
+        }
+    }
+
+    /// The counterexample to show to people: the mildest, or else the shortest.
+    pub fn story(&self) -> Option<&Run> {
+        (self.mildest.as_ref().map(|it| &it.run)).or(self.counterexample.as_ref())
     }
 
     /// Whether it has a counterexample that is no loop. A stall takes the place of a loop that was found
@@ -100,7 +118,7 @@ impl PropertyReport {
 
     /// Whether a violation would not be as the spec expects.
     pub(super) fn must_not_be_violated(&self) -> bool {
-        !self.is_ignored && self.expected != Verdict::Violated
+        !self.is_ignored && !self.is_excused && self.expected != Verdict::Violated
     }
 
     /// Whether there is a verdict, and it is not one that the spec accepts.

@@ -14,7 +14,7 @@ use crate::run::Run;
 use crate::search::fair_cycle::{self, Finding};
 use crate::search::graph::Graph;
 use crate::spec::Profile;
-use crate::testing::{any_spec, any_spec_within, drawn, is_within, random_runs, seeded};
+use crate::testing::{any_spec, any_spec_within, drawn, is_within, led_by, random_runs, seeded};
 
 /// A verdict, and for safety or a stall the length of a shortest run.
 fn plain_verdict(graph: &Graph<Protocol>, property: Property) -> (Verdict, Option<usize>) {
@@ -193,17 +193,15 @@ fn assert_all_agree(specs: impl Iterator<Item = Spec>) {
 }
 
 fn of_three_members(most_states: usize) -> impl Iterator<Item = Spec> {
-    let resized = drawn(any_spec()).map(|it| {
-        let spares = it.spares.min(1);
-        it.resized(3, spares).unwrap()
-    });
+    let resized = drawn(any_spec()).map(|it| led_by(&it, 3, it.spares.min(1)));
     resized.filter(move |it| is_within(it, most_states))
 }
 
 #[test]
 fn each_profile_agrees_with_the_plain_search() {
     for profile in Profile::ALL {
-        let spec = profile.spec().resized(1, 1).unwrap();
+        let spec = profile.spec();
+        let spec = led_by(&spec, 1, usize::from(spec.roles().count() == 1));
         assert_agrees_with_the_plain_search(
             &spec,
             &[(true, true), (true, false), (false, true), (false, false)],
@@ -238,7 +236,7 @@ proptest! {
     /// there too, from where the step was taken.
     #[test]
     fn folding_follows_each_real_step_of_a_larger_cluster(spec in any_spec()) {
-        let model = reduced(&spec.resized(3, 1).unwrap(), true, true);
+        let model = reduced(&led_by(&spec, 3, 1), true, true);
         for run in random_runs(model.protocol(), 2) {
             let mut so_far = Run::new(model.protocol());
             for event in run.events() {

@@ -276,5 +276,7 @@ fn save(mut directory: TraceDir, report: &AuditReport) -> Result<Option<PathBuf>
         }),
     };
     let stem = report.name.strip_suffix(".jsonl").unwrap_or(report.name);
-    directory.save_trace(stem, audit.verdict(), trace).map(Some)
+    directory
+        .save_trace(stem, audit.verdict(), trace, "")
+        .map(Some)
 }

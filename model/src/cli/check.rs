@@ -55,7 +55,10 @@ pub struct CheckArgs {
     /// Stop at the first verdict that is not as expected
     #[arg(long)]
     fail_fast: bool,
-    /// Find the smallest changes to `[protocol]` that mend what is violated
+    /// Show the shortest run to each violation, and not the mildest
+    #[arg(long)]
+    shortest: bool,
+    /// Find the smallest changes to the design that mend what is violated
     #[arg(long)]
     suggest: bool,
     /// Save each counterexample in this directory, as a trace and as a web page
@@ -163,10 +166,10 @@ impl CheckArgs {
         // A full disk must not cost the verdicts too, so a failure is only noted.
         let mut exit = Exit::AsExpected;
         let mut on_violation = |protocol: &Protocol, result: &PropertyReport| {
-            let (property, run) = (result.property, result.counterexample.as_ref());
+            let (property, run) = (result.property, result.story());
             let run = run.expect("a violation has a counterexample");
             if let Some(dir) = &mut trace_dir {
-                match dir.save_with_page(name, property.name(), (protocol, run), None) {
+                match dir.save_counterexample(name, protocol, result) {
                     Ok(path) => _ = saved.insert(property, path),
                     Err(error) => exit = print_error(&error),
                 }
@@ -231,6 +234,7 @@ impl CheckArgs {
         let mut options = self.limits.options();
         options.symmetry = !self.no_symmetry;
         options.folding = !self.no_folding;
+        options.mildest = !self.shortest;
         options.fail_fast = self.fail_fast;
         if !self.properties.is_empty() {
             options.properties.clone_from(&self.properties);

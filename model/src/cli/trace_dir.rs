@@ -8,6 +8,7 @@ use tempfile::Builder;
 
 use super::files::{DRAFT, cannot_write, has_text, is_free, write_whole};
 use crate::base::error::InputError;
+use crate::check::PropertyReport;
 use crate::explorer::{Link, Scene, export};
 use crate::protocol::Protocol;
 use crate::run::Run;
@@ -78,7 +79,29 @@ impl TraceDir {
                 observed,
                 audited: None,
             },
+            "",
         )
+    }
+
+    /// The run that is told for `result`, which is violated. Its page says what that takes.
+    pub(super) fn save_counterexample(
+        &mut self,
+        spec: &str,
+        protocol: &Protocol,
+        result: &PropertyReport,
+    ) -> Result<PathBuf, InputError> {
+        let run = result
+            .story()
+            .expect("a violation has a counterexample")
+            .clone();
+        let trace = Trace {
+            protocol: protocol.clone(),
+            run,
+            observed: None,
+            audited: None,
+        };
+        let takes = String::from_iter(result.mildest.iter().map(ToString::to_string));
+        self.save_trace(spec, result.property.name(), trace, &takes)
     }
 
     pub(super) fn save_trace(
@@ -86,6 +109,7 @@ impl TraceDir {
         spec: &str,
         subject: &str,
         trace: Trace,
+        remark: &str,
     ) -> Result<PathBuf, InputError> {
         let title = description(spec, subject);
         let text = Trace::encode_with(
@@ -96,7 +120,7 @@ impl TraceDir {
             trace.audited.as_ref(),
         );
         let link = Link::to_trace(trace);
-        let page = export::page(&Scene::new(link), &title);
+        let page = export::page(&Scene::new(link), &title, remark);
         self.save_files(spec, subject, &[(SUFFIX, &text), (".html", &page)])
     }
 

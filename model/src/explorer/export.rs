@@ -8,13 +8,19 @@ use super::scene::Scene;
 use crate::trace::Trace;
 
 /// The run as one HTML file.
-pub(crate) fn page(scene: &Scene, title: &str) -> String {
+pub(crate) fn page(scene: &Scene, title: &str, remark: &str) -> String {
     let style = assets::joined(|name| name.ends_with(".css"));
     // Joined into one module, the scripts have no need of their imports.
     let script = assets::joined(|name| matches!(name, "dom.js" | "player.js" | "saved.js"));
     let lines = script.lines().filter(|line| !line.starts_with("import "));
     let script = lines.collect::<Vec<_>>().join("\n");
-    markup::pages::saved(scene, title, PreEscaped(style), PreEscaped(script)).into_string()
+    markup::pages::saved(
+        scene,
+        (title, remark),
+        PreEscaped(style),
+        PreEscaped(script),
+    )
+    .into_string()
 }
 
 pub(super) fn diagram(scene: &Scene) -> String {

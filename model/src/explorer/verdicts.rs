@@ -39,6 +39,10 @@ impl Verdicts {
         mut so_far: impl FnMut(String),
     ) -> Panel {
         let mut violations: Vec<PropertyReport> = Vec::new();
+        let options = &CheckOptions {
+            mildest: true,
+            ..options.clone()
+        };
         let report = check_as_found(spec, options, |protocol, result| {
             violations.retain(|it| it.property != result.property);
             violations.push(result.clone());

@@ -76,7 +76,10 @@ pub(crate) fn bad_spec(name: &str, error: &InputError) -> Value {
 
 pub(super) fn properties(report: &impl Results, saved: &SavedTraces) -> Vec<Value> {
     let property = |result: &PropertyReport| {
-        let counterexample = report.counterexample(result);
+        let protocol = report.counterexample(result).map(|it| it.0);
+        let told = |it: Option<&Run>| Some(run(protocol?, it?, Some(result.property)));
+        let mildest = result.mildest.as_ref();
+        let finding = result.finding.as_ref().filter(|_| protocol.is_some());
         json!({
             "name": result.property.name(),
             "kind": if result.property.is_liveness() { "liveness" } else { "safety" },
@@ -84,7 +87,10 @@ pub(super) fn properties(report: &impl Results, saved: &SavedTraces) -> Vec<Valu
             "expected": if result.is_ignored { "ignored" } else { result.expected.name() },
             "premise_states": result.premise_states,
             "looser_design": result.looser_design.map(|it| json!({ "name": it.name(), "meaning": it.meaning() })),
-            "counterexample": counterexample.map(|(protocol, it)| run(protocol, it, Some(result.property))),
+            "counterexample": told(result.counterexample.as_ref()),
+            "realistic": told(mildest.map(|it| &it.run)),
+            "needs": Vec::from_iter(mildest.iter().flat_map(|it| &it.needs).map(|it| it.name())),
+            "finding": finding.map(|it| json!({ "evidence": it.evidence.name(), "note": it.note })),
             "may_be_shorter": result.may_be_shorter,
             "trace": saved.get(&result.property).map(|path| path.display().to_string()),
         })

@@ -101,7 +101,12 @@ pub(super) fn status(
         (Some((protocol, run)), _) => {
             let story = Story::new(protocol, run, Some(result.property));
             let conclusion = story.conclusion.as_deref().unwrap_or_default();
-            not_passed(true, &format!("violated: {conclusion}"), &story.to_string())
+            let takes = result.mildest.iter().map(|it| format!("\n{it}"));
+            not_passed(
+                true,
+                &format!("violated: {conclusion}"),
+                &(story.to_string() + &String::from_iter(takes)),
+            )
         }
         (None, _) => not_passed(
             true,

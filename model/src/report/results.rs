@@ -28,7 +28,7 @@ pub(crate) trait Results {
 
     fn verdicts(&self) -> &[PropertyReport];
 
-    /// The counterexample of one of those, with the protocol that gives it meaning.
+    /// The counterexample to show for one of those, with the protocol that gives it meaning.
     fn counterexample<'a>(&'a self, result: &'a PropertyReport) -> Option<(&'a Protocol, &'a Run)>;
 
     /// A few words to stand beside a verdict.
@@ -61,7 +61,7 @@ impl Results for CheckReport {
     }
 
     fn counterexample<'a>(&'a self, result: &'a PropertyReport) -> Option<(&'a Protocol, &'a Run)> {
-        Some((&self.protocol, result.counterexample.as_ref()?))
+        Some((&self.protocol, result.story()?))
     }
 
     fn detail(&self, result: &PropertyReport) -> String {

@@ -120,10 +120,7 @@ pub(crate) fn opening<R: Results>(name: &str, spec: &Spec, asked: &[Property]) -
             .then(|| fairness(spec)),
     );
     let notes = Vec::from_iter(spec.profile.notes()).join(" ");
-    if !notes.is_empty() {
-        let advice = "docs/findings.md says which of its violations the source bears out.";
-        lines.push(field("profile", &format!("{notes} {advice}")));
-    }
+    lines.extend((!notes.is_empty()).then(|| field("profile", &notes)));
     lines.join("\n")
 }
 
@@ -145,10 +142,17 @@ impl Stories {
             (Some((earlier, _)), Some(end)) => format!("The same run as for {earlier}.\n{end}"),
             _ => story.to_string(),
         };
+        let takes = result
+            .mildest
+            .iter()
+            .map(|it| format!("\n{}", wrapped("", &it.to_string())));
+        let body = body + &String::from_iter(takes);
         let mut title = heading(&format!("{} is violated", result.property));
         if result.may_be_shorter {
             title += ", perhaps by a shorter run too";
-        } else if self.0.iter().any(|it| it.0 == result.property) {
+        } else if self.0.iter().any(|it| it.0 == result.property)
+            && result.story() == result.counterexample.as_ref()
+        {
             title += ", and this run is a shortest one";
         }
         if let Some(path) = saved {
@@ -257,11 +261,23 @@ pub(crate) fn shape(run: &Run) -> String {
     }
 }
 
+/// How long the run that is told is, if that is not the shortest.
+pub(super) fn mildly(result: &PropertyReport) -> String {
+    let lengths =
+        [result.counterexample.as_ref(), result.story()].map(|it| it.map(|it| it.events().len()));
+    match lengths {
+        [Some(shortest), Some(told)] if told != shortest => {
+            format!(" (the mildest run has {told})")
+        }
+        _ => String::new(),
+    }
+}
+
 /// What stands beside a verdict.
 pub(super) fn detail(result: &PropertyReport) -> String {
     let evidence = match (&result.counterexample, result.premise_states) {
-        (Some(run), _) if result.may_be_shorter => shape(run) + " or fewer",
-        (Some(run), _) => shape(run),
+        (Some(run), _) if result.may_be_shorter => shape(run) + " or fewer" + &mildly(result),
+        (Some(run), _) => shape(run) + &mildly(result),
         (_, Some(0)) if result.verdict == Verdict::Holds => {
             "premise never reached: no pin or flag in this spec asks for a downgrade".to_owned()
         }
@@ -281,6 +297,7 @@ pub(super) fn detail(result: &PropertyReport) -> String {
 pub(crate) fn expectation(result: &PropertyReport) -> String {
     match (result.verdict, result.expected) {
         _ if result.is_ignored => "ignored".to_owned(),
+        _ if result.is_excused => String::new(),
         (Verdict::Incomplete, _) | (_, Verdict::Holds) => String::new(),
         (_, expected) if result.is_unexpected() => format!("but expected to be {expected}"),
         _ => "as expected".to_owned(),
@@ -295,7 +312,12 @@ fn verdict_row(result: &PropertyReport, detail: &str) -> String {
         .collect();
     let verdict = coloured(exit, &format!("{:<11}", result.verdict));
     let row = format!("  {verdict}{:<22}{}", result.property, notes.join(", "));
-    row.trim_end().to_owned()
+    let finding = result
+        .finding
+        .iter()
+        .filter(|_| result.verdict == Verdict::Violated);
+    let finding = finding.map(|it| format!("\n{}", wrapped(&" ".repeat(13), &it.to_string())));
+    row.trim_end().to_owned() + &String::from_iter(finding)
 }
 
 /// "4 hold, 3 violated: not as expected"

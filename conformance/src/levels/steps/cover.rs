@@ -103,13 +103,20 @@ mod tests {
     use skewgate_model::{Profile, Protocol, StateSpace, Step};
 
     use super::*;
+    use skewgate_model::Role;
 
     /// Judged from the real runs alone, with none of the cover's own bookkeeping: whatever can be
     /// done in a state that some run reaches, some run does in that state or one like it.
     #[test]
     fn the_runs_take_every_transition_and_probe() {
         for &profile in Profile::ALL {
-            let protocol = Protocol::new(&profile.spec().resized(1, 1).unwrap());
+            let spec = profile.spec();
+            let protocol = Protocol::new(&spec.with_sizes(|_| {
+                (
+                    1,
+                    2 - spec.has(Role::Voter) as usize - spec.has(Role::Worker) as usize,
+                )
+            }));
             let space = StateSpace::new(protocol.clone(), true);
             let like = |state| space.representative(state);
             let target = crate::replay::support::everything(crate::target::Level::Steps);

@@ -9,16 +9,19 @@ use crate::reduce::Partial;
 use crate::reduce::StateSpace;
 use crate::run::Event;
 use crate::search::graph::Graph;
-use crate::testing::{any_small_spec, any_spec, example_specs, random_runs, seeded};
+use crate::testing::{
+    any_small_spec, any_spec, example_specs, led_by, random_runs, role_specs, seeded,
+};
 
 fn examples() -> impl Iterator<Item = Spec> {
-    example_specs()
+    [example_specs(), role_specs()]
+        .concat()
         .into_iter()
         .map(|it| Spec::load(&it, None).unwrap())
 }
 
 fn at_size(spec: &Spec, members: usize, spares: usize) -> Protocol {
-    Protocol::new(&spec.clone().resized(members, spares).unwrap())
+    Protocol::new(&led_by(spec, members, spares))
 }
 
 /// No state breaks a liveness property, so this search never stops early.
@@ -147,7 +150,8 @@ proptest! {
 
     #[test]
     fn the_fixed_point_of_any_switches_has_every_view(spec in any_small_spec(), width in 2..=3u32) {
-        assert_has_the_views_of_small_sizes(&spec, width, &[(2, 1)]);
+        let whole = if spec.roles().count() == 1 { (2, 1) } else { (2, 0) };
+        assert_has_the_views_of_small_sizes(&spec, width, &[whole]);
     }
 }
 

@@ -113,7 +113,7 @@ mod tests {
 
     use super::*;
     use crate::protocol::Protocol;
-    use crate::testing::{any_spec, random_runs, seeded};
+    use crate::testing::{any_spec, led_by, random_runs, seeded};
 
     proptest! {
         #![proptest_config(seeded(100))]
@@ -122,7 +122,7 @@ mod tests {
         fn each_member_of_a_real_run_is_found_and_what_the_run_breaks_is_not_proved(spec in any_spec()) {
             let mut views = OneMember::new(&spec);
             prop_assume!(views.advance(30_000, &Budget::default()));
-            let protocol = Protocol::new(&spec.resized(3, 2).unwrap());
+            let protocol = Protocol::new(&led_by(&spec, 3, 2));
             for run in random_runs(&protocol, 20) {
                 for state in run.events().iter().map(|it| it.after) {
                     for member in state.members() {

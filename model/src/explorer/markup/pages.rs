@@ -117,7 +117,7 @@ pub(in crate::explorer) fn explorer() -> Markup {
 /// With scripts blocked, as on many CI servers, it still shows the diagram and the last state.
 pub(in crate::explorer) fn saved(
     scene: &Scene,
-    title: &str,
+    (title, remark): (&str, &str),
     style: Markup,
     script: Markup,
 ) -> Markup {
@@ -140,6 +140,7 @@ pub(in crate::explorer) fn saved(
                     }
                 }
                 dl.about {
+                    @if !remark.is_empty() { dt { "This run" } dd { (remark) } }
                     dt { "Bounds" } dd { (spec.describe_cluster()) }
                     dt { "Faults" } dd { (spec.describe_faults()) }
                     dt { "Design" } dd { (spec.describe_design()) }

@@ -80,16 +80,19 @@ pub(in crate::explorer) fn settings(spec: &Spec) -> serde_json::Value {
         });
     }
     for &property in Property::ALL {
-        let expectation = spec
-            .expect
-            .get(&property)
-            .copied()
-            .unwrap_or(Expectation::Holds);
+        let expectation = spec.expect.get(&property).map(Expectation::to_string);
+        let is_excusable = spec.finding(property).is_some_and(|it| it.is_excuse());
+        let usual = if is_excusable {
+            String::new()
+        } else {
+            Expectation::Holds.to_string()
+        };
+        let value = expectation.unwrap_or(usual.clone());
         all[property.name()] = json!({
-            "value": expectation.to_string(),
-            "isChanged": expectation != Expectation::Holds,
+            "isChanged": value != usual,
+            "value": value,
             "isHidden": !spec.reads().checks(property),
-            "options": options(Expectation::VARIANTS).0,
+            "options": html! { @if is_excusable { option value="" { "excused" } } (options(Expectation::VARIANTS)) }.0,
         });
     }
     all

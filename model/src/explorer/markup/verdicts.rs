@@ -102,7 +102,7 @@ fn row(property: Property, (class, sign): (&str, &str), detail: Markup) -> Marku
         li class=(class) data-property=(property) {
             span.sign aria-hidden="true" { (sign) }
             span.name title=(property.meaning()) { (property) }
-            span.detail { (detail) }
+            div.detail { (detail) }
         }
     }
 }
@@ -110,16 +110,21 @@ fn row(property: Property, (class, sign): (&str, &str), detail: Markup) -> Marku
 fn result(protocol: &Protocol, result: &PropertyReport) -> Markup {
     let style = match result.verdict {
         Verdict::Holds if result.is_vacuous() => ("vacuous", "○"),
+        Verdict::Holds if result.is_unexpected() => ("untested", "!"),
         Verdict::Holds => ("holds", "✓"),
+        Verdict::Violated if result.is_excused => ("vacuous", "○"),
         Verdict::Violated => ("violated", "✕"),
         Verdict::Incomplete => ("incomplete", "?"),
         Verdict::Untested => ("untested", "!"),
     };
     let detail = html! {
         b { (result.verdict) }
-        @if let Some(run) = &result.counterexample {
+        @if let Some(run) = result.story() {
             @if run.loop_start().is_some() { " by " } @else { " " }
             (load(protocol, run, &text::shape(run)))
+            @if let Some(shortest) = result.counterexample.as_ref().filter(|it| it.events().len() < run.events().len()) {
+                ", or " (load(protocol, shortest, &format!("{} at the shortest", shortest.events().len())))
+            }
         }
         @if result.is_vacuous() {
             @if result.verdict == Verdict::Holds { ", but" } @else { ":" }
@@ -131,6 +136,10 @@ fn result(protocol: &Protocol, result: &PropertyReport) -> Markup {
         @if result.may_be_shorter { " or fewer" }
         @let expectation = text::expectation(result);
         @if !expectation.is_empty() { ", " (expectation) }
+        @if let Some(mildest) = &result.mildest { ". " (mildest) }
+        @if let Some(finding) = result.finding.as_ref().filter(|_| result.verdict == Verdict::Violated) {
+            details.finding { summary { (finding.evidence.words()) } (finding.note) }
+        }
     };
     row(result.property, style, detail)
 }

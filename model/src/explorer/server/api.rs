@@ -210,7 +210,7 @@ pub(super) async fn download(State(explorer): Shared, body: Body) -> Result<Line
         "diagram" => ("-run.svg", export::diagram(&scene)),
         _ => (
             "-run.html",
-            export::page(&scene, &format!("A run of {}", spec.describe_origin())),
+            export::page(&scene, &format!("A run of {}", spec.describe_origin()), ""),
         ),
     };
     Ok(json!({ "name": format!("{}{modified}{suffix}", spec.profile), "text": text }).into())

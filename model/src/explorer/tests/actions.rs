@@ -102,7 +102,7 @@ fn new_releases_keep_the_other_keys_and_the_steps_that_they_can() {
     let others = after(&cleared, "set", "releases=1.0, 1.1").link;
     assert_eq!(
         others.to_string(),
-        "v=2&profile=etcd-3.5&members=2&releases=1.0.0,+1.1.0"
+        "v=3&profile=etcd-3.5&members=2&releases=1.0.0,+1.1.0"
     );
 }
 

@@ -82,7 +82,7 @@ fn text_from_outside_stays_text() {
     assert!(drawn(&diverged, "ending")[0].contains("<img src=x>&"));
     link.steps.push(text());
     for page in [
-        export::page(&diverged, &text()),
+        export::page(&diverged, &text(), ""),
         markup::misfit(&Scene::new(link)).0,
     ] {
         assert!(page.contains("&lt;img src=x&gt;") && !page.contains("<img"));

@@ -25,7 +25,7 @@ fn a_link_of_format_1_opens_whole() {
         scene.observed().unwrap().comparisons,
         [["pin", "none", "3.4"]]
     );
-    let migrated = (FORMAT_1.replace("v=1", "v=2")).replace("&pins=", "&replays-log=false&pins=");
+    let migrated = (FORMAT_1.replace("v=1", "v=3")).replace("&pins=", "&replays-log=false&pins=");
     assert_eq!(scene.link.to_string(), migrated);
 }
 
@@ -44,6 +44,23 @@ fn a_link_of_format_1_keeps_the_design_that_its_profile_had() {
         [refusal(1), refusal(2)],
         [None, Some(crate::Refusal::TooOld)]
     );
+}
+
+#[test]
+fn a_link_and_a_printed_spec_from_before_there_were_roles_keep_their_design() {
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/b8ef923-init");
+    let files = Vec::from_iter(std::fs::read_dir(folder).unwrap());
+    assert_eq!(files.len(), 7);
+    for file in files {
+        let text = std::fs::read_to_string(file.unwrap().path()).unwrap();
+        let then = crate::Spec::from_spelt_out(&text).unwrap();
+        assert_ne!(then, then.profile.spec());
+        assert_eq!(text.parse::<crate::Spec>().unwrap(), then);
+        assert_eq!(
+            scene(&format!("v=2&profile={}", then.profile)).link.spec,
+            then
+        );
+    }
 }
 
 #[test]
@@ -85,7 +102,7 @@ fn a_downloaded_trace_opens_as_the_same_link() {
 fn a_bad_link_says_what_is_wrong() {
     let too_long = format!("steps={}", "stop:i1,".repeat(5_001));
     for (link, cause) in [
-        ("v=3", "format 3"),
+        ("v=4", "format 4"),
         ("at=3&steps=stop:i1", "at step 3, but has 1 step"),
         ("at=x", "takes a number"),
         ("members=2&members=3", "`members` twice"),

@@ -12,7 +12,14 @@ fn nearest(link: &str, goal: Goal) -> (Scene, String) {
 #[test]
 fn from_the_start_the_nearest_violation_is_the_shortest_counterexample() {
     for profile in Profile::ALL.iter().filter(|it| **it != Profile::Reference) {
-        let spec = profile.spec().resized(2, 1).unwrap();
+        let spec = profile.spec();
+        let spec = spec.with_sizes(|role| {
+            if role == spec.main_role() {
+                (2, 1)
+            } else {
+                (1, 0)
+            }
+        });
         let report = check(&spec, &CheckOptions::default());
         let mut lengths = Vec::new();
         for result in &report.properties {
@@ -103,7 +110,7 @@ fn nothing_holds_until_the_search_is_over() {
     });
     for panel in [early, cancelled.verdicts] {
         assert!(
-            panel.contains("in 11 steps") && !panel.contains("holds"),
+            panel.contains("11 at the shortest") && !panel.contains("holds"),
             "{panel}"
         );
     }

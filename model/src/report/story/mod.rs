@@ -4,6 +4,7 @@ mod changes;
 mod conclusion;
 #[cfg(feature = "cli")]
 pub(super) mod impasse;
+mod needs;
 mod no_target;
 mod refusal;
 mod sentence;
