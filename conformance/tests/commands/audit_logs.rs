@@ -32,7 +32,12 @@ fn each_case_gives_its_reason() {
         (
             0,
             "--profile kafka held-back-by-a-ghost.jsonl",
-            "held back by b4, which is down",
+            "A move would strand b4, which is down",
+        ),
+        (
+            0,
+            "--profile kafka broker-holds-the-version.jsonl",
+            "held back by b2, which is down",
         ),
         (
             0,

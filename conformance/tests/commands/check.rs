@@ -349,7 +349,7 @@ fn export_writes_a_module_and_its_configuration_and_keeps_an_edited_one() {
     assert_eq!(sandbox.files_in("tla"), ["known.cfg", "known.tla"]);
     let (module, config) = (sandbox.read("tla/known.tla"), sandbox.read("tla/known.cfg"));
     assert_says(&module, "FenceIncarnations == FALSE");
-    assert_says(&config, "Members = {i1, i2} Founders = {i1}");
+    assert_says(&config, "Members = {i1, i2} Workers = {} Founders = {i1}");
     assert_says(
         &config,
         "INVARIANT InsideWindow \\* The spec expects this one to be violated.",
@@ -564,4 +564,55 @@ fn github_gets_an_annotation_and_a_summary_in_which_names_stay_text() {
         "{summary}"
     );
     assert_says(&summary, "expels ::error::&lt;/pre&gt;&lt;b&gt;.");
+}
+
+#[test]
+fn a_profile_says_what_each_violation_is_and_an_intended_one_does_not_fail() {
+    let sandbox = Sandbox::new();
+    let said = sandbox
+        .expect(0, "check --profile rabbitmq --suggest")
+        .stdout;
+    assert_says(
+        &said,
+        "intended: Flags cannot be enabled while a node is down.",
+    );
+    assert!(!said.contains("What would fix it"));
+    sandbox.expect(
+        1,
+        "check --profile rabbitmq --set expect.bumps-despite-churn=holds",
+    );
+    let changed = sandbox.expect(1, "check --profile rabbitmq --set bump-guard=revision");
+    assert!(!changed.stdout.contains("intended"));
+}
+
+#[test]
+fn the_mildest_run_is_told_unless_the_shortest_is_asked_for() {
+    let (sandbox, line) = (
+        Sandbox::new(),
+        "check --profile picodata-24 --property inside-window",
+    );
+    let takes = "It takes a rollback, and no expel, join or loss of quorum.";
+    let said = sandbox.expect(1, &format!("{line} --trace-out out")).stdout;
+    assert!(
+        said.contains(takes) && !said.contains("operator expels"),
+        "{said}"
+    );
+    assert!(
+        sandbox
+            .read("out/picodata-24-inside-window.html")
+            .contains(takes)
+    );
+    let said = sandbox.expect(1, &format!("{line} --shortest")).stdout;
+    assert!(
+        said.contains("operator expels") && !said.contains("It takes"),
+        "{said}"
+    );
+    let json = sandbox.expect(1, &format!("{line} --format json")).json();
+    let result = &json["properties"][0];
+    let length = |key: &str| result[key]["steps"].as_array().unwrap().len();
+    assert_eq!((length("counterexample"), length("realistic")), (11, 18));
+    assert_eq!(
+        (&result["needs"][0], &result["finding"]["evidence"]),
+        (&"rollback".into(), &"read".into())
+    );
 }

@@ -69,23 +69,23 @@ fn the_page_opens_on_the_spec_the_profile_or_the_trace() {
         "check racy.toml --property inside-window --trace-out out",
     );
     let first_link = |arguments| Explorer::start(&sandbox, arguments).first_link();
-    let racy = "v=2&profile=reference&members=2&releases=24.7.1,+24.8.1&join-check=request";
-    assert_eq!(first_link(""), "v=2&profile=reference");
+    let racy = "v=3&profile=reference&members=2&releases=24.7.1,+24.8.1&join-check=request";
+    assert_eq!(first_link(""), "v=3&profile=reference");
     assert_eq!(
         first_link("--profile etcd-3.4 --members 1"),
-        "v=2&profile=etcd-3.4&members=1"
+        "v=3&profile=etcd-3.4&members=1"
     );
     assert_eq!(first_link("racy.toml"), racy);
 
     let link = first_link("--trace out/racy-inside-window.itf.json");
     let run = link.strip_prefix(racy).unwrap();
     assert!(
-        run.starts_with("&at=9&steps=start:i3:24.7.1,check:i3"),
+        run.starts_with("&at=12&steps=start:i3:24.7.1,check:i3"),
         "{link}"
     );
     assert_eq!(
         first_link("--trace out/racy-inside-window.itf.json --profile picodata-24"),
-        format!("v=2&profile=picodata-24&members=2{run}")
+        format!("v=3&profile=picodata-24&members=2{run}")
     );
 }
 
@@ -176,7 +176,7 @@ fn a_file_that_cannot_be_opened_says_why() {
         assert!(answer["error"].as_str().unwrap().contains(says), "{answer}");
     }
     let marked = explorer.post("open", "\u{feff}profile = 'etcd-3.4'\r\n");
-    assert_eq!(marked["link"], "v=2&profile=etcd-3.4");
+    assert_eq!(marked["link"], "v=3&profile=etcd-3.4");
 }
 
 #[test]

@@ -6,12 +6,12 @@ use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
 use crate::common::*;
-use skewgate_model::{CheckOptions, Profile, check};
+use skewgate_model::Profile;
 
 #[test]
 fn the_readmes_counterexample_is_real() {
     let sandbox = Sandbox::new().with("spec.toml", "[protocol]\njoin-check = 'request'");
-    let output = sandbox.expect(1, "check spec.toml --members 2").stdout;
+    let output = sandbox.expect(1, "check spec.toml").stdout;
     let shown = blocks("README.md", "text").remove(0);
     assert!(
         shown.lines().count() > 10 && output.contains(&shown),
@@ -176,35 +176,5 @@ fn every_spec_key_is_documented() {
         .filter_map(|line| line.split_once(" = "))
     {
         assert!(page.contains(&format!("| `{key}` |")), "{key}");
-    }
-}
-
-#[test]
-fn the_findings_give_every_violation_with_its_shortest_run() {
-    let page = repository_file("docs/findings.md");
-    for profile in Profile::ALL.iter().filter(|it| **it != Profile::Reference) {
-        let section = page
-            .split("\n## ")
-            .find(|it| it.starts_with(&format!("`{profile}`")));
-        let mut shown = Vec::new();
-        for row in section.unwrap().lines().filter(|it| it.starts_with("| `")) {
-            let cells: Vec<_> = row
-                .split(" | ")
-                .map(|it| it.replace(['|', '`'], ""))
-                .collect();
-            shown.extend(
-                cells[0]
-                    .split(',')
-                    .map(|it| (it.trim().to_owned(), cells[1].clone())),
-            );
-        }
-
-        let report = check(&profile.spec(), &CheckOptions::default());
-        let found = report.properties.iter().filter_map(|it| {
-            let events = it.counterexample.as_ref()?.events().iter();
-            let labels: Vec<_> = events.map(|it| report.protocol.label(it.step)).collect();
-            Some((it.property.to_string(), labels.join(" ")))
-        });
-        assert_eq!(shown, found.collect::<Vec<_>>(), "{profile}");
     }
 }

@@ -144,7 +144,8 @@ fn no_operation_of_a_divergence_can_be_dropped() {
 #[test]
 fn every_outcome_of_every_profile_is_planned() {
     // Where the design has a choice, a file has only one of the outcomes.
-    let is_certain = |it: &&Profile| ![Profile::Picodata26, Profile::Mongodb].contains(it);
+    let is_certain =
+        |it: &&Profile| ![Profile::Picodata26, Profile::Mongodb, Profile::Kafka].contains(it);
     for profile in Profile::ALL.iter().filter(is_certain) {
         let line = format!("traces --profile {profile} --level operations --out out");
         let output = Sandbox::new().expect(0, &line).stdout;

@@ -28,7 +28,7 @@ fn they_do_not_have_etcds_fault_and_their_logs_say_why() {
     let sandbox = Sandbox::new();
     sandbox.expect(
         1,
-        "check --profile etcd-3.4 --members 2 --property inside-window --trace-out out",
+        "check --profile etcd-3.4 --members 2 --property inside-window --shortest --trace-out out",
     );
     let line = "conform --target cluster --trace out/etcd-3.4-inside-window.itf.json --format json";
     let report = sandbox.expect(1, line).json();

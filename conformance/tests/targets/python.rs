@@ -6,7 +6,8 @@ pub const OPERATIONS: &str = "--adapter 'python3 adapter.py operations'";
 pub const STEPS: &str = "--adapter 'python3 adapter.py steps'";
 
 /// What the template's `hello` supports at the level of operations.
-pub const SUPPORTS: &str = r#"["expel", "expel-last", "pin", "flag", "restart-all", "settle"]"#;
+pub const SUPPORTS: &str =
+    r#"["expel", "expel-last", "pin", "flag", "workers", "restart-all", "settle"]"#;
 
 /// The target is fixed when the bump is proposed, and not when it is applied.
 pub const UNGUARDED: (&str, &str) = (

@@ -84,8 +84,8 @@ fn a_race_is_caught_only_at_the_level_of_steps() {
 #[test]
 fn a_divergence_keeps_the_logs_and_gives_the_command_that_replays_it() {
     let logs = (
-        "        self.cluster = Cluster(Registry(version, bridges))",
-        "        self.cluster = Cluster(Registry(version, bridges))\n        \
+        "        self.cluster = Cluster(Registry(version, bridges, workers=set(request[\"workers\"])))",
+        "        self.cluster = Cluster(Registry(version, bridges, workers=set(request[\"workers\"])))\n        \
          print('booted', *__import__('os').listdir(request['dir']), file=sys.stderr)\n        \
          with open(request['dir'] + '/i1.log', 'w') as log: log.write('serving')",
     );
@@ -125,7 +125,7 @@ fn what_an_adapter_does_not_support_is_counted_and_never_passed() {
     let fewer = [
         (SUPPORTS, r#"["flag", "settle"]"#),
         (
-            r#"["expel", "expel-last", "pin", "flag", "late-request", "leader-change"]"#,
+            r#"["expel", "expel-last", "pin", "flag", "workers", "late-request", "leader-change"]"#,
             "[]",
         ),
         (

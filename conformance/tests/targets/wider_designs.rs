@@ -209,3 +209,33 @@ fn the_reference_runs_listed_releases_and_a_divergence_calls_them_by_name() {
         "running mimic, sees 0.1",
     );
 }
+
+#[test]
+fn workers_that_are_not_counted_or_may_lag_or_must_go_last() {
+    let common = [TWO, "workers.members = 1"];
+    let uncounted = ["", "workers.bump-counts = 'nobody'"];
+    assert_tells_apart(&common, uncounted, &at_both_levels("unplanned-move"));
+    let lagging = ["workers.lag = 1", "workers.lag = 0"];
+    assert_tells_apart(&common, lagging, &at_both_levels("wrongly-refused"));
+    let ordered = ["workers.order = 'voters-first'", ""];
+    assert_tells_apart(&common, ordered, &at_both_levels("wrongly-accepted"));
+}
+
+#[test]
+fn the_template_has_workers_with_voters_or_with_none_and_the_reference_is_turned_away() {
+    let workers = spec(&[TWO, "workers.members = 2\nworkers.spares = 1"]);
+    let Some(sandbox) = crate::python::template(&[]) else {
+        return;
+    };
+    let sandbox = sandbox.with("own.toml", &workers);
+    for (level, voters) in [("operations", 3), ("operations", 0), ("steps", 0)] {
+        let line = format!(
+            "conform own.toml --members {voters} --adapter 'python3 adapter.py {level}' --format json"
+        );
+        crate::assert_covers_all(&sandbox.expect(0, &line).json());
+    }
+    assert_says(
+        &sandbox.expect(2, "conform own.toml").stderr,
+        "has no `workers`",
+    );
+}

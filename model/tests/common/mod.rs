@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use skewgate_model::{CheckOptions, CheckReport, Protocol, Run, check};
+use skewgate_model::{CheckOptions, CheckReport, Protocol, Run, Spec, check};
 
 pub fn seeded(cases: u32) -> ProptestConfig {
     ProptestConfig {
@@ -28,6 +28,19 @@ fn specs_in(folder: &str) -> Vec<PathBuf> {
 
 pub fn example_specs() -> Vec<PathBuf> {
     specs_in("specs")
+}
+
+/// Those with workers, or with a value that came with them.
+pub fn role_specs() -> Vec<PathBuf> {
+    specs_in("specs/roles")
+}
+
+/// `spec` with its main role at this size. Beside voters, it keeps one worker and up to one spare.
+pub fn led_by(spec: &Spec, members: usize, spares: usize) -> Spec {
+    spec.with_sizes(|role| match role == spec.main_role() {
+        true => (members, spares),
+        false => (1, spec.size_of(role).1.min(1)),
+    })
 }
 
 /// Bugs that other systems shipped, and the designs that mend them.

@@ -1,6 +1,6 @@
 //! Every file in `specs/` gives the verdicts, and the shortest lengths, that it states.
 
-use crate::common::{example_specs, shipped_specs};
+use crate::common::{example_specs, role_specs, shipped_specs};
 use skewgate_model::{
     CheckOptions, Property, Protocol, Run, Spec, Step, Story, Trace, Verdict, check,
     check_every_size,
@@ -54,7 +54,7 @@ fn assert_is_endless_and_fair(protocol: &Protocol, run: &Run) {
 
 #[test]
 fn each_gives_its_verdicts_and_shortest_lengths() {
-    for path in [example_specs(), shipped_specs()].concat() {
+    for path in [example_specs(), shipped_specs(), role_specs()].concat() {
         let text = std::fs::read_to_string(&path).unwrap();
         let report = check(&Spec::load(&path, None).unwrap(), &CheckOptions::default());
         assert_eq!(report.limit_hit, None);
@@ -131,6 +131,24 @@ fn nothing_violated_is_proved_for_every_size_and_all_else_that_is_safety_is() {
                 assert_is_real(protocol, run);
                 assert!(property.is_liveness() || protocol.violates(run.last_state(), property));
             }
+        }
+    }
+}
+
+#[test]
+fn with_workers_every_size_is_proved_or_refuted_as_at_the_specs_own() {
+    for path in role_specs() {
+        let spec = Spec::load(&path, None).unwrap();
+        let mut options = CheckOptions::default();
+        options.properties.retain(|it| !it.is_liveness());
+        for result in check_every_size(&spec, &options).properties {
+            let place = format!("{} in {}", result.property, path.display());
+            assert_ne!(result.verdict, Verdict::Incomplete, "{place}");
+            // A larger cluster may break more.
+            assert!(
+                result.expected == Verdict::Holds || result.verdict == Verdict::Violated,
+                "{place}"
+            );
         }
     }
 }

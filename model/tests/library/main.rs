@@ -6,6 +6,7 @@ mod common;
 mod check;
 mod example_specs;
 mod fair_cycle;
+mod mildest;
 mod plain_stateright;
 mod reductions;
 mod spec_files;

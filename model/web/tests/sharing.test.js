@@ -42,7 +42,7 @@ story("a dropped spec opens, and Copy link copies its address", async (user) => 
   await user.clicks("Copy link");
   await user.sees("#note", "is copied");
   const copied = await user.page.evaluate(() => navigator.clipboard.readText());
-  assert.equal(copied, `${user.url}#v=2&profile=etcd-3.5`);
+  assert.equal(copied, `${user.url}#v=3&profile=etcd-3.5`);
 });
 
 story("a link that no longer fits says which step fails", async (user) => {
