@@ -57,6 +57,7 @@ pub(crate) fn any_value(key: &Key, spec: &Spec, random: &mut Rng) -> String {
             .choice(["", "", "", "data <node>"])
             .unwrap()
             .to_owned(),
+        Value::Lines(_) => String::new(),
         Value::Count(_) => random.u8(0..=2).to_string(),
         Value::Switch(_) => random.bool().to_string(),
         Value::Choice(_, options) => random.choice(options).unwrap(),
@@ -76,6 +77,7 @@ pub(crate) fn any_spec() -> impl Strategy<Value = Spec> {
         let spec = KEYS.iter().fold(Profile::Reference.spec(), |spec, key| {
             if (key.is_of_design() && random.u8(..4) < kept_in_four)
                 || (key.section == "workers" && !has_workers)
+                || key.is_of_rollout()
             {
                 return spec;
             }

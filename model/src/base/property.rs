@@ -34,9 +34,28 @@ pub enum Property {
     BumpsDespiteChurn,
     /// The version falls once a downgrade is asked for and every member fits it.
     EventuallyLowers,
+    /// Under a rollout, nothing but a crash costs the cluster its serving majority.
+    KeepsQuorum,
+    /// Wherever a rollout has got to, it can still finish.
+    RolloutFinishes,
 }
 
 expose_names!(Property);
+
+impl Property {
+    /// Whether only a spec with a rollout has it.
+    pub(crate) fn is_of_rollout(self) -> bool {
+        matches!(self, Self::KeepsQuorum | Self::RolloutFinishes)
+    }
+
+    /// Whether it is about the version's moving, which a rollout asks in its own way.
+    pub(crate) fn is_of_governor(self) -> bool {
+        matches!(
+            self,
+            Self::EventuallyBumps | Self::BumpsDespiteChurn | Self::EventuallyLowers
+        )
+    }
+}
 
 /// What a check found out about one property.
 #[derive(
@@ -51,7 +70,7 @@ pub enum Verdict {
     Violated,
     /// A limit was hit first. Nothing is known.
     Incomplete,
-    /// A finished search never reached a liveness property's premise, so it tested nothing.
+    /// A finished search never reached the property's premise, so it tested nothing.
     Untested,
 }
 

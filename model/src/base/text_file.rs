@@ -8,9 +8,18 @@ use crate::base::error::InputError;
 
 /// Reads UTF-8, or UTF-16 with a byte-order mark, up to `limit_mib` mebibytes.
 pub(crate) fn read(path: &Path, limit_mib: u64) -> Result<String, InputError> {
+    read_from(File::open(path), path, limit_mib)
+}
+
+/// As [`read`], from a `source` that messages call `path`.
+pub(crate) fn read_from(
+    source: std::io::Result<impl Read>,
+    path: &Path,
+    limit_mib: u64,
+) -> Result<String, InputError> {
     let limit = limit_mib << 20;
     let mut bytes = Vec::new();
-    File::open(path)
+    source
         .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
         .map_err(|error| {
             let message = format!("cannot read {}: {error}", path.display());

@@ -70,8 +70,10 @@ impl Spec {
                 r#"set `bump-counts` to "retained" or "running", or bump-prepare = false"#,
             ),
         ];
-        let (_, keys, message, help) = conflicts.into_iter().find(|it| it.0)?;
-        Some((keys, InputError::new(message, help)))
+        match conflicts.into_iter().find(|it| it.0) {
+            Some((_, keys, message, help)) => Some((keys, InputError::new(message, help))),
+            None => self.rollout_conflict(),
+        }
     }
 
     fn size_past_limit(&self) -> Option<String> {
@@ -89,6 +91,14 @@ impl Spec {
     pub(crate) fn require_checked(&self, property: Property) -> Result<(), InputError> {
         let (cause, keys) = match property {
             Property::DataReadable => ("no series migrates the data", "`migrations`"),
+            Property::KeepsQuorum if self.has_rollout() => {
+                ("there are no voters", "`members` under [cluster]")
+            }
+            _ if property.is_of_rollout() => ("there is no rollout", "`steps` under [rollout]"),
+            _ if property.is_of_governor() => (
+                "rollout-finishes takes its place",
+                "steps = [] under [rollout]",
+            ),
             _ => (
                 "no key says what a disk remembers",
                 r#"`disk-check`, `disk-upgrade`, `replays-log`, `bump-prepare` or restart-check = "local""#,

@@ -1,6 +1,6 @@
 //! A spec in a few words, so that no verdict is printed without what it covers.
 
-use super::{KEYS, Key, Pins, Role, Spec};
+use super::{KEYS, Key, Pins, Role, Spec, Task};
 use crate::base::text::{counted, list};
 
 impl Spec {
@@ -51,6 +51,11 @@ impl Spec {
             ("members", self.members, 1),
             ("workers.members", self.worker_members, 1),
             ("workers.spares", self.worker_spares, 0),
+            (
+                "rollout.crashes",
+                self.crashes,
+                if self.has_rollout() { 0 } else { usize::MAX },
+            ),
             ("spares", self.spares, floor(0, usual.spares)),
             (
                 "releases",
@@ -76,18 +81,49 @@ impl Spec {
     /// What the environment may do.
     pub fn describe_faults(&self) -> String {
         let late = format!("{} at a time", counted(self.late_requests, "late request"));
+        let crashes = match self.crashes {
+            0 => "no crash".to_owned(),
+            1 => "1 crash".to_owned(),
+            count => format!("up to {count} crashes"),
+        };
+        let is_free = !self.has_rollout();
         let faults = [
-            (true, "crashes, restarts and joins without limit"),
-            (self.expels, "expels"),
-            (self.pins == Pins::Both, "pins"),
-            (self.pins == Pins::Hold, "pins that hold"),
-            (self.pins == Pins::Lower, "pins that lower"),
+            (is_free, "crashes, restarts and joins without limit"),
+            (is_free && self.expels, "expels"),
+            (is_free && self.pins == Pins::Both, "pins"),
+            (is_free && self.pins == Pins::Hold, "pins that hold"),
+            (is_free && self.pins == Pins::Lower, "pins that lower"),
+            (!is_free, &crashes),
+            (!self.on_abort.is_empty(), "an abort"),
             (self.leader_changes, "leader changes"),
             (self.late_requests > 0, &late),
         ];
         let enabled = faults.iter().filter(|(enabled, _)| *enabled);
         let words: Vec<&str> = enabled.map(|(_, words)| *words).collect();
         words.join("; ")
+    }
+
+    /// Its steps and its gate, if it has a rollout.
+    pub fn describe_rollout(&self) -> Option<String> {
+        let numbered = |tasks: &[Task]| {
+            Vec::from_iter(
+                (1..)
+                    .zip(tasks)
+                    .map(|(number, it)| format!("{number}. {it}")),
+            )
+            .join(", ")
+        };
+        let abort =
+            (!self.on_abort.is_empty()).then(|| format!("; on abort {}", numbered(&self.on_abort)));
+        self.has_rollout().then(|| {
+            format!(
+                "{}{}; gate {}, {} at once",
+                numbered(&self.tasks),
+                abort.unwrap_or_default(),
+                self.gate,
+                self.at_once
+            )
+        })
     }
 
     /// Whether `key` has a part in this design.

@@ -76,8 +76,10 @@ impl std::fmt::Display for Finding {
 
 impl Spec {
     /// What its profile says of a violation of `property`, as long as the design is the profile's.
+    /// It says nothing of a rollout, whose faults are its owner's.
     pub fn finding(&self, property: Property) -> Option<Finding> {
-        (self.profile.finding(property)).filter(|_| self.is_its_profiles_design())
+        (self.profile.finding(property))
+            .filter(|_| !self.has_rollout() && self.is_its_profiles_design())
     }
 
     /// Whether a violation of `property` does not fail a run, since the profile accounts for it and

@@ -7,7 +7,7 @@ use super::entry::Entry;
 use super::kinds::{Choice, KeyValue, Lag, Lowers, Pins, Wakes, Window};
 use super::releases::{Bootstrap, Provenance};
 use super::value::Value;
-use super::{Expectation, Profile};
+use super::{Expectation, Founder, Profile, Task};
 use crate::base::error::InputError;
 use crate::base::property::Property;
 use crate::base::version::{Series, Version};
@@ -34,6 +34,10 @@ impl Key {
         self.section == "protocol" || self.topic == Topic::Workers
     }
 
+    pub(crate) fn is_of_rollout(&self) -> bool {
+        self.topic == Topic::Rollout
+    }
+
     /// What it means, in a few lines.
     pub(crate) fn comment(&self) -> String {
         let lines: Vec<_> = self.comment.iter().map(|it| it.trim()).collect();
@@ -44,6 +48,7 @@ impl Key {
 /// What part of a system a key is about. The explorer's form is in this order.
 #[derive(Clone, Copy, PartialEq, Eq, strum::Display, strum::VariantArray)]
 pub(crate) enum Topic {
+    Rollout,
     Starts,
     Bumps,
     Data,
@@ -208,6 +213,26 @@ keys! {
     "leader-changes" Faults leader_changes: bool = true;
     /// How many requests of dead processes may be in flight at once.
     "late-requests" Faults late_requests: usize = 1;
+
+    [rollout]
+    /// A runbook to check, in place of all that anyone might do. Each step is one of:
+    /// roll [ROLE] to BINARY | replace [ROLE] with BINARY | expel lost
+    /// pin VERSION | unpin | bump VERSION | wait VERSION
+    "rollout.steps" Rollout tasks: Vec<Task> = Vec::new();
+    /// The steps to follow if it is given up. With none, it never is.
+    "rollout.on-abort" Rollout on_abort: Vec<Task> = Vec::new();
+    /// What it waits for before it takes the next member.
+    /// all-serving | serving: those that it took | started: those have a process | none
+    "rollout.gate" Rollout gate: Gate = Gate::AllServing;
+    /// How many members may be unready at once.
+    "rollout.at-once" Rollout at_once: usize = 1;
+    /// How many times some process may crash.
+    "rollout.crashes" Rollout crashes: usize = 1;
+    /// Each first member's binary, voters first: ["1.1.0", "1.0.0 flagged", "1.0.0 lost"]
+    /// Left out, all run the bootstrap.
+    "rollout.from" Rollout founders: Vec<Founder> = Vec::new();
+    /// A pin that is set already when it begins.
+    "rollout.pinned" Rollout first_pin: Option<Version> = None;
 }
 
 pub(super) fn release(text: &str) -> Version {
@@ -240,6 +265,7 @@ choices! {
     DiskUpgrade { Never, Start, Admission }
     Granularity { Patch, Series }
     Floor { Bump, Migration, None }
+    Gate { AllServing, Serving, Started, None }
     Wake { Register, Stop, Expel, Pin, LeaderChange }
 }
 

@@ -14,6 +14,7 @@ mod read;
 mod reads;
 mod releases;
 mod role;
+mod rollout;
 mod syntax;
 #[cfg(test)]
 mod tests;
@@ -39,6 +40,7 @@ pub(crate) use reads::{Reading, Reads};
 #[cfg(feature = "cli")]
 pub(crate) use releases::Bootstrap;
 pub use role::Role;
+pub(crate) use rollout::{Batch, Founder, Task};
 
 use crate::base::error::InputError;
 use crate::base::property::{Property, Verdict};
@@ -96,7 +98,7 @@ impl Spec {
             self.set_releases(releases.into_iter().collect());
             self.numbering = Numbering::Semver;
         }
-        Ok(self)
+        self.checked()
     }
 
     /// The same spec over these listed releases, oldest first. If they differ from its own, it
@@ -111,7 +113,12 @@ impl Spec {
             self.numbering = Numbering::Listed;
             self.set_releases_named(names)?;
         }
-        Ok(self)
+        self.checked()
+    }
+
+    /// This, unless its keys conflict.
+    pub(crate) fn checked(self) -> Result<Self, InputError> {
+        self.conflict().map_or(Ok(self), |(_, error)| Err(error))
     }
 
     /// The same spec with more releases, and the same bootstrap.
@@ -126,13 +133,12 @@ impl Spec {
 
     /// The same spec with another number of voters, and of their spares.
     pub fn resized(self, members: usize, spares: usize) -> Result<Self, InputError> {
-        let spec = Self {
+        Self {
             members,
             spares,
             ..self
-        };
-        spec.conflict().map_or(Ok(()), |(_, error)| Err(error))?;
-        Ok(spec)
+        }
+        .checked()
     }
 
     /// The same spec with another number of workers, and of their spares.

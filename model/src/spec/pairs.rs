@@ -204,6 +204,7 @@ fn as_toml(text: &str, key: &Key) -> Result<Option<String>, InputError> {
             text.to_owned()
         }
         Value::Names(_)
+        | Value::Lines(_)
         | Value::Releases(_)
         | Value::Series(_)
         | Value::Bridges(_)
@@ -224,6 +225,7 @@ fn as_toml(text: &str, key: &Key) -> Result<Option<String>, InputError> {
         Value::Names(_) | Value::Releases(_) | Value::Series(_) | Value::Events(..) => {
             array(items(&[',', ' ']).map(string).collect())
         }
+        Value::Lines(_) => array(items(&[',']).map(string).collect()),
         Value::Bridges(_) => array(items(&[',']).map(bridge).collect::<Result<_, _>>()?),
     }))
 }

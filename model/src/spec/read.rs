@@ -114,7 +114,8 @@ fn read(document: &DeTable, profile: Option<Profile>) -> Result<Spec, InputError
     if let Some((keys, error)) = spec.conflict() {
         return Err(blame(&keys, error));
     }
-    for (property, entry) in expected {
+    // What a design expects of its governor stays in the file when a rollout is appended.
+    for (property, entry) in expected.into_iter().filter(|it| !it.0.is_of_governor()) {
         (spec.require_checked(property)).map_err(|it| it.at(entry.key_span()))?;
     }
     Ok(spec)

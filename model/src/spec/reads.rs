@@ -44,6 +44,10 @@ pub(crate) enum Reading {
     EarlyPlan,
     /// A pin or a flagged record.
     Ceiling,
+    /// How far a rollout has got.
+    Rollout,
+    /// Whether that leaves a majority of the voters serving.
+    ServingMajority,
 }
 
 impl Reading {
@@ -69,7 +73,9 @@ impl Reading {
             | Self::CutOff
             | Self::UnfencedRequests
             | Self::EarlyPlan
-            | Self::Ceiling => None,
+            | Self::Ceiling
+            | Self::Rollout
+            | Self::ServingMajority => None,
         }
     }
 }
@@ -97,7 +103,9 @@ impl Reads {
                 self.any(&[Reading::FirstDisks, Reading::DiskFormat, Reading::Peak])
             }
             Property::DataReadable => self.has(Reading::Data),
-            _ => true,
+            Property::KeepsQuorum => self.has(Reading::ServingMajority),
+            Property::RolloutFinishes => self.has(Reading::Rollout),
+            _ => !(property.is_of_governor() && self.has(Reading::Rollout)),
         }
     }
 }
@@ -131,11 +139,18 @@ impl Spec {
             expels: _,
             leader_changes: _,
             late_requests: _,
+            on_abort: _,
+            gate: _,
+            at_once: _,
+            crashes: _,
+            founders: _,
+            first_pin: _,
             expect: _,
             names_releases: _,
 
             ref flag_series,
             ref migrations,
+            ref tasks,
             // These two are read by role.
             join_check: _,
             restart_check: _,
@@ -212,6 +227,7 @@ impl Spec {
             }),
             ("replays-log", when(replays_log, &[Peak])),
             ("cuts-off", when(cuts_off, &[CutOff])),
+            ("rollout.steps", when(!tasks.is_empty(), if self.members > 0 { &[Rollout, ServingMajority] } else { &[Rollout] })),
             ("pins", match pins {
                 Pins::Never => &[],
                 Pins::Hold | Pins::Lower | Pins::Both => &[Ceiling],

@@ -162,6 +162,11 @@ pub(crate) struct Bootstrap {
 }
 
 impl Bootstrap {
+    pub(crate) fn chosen(version: Version) -> Self {
+        let is_chosen = Provenance(true);
+        Self { version, is_chosen }
+    }
+
     pub(crate) fn lowest(version: Version) -> Self {
         let is_chosen = Provenance(false);
         Self { version, is_chosen }
@@ -180,8 +185,7 @@ impl KeyValue for Bootstrap {
                 ),
             ));
         };
-        let is_chosen = Provenance(true);
-        Ok(Self { version, is_chosen })
+        Ok(Self::chosen(version))
     }
 
     fn value(&self, _: &Spec) -> Value {

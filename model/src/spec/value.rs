@@ -14,6 +14,8 @@ pub(crate) enum Value {
     Choice(String, Vec<String>),
     Text(String),
     Names(Vec<String>),
+    /// Entries of several words each.
+    Lines(Vec<String>),
     Releases(Vec<String>),
     /// One of the releases, and whether someone chose it.
     Release(String, bool),
@@ -43,6 +45,9 @@ impl Value {
             {
                 items.join(", ")
             }
+            Self::Lines(items) if !items.iter().any(|it| it.contains([',', '['])) => {
+                items.join(", ")
+            }
             Self::Bridges(bridges) if bridges.iter().all(|it| is_word(&it.0) && is_word(&it.1)) => {
                 words(bridges.iter().map(|(from, to)| format!("{from} to {to}"))).join(", ")
             }
@@ -61,6 +66,7 @@ impl Value {
             }
             Self::Events(None, _) => return string(ALWAYS),
             Self::Names(items)
+            | Self::Lines(items)
             | Self::Releases(items)
             | Self::Series(items)
             | Self::Events(Some(items), _) => words(items.iter().map(|item| string(item))),
@@ -112,7 +118,7 @@ pub(super) fn is_literal(word: &str) -> bool {
 }
 
 /// A JSON string is a TOML string too.
-pub(super) fn string(text: &str) -> String {
+pub(crate) fn string(text: &str) -> String {
     serde_json::Value::from(text.trim()).to_string()
 }
 

@@ -32,13 +32,16 @@ impl Spec {
             let _ = writeln!(text, "# {line}");
         }
         for section in KEYS.chunk_by(|a, b| a.section == b.section) {
-            let _ = writeln!(text, "\n[{}]", section[0].section);
+            // Only a comment while it is empty, so that what `plan` prints can be appended.
+            let is_unused = section[0].is_of_rollout() && !self.mentions_rollout();
+            let before = if is_unused { "# " } else { "" };
+            let _ = writeln!(text, "\n{before}[{}]", section[0].section);
             for key in section {
                 let (comment, value) = (key.comment().replace('\n', "\n#   "), (key.value)(self));
                 let mark = if value.is_derived() {
                     before_derived
                 } else {
-                    ""
+                    before
                 };
                 let _ = writeln!(
                     text,

@@ -15,7 +15,7 @@ const HIGHEST: u64 = i32::MAX as u64;
 impl Key {
     /// The configuration has the members, and `numbering` only decides what the series are.
     pub(super) fn has_definition(&self) -> bool {
-        self.topic != Topic::Cluster && self.name != "numbering"
+        self.topic != Topic::Cluster && !self.is_of_rollout() && self.name != "numbering"
     }
 }
 
@@ -57,7 +57,7 @@ fn expression(key: &Key, spec: &Spec) -> Result<String, InputError> {
         Value::Count(count) => count.to_string(),
         Value::Switch(on) => on.to_string().to_uppercase(),
         Value::Choice(word, _) | Value::Release(word, _) | Value::Text(word) => string(&word),
-        Value::Names(items) | Value::Releases(items) => {
+        Value::Names(items) | Value::Lines(items) | Value::Releases(items) => {
             format!("<<{}>>", strings(&items).join(", "))
         }
         Value::Series(items) | Value::Events(Some(items), _) => set(strings(&items)),
@@ -101,7 +101,8 @@ fn series(spec: &Spec) -> String {
 
 pub(super) fn definitions(spec: &Spec) -> Result<String, InputError> {
     let mut text = String::new();
-    for keys in KEYS.chunk_by(|one, other| one.section == other.section) {
+    let sections = KEYS.chunk_by(|one, other| one.section == other.section);
+    for keys in sections.filter(|it| !it[0].is_of_rollout()) {
         text += &format!("\\* The keys of [{}].\n", keys[0].section);
         for key in keys.iter().filter(|it| it.has_definition()) {
             text += &format!("{} == {}\n", identifier(key.name), expression(key, spec)?);

@@ -43,11 +43,18 @@ fn the_module_reads_every_key_and_knows_every_value() {
     }
 }
 
+fn of_designs() -> impl Iterator<Item = Property> {
+    Property::ALL
+        .iter()
+        .copied()
+        .filter(|it| !it.is_of_rollout())
+}
+
 #[test]
 fn the_module_defines_every_step_and_property_under_its_own_name() {
     let spec: Spec = "cluster.migrations = ['24.8']".parse().unwrap();
     let steps = Protocol::new(&spec).steps.into_iter().map(Step::name);
-    for name in steps.chain(Property::ALL.iter().map(|it| it.name())) {
+    for name in steps.chain(of_designs().map(Property::name)) {
         let defines = |line: &str| line.split([' ', '(']).next() == Some(&identifier(name));
         assert!(PROTOCOL.lines().any(defines), "protocol.tla lacks {name}");
     }
@@ -190,7 +197,7 @@ fn traits(spec: &Spec) -> BTreeSet<String> {
 fn tlc_agrees_on_a_sample_that_has_every_value_verdict_and_step() {
     let pool = Vec::from_iter(small_specs(1_500).take(150).map(|it| (traits(&it), it)));
     let mut wanted = BTreeSet::from_iter(pool.iter().flat_map(|it| &it.0).cloned());
-    for property in Property::ALL {
+    for property in of_designs() {
         assert!(
             wanted.contains(&format!("{property} holds"))
                 && wanted.contains(&format!("{property} violated")),
