@@ -16,7 +16,7 @@
 //! # Ok::<(), skewgate_model::InputError>(())
 //! ```
 //!
-//! [`Protocol`] and [`StateSpace`] are each a `stateright::Model`, and [`Graph`] and [`fair_cycle`]
+//! [`Protocol`], [`StateSpace`] and [`Rollout`] are each a `stateright::Model`, and [`Graph`] and [`fair_cycle`]
 //! take any, so stateright 0.31 is part of this crate's interface.
 
 // Each of these imports only from those above it.
@@ -27,6 +27,8 @@ mod search;
 mod spec;
 
 mod protocol;
+
+mod rollout;
 
 mod run;
 
@@ -43,6 +45,9 @@ mod history;
 
 #[cfg(feature = "cli")]
 mod audit;
+
+#[cfg(feature = "cli")]
+mod plan;
 
 #[cfg(feature = "cli")]
 mod tla;
@@ -74,14 +79,15 @@ pub use base::error::InputError;
 pub use base::property::{Property, Verdict};
 pub use base::version::Version;
 pub use check::{
-    CheckOptions, CheckReport, EverySizeReport, Mildest, Mishap, PropertyReport, RestrictedSearch,
-    ViewSearch, Witness, check, check_as_found, check_every_size,
+    CheckOptions, CheckReport, EverySizeReport, FewestServing, Mildest, Mishap, PropertyReport,
+    RestrictedSearch, Rollout, RolloutReport, RolloutState, ViewSearch, Witness, check,
+    check_as_found, check_every_size,
 };
 pub use property::Concern;
 pub use property::safety::{Breach, Snapshot, turned_away};
 pub use protocol::{
-    Act, Binary, Effect, Fault, Group, Member, Operation, Probe, Proposal, Protocol, Record,
-    Refusal, Release, ReleaseSet, Skew, State, Step, Work,
+    Act, Binary, Cue, Effect, Fault, Group, Member, Operation, Probe, Proposal, Protocol, Record,
+    Refusal, Release, ReleaseSet, Skew, Stage, State, Step, Work,
 };
 pub use reduce::{LooserDesign, StateSpace};
 pub use report::story::{Story, StoryStep};

@@ -204,6 +204,7 @@ impl<'a> Checking<'a> {
             steps_fired: found.steps.by_name(protocol),
             witnesses: witnesses.collect(),
             ruled_out: self.proofs.ruled_out,
+            rollout: None,
         }
     }
 }

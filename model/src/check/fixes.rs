@@ -3,6 +3,7 @@
 //! A fix is only ever one that a finished check passed. A candidate is dropped only for a real run of
 //! its own, which is most often some other candidate's counterexample, taken again.
 
+use super::rollout::edits::edits;
 use super::{CheckOptions, CheckReport, PropertyReport, check};
 use crate::base::budget::Limit;
 use crate::base::property::{Property, Verdict};
@@ -31,6 +32,7 @@ pub(crate) struct Fixes {
     pub(crate) mended: Vec<Property>,
     /// All of one size, the least that has any. Those nearest the reference design come first.
     pub(crate) fixes: Vec<Vec<Change>>,
+    pub(crate) is_of_rollout: bool,
     pub(crate) tried: usize,
     /// If a limit cut some check short, there may be other fixes, or smaller ones.
     pub(crate) limit_hit: Option<Limit>,
@@ -45,6 +47,7 @@ pub(crate) fn find(spec: &Spec, known: &[PropertyReport], options: &CheckOptions
     let violated = || known.iter().filter(|it| needs_mending(it));
     let mut found = Fixes {
         mended: violated().map(|it| it.property).collect(),
+        is_of_rollout: spec.has_rollout(),
         ..Fixes::default()
     };
     let is_known = |it: &Property| {
@@ -88,16 +91,12 @@ pub(crate) fn find(spec: &Spec, known: &[PropertyReport], options: &CheckOptions
         refutations: violated().filter_map(Refutation::of).collect(),
     };
 
-    let (changes, reference) = (changes_to(spec), Profile::Reference.spec());
-    let departs_from_reference = |it: &&Change| (it.key.value)(&reference) != it.value;
-    let mut sets: Vec<Vec<Change>> = vec![Vec::new()];
-    for _ in 0..MOST_KEYS {
-        sets = sets
-            .iter()
-            .flat_map(|it| with_one_more(it, &changes))
-            .collect();
-        sets.sort_by_cached_key(|it| it.iter().filter(departs_from_reference).count());
-        for set in &sets {
+    let tiers: &mut dyn Iterator<Item = Vec<Vec<Change>>> = match spec.has_rollout() {
+        true => &mut edits_to_rollout(spec),
+        false => &mut changes_to_design(spec),
+    };
+    for sets in tiers {
+        for set in sets {
             if let Some(limit) = options.budget.spent() {
                 found.limit_hit = Some(limit);
                 return found;
@@ -113,7 +112,7 @@ pub(crate) fn find(spec: &Spec, known: &[PropertyReport], options: &CheckOptions
             candidate.expect.clear();
             found.tried += 1;
             match trials.is_sound(&candidate) {
-                Ok(is_sound) => found.fixes.extend(is_sound.then(|| set.clone())),
+                Ok(is_sound) => found.fixes.extend(is_sound.then_some(set)),
                 Err(limit) => found.limit_hit = Some(limit),
             }
         }
@@ -122,6 +121,49 @@ pub(crate) fn find(spec: &Spec, known: &[PropertyReport], options: &CheckOptions
         }
     }
     found
+}
+
+/// The sets of one changed key, then those of two, and so on.
+fn changes_to_design(spec: &Spec) -> impl Iterator<Item = Vec<Vec<Change>>> {
+    let (changes, reference) = (changes_to(spec), Profile::Reference.spec());
+    (0..MOST_KEYS).scan(vec![Vec::new()], move |sets: &mut Vec<Vec<Change>>, _| {
+        *sets = sets
+            .iter()
+            .flat_map(|it| with_one_more(it, &changes))
+            .collect();
+        sets.sort_by_cached_key(|set| {
+            set.iter()
+                .filter(|it| (it.key.value)(&reference) != it.value)
+                .count()
+        });
+        Some(sets.clone())
+    })
+}
+
+/// What one edit of the rollout changes, and then what two do. Its owner can seldom change the
+/// design, so one key of that comes last, alone and then with an edit.
+fn edits_to_rollout(spec: &Spec) -> impl Iterator<Item = Vec<Vec<Change>>> {
+    let difference = |edited: &Spec| {
+        let all = KEYS.iter().map(|key| Change {
+            key,
+            value: (key.value)(edited),
+        });
+        Vec::from_iter(all.filter(|it| it.value != (it.key.value)(spec)))
+    };
+    let (once, mut twice) = (edits(spec), Vec::new());
+    for edited in once.iter().flat_map(edits) {
+        twice.extend(
+            (edited != *spec && !once.contains(&edited) && !twice.contains(&edited))
+                .then_some(edited),
+        );
+    }
+    let [once, twice] = [once, twice].map(|it| Vec::from_iter(it.iter().map(difference)));
+    let of_design = Vec::from_iter(changes_to(spec).into_iter().map(|it| vec![it]));
+    let both = of_design
+        .iter()
+        .flat_map(|key| once.iter().map(move |edit| [&key[..], edit].concat()));
+    let both = both.collect();
+    [once, twice, of_design, both].into_iter()
 }
 
 /// Whether `candidate` promises less than `spec` does, so that a pass would mend nothing.
@@ -207,7 +249,8 @@ struct Trials {
 }
 
 impl Trials {
-    fn is_sound(&mut self, candidate: &Spec) -> Result<bool, Limit> {
+    /// Whether a run that is known, or that a smaller cluster has, is a counterexample to `candidate`.
+    fn is_refuted(&mut self, candidate: &Spec) -> bool {
         let (protocol, properties) = (&Protocol::new(candidate), &self.options.properties);
         if let Some(place) = self
             .refutations
@@ -215,7 +258,7 @@ impl Trials {
             .rposition(|it| it.refutes(protocol, properties))
         {
             self.refutations[place..].rotate_left(1);
-            return Ok(false);
+            return true;
         }
         // A smaller cluster is far quicker to search, and most faults show in it.
         for members in (1..candidate.members.min(3)).filter(|_| candidate.expels) {
@@ -229,8 +272,15 @@ impl Trials {
             let mut lifted = refutations_in(&small).map(|it| it.lifted(members, protocol));
             if let Some(refutation) = lifted.find(|it| it.refutes(protocol, properties)) {
                 self.refutations.push(refutation);
-                return Ok(false);
+                return true;
             }
+        }
+        false
+    }
+
+    fn is_sound(&mut self, candidate: &Spec) -> Result<bool, Limit> {
+        if !candidate.has_rollout() && self.is_refuted(candidate) {
+            return Ok(false);
         }
         let report = check(candidate, &self.options);
         self.refutations.extend(refutations_in(&report));

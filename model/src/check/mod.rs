@@ -12,6 +12,7 @@ mod proofs;
 mod recent;
 mod report;
 mod restricted;
+mod rollout;
 mod runs;
 mod search;
 #[cfg(test)]
@@ -20,7 +21,7 @@ mod warnings;
 
 use std::num::NonZeroUsize;
 #[cfg(feature = "cli")]
-pub(crate) use warnings::missing_bridge;
+pub(crate) use warnings::{bridge_between, missing_bridge};
 
 use checking::Checking;
 #[cfg(feature = "cli")]
@@ -34,6 +35,10 @@ pub(crate) use loops::{Loop, in_graph as loop_in_graph};
 pub use mildest::{Mildest, Mishap};
 pub use report::{CheckReport, PropertyReport};
 pub use restricted::RestrictedSearch;
+#[cfg(feature = "cli")]
+pub(crate) use rollout::RolloutSearch;
+pub(crate) use rollout::dead_end;
+pub use rollout::{FewestServing, Rollout, RolloutReport, RolloutState};
 #[cfg(feature = "cli")]
 pub(crate) use runs::shortest;
 
@@ -100,7 +105,7 @@ impl CheckOptions {
     }
 }
 
-/// Gives a verdict on each property, over every state that `spec` can reach.
+/// Gives a verdict on each property, over every state that `spec` can reach, or that its rollout can.
 ///
 /// ```
 /// use skewgate_model::{CheckOptions, Profile, Property, Verdict, check};
@@ -121,16 +126,19 @@ pub fn check_as_found(
     options: &CheckOptions,
     mut on_violation: impl FnMut(&Protocol, &PropertyReport),
 ) -> CheckReport {
+    let options = &CheckOptions {
+        budget: options.budget.for_another_search(),
+        ..options.clone()
+    };
+    if spec.has_rollout() {
+        return rollout::check(spec, options, on_violation);
+    }
     let model = Reduced {
         space: match options.blanking || options.symmetry || options.folding {
             true => StateSpace::smallest(Protocol::new(spec), options.symmetry),
             false => StateSpace::plain(Protocol::new(spec)),
         },
         folding: options.folding,
-    };
-    let options = &CheckOptions {
-        budget: options.budget.for_another_search(),
-        ..options.clone()
     };
     Checking::begin(&model, options, &mut on_violation).finish()
 }

@@ -2,6 +2,7 @@
 
 use super::evidence::Witness;
 use super::mildest::Mildest;
+use super::rollout::RolloutReport;
 use crate::base::budget::Limit;
 use crate::base::property::{Property, Verdict};
 use crate::protocol::Protocol;
@@ -34,6 +35,8 @@ pub struct CheckReport {
     /// A run that shows each witness, where one was found. It is a shortest one, unless that lies
     /// beyond the nearest 200,000 states, or fewer in a cluster of over four slots.
     pub witnesses: Vec<(Witness, Option<Run>)>,
+    /// For a rollout whose search finished, what else that saw.
+    pub rollout: Option<RolloutReport>,
     /// Those that a looser design never shows.
     pub(crate) ruled_out: Vec<Witness>,
 }

@@ -29,6 +29,12 @@ impl CheckReport {
                 ));
             }
         }
+        if spec.has_rollout() {
+            return warnings;
+        }
+        warnings.extend(spec.mentions_rollout().then(|| {
+            "[rollout] has no `steps`, so this check is of the design, and leaves its other keys out".to_owned()
+        }));
         warnings.extend(idle_bridges(spec));
         warnings.extend(idle_upper_bound(spec));
         warnings.extend(idle_join_check(spec));
@@ -41,6 +47,9 @@ impl CheckReport {
         let (spec, releases) = (&self.protocol.spec, &self.protocol.releases);
         let start = self.protocol.initial_state().cluster_version;
         let series = spec.series_name(releases.series(start));
+        if property == Property::KeepsQuorum {
+            return "no member is ever taken or removed while a majority serves".to_owned();
+        }
         if property == Property::EventuallyLowers && spec.has_migrations() {
             return "no pin or flag ever asks for a lower series that every member fits. The \
                     floor leaves no way down from a series that migrates"
@@ -91,6 +100,14 @@ pub(crate) fn missing_bridge(spec: &Spec, versions: &[crate::Version]) -> Option
     };
     let gap = all.windows(2).find(is_gap)?;
     Some(bridge_advice(spec, gap[0].series(), gap[1].series()))
+}
+
+/// What to add, if nothing leads to some series from above `low` up to `high`.
+#[cfg(feature = "cli")]
+pub(crate) fn bridge_between(spec: &Spec, low: Series, high: Series) -> String {
+    let gap = gaps(spec).find(|&(_, it)| low < it && it <= high);
+    let (from, to) = gap.unwrap_or((low, high));
+    bridge_advice(spec, from, to)
 }
 
 fn bridge_advice(spec: &Spec, from: Series, to: Series) -> String {

@@ -13,6 +13,10 @@ pub(crate) fn assumptions(spec: &crate::spec::Spec) -> String {
     let fairness = "leader changes eventually end, and the governor is weakly fair (if a step of \
         its own stays enabled, one is taken)";
     match spec.operator_bumps() {
+        _ if spec.has_rollout() => {
+            "crashes, aborts and leader changes end, and what stays possible happens in the end"
+                .to_owned()
+        }
         false => fairness.to_owned(),
         true => format!(
             "{fairness}; and that its operator asks, in the end, only for what the property waits \
@@ -32,8 +36,10 @@ impl Liveness<State, Step> for VersionMoves<'_> {
     #[inline]
     fn is_waiting(&self, state: &State) -> bool {
         match self.property.condition() {
-            Condition::Never { .. } => false,
-            Condition::VersionMoves { premise, .. } => premise(self.protocol, state),
+            Condition::Never { .. } | Condition::OfRollout => false,
+            Condition::VersionMoves { premise, .. } => {
+                self.protocol.reads.checks(self.property) && premise(self.protocol, state)
+            }
         }
     }
 

@@ -4,7 +4,7 @@ pub(crate) mod liveness;
 mod model;
 pub(crate) mod safety;
 
-pub(crate) use model::{Judge, invariant};
+pub(crate) use model::{Judge, invariant, invariants};
 
 use std::cmp::Ordering;
 
@@ -43,6 +43,8 @@ enum Condition {
         /// If so, a search that never reaches the premise leaves the property untested.
         applies: fn(&Spec) -> bool,
     },
+    /// No state of the protocol shows it, so the search of a rollout judges it.
+    OfRollout,
 }
 
 macro_rules! properties {
@@ -132,26 +134,32 @@ properties! {
         despite_churn: false,
         applies: Spec::offers_downgrade,
     };
+
+    KeepsQuorum: "Nothing but a crash leaves the cluster without a serving majority.",
+    Condition::OfRollout;
+
+    RolloutFinishes: "Wherever the rollout has got to, it can still finish.",
+    Condition::OfRollout;
 }
 
 impl Property {
     /// Whether this is about endless runs, and so rests on the fairness assumptions.
     pub fn is_liveness(self) -> bool {
-        self.concern().is_none()
+        self.concern().is_none() && self != Self::KeepsQuorum
     }
 
-    /// What it is about, if it is a safety property.
+    /// What it is about, if one state can break it.
     pub fn concern(self) -> Option<Concern> {
         match self.condition() {
             Condition::Never { concern, .. } => Some(concern),
-            Condition::VersionMoves { .. } => None,
+            Condition::VersionMoves { .. } | Condition::OfRollout => None,
         }
     }
 
     /// Whether `spec` sets out to do what this is about.
     pub(crate) fn applies_to(self, spec: &Spec) -> bool {
         match self.condition() {
-            Condition::Never { .. } => true,
+            Condition::Never { .. } | Condition::OfRollout => true,
             Condition::VersionMoves { applies, .. } => applies(spec),
         }
     }
@@ -165,7 +173,7 @@ impl Protocol {
             Condition::Never { is_broken, .. } => {
                 self.reads.checks(property) && is_broken(self, state)
             }
-            Condition::VersionMoves { .. } => false,
+            Condition::VersionMoves { .. } | Condition::OfRollout => false,
         }
     }
 

@@ -6,6 +6,7 @@ use stateright::Model;
 
 use crate::base::property::Property;
 use crate::protocol::{Protocol, State, Step};
+use crate::spec::Spec;
 
 /// A model whose states can be held to the properties.
 pub(crate) trait Judge: Model<State = State> {
@@ -23,6 +24,14 @@ pub(crate) fn invariant<M: Judge>(property: Property) -> stateright::Property<M>
         Property::ALL.iter().map(name).collect()
     });
     stateright::Property::always(&NAMES[property as usize], property.as_function())
+}
+
+/// Those of `spec`'s properties that a state of the protocol can break.
+pub(crate) fn invariants<M: Judge>(spec: &Spec) -> Vec<stateright::Property<M>> {
+    spec.properties()
+        .filter(|it| !it.is_of_rollout())
+        .map(invariant)
+        .collect()
 }
 
 impl Judge for Protocol {
@@ -53,6 +62,6 @@ impl Model for Protocol {
     }
 
     fn properties(&self) -> Vec<stateright::Property<Self>> {
-        self.spec.properties().map(invariant).collect()
+        invariants(&self.spec)
     }
 }

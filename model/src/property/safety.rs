@@ -83,7 +83,9 @@ where
             | Property::CanRollBack
             | Property::EventuallyBumps
             | Property::BumpsDespiteChurn
-            | Property::EventuallyLowers => None,
+            | Property::EventuallyLowers
+            | Property::KeepsQuorum
+            | Property::RolloutFinishes => None,
         }
     }
 }

@@ -3,6 +3,7 @@
 
 use super::releases::{Binary, Release};
 use super::state::{Member, State};
+use super::step::Cue;
 
 /// Who or what brings a step about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,6 +14,8 @@ pub enum Act {
     Work(Work),
     /// It takes a fault, so a test has to force it.
     Fault(Fault),
+    /// A rollout does it.
+    Rollout(Cue),
 }
 
 /// What an operator can do.

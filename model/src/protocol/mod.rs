@@ -28,12 +28,12 @@ pub(crate) use slot::{LateRequest, Process, Request, Slot, Slots};
 pub use state::{Member, State};
 pub(crate) use state::{Members, Plan};
 pub(crate) use step::Fairness;
-pub use step::{Probe, Step};
+pub use step::{Cue, Probe, Stage, Step};
 pub(crate) use step_table::Choices;
 pub(crate) use steps::when;
 
 use crate::base::version::Version;
-use crate::spec::{Reads, Role, Spec};
+use crate::spec::{Founder, Reads, Role, Spec, Task};
 
 /// A spec's state machine: where it starts, and what each step does.
 ///
@@ -69,6 +69,8 @@ pub struct Protocol {
     initial: State,
     /// Every step that could ever be enabled, in the order that breaks ties between runs.
     pub(crate) steps: Vec<Step>,
+    /// Indexed by [`Stage`], with `None` past a last step. Empty if there is no rollout.
+    pub(crate) tasks: Vec<Option<Task<Release>>>,
     /// Whether its states show only some of a cluster's members.
     is_partial: bool,
     /// The votes of a larger cluster, if each slot stands for the members that are like it.
@@ -79,10 +81,16 @@ impl Protocol {
     /// The protocol that `spec` describes.
     pub fn new(spec: &Spec) -> Self {
         let releases = Releases::new(spec);
-        let bootstrap = releases
-            .all()
-            .find(|release| spec.releases[release.index()] == spec.bootstrap.version)
-            .expect("a spec's bootstrap is one of its releases");
+        let release = |version: &Version| {
+            let place = spec.releases.iter().position(|it| it == version);
+            Release(place.expect("a spec names only its own releases") as u8)
+        };
+        let bootstrap = release(&spec.bootstrap.version);
+        let lists = [&spec.tasks, &spec.on_abort]
+            .into_iter()
+            .filter(|it| !it.is_empty());
+        let tasks =
+            lists.flat_map(|list| list.iter().map(|it| Some(it.map(release))).chain([None]));
         let slots = spec.roles().flat_map(|role| {
             let (members, spares) = spec.size_of(role);
             (0..members + spares).map(move |place| (role, place < members))
@@ -108,12 +116,31 @@ impl Protocol {
             releases,
             initial,
             steps,
+            tasks: tasks.collect(),
             is_partial: false,
             tally: None,
         };
+        let mut given = spec.founders.iter().filter(|_| spec.has_rollout());
         for member in initial.members().filter(|it| is_founder[it.index()]) {
-            protocol.admit_by_commit(&mut initial, member, bootstrap.unflagged());
+            let founder = given.next();
+            let own = |it: &Founder| Binary {
+                release: release(&it.version),
+                flagged: it.flagged,
+            };
+            protocol.admit_by_commit(
+                &mut initial,
+                member,
+                founder.map_or(bootstrap.unflagged(), own),
+            );
+            if founder.is_some_and(|it| it.is_lost) {
+                initial.slot_mut(member).set_process(Process::Down);
+            }
         }
+        initial.pin = spec
+            .first_pin
+            .as_ref()
+            .filter(|_| spec.has_rollout())
+            .map(release);
         protocol.raise_peak(&mut initial);
         protocol.found_data(&mut initial);
         initial.is_asleep = spec.governor_sleeps();
@@ -134,7 +161,7 @@ impl Protocol {
         &self.spec
     }
 
-    /// Every member running the bootstrap release, and every spare free.
+    /// Every spare free, and every member running the bootstrap release unless a rollout says otherwise.
     pub fn initial_state(&self) -> State {
         self.initial
     }
@@ -235,11 +262,20 @@ impl Protocol {
         let member = step.member().map(|member| self.name(member));
         let version = (step.binary().map(|binary| self.binary_name(binary)))
             .or_else(|| step.release().map(|it| self.version(it).to_string()));
-        let arguments: Vec<String> = member.into_iter().chain(version).collect();
+        let stage = step.stage().map(|it| self.stage_name(it));
+        let arguments: Vec<String> = member.into_iter().chain(version).chain(stage).collect();
         if arguments.is_empty() {
             step.name().to_owned()
         } else {
             format!("{}({})", step.name(), arguments.join(", "))
+        }
+    }
+
+    /// "step 2", or "on-abort step 1".
+    pub(crate) fn stage_name(&self, Stage(stage): Stage) -> String {
+        match usize::from(stage).checked_sub(self.spec.tasks.len() + 1) {
+            Some(place) => format!("on-abort step {}", place + 1),
+            None => format!("step {}", stage + 1),
         }
     }
 

@@ -26,12 +26,12 @@ impl Binary {
 
     /// Its place among all binaries, in their order.
     #[inline(always)]
-    pub(super) fn number(self) -> u32 {
+    pub(crate) fn number(self) -> u32 {
         u32::from(self.release.0) << 1 | u32::from(self.flagged)
     }
 
     #[inline(always)]
-    pub(super) fn numbered(number: u32) -> Self {
+    pub(crate) fn numbered(number: u32) -> Self {
         Self {
             release: Release((number >> 1) as u8),
             flagged: number & 1 == 1,

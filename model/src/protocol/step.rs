@@ -71,6 +71,8 @@ steps! {
         Unpin = "unpin", Ends, Act::Operation(Operation::Unpin);
         /// A test of an implementation, which leaves the registry and the members as they are. No search of the model takes it.
         Probe(probe: Probe) = probe.name(), Free, probe.act();
+        /// A move of a rollout's own. Only a spec with a rollout has them.
+        Rollout(cue: Cue) = cue.name(), Ends, cue.act();
     }
 }
 
@@ -103,7 +105,37 @@ steps! {
     }
 }
 
+/// Where a rollout is: at one of its steps or past the last, and then likewise for `on-abort`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Stage(pub(crate) u8);
+
+steps! {
+    /// What a rollout does, other than the protocol's own steps.
+    Cue {
+        /// It stops a member's process, and installs the stage's binary.
+        Take(member: Member, stage: Stage) = "take", Ends, Act::Rollout(Cue::Take(member, stage));
+        /// It installs that binary in a free slot.
+        Add(member: Member, stage: Stage) = "add", Ends, Act::Rollout(Cue::Add(member, stage));
+        /// It expels a member, stops it and uninstalls it.
+        Remove(member: Member, stage: Stage) = "remove", Ends, Act::Rollout(Cue::Remove(member, stage));
+        /// It goes on from a stage that is done.
+        Done(stage: Stage) = "done", Ends, Act::Rollout(Cue::Done(stage));
+        /// It is given up.
+        Abort = "abort", Ends, Act::Rollout(Cue::Abort);
+    }
+}
+
 impl Step {
+    /// The stage of the rollout that it is a move of, if it names one.
+    pub(crate) fn stage(self) -> Option<Stage> {
+        match self {
+            Self::Rollout(
+                Cue::Take(_, it) | Cue::Add(_, it) | Cue::Remove(_, it) | Cue::Done(it),
+            ) => Some(it),
+            _ => None,
+        }
+    }
+
     /// Whether it is a [`Step::Probe`].
     pub fn is_probe(self) -> bool {
         matches!(self, Self::Probe(_))
@@ -126,5 +158,22 @@ impl Argument for Probe {
 
     fn as_release(self) -> Option<Release> {
         self.release()
+    }
+}
+
+/// A rollout says for itself which of its moves there are.
+impl Argument for Cue {
+    fn choices(_: &Choices) -> impl Iterator<Item = Self> {
+        std::iter::empty()
+    }
+
+    fn as_member(&mut self) -> Option<&mut Member> {
+        self.member_mut()
+    }
+}
+
+impl Argument for Stage {
+    fn choices(_: &Choices) -> impl Iterator<Item = Self> {
+        std::iter::empty()
     }
 }

@@ -53,7 +53,7 @@ impl Protocol {
             Step::Pin(version) => self.pin(before, version),
             Step::Unpin => self.unpin(before),
             // No design takes one.
-            Step::Probe(_) => None,
+            Step::Probe(_) | Step::Rollout(_) => None,
         }
     }
 

@@ -5,7 +5,7 @@ use stateright::Model;
 use super::dead_values::Blanking;
 use super::symmetry;
 use crate::base::property::Property;
-use crate::property::{Judge, invariant};
+use crate::property::{Judge, invariants};
 use crate::protocol::{Members, Protocol, State, Step};
 use crate::run::Run;
 
@@ -147,7 +147,7 @@ impl Model for StateSpace {
     }
 
     fn properties(&self) -> Vec<stateright::Property<Self>> {
-        self.protocol.spec.properties().map(invariant).collect()
+        invariants(&self.protocol.spec)
     }
 }
 

@@ -19,9 +19,14 @@ impl Protocol {
                 Step::Bump(it) => Step::Plan(it),
                 other => other,
             };
-            match self.way_to(run.last_state(), step, most_work) {
-                Some(way) => way.into_iter().for_each(|it| assert!(run.take(self, it))),
-                None => left_out.push(step),
+            let (length, way) = (
+                run.events().len(),
+                self.way_to(run.last_state(), step, most_work),
+            );
+            // A rollout may not allow what the protocol enables.
+            if !way.is_some_and(|way| way.into_iter().all(|it| run.take(self, it))) {
+                run.truncate(length);
+                left_out.push(step);
             }
         }
         (run, left_out)

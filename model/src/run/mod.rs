@@ -6,12 +6,14 @@ mod observer;
 mod probes;
 
 use crate::protocol::{Effect, Protocol, Refusal, State, Step};
+use crate::rollout::{self, Progress, Runbook};
 
 impl Protocol {
     /// What `step` leads to from `before`, or `None` if it is not enabled there.
     pub fn step(&self, before: &State, step: Step) -> Option<Effect> {
         match step {
             Step::Probe(probe) => probes::effect(self, before, probe),
+            Step::Rollout(cue) => rollout::effect(self, before, cue),
             _ => self.effect(before, step),
         }
     }
@@ -72,10 +74,24 @@ impl Run {
         }
     }
 
-    /// Takes `step` if it is enabled, and says whether it was.
+    /// How far the rollout has got by the end of it.
+    pub(crate) fn progress(&self, runbook: Runbook) -> Progress {
+        (self.events.iter()).fold(runbook.beginning(), |at, it| runbook.after(at, it.step))
+    }
+
+    /// What would come of `step`, if it is enabled and any rollout allows it.
+    pub(crate) fn next_event(&self, protocol: &Protocol, step: Step) -> Option<Event> {
+        let is_allowed = match Runbook::of(protocol) {
+            Some(it) => it.allows(&self.progress(it), self.last_state(), step),
+            None => !matches!(step, Step::Rollout(_)),
+        };
+        Event::new(protocol, self.last_state(), step).filter(|_| is_allowed)
+    }
+
+    /// Takes `step` if it is enabled and any rollout allows it, and says whether it did.
     #[must_use]
     pub fn take(&mut self, protocol: &Protocol, step: Step) -> bool {
-        let Some(event) = Event::new(protocol, self.last_state(), step) else {
+        let Some(event) = self.next_event(protocol, step) else {
             return false;
         };
         self.loop_start = None;

@@ -2,6 +2,7 @@
 
 use super::probes;
 use crate::protocol::{Act, Binary, Member, Probe, Protocol, Refusal, Release, State, Step};
+use crate::rollout::Runbook;
 
 #[doc(hidden)]
 impl Protocol {
@@ -46,10 +47,11 @@ impl Protocol {
         enabled
     }
 
-    /// Every step and probe that could ever be enabled.
+    /// Every step, probe and move of a rollout that could ever be enabled.
     pub(crate) fn steps_and_probes(&self) -> Vec<Step> {
         let mut all = self.steps.clone();
         probes::for_each(self, |probe| all.push(Step::Probe(probe)));
+        all.extend(Runbook::of(self).into_iter().flat_map(Runbook::cues));
         all
     }
 

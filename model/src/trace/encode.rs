@@ -63,6 +63,9 @@ pub(super) fn picks(protocol: &Protocol, step: Step) -> Value {
     if let Some(binary) = step.binary() {
         picks.insert("flagged".into(), binary.flagged.into());
     }
+    if let Some(stage) = step.stage() {
+        picks.insert("stage".into(), protocol.stage_name(stage).into());
+    }
     picks.into()
 }
 

@@ -15,6 +15,7 @@ use serde_json::json;
 use crate::base::error::InputError;
 use crate::base::text_file;
 use crate::protocol::Protocol;
+use crate::rollout;
 use crate::run::Run;
 use crate::spec::Spec;
 
@@ -103,6 +104,36 @@ impl Trace {
     pub fn load(path: &Path) -> Result<Self, InputError> {
         let text = text_file::read(path, MAX_FILE_MIB)?;
         Self::decode(&text).map_err(|error| error.in_file(path.display()))
+    }
+
+    /// The same run under the design alone, with a rollout's moves as the steps that they are made of.
+    /// Fails if the rollout begins where no new cluster does.
+    pub fn without_rollout(&self) -> Result<Self, InputError> {
+        if !self.protocol.spec.has_rollout() {
+            return Ok(self.clone());
+        }
+        let protocol = Protocol::new(&self.protocol.spec.without_rollout());
+        if protocol.initial_state() != self.protocol.initial_state() {
+            return Err(InputError::new(
+                "this trace begins where its rollout's `from` says, and a target begins as a new cluster",
+                "step through it with `skewgate explore --trace`, or give `conform` the spec to rehearse",
+            ));
+        }
+        let mut run = Run::new(&protocol);
+        for event in self.run.events() {
+            for step in rollout::steps_in(&event.before, event.step) {
+                assert!(
+                    run.take(&protocol, step),
+                    "a rollout takes only the protocol's steps"
+                );
+            }
+        }
+        Ok(Self {
+            protocol,
+            run,
+            observed: None,
+            audited: None,
+        })
     }
 
     /// The same steps under another spec, or an error that names the first that it cannot take.

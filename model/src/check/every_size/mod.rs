@@ -24,6 +24,7 @@ const MEMBERS_SEARCHED_FIRST: usize = 2;
 /// small one. Where it can do neither, the verdict is [`Verdict::Incomplete`].
 ///
 /// Liveness is searched only at small sizes, so it never holds. It is untested if it is at each.
+/// A rollout has one size, so all of its verdicts are incomplete.
 ///
 /// ```
 /// use skewgate_model::{CheckOptions, Profile, Property, Verdict, check_every_size};
@@ -49,6 +50,9 @@ pub(crate) fn check_every_size_as_found(
         small_sizes: Vec::new(),
         limit_hit: None,
     };
+    if spec.has_rollout() {
+        return report;
+    }
     for members in 1..=MEMBERS_SEARCHED_FIRST {
         report.search_whole(members, options, &mut on_violation);
     }
