@@ -26,6 +26,14 @@ fn meaning(key: &str, value: &str) -> Option<&'static str> {
         ("workers.bump-counts", "nobody") => "Leave all workers out of the bump.",
         ("workers.lag", _) => "Refuse a worker that is further behind the cluster version than this.",
         ("workers.order", _) => "Upgrade the two roles in this order.",
+        ("pins", _) => "Hold the cluster version with a pin, if the system has one.",
+        ("rollout.steps", _) => "Take these steps.",
+        ("rollout.on-abort", _) => "If the rollout is given up, take these steps.",
+        ("rollout.at-once", _) => "Have no more members than this unready at once.",
+        ("rollout.gate", "all-serving") => "Take a member only while the others serve, whoever stopped them, as a disruption budget does.",
+        ("rollout.gate", "serving") => "Wait only for the members that this step has taken, until they serve.",
+        ("rollout.gate", "started") => "Wait only for the members that this step has taken, until they have a process.",
+        ("rollout.gate", "none") => "Wait for no member.",
         ("window", _) => "Refuse a binary that is further ahead of the cluster version than this.",
         ("join-check", "commit") => "Judge a joiner's binary in the state machine, as its entry is applied.",
         ("join-check", "request") => "Judge a joiner's binary when its request arrives, before it is proposed.",
@@ -82,8 +90,25 @@ fn meaning(key: &str, value: &str) -> Option<&'static str> {
 impl Fixes {
     /// What was found, and how far the search went.
     pub(crate) fn summary(&self) -> String {
-        let (mended, tried) = (list(&self.mended), counted(self.tried, "design"));
+        let (mended, tried) = (
+            list(&self.mended),
+            counted(
+                self.tried,
+                if self.is_of_rollout {
+                    "change"
+                } else {
+                    "design"
+                },
+            ),
+        );
+        let reach = match self.is_of_rollout {
+            true => "one or two edits of the rollout, or of one key of the design,".to_owned(),
+            false => format!("up to {MOST_KEYS} keys"),
+        };
         let found = match self.fixes.first() {
+            Some(_) if self.is_of_rollout => format!(
+                "Each change below was checked: it mends {mended}, and breaks nothing that held. It is among the smallest of {tried} tried."
+            ),
             Some(fix) => format!(
                 "Each change below was checked: it mends {mended}, and breaks nothing that held. It takes {}, of {tried} tried.",
                 counted(fix.len(), "key")
@@ -92,7 +117,7 @@ impl Fixes {
                 format!("No fix for {mended} was found, in {tried}.")
             }
             None => format!(
-                "No change of up to {MOST_KEYS} keys mends {mended} and breaks nothing, in {tried} tried. To mend fewer, set the others to \"ignored\" among the expected verdicts."
+                "No change of {reach} mends {mended} and breaks nothing, in {tried} tried. To mend fewer, set the others to \"ignored\" among the expected verdicts."
             ),
         };
         match self.limit_hit {

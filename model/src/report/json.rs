@@ -5,12 +5,12 @@ use serde_json::{Map, Value, json};
 use super::results::{Results, SavedTraces};
 use crate::base::error::InputError;
 use crate::base::property::Property;
-use crate::check::{CheckReport, PropertyReport};
+use crate::check::{CheckReport, FewestServing, PropertyReport};
 use crate::property::liveness::assumptions;
 use crate::protocol::Protocol;
 use crate::report::story::Story;
 use crate::run::Run;
-use crate::spec::{Role, Spec};
+use crate::spec::{KEYS, Key, Role, Spec};
 
 /// The report on one spec.
 pub fn check(name: &str, report: &CheckReport, saved: &SavedTraces) -> Value {
@@ -28,7 +28,7 @@ pub fn check(name: &str, report: &CheckReport, saved: &SavedTraces) -> Value {
             json!({ "name": witness.name(), "reached": found.is_some(), "example": example })
         })
         .collect();
-    json!({
+    let mut all = json!({
         "spec": name,
         "states": report.states,
         "transitions": report.transitions,
@@ -43,7 +43,26 @@ pub fn check(name: &str, report: &CheckReport, saved: &SavedTraces) -> Value {
         "steps_fired": fired,
         "witnesses": witnesses,
         "warnings": report.warnings(),
-    })
+    });
+    if spec.has_rollout() {
+        all["rollout"] = rollout(spec);
+        all["fewest_serving"] = report.rollout.as_ref().map(|found| {
+            let of_role = |it: &FewestServing| {
+                (format!("{}s", it.role), json!({ "without_crashes": it.without_crashes, "with_crashes": it.with_crashes }))
+            };
+            Map::from_iter(found.fewest_serving.iter().map(of_role))
+        }).into();
+    }
+    all
+}
+
+/// The keys under `[rollout]`, as a file names them.
+pub(super) fn rollout(spec: &Spec) -> Value {
+    let value = |key: &Key| serde_json::from_str(&(key.value)(spec).toml()).unwrap_or(Value::Null);
+    KEYS.iter()
+        .filter(|it| it.is_of_rollout())
+        .map(|key| (key.in_file(), value(key)))
+        .collect()
 }
 
 pub(super) fn size(spec: &Spec) -> Value {

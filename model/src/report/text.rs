@@ -85,12 +85,14 @@ pub fn limit_advice(limit: Limit, spec: &Spec) -> String {
 
 /// The lines that open a report: the spec's name, and what it covers.
 pub fn spec_header(name: &str, spec: &Spec) -> Vec<String> {
-    vec![
+    let mut lines = vec![
         heading(name),
         field("bounds", &spec.describe_cluster()),
         field("faults", &spec.describe_faults()),
         field("design", &spec.describe_design()),
-    ]
+    ];
+    lines.extend(spec.describe_rollout().map(|it| field("rollout", &it)));
+    lines
 }
 
 /// The whole report on one spec.
@@ -172,11 +174,32 @@ impl Stories {
 
 /// What a search covered, and what it saw happen.
 pub(super) fn evidence(report: &CheckReport) -> Vec<String> {
-    vec![
+    let mut lines = vec![
         field("searched", &extent(report)),
         field("steps", &steps_fired(report)),
-        field("sometimes", &witnesses(report)),
-    ]
+    ];
+    lines.extend((!report.witnesses.is_empty()).then(|| field("sometimes", &witnesses(report))));
+    lines.extend(fewest_serving(report).map(|it| field("serving", &it)));
+    lines
+}
+
+/// "at least 2 of 3 voters, or 1 with crashes"
+pub(crate) fn fewest_serving(report: &CheckReport) -> Option<String> {
+    let spec = report.protocol.spec();
+    let of_role = report.rollout.as_ref()?.fewest_serving.iter().map(|it| {
+        let all = counted(
+            spec.size_of(it.role).0,
+            spec.word_for(it.role).unwrap_or("member"),
+        );
+        let crashes =
+            (spec.crashes > 0).then(|| format!(" with no crash, and {} with", it.with_crashes));
+        format!(
+            "at least {} of {all}{}",
+            it.without_crashes,
+            crashes.unwrap_or_default()
+        )
+    });
+    Some(Vec::from_iter(of_role).join("; "))
 }
 
 /// The verdicts, the warnings and the last word.

@@ -13,7 +13,7 @@ impl Narrator<'_> {
     /// `None` if the run does not end as a counterexample to `property` does.
     pub(crate) fn conclusion(&self, run: &Run, property: Property) -> Option<String> {
         let state = run.last_state();
-        if !property.is_liveness() && !self.protocol.violates(state, property) {
+        if property.concern().is_some() && !self.protocol.violates(state, property) {
             return None;
         }
         let series = self.series(state.cluster_version);
@@ -23,6 +23,8 @@ impl Narrator<'_> {
         };
         let who = who.unwrap_or("member");
         match property {
+            Property::KeepsQuorum => self.quorum_loss(run),
+            Property::RolloutFinishes => self.no_way_on(run),
             Property::InsideWindow
             | Property::NobodyStranded
             | Property::BoundedSkew

@@ -7,9 +7,13 @@ pub(super) mod impasse;
 mod needs;
 mod no_target;
 mod refusal;
+mod rollout;
 mod sentence;
 
 use std::fmt;
+
+#[cfg(feature = "cli")]
+pub(crate) use rollout::capitalised;
 
 use crate::base::property::Property;
 use crate::base::text::list;
@@ -83,6 +87,11 @@ pub(crate) struct Narrator<'a> {
 
 impl Narrator<'_> {
     pub(crate) fn opening(&self) -> String {
+        let cluster = self.mixed_opening().unwrap_or_else(|| self.plain_opening());
+        cluster + &self.first_stage().unwrap_or_default()
+    }
+
+    fn plain_opening(&self) -> String {
         let state = self.protocol.initial_state();
         let verb = if state.retained().count() == 1 {
             "runs"

@@ -18,7 +18,14 @@ impl Narrator<'_> {
             .member()
             .map(|it| self.name(it))
             .unwrap_or_default();
+        // A rollout takes members by moves of its own.
+        let stops = if self.protocol.spec.has_rollout() {
+            "crashes"
+        } else {
+            "stops"
+        };
         match event.step {
+            Step::Rollout(cue) => self.cue(before, cue),
             Step::Start(member, binary) => self.start(event, member, binary),
             Step::Check(_) => match refused {
                 Some(refused) => format!("{who}'s request is checked, and {refused}."),
@@ -37,10 +44,10 @@ impl Narrator<'_> {
             },
             Step::Stop(member) => match before.process(member) {
                 _ if before.late(member) != after.late(member) => {
-                    format!("{who} stops, but its request stays in flight.")
+                    format!("{who} {stops}, but its request stays in flight.")
                 }
-                Process::Running(_) => format!("{who} stops."),
-                _ => format!("{who} stops, and its request is lost."),
+                Process::Running(_) => format!("{who} {stops}."),
+                _ => format!("{who} {stops}, and its request is lost."),
             },
             Step::CommitLate(_) => format!(
                 "The request of {who}'s dead process arrives late, and {}.",
@@ -103,6 +110,7 @@ impl Narrator<'_> {
     /// The step as a button offers it.
     #[cfg(feature = "cli")]
     pub(crate) fn command(&self, event: &Event) -> String {
+        use crate::protocol::Cue;
         let plain = match event.step {
             Step::Start(member, binary) => {
                 let verb = match event.before.record(member) {
@@ -117,6 +125,16 @@ impl Narrator<'_> {
             Step::Bump(target) => return format!("Ask for {}", self.version(target)),
             Step::Pin(version) => return format!("Pin {}", self.version(version)),
             Step::Probe(_) => return self.protocol.label(event.step),
+            Step::Rollout(Cue::Take(member, _)) => return format!("Take {}", self.name(member)),
+            Step::Rollout(Cue::Add(member, _)) => return format!("Add {}", self.name(member)),
+            Step::Rollout(Cue::Remove(member, _)) => {
+                return format!("Remove {}", self.name(member));
+            }
+            Step::Rollout(Cue::Done(stage)) => {
+                return format!("Go on from {}", self.protocol.stage_name(stage));
+            }
+            Step::Rollout(Cue::Abort) => "Give up",
+            Step::Stop(_) if self.protocol.spec.has_rollout() => "Crash",
             Step::Check(_) => "Check its request",
             Step::Commit(_) => "Commit its request",
             Step::Stop(_) => "Stop",
