@@ -52,7 +52,10 @@ pub(super) fn step_name(protocol: &Protocol, step: Step) -> String {
         .binary()
         .filter(|it| it.flagged)
         .map(|_| "flagged".into());
-    let parts = [Some(step.name().to_owned()), member, version, flag];
+    let stage = step
+        .stage()
+        .map(|it| protocol.stage_name(it).replace(' ', "-"));
+    let parts = [Some(step.name().to_owned()), member, version, flag, stage];
     parts.into_iter().flatten().collect::<Vec<_>>().join(":")
 }
 

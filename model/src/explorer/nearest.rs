@@ -7,7 +7,7 @@ use crate::base::budget::Budget;
 use crate::base::error::InputError;
 use crate::base::property::Property;
 use crate::base::text::{counted, list};
-use crate::check::{Loop, Witness, loop_in_graph, shortest};
+use crate::check::{Loop, Rollout, RolloutSearch, Witness, loop_in_graph, shortest};
 use crate::property::liveness::VersionMoves;
 use crate::protocol::State;
 use crate::reduce::{Edge, Reduced, StateSpace};
@@ -65,6 +65,32 @@ impl Scene {
         Ok(Outcome { link, note })
     }
 
+    /// As [`Self::search`], among the steps that the rollout allows.
+    fn search_rollout(
+        &self,
+        goal: Goal,
+        sought: &[Property],
+        budget: &Budget,
+    ) -> Result<(Run, bool), (usize, bool)> {
+        let (model, start) = (
+            Rollout::reduced(self.protocol.clone(), true),
+            self.run_up_to(self.at()),
+        );
+        let search = RolloutSearch::new(&model, &start, &[], budget);
+        let found = match goal {
+            Goal::Bump => {
+                search.nearest(|it| it.cluster.cluster_version > start.last_state().cluster_version)
+            }
+            Goal::Violation => sought
+                .iter()
+                .filter_map(|&it| search.counterexample(it))
+                .min_by_key(|it| it.events().len()),
+        };
+        found
+            .map(|it| (it, true))
+            .ok_or((search.states().len(), search.limit_hit.is_none()))
+    }
+
     /// A run to the goal and whether it is surely the shortest, or how many states were searched and whether that was all.
     fn search(
         &self,
@@ -73,6 +99,9 @@ impl Scene {
         budget: &Budget,
     ) -> Result<(Run, bool), (usize, bool)> {
         let protocol = &self.protocol;
+        if protocol.spec.has_rollout() {
+            return self.search_rollout(goal, sought, budget);
+        }
         let is_goal = |from: &State, edge: &Edge| match goal {
             Goal::Bump => Witness::Bump.is_shown_by(protocol, from, edge),
             Goal::Violation => sought.iter().any(|&it| protocol.is_at_fault(&edge.to, it)),

@@ -6,6 +6,7 @@ use super::link::{Link, step_name};
 use crate::base::property::Property;
 use crate::protocol::{Protocol, State, Step};
 use crate::report::story::Narrator;
+use crate::rollout::{Progress, Runbook};
 use crate::run::{Event, Run};
 use crate::trace::{Audited, Observed};
 
@@ -75,6 +76,11 @@ impl Scene {
         run
     }
 
+    /// How far any rollout has got after so many steps.
+    pub(super) fn progress_after(&self, steps: usize) -> Option<Progress> {
+        Runbook::of(&self.protocol).map(|it| self.run_up_to(steps).progress(it))
+    }
+
     /// Where the run goes back to after its last step. A stall goes nowhere.
     pub(super) fn loop_start(&self) -> Option<usize> {
         self.run.loop_start().filter(|&start| start < self.last())
@@ -125,7 +131,8 @@ impl Scene {
                 let cycle = &self.run.events()[start..steps];
                 self.protocol.never_moves_on(&state, cycle, property)
             });
-            if wait.is_none() && !self.protocol.violates(&state, property) {
+            let may_be_broken = property.is_of_rollout() && self.protocol.reads.checks(property);
+            if wait.is_none() && !may_be_broken && !self.protocol.violates(&state, property) {
                 return None;
             }
             let mut run = self.run_up_to(steps);

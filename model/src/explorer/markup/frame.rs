@@ -5,6 +5,7 @@ use maud::{Markup, html};
 use super::changes;
 use super::legend::legend;
 use super::picture::picture;
+use super::runbook::runbook;
 use crate::base::text::list;
 use crate::explorer::Scene;
 use crate::protocol::{Act, Operation, Step, Work};
@@ -32,13 +33,14 @@ pub(in crate::explorer) fn frame(scene: &Scene, steps: usize) -> Markup {
             }
         }
         (legend(&narrator, &state))
-        (picture(&scene.protocol, &state, event.map(|it| &it.before)))
+        (runbook(scene, steps))
+        (picture(scene, steps))
         @if let Some(it) = scene.audited().filter(|_| steps == scene.last()) { p.caution.audit { b { "The audit: " } (it.conclusion) } }
         @if let Some(observed) = observed { (divergence(observed)) }
         @for (property, how) in scene.broken_after(steps) {
             @let whose = if observed.is_some() { "In the model, " } else { "" };
             // A run may well go on from a stall. The point is that it need not.
-            @let condition = if property.is_liveness() { " if this goes on" } else { "" };
+            @let condition = if property.is_of_governor() { " if this goes on" } else { "" };
             p.alarm { b { "✕ " (whose) (property) " is violated" (condition) ". " } (how) }
         }
     }
@@ -98,10 +100,13 @@ fn circumstances(scene: &Scene, step: Step) -> String {
         Act::Work(Work::Plan(_) | Work::Sleep) | Act::Operation(Operation::Bump(_)) => {
             vec![super::moves::governor(&narrator, state)]
         }
-        act @ (Act::Operation(_) | Act::Work(_) | Act::Fault(_)) => {
+        _ if scene.protocol.step(state, step).is_some() => {
+            vec!["the rollout does not allow it".to_owned()]
+        }
+        act @ (Act::Operation(_) | Act::Work(_) | Act::Fault(_) | Act::Rollout(_)) => {
             let about = match (step.member(), act) {
                 (Some(member), _) => scene.protocol.name(member),
-                (None, Act::Operation(_)) => "pin".to_owned(),
+                (None, Act::Operation(_) | Act::Rollout(_)) => "pin".to_owned(),
                 (None, Act::Work(Work::Migrate | Work::FinishMigration)) => "migration".to_owned(),
                 (None, Act::Work(_) | Act::Fault(_)) => "plan".to_owned(),
             };

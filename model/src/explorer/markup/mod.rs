@@ -8,6 +8,7 @@ mod legend;
 mod moves;
 pub(super) mod pages;
 mod picture;
+mod runbook;
 mod switches;
 pub(super) mod verdicts;
 

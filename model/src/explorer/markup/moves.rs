@@ -8,7 +8,8 @@ use crate::base::text::list;
 use crate::explorer::Scene;
 use crate::explorer::link::step_name;
 use crate::protocol::{Act, Member, State, Step};
-use crate::report::story::Narrator;
+use crate::report::story::{Narrator, capitalised};
+use crate::rollout::{Runbook, loses_quorum};
 use crate::run::Event;
 use crate::spec::Role;
 
@@ -22,13 +23,15 @@ enum Actor {
 
 pub(in crate::explorer) fn moves(scene: &Scene) -> Markup {
     let (protocol, state) = (&scene.protocol, &scene.state_after(scene.at()));
-    let steps = protocol.steps.iter();
-    let events: Vec<_> = steps
-        .filter_map(|&it| Event::new(protocol, state, it))
-        .collect();
+    let (run, runbook) = (scene.run_up_to(scene.at()), Runbook::of(protocol));
+    let cues = runbook.into_iter().flat_map(Runbook::cues);
+    let steps = cues.chain(protocol.steps.iter().copied());
+    let events = Vec::from_iter(steps.filter_map(|it| run.next_event(protocol, it)));
     let members = state.members().map(Actor::Member);
-    let operator =
-        (protocol.spec.offers_pins() || protocol.spec.operator_bumps()).then_some(Actor::Operator);
+    let is_operated = protocol.spec.offers_pins() || protocol.spec.operator_bumps();
+    // A rollout takes the operator's place, and leads.
+    let [first, last] = [runbook.is_some(), runbook.is_none() && is_operated]
+        .map(|it| it.then_some(Actor::Operator));
     html! {
         @if !protocol.has_quorum(state) {
             p.caution {
@@ -37,18 +40,19 @@ pub(in crate::explorer) fn moves(scene: &Scene) -> Markup {
                 @if protocol.spec.cuts_off { " and not cut off" } "."
             }
         }
-        @for who in [Actor::Governor].into_iter().chain(members).chain(operator) {
+        @for who in first.into_iter().chain([Actor::Governor]).chain(members).chain(last) {
             @let own: Vec<_> = events.iter().filter(|it| actor(it.step) == who).collect();
             @let name = match who {
                 Actor::Governor => "governor".to_owned(),
                 Actor::Member(member) => protocol.name(member),
+                Actor::Operator if runbook.is_some() => "rollout".to_owned(),
                 Actor::Operator => "operator".to_owned(),
             };
             .actor role="group" aria-label=(name) {
                 h3 { (name) }
                 .options {
                     @if who == Actor::Governor {
-                        p.reason { (sentence_case(&governor(&scene.narrator(), state))) "." }
+                        p.reason { (capitalised(&governor(&scene.narrator(), state))) "." }
                     } @else if own.is_empty() {
                         p.reason { "No step is enabled." }
                     }
@@ -84,16 +88,10 @@ pub(super) fn governor(narrator: &Narrator, state: &State) -> String {
     format!("the governor's {noun} {versions}{waits}")
 }
 
-fn sentence_case(text: &str) -> String {
-    let mut letters = text.chars();
-    let first = letters.next().map(|it| it.to_ascii_uppercase());
-    first.into_iter().chain(letters).collect()
-}
-
 fn actor(step: Step) -> Actor {
     match (step.member(), step.act()) {
+        (_, Act::Rollout(_)) | (None, Act::Operation(_)) => Actor::Operator,
         (Some(member), _) => Actor::Member(member),
-        (None, Act::Operation(_)) => Actor::Operator,
         (None, Act::Work(_) | Act::Fault(_)) => Actor::Governor,
     }
 }
@@ -103,8 +101,14 @@ fn option(scene: &Scene, actor: &str, event: &Event) -> Markup {
     let is_next = scene
         .event(scene.next_number())
         .is_some_and(|it| it.step == event.step);
-    let is_new = |it: &&Property| {
-        protocol.is_at_fault(&event.after, **it) && !protocol.is_at_fault(&event.before, **it)
+    let is_new = |it: &&Property| match **it {
+        Property::KeepsQuorum => {
+            protocol.reads.checks(**it)
+                && loses_quorum(protocol, &event.before, event.step, &event.after)
+        }
+        other => {
+            protocol.is_at_fault(&event.after, other) && !protocol.is_at_fault(&event.before, other)
+        }
     };
     let newly_broken = |is_liveness| {
         list(

@@ -144,6 +144,7 @@ pub(in crate::explorer) fn saved(
                     dt { "Bounds" } dd { (spec.describe_cluster()) }
                     dt { "Faults" } dd { (spec.describe_faults()) }
                     dt { "Design" } dd { (spec.describe_design()) }
+                    @if let Some(rollout) = spec.describe_rollout() { dt { "Rollout" } dd { (rollout) } }
                 }
                 details { summary { "The spec" } pre { (spec.to_toml()) } }
             }

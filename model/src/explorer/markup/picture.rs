@@ -2,7 +2,9 @@
 
 use maud::{Markup, html};
 
+use crate::explorer::Scene;
 use crate::protocol::{Binary, Member, Plan, Process, Protocol, Record, Release, State};
+use crate::rollout::Progress;
 use crate::spec::Role;
 
 /// With more, the empty columns give way to the rest.
@@ -36,9 +38,13 @@ enum Row {
     Member(Member),
 }
 
-/// `before` is the state that the last step left, whose differences are marked.
-pub(super) fn picture(protocol: &Protocol, state: &State, before: Option<&State>) -> Markup {
-    let before = before.unwrap_or(state);
+/// The run after `steps` steps, with what the last of them changed marked.
+pub(super) fn picture(scene: &Scene, steps: usize) -> Markup {
+    let (protocol, both) = (&scene.protocol, [steps.saturating_sub(1), steps]);
+    let ([before, state], [earlier, progress]) = (
+        &both.map(|it| scene.state_after(it)),
+        both.map(|it| scene.progress_after(it)),
+    );
     let zones: Vec<_> = protocol
         .releases()
         .map(|it| zone(protocol, state, it))
@@ -67,14 +73,14 @@ pub(super) fn picture(protocol: &Protocol, state: &State, before: Option<&State>
             }
             tbody {
                 @for row in rows {
-                    @let (name, status) = row.heading(protocol, state);
-                    @let (old, new) = (row.chips(protocol, before), row.chips(protocol, state));
+                    @let (name, status) = row.heading(protocol, state, progress);
+                    @let (old, new) = (row.chips(protocol, before, earlier), row.chips(protocol, state, progress));
                     tr.member[matches!(row, Row::Member(_))].expelled[status == "expelled"].cut-off[status == "cut off"] data-row=(name) {
                         th scope="row" {
                             @if let Row::Member(member) = row && let Some(word) = protocol.spec.word_for(state.role(member)) {
                                 span.role { (word) } " "
                             }
-                            (name) " " small.changed[status != row.heading(protocol, before).1] { (status) }
+                            (name) " " small.changed[status != row.heading(protocol, before, earlier).1] { (status) }
                         }
                         @for (release, zone) in protocol.releases().zip(&zones) {
                             td class=(zone.0) { (cell(release, &old, &new)) }
@@ -137,7 +143,12 @@ fn cell(release: Release, old: &[Chip], new: &[Chip]) -> Markup {
 }
 
 impl Row {
-    fn heading(self, protocol: &Protocol, state: &State) -> (String, &'static str) {
+    fn heading(
+        self,
+        protocol: &Protocol,
+        state: &State,
+        progress: Option<Progress>,
+    ) -> (String, &'static str) {
         let member = match self {
             Self::Registry if protocol.has_quorum(state) => return ("registry".into(), ""),
             Self::Registry => return ("registry".into(), "no quorum"),
@@ -161,6 +172,7 @@ impl Row {
             Self::Member(member) => member,
         };
         let status = match (state.record(member), state.is_down(member)) {
+            _ if progress.is_some_and(|it| it.is_lost(state, member)) => "lost",
             (Record::None, true) => "spare",
             (Record::None, false) => "joining",
             (Record::Retained(_), true) => "down",
@@ -171,7 +183,7 @@ impl Row {
         (protocol.name(member), status)
     }
 
-    fn chips(self, protocol: &Protocol, state: &State) -> Vec<Chip> {
+    fn chips(self, protocol: &Protocol, state: &State, progress: Option<Progress>) -> Vec<Chip> {
         let plan = |kind, [live, void]: [&'static str; 2], plan: Option<Plan>| {
             plan.map(|it| marker(kind, if it.stale { void } else { live }, it.target))
         };
@@ -204,7 +216,12 @@ impl Row {
                     .filter(|_| state.plan.is_none() && protocol.sleeps_on_a_target(state))
                     .map(|it| marker("unseen on-disk", "could move here, if woken", it)),
             ],
-            Self::Member(member) => member_chips(protocol, state, member),
+            Self::Member(member) => member_chips(
+                protocol,
+                state,
+                member,
+                progress.and_then(|it| it.installed(member)),
+            ),
         };
         chips.into_iter().flatten().collect()
     }
@@ -221,7 +238,12 @@ fn marker(kind: &'static str, label: &'static str, release: Release) -> Chip {
     }
 }
 
-fn member_chips(protocol: &Protocol, state: &State, member: Member) -> Vec<Option<Chip>> {
+fn member_chips(
+    protocol: &Protocol,
+    state: &State,
+    member: Member,
+    installed: Option<Binary>,
+) -> Vec<Option<Chip>> {
     let chip = |kind, label, binary: Binary, must_fit: bool| {
         let is_too_old = Some(binary.release) < state.floor.max(state.data_format);
         let is_in_window = protocol.fits(state, member, binary);
@@ -240,7 +262,7 @@ fn member_chips(protocol: &Protocol, state: &State, member: Member) -> Vec<Optio
     };
     vec![
         match state.process(member) {
-            Process::Down => None,
+            Process::Down => installed.map(|it| chip("installed on-disk", "installed", it, false)),
             Process::Asking(it) => Some(chip("process in-flight", "asking", it, false)),
             Process::Proposed(it) => Some(chip("process in-flight", "proposed", it.binary, false)),
             Process::Running(it) => Some(chip("process", "running", it, true)),

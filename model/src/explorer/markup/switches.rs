@@ -51,6 +51,8 @@ fn key_setting(key: &Key) -> Markup {
         Value::Count(_) => narrow(html! { input #(id) name=(name) inputmode="numeric"; }),
         Value::Choice(..) | Value::Release(..) => narrow(html! { select #(id) name=(name) {} }),
         Value::Text(_) | Value::Names(_) | Value::Releases(_) | Value::Series(_) => text("none"),
+        Value::Lines(_) if key.in_file() == "from" => text("all run the bootstrap"),
+        Value::Lines(_) => text("none; such as roll to 1.1, wait 1.1"),
         Value::Events(_, events) => text(&format!("none; or of {}", events.join(", "))),
         Value::Bridges(_) => text("none; such as 25.5 to 26.0"),
     }
@@ -70,7 +72,10 @@ pub(in crate::explorer) fn settings(spec: &Spec) -> serde_json::Value {
         all[key.name] = json!({
             "value": plain(spec),
             "isChanged": plain(spec) != plain(&inherited),
-            "isHidden": key.is_of_design() && !spec.is_designed_by(key),
+            "isHidden": match key.is_of_rollout() {
+                true => key.in_file() != "steps" && !spec.mentions_rollout(),
+                false => key.is_of_design() && !spec.is_designed_by(key),
+            },
             "isOfProfile": plain(&inherited) != plain(&reference),
             "options": match (key.value)(spec) {
                 Value::Choice(_, offered) => Some(options(offered).0),

@@ -44,6 +44,7 @@ pub(in crate::explorer) fn finished(report: &CheckReport) -> Markup {
             button.suggest data-do="suggest" { "What would fix it?" }
         }
         (witnesses(Some(report)))
+        @if let Some(fewest) = text::fewest_serving(report) { p.witnesses { "Serving: " (fewest) "." } }
         @if report.limit_hit.is_none() {
             details.extent {
                 summary {
@@ -147,7 +148,10 @@ fn result(protocol: &Protocol, result: &PropertyReport) -> Markup {
 fn witnesses(report: Option<&CheckReport>) -> Markup {
     html! {
         p.witnesses {
-            @if let Some(report) = report {
+            @if let Some(report) = report && let Some(run) = report.rollout.as_ref().and_then(|it| it.finish.as_ref()) {
+                "Example: " (load(&report.protocol, run, "a run that finishes"))
+            }
+            @if let Some(report) = report.filter(|it| !it.witnesses.is_empty()) {
                 "Examples: "
                 @for (index, (witness, run)) in report.witnesses.iter().enumerate() {
                     @if index > 0 { ", " }

@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use super::layout::{Lane, Layout, binary, tag_width, version};
 use crate::explorer::Scene;
-use crate::protocol::{Act, Fault, Member, Operation, Proposal, Protocol, State, Work};
+use crate::protocol::{Act, Cue, Fault, Member, Operation, Proposal, Protocol, State, Work};
 use crate::run::Event;
 
 type Point = (i32, i32);
@@ -143,9 +143,12 @@ impl Marks<'_> {
                         (remark("recorded"))
                     }
                 },
-                Act::Operation(Operation::Stop(member)) => (self.on(Lane::Member(member), "quiet", "stop")),
+                Act::Operation(Operation::Stop(member)) => (self.on(Lane::Member(member), "quiet", if self.protocol.spec.has_rollout() { "crash" } else { "stop" })),
+                Act::Rollout(Cue::Take(member, _)) => (self.on(Lane::Member(member), "quiet", "taken")),
+                Act::Rollout(Cue::Add(member, _)) => (self.on(Lane::Member(member), "quiet", "added")),
+                Act::Rollout(Cue::Done(_) | Cue::Abort) => line.stage x1=(self.layout.left()) y1=(self.y) x2=(self.layout.x(Lane::Registry)) y2=(self.y) {},
                 Act::Operation(Operation::Forget(member)) => (self.on(Lane::Member(member), "quiet", "freed")),
-                Act::Operation(Operation::Expel(member)) => { (self.on(Lane::Member(member), "quiet", "expelled")) (remark("expel")) },
+                Act::Operation(Operation::Expel(member)) | Act::Rollout(Cue::Remove(member, _)) => { (self.on(Lane::Member(member), "quiet", "expelled")) (remark("expel")) },
                 Act::Operation(Operation::Pin(it)) => (remark(&format!("pin {}", version(it)))),
                 Act::Operation(Operation::Unpin) => (remark("unpin")),
                 Act::Operation(Operation::RestartAll) => (remark("all restart")),
