@@ -5,7 +5,9 @@ use std::process::ExitCode;
 use clap::error::ContextValue;
 use clap::{CommandFactory, Parser};
 use skewgate::cli::{CompletionsArgs, ConformArgs, TracesArgs, VerifyArgs};
-use skewgate_model::cli::{AuditArgs, CheckArgs, ExploreArgs, ExportArgs, InitArgs, print_error};
+use skewgate_model::cli::{
+    AuditArgs, CheckArgs, ExploreArgs, ExportArgs, InitArgs, PlanArgs, print_error,
+};
 use skewgate_model::words::shortened;
 use skewgate_reference::cli::ClusterCommand;
 
@@ -15,6 +17,7 @@ use skewgate_reference::cli::ClusterCommand;
 enum Skewgate {
     Verify(VerifyArgs),
     Check(CheckArgs),
+    Plan(PlanArgs),
     Init(InitArgs),
     Explore(ExploreArgs),
     Export(ExportArgs),
@@ -29,6 +32,7 @@ enum Skewgate {
 const AFTER_HELP: &str = "Examples:
   skewgate init > mine.toml               then set its switches to what your system does
   skewgate check mine.toml
+  skewgate plan mine.toml --to 24.10.1    a rollout that the check passes
   skewgate explore --profile picodata-24
   skewgate help check                     the flags and examples of one command
 
@@ -43,6 +47,7 @@ fn main() -> ExitCode {
     let result = match Skewgate::try_parse().unwrap_or_else(|it| tamed(it).exit()) {
         Skewgate::Verify(command) => command.run(),
         Skewgate::Check(command) => command.run(),
+        Skewgate::Plan(command) => command.run(),
         Skewgate::Init(command) => command.run(),
         Skewgate::Explore(command) => command.run(),
         Skewgate::Export(command) => command.run(),

@@ -180,12 +180,12 @@ impl ConformArgs {
     }
 
     fn load(&self, path: &Path) -> Result<Trace, InputError> {
-        let trace = Trace::load(path)?;
+        let trace = Trace::load(path)?.without_rollout()?;
         if !defaults::are_overridden(self.file.as_deref(), &self.spec) {
             return Ok(trace);
         }
         let own = trace.protocol.spec();
         let other = self.spec.for_trace(self.file.as_deref(), own)?;
-        trace.under(&other)
+        trace.under(&other.without_rollout())
     }
 }

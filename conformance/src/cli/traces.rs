@@ -77,6 +77,12 @@ impl TracesArgs {
             LevelArg::Operations => (Level::Operations, select_operations),
         };
         let (name, spec) = defaults::to_write(level, self.file.as_deref(), &self.spec)?;
+        if spec.has_rollout() {
+            print_note(format_args!(
+                "note: this uses the design in {name}, and leaves its rollout out"
+            ));
+        }
+        let spec = spec.without_rollout();
         self.selection.require_level(level)?;
         support::require_room(level, &spec)?;
         let options = self.selection.options(&self.limits);

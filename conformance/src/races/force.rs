@@ -123,7 +123,7 @@ impl Forcer<'_> {
             Act::Operation(operation) => {
                 self.operate(number, &first.before, operation, first.step)?
             }
-            Act::Work(_) | Act::Fault(_) => {
+            Act::Work(_) | Act::Fault(_) | Act::Rollout(_) => {
                 self.release(|it| Held::before(first.step) == Some(it))?;
                 Answer::NotRefused
             }

@@ -43,6 +43,7 @@ pub(crate) fn lacking(
         | Act::Fault(Fault::CommitUnprepared) => return None,
         // These need nothing beyond the step that made them possible.
         Act::Operation(Operation::Forget(_))
+        | Act::Rollout(_)
         | Act::Work(Work::Commit(_))
         | Act::Fault(Fault::Commit(_) | Fault::Lose(_)) => return None,
     };

@@ -75,6 +75,7 @@ pub(crate) fn run(
     declaration: &Declaration,
     new_target: NewTarget,
 ) -> Result<Report, InputError> {
+    let spec = &spec.without_rollout();
     support::require(declaration, spec)?;
     support::require_room(declaration.level, spec)?;
     let protocol = Protocol::new(&match declaration.level {
@@ -123,6 +124,7 @@ pub(crate) fn run_trace(
     declaration: &Declaration,
     new_target: NewTarget,
 ) -> Result<Report, InputError> {
+    let trace = &trace.without_rollout()?;
     support::require(declaration, trace.protocol.spec())?;
     let pace = Pace::new(declaration);
     // A shrunk trace may have no right bump left, by which to find that period again.

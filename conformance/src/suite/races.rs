@@ -41,6 +41,7 @@ pub(crate) fn run_races(
             "leave out --races, or name an unmodified system with --target or --adapter",
         ));
     }
+    let spec = &spec.without_rollout();
     support::require(declaration, spec)?;
     let (protocol, pace) = (Protocol::new(spec), Pace::new(declaration));
     let context = context(&protocol, declaration, options, &pace);

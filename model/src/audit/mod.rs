@@ -21,7 +21,7 @@ use std::cmp::Reverse;
 use replay::{Replay, slot_of, whole};
 pub(crate) use replay::{Told, Whole};
 use script::{Script, Stage};
-pub(crate) use standing::{Holder, Standing};
+pub(crate) use standing::{Holder, Recorded, Standing};
 use sweep::{Question, Reach, Width, sweep};
 use world::Position;
 
@@ -136,6 +136,11 @@ pub(crate) fn audit(design: &Spec, part: &Part, budget: &Budget) -> Audit {
         story,
         standing,
     }
+}
+
+/// Where the lines of `part` leave the cluster, whether or not `design` explains them.
+pub(crate) fn standing_at_the_end(design: &Spec, part: &Part) -> Standing {
+    standing::standing(design, &Script::new(part))
 }
 
 /// A design that admits everyone and remembers nothing, but has the window of `design`.

@@ -13,10 +13,20 @@ pub(crate) struct Standing {
     pub(crate) pin: Option<Version>,
     /// The highest release that a member has served, if the cluster is not there yet.
     pub(crate) newest: Option<Version>,
+    /// Those that belong.
+    pub(crate) members: Vec<Recorded>,
     /// By name.
     pub(crate) holders: Vec<Holder>,
     /// Each time that no majority was serving: the lines that began and ended it, and its length.
     pub(crate) outages: Vec<(u32, Option<u32>, Option<Micros>)>,
+}
+
+/// A member, with the binary that it last served.
+pub(crate) struct Recorded {
+    pub(crate) name: String,
+    pub(crate) role: Role,
+    pub(crate) version: Version,
+    pub(crate) flagged: bool,
 }
 
 /// A member that keeps the cluster version from moving, or that a move would leave behind.
@@ -106,7 +116,22 @@ pub(super) fn standing(design: &Spec, script: &Script) -> Standing {
     let spans_series = retained
         .clone()
         .any(|it| part.version(it).series() != part.version(newest).series());
+    let recorded = |(name, member): (&String, &Member)| {
+        let build = member.record.filter(|_| member.expel.is_none())?;
+        Some(Recorded {
+            name: name.clone(),
+            role: member.role,
+            version: part.version(build).clone(),
+            flagged: build.flagged,
+        })
+    };
     let mut standing = Standing {
+        members: part
+            .names
+            .iter()
+            .zip(&members)
+            .filter_map(recorded)
+            .collect(),
         version: part.cluster_version(version).clone(),
         pin: pin.map(|it| part.cluster_version(it).clone()),
         newest: None,

@@ -135,6 +135,21 @@ impl SpecArgs {
         (name, spec.and_then(|spec| self.apply(spec)))
     }
 
+    /// As [`Self::resolve`], for a command that has no use for a rollout. It says so if there is one.
+    pub fn resolve_design(
+        &self,
+        file: Option<&Path>,
+        format: Format,
+    ) -> (String, Result<Spec, InputError>) {
+        let (name, spec) = self.resolve(file);
+        if spec.as_ref().is_ok_and(Spec::has_rollout) {
+            format.note(format_args!(
+                "note: this uses the design in {name}, and leaves its rollout out"
+            ));
+        }
+        (name, spec.map(|it| it.without_rollout()))
+    }
+
     fn load(&self, file: &Path) -> Result<Spec, InputError> {
         let name = file.display().to_string();
         if !file.exists() && name.parse::<Profile>().is_ok() {

@@ -88,7 +88,9 @@ impl AuditArgs {
                 ));
             }
         };
-        let (spec, design) = self.spec.resolve(file.map(PathBuf::as_path));
+        let (spec, design) = self
+            .spec
+            .resolve_design(file.map(PathBuf::as_path), self.format);
         let name = match path {
             None => "etcd-logs".to_owned(),
             Some(path) if path == Path::new("-") => "stdin".to_owned(),

@@ -21,7 +21,7 @@ use crate::report::text::{self, Stories};
 use crate::report::{json, junit};
 use crate::spec::Spec;
 
-/// Check a design for safety and liveness, in every state it can reach
+/// Check a design or a rollout for safety and liveness, in every state it can reach
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
   skewgate check --profile picodata-24
@@ -58,7 +58,7 @@ pub struct CheckArgs {
     /// Show the shortest run to each violation, and not the mildest
     #[arg(long)]
     shortest: bool,
-    /// Find the smallest changes to the design that mend what is violated
+    /// Find the smallest changes to the design or the rollout that mend what is violated
     #[arg(long)]
     suggest: bool,
     /// Save each counterexample in this directory, as a trace and as a web page
@@ -81,6 +81,16 @@ fn while_checking<R>(name: &str, options: &CheckOptions, work: impl FnOnce() -> 
     with_progress(&format!("checking {name}"), &options.budget, work)
 }
 
+fn require_no_rollout(spec: &Spec) -> Result<(), InputError> {
+    match spec.has_rollout() {
+        true => Err(InputError::new(
+            "--members any cannot check a rollout, which has one size",
+            "give --members a number, or check the design alone with --set rollout.steps= --set rollout.on-abort=",
+        )),
+        false => Ok(()),
+    }
+}
+
 impl CheckArgs {
     /// Runs the subcommand. A bad spec is reported, and the others are still checked.
     pub fn run(mut self) -> Result<Exit, InputError> {
@@ -91,13 +101,23 @@ impl CheckArgs {
                     "give --members a number, and then try a fix with --set and --members any",
                 ));
             }
-            self.run_with(|spec, options, found| check_every_size_as_found(spec, options, found))
+            self.run_with(
+                |spec, options, found| check_every_size_as_found(spec, options, found),
+                require_no_rollout,
+            )
         } else {
-            self.run_with(|spec, options, found| check_as_found(spec, options, found))
+            self.run_with(
+                |spec, options, found| check_as_found(spec, options, found),
+                |_| Ok(()),
+            )
         }
     }
 
-    fn run_with<R: Results>(&self, check: Check<R>) -> Result<Exit, InputError> {
+    fn run_with<R: Results>(
+        &self,
+        check: Check<R>,
+        require_fit: fn(&Spec) -> Result<(), InputError>,
+    ) -> Result<Exit, InputError> {
         let specs = match &self.files[..] {
             [] => vec![self.spec.resolve(None)],
             files => files.iter().map(|it| self.spec.resolve(Some(it))).collect(),
@@ -118,6 +138,7 @@ impl CheckArgs {
                 )),
                 false => (self.properties.iter())
                     .try_for_each(|&it| spec.require_checked(it))
+                    .and_then(|()| require_fit(&spec))
                     .map(|()| spec),
             });
             match spec {

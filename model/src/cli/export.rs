@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::Exit;
-use super::args::SpecArgs;
+use super::args::{Format, SpecArgs};
 use super::files::{cannot_write, has_text, is_free, write_whole};
 use super::terminal::print;
 use crate::base::error::InputError;
@@ -32,7 +32,7 @@ pub struct ExportArgs {
 impl ExportArgs {
     /// Runs the subcommand.
     pub fn run(self) -> Result<Exit, InputError> {
-        let (source, spec) = self.spec.resolve(self.file.as_deref());
+        let (source, spec) = self.spec.resolve_design(self.file.as_deref(), Format::Text);
         let Export {
             name,
             module,

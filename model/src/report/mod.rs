@@ -15,6 +15,8 @@ pub mod json;
 #[cfg(feature = "cli")]
 pub mod junit;
 #[cfg(feature = "cli")]
+pub(crate) mod plan;
+#[cfg(feature = "cli")]
 pub(crate) mod results;
 #[cfg(feature = "cli")]
 mod standing;

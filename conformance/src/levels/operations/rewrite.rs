@@ -17,7 +17,7 @@ pub(super) fn rewrite(
     // A probe and the step that it mimics are the same act.
     let act = |step: Step| match step.act() {
         Act::Operation(it) => Some((discriminant(&it), step.binary().map(|it| it.flagged))),
-        Act::Work(_) | Act::Fault(_) => None,
+        Act::Work(_) | Act::Fault(_) | Act::Rollout(_) => None,
     };
     let mut state = context.protocol.initial_state();
     let take = |&step: &Step| {

@@ -170,6 +170,7 @@ impl Replay<'_, '_> {
             Act::Work(Work::Wake) => {
                 Err("at the level of steps, nothing wakes a governor unasked".into())
             }
+            Act::Rollout(_) => unreachable!("a target is given the protocol's own steps"),
             Act::Fault(Fault::CommitUnprepared) => self.subject.target.commit(self.held_plan()?),
             Act::Fault(Fault::Lose(Proposal::Unplanned)) => {
                 self.lose_proposal(&event.before).map(done)
