@@ -55,6 +55,7 @@ impl Time {
     fn of(build: &Path, arguments: &str, most_seconds: f64) -> Option<Self> {
         let (mut command, start) = (Command::new(build), Instant::now());
         command
+            .current_dir(workspace())
             .args(arguments.split(' '))
             .args(["--timeout", &format!("{most_seconds:.0}s")]);
         let code = command.output().unwrap().status.code();
@@ -145,15 +146,18 @@ fn of_two_to_four_keys(seed: u64) -> impl Iterator<Item = String> {
     })
 }
 
+fn workspace() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
+
 fn main() {
     // `cargo test --all-targets` runs this too, and does not mean to wait minutes.
     if !std::env::args().any(|it| it == "--bench") {
         return;
     }
-    let workspace = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
     let builds = Builds {
-        ours: binary::build_skewgate(workspace),
-        earlier: std::env::var_os("SKEWGATE_EARLIER").map(|it| workspace.join(it)),
+        ours: binary::build_skewgate(workspace()),
+        earlier: std::env::var_os("SKEWGATE_EARLIER").map(|it| workspace().join(it)),
     };
     let seed = std::env::var("SKEWGATE_SEED").map_or(2027, |it| it.parse().unwrap());
     let one = |command: &str| [command.to_owned()].into_iter();
@@ -164,6 +168,8 @@ fn main() {
         (RANDOM_DESIGNS, 5.0, 10.0),
     );
     builds.compare("A large cluster", one("check --members 9"), (1, 0.0, 5.0));
+    let rollout = one("check model/specs/rollouts/ten-members-through-two-series.toml");
+    builds.compare("A large rollout", rollout, (1, 0.0, 1.0));
     builds.compare("The main job", one("verify"), (1, 0.0, 2.0));
     let unreduced = one("check --threads 1 --no-folding --no-symmetry");
     builds.compare("No reduction", unreduced, (1, 0.0, 3.0));

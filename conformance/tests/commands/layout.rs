@@ -53,7 +53,7 @@ fn a_folder_imports_only_those_above_it() {
     for (root, layers) in [
         (
             "model/src",
-            "base search spec protocol run property reduce check trace history audit tla report explorer cli",
+            "base search spec protocol rollout run property reduce check trace history audit plan tla report explorer cli",
         ),
         (
             "conformance/src",

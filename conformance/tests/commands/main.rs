@@ -14,4 +14,5 @@ mod faulty;
 mod layout;
 mod manual;
 mod reference;
+mod rollouts;
 mod strangers;

@@ -70,6 +70,16 @@ fn the_tutorial_goes_as_it_says() {
     );
 }
 
+#[test]
+#[cfg(unix)]
+fn the_runbook_gets_the_verdict_that_its_page_shows() {
+    let [spec, command, story] =
+        ["toml", "sh", "text"].map(|it| blocks("docs/rollouts.md", it).remove(0));
+    let printed = paste(&Sandbox::new().with("upgrade.toml", &spec), command.trim());
+    assert!(printed.contains(&story), "{printed}");
+    assert!(printed.contains("gate = \"all-serving\""), "{printed}");
+}
+
 /// The tutorial, the clusters, real etcd and MongoDB have tests of their own.
 #[test]
 #[cfg(unix)]
@@ -86,6 +96,7 @@ fn every_other_command_in_the_manual_runs() {
     }
     let example = "model/specs/bump-unguarded.toml";
     sandbox = sandbox.with(example, &repository_file(example));
+    sandbox = sandbox.with("upgrade.toml", &blocks("docs/rollouts.md", "toml")[0]);
 
     let pages = pages().into_iter().filter(|it| it != "docs/tutorial.md");
     let mut lines: Vec<_> = pages.flat_map(|it| blocks(&it, "sh")).collect();

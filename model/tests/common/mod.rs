@@ -21,7 +21,7 @@ fn specs_in(folder: &str) -> Vec<PathBuf> {
     let entries = std::fs::read_dir(dir).unwrap();
     let mut paths: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
     paths.retain(|it| it.is_file());
-    assert!(paths.len() >= 12);
+    assert!(paths.len() >= 10);
     paths.sort();
     paths
 }
@@ -33,6 +33,15 @@ pub fn example_specs() -> Vec<PathBuf> {
 /// Those with workers, or with a value that came with them.
 pub fn role_specs() -> Vec<PathBuf> {
     specs_in("specs/roles")
+}
+
+/// Those with a rollout, and the reports of rollouts that went wrong, each with its fix.
+pub fn rollout_specs() -> Vec<PathBuf> {
+    [
+        specs_in("specs/rollouts"),
+        specs_in("specs/rollouts/reported"),
+    ]
+    .concat()
 }
 
 /// `spec` with its main role at this size. Beside voters, it keeps one worker and up to one spare.

@@ -9,6 +9,7 @@ mod fair_cycle;
 mod mildest;
 mod plain_stateright;
 mod reductions;
+mod rollouts;
 mod spec_files;
 mod stories;
 mod traces;
