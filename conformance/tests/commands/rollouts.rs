@@ -68,7 +68,8 @@ fn a_rollout_has_verdicts_in_every_format_and_its_trace_opens() {
 fn commands_that_have_no_use_for_a_rollout_say_so() {
     let sandbox = with_example("one-at-a-time").with(
         "history",
-        r#"{"event":"begin","version":"1.0.0","members":{"a":"1.0.0"}}"#,
+        r#"{"event":"begin","version":"1.0.0","members":{"a":"1.0.0"}}
+           {"event":"stopped","member":"a"}"#,
     );
     assert_says(
         &sandbox.expect(2, "check spec.toml --members any").stderr,

@@ -1,6 +1,6 @@
 //! Reductions and threads make a check faster, and change nothing else.
 
-use skewgate_model::{CheckOptions, CheckReport, Profile, Spec, Verdict, check};
+use skewgate_model::{CheckOptions, CheckReport, Profile, Role, Spec, Verdict, check};
 
 fn check_with(spec: &Spec, reduces: bool, threads: usize) -> CheckReport {
     let mut options = CheckOptions::default();
@@ -28,7 +28,17 @@ fn findings(report: &CheckReport) -> Vec<(Verdict, bool, Option<usize>)> {
 #[test]
 fn reductions_on_and_off_agree_on_every_profile() {
     for profile in Profile::ALL {
-        let spec = profile.spec().resized(2, 1).unwrap();
+        let spec = profile.spec();
+        // Three slots in all, since each more makes the plain search some twenty times as long.
+        let size = |role| match (
+            role == spec.main_role(),
+            spec.has(Role::Voter) && spec.has(Role::Worker),
+        ) {
+            (true, false) => (2, 1),
+            (true, true) => (2, 0),
+            (false, _) => (1, 0),
+        };
+        let spec = spec.clone().with_sizes(size);
         // The unit tests compare the larger ones, with a member fewer.
         if check_with(&spec, true, 2).states > 20_000 {
             continue;
