@@ -92,6 +92,8 @@ pub use protocol::{
 pub use reduce::{LooserDesign, StateSpace};
 pub use report::story::{Story, StoryStep};
 pub use run::{Event, Run};
+#[doc(hidden)]
+pub use run::{Rehearsal, RehearsalPart};
 pub use search::fair_cycle;
 pub use search::graph::{Graph, StateId};
 #[doc(hidden)]

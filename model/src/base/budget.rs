@@ -96,6 +96,14 @@ impl Budget {
         self
     }
 
+    /// As [`Self::with_timeout`], unless it would stop sooner already.
+    #[doc(hidden)]
+    pub fn with_timeout_at_most(mut self, timeout: Duration) -> Self {
+        let deadlines = [self.deadline, Instant::now().checked_add(timeout)];
+        self.deadline = deadlines.into_iter().flatten().min();
+        self
+    }
+
     /// Stops once `flag` is set, which a signal handler may do. [`Self::cancel`] then sets it too.
     pub fn with_cancel_flag(mut self, flag: Arc<AtomicBool>) -> Self {
         self.cancelled = flag;

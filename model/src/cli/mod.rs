@@ -23,7 +23,7 @@ pub use export::ExportArgs;
 pub use init::InitArgs;
 pub use interrupt::{interrupt, is_interrupted, stop_when_interrupted};
 pub use plan::PlanArgs;
-pub use progress::with_progress;
+pub use progress::{with_progress, with_time_left};
 pub use terminal::{print, print_error, print_note};
 pub use trace_dir::TraceDir;
 

@@ -37,6 +37,8 @@ pub enum Operation {
     Bump(Release),
     /// Ends every process at once, and starts the running members again as they were.
     RestartAll,
+    /// Starts the expelled member whose place this one has taken.
+    StartPredecessor(Member, Binary),
 }
 
 /// The protocol's own work.

@@ -90,6 +90,9 @@ steps! {
         /// An expelled member starts again, and must be refused.
         StartExpelled(member: Member, binary: Binary) = "probe-start-expelled", Free,
             Act::Operation(Operation::Start(member, binary));
+        /// The expelled member whose place this one has taken starts again, and must be refused.
+        StartPredecessor(member: Member, binary: Binary) = "probe-start-predecessor", Free,
+            Act::Operation(Operation::StartPredecessor(member, binary));
         /// An operator pins a version out of range or below the floor, and must be refused.
         PinOutOfRange(version: Release) = "probe-pin-out-of-range", Free,
             Act::Operation(Operation::Pin(version));

@@ -4,8 +4,11 @@
 mod adapt;
 mod observer;
 mod probes;
+mod rehearsal;
 
-use crate::protocol::{Effect, Protocol, Refusal, State, Step};
+pub use rehearsal::{Rehearsal, RehearsalPart};
+
+use crate::protocol::{Effect, Probe, Protocol, Refusal, State, Step};
 use crate::rollout::{self, Progress, Runbook};
 
 impl Protocol {
@@ -83,7 +86,13 @@ impl Run {
     pub(crate) fn next_event(&self, protocol: &Protocol, step: Step) -> Option<Event> {
         let is_allowed = match Runbook::of(protocol) {
             Some(it) => it.allows(&self.progress(it), self.last_state(), step),
-            None => !matches!(step, Step::Rollout(_)),
+            None => match step {
+                Step::Rollout(_) => false,
+                Step::Probe(Probe::StartPredecessor(member, _)) => {
+                    self.events.iter().any(|it| it.step == Step::Forget(member))
+                }
+                _ => true,
+            },
         };
         Event::new(protocol, self.last_state(), step).filter(|_| is_allowed)
     }

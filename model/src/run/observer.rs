@@ -22,7 +22,7 @@ impl Protocol {
         steps
     }
 
-    /// The [`Step::Probe`]s that apply in `state`.
+    /// The [`Step::Probe`]s that apply in `state`, whatever run led there.
     pub fn enabled_probes(&self, state: &State) -> impl Iterator<Item = Step> {
         self.enabled_probes_among(state, |_| true).into_iter()
     }
@@ -39,12 +39,25 @@ impl Protocol {
             self,
             #[inline(always)]
             |probe| {
-                if is_wanted(Step::Probe(probe)) && probes::effect(self, state, probe).is_some() {
+                if !matches!(probe, Probe::StartPredecessor(..))
+                    && is_wanted(Step::Probe(probe))
+                    && probes::effect(self, state, probe).is_some()
+                {
                     enabled.push(Step::Probe(probe));
                 }
             },
         );
         enabled
+    }
+
+    /// The starts of whoever had the slot of `successor` before it.
+    pub fn starts_of_predecessor(&self, successor: Member) -> impl Iterator<Item = Step> {
+        self.steps.iter().filter_map(move |step| match *step {
+            Step::Start(member, binary) if member == successor => {
+                Some(Step::Probe(Probe::StartPredecessor(member, binary)))
+            }
+            _ => None,
+        })
     }
 
     /// Every step, probe and move of a rollout that could ever be enabled.

@@ -20,7 +20,7 @@ pub(super) fn also_allows(
 ) -> bool {
     match probe {
         // A check that is made before the registry is reached may turn it away first.
-        Probe::StartExpelled(member, binary) => {
+        Probe::StartExpelled(member, binary) | Probe::StartPredecessor(member, binary) => {
             let is_it = |refusal: Option<Refusal>| refusal == Some(reason);
             // The model does not keep what an expelled member last heard, or has since done to its disk.
             let by_a_learnt_version = protocol.spec.learns(state.role(member))
@@ -51,6 +51,11 @@ pub(super) fn effect(protocol: &Protocol, state: &State, probe: Probe) -> Option
     let (applies, refusal) = match probe {
         Probe::StartExpelled(member, _) => (
             state.is_expelled(member) && state.is_down(member),
+            Some(Refusal::Expelled),
+        ),
+        // Only a run can tell whether there was one.
+        Probe::StartPredecessor(member, _) => (
+            protocol.spec.expels && state.is_retained(member),
             Some(Refusal::Expelled),
         ),
         Probe::ExpelLast(member) => (

@@ -245,6 +245,11 @@ impl Narrator<'_> {
                     member = self.name(member)
                 )
             }
+            Probe::StartPredecessor(member, binary) => format!(
+                "The member whose place {} has taken starts as {}, and {refused}.",
+                self.name(member),
+                self.binary(binary)
+            ),
             Probe::ExpelLast(member) => {
                 format!(
                     "An operator tries to expel {member}, and {refused}.",

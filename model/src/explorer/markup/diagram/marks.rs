@@ -151,6 +151,7 @@ impl Marks<'_> {
                 Act::Operation(Operation::Expel(member)) | Act::Rollout(Cue::Remove(member, _)) => { (self.on(Lane::Member(member), "quiet", "expelled")) (remark("expel")) },
                 Act::Operation(Operation::Pin(it)) => (remark(&format!("pin {}", version(it)))),
                 Act::Operation(Operation::Unpin) => (remark("unpin")),
+                Act::Operation(Operation::StartPredecessor(..)) => (remark("a predecessor is refused")),
                 Act::Operation(Operation::RestartAll) => (remark("all restart")),
                 Act::Work(Work::Check(member)) => { (self.reply(member)) (remark("checked")) },
                 Act::Work(Work::Learn(member)) => { (self.reply(member)) (remark("learnt")) },
