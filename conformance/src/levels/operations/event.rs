@@ -39,6 +39,8 @@ pub(crate) enum Event {
     RefusedAsNew,
     RefusedForSkew,
     RefusedAsExpelled,
+    /// The same, once a successor has taken its place.
+    RefusedAsPredecessor,
     Stop,
     Expel,
     /// The end of a canary.
@@ -128,6 +130,7 @@ impl Taken {
         };
         let own = match (operation, self.refusal) {
             (Operation::Start(..), Some(Refusal::Expelled)) => just(RefusedAsExpelled),
+            (Operation::StartPredecessor(..), _) => just(RefusedAsPredecessor),
             (Operation::Start(member, _), Some(reason)) => none
                 .with(RefusedRestart, before.is_retained(member))
                 .with(RefusedJoin, !before.is_retained(member))

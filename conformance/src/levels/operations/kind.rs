@@ -27,7 +27,8 @@ impl Sorter {
         }
     }
 
-    /// `None` for tidying up after an expelled member, which tests nothing.
+    /// `None` for tidying up after an expelled member, which tests nothing, and for a predecessor's
+    /// start, which no state of the model calls for.
     pub(super) fn kind(&self, taken: &Taken) -> Option<Kind> {
         let Taken {
             before,
@@ -100,7 +101,7 @@ fn describe_operation(protocol: &Protocol, before: &State, operation: Step) -> O
             format!("{verb} {}", binary(new))
         }
         Operation::Stop(member) if before.is_retained(member) => "stop".to_owned(),
-        Operation::Stop(_) | Operation::Forget(_) => return None,
+        Operation::Stop(_) | Operation::Forget(_) | Operation::StartPredecessor(..) => return None,
         Operation::Expel(_) if operation.is_probe() => "expel the last member".to_owned(),
         Operation::Expel(member) if before.is_down(member) => {
             "expel a member that is down".to_owned()

@@ -27,10 +27,9 @@ pub(super) fn rewrite(
             step.release().map(&release),
         );
         let is_it = |&it: &Step| (act(it), it.member().map(Some), it.release().map(Some)) == wanted;
-        let found = context
-            .protocol
-            .enabled_operations(&state)
-            .into_iter()
+        let successor = wanted.1.flatten().into_iter();
+        let found = (context.protocol.enabled_operations(&state).into_iter())
+            .chain(successor.flat_map(|it| context.protocol.starts_of_predecessor(it)))
             .find(is_it)?;
         state = context.driver.next_state(context, &state, found)?;
         Some(found)
@@ -38,7 +37,8 @@ pub(super) fn rewrite(
     script.iter().filter_map(take).collect()
 }
 
-/// `script`, with each operation followed by one way for it to settle.
+/// `script`, with each operation followed by one way for it to settle. A predecessor's start is left
+/// out, since a reader of the files knows only the present members.
 #[cfg(feature = "cli")]
 pub(crate) fn settled_run(
     protocol: &skewgate_model::Protocol,
@@ -46,6 +46,9 @@ pub(crate) fn settled_run(
 ) -> skewgate_model::Run {
     let mut run = skewgate_model::Run::new(protocol);
     for &operation in script {
+        if let Step::Probe(skewgate_model::Probe::StartPredecessor(..)) = operation {
+            continue;
+        }
         let settling = super::settling::Settling::after(protocol, run.last_state(), operation);
         let outcome = settling.and_then(|it| it.outcomes.into_iter().next());
         run = outcome

@@ -19,21 +19,9 @@ pub(super) enum Edge {
 }
 
 impl Taken {
-    /// The edge that this stands at by series, or failing that by patch. With it
-    /// comes the one member that blocks the move, if that is what does.
-    pub(super) fn edges(&self, protocol: &Protocol) -> [Option<(Edge, Option<Member>)>; 2] {
-        let by_series = self.edge(protocol, |it| {
-            protocol.series_between(self.after.cluster_version(), it)
-        });
-        let by_patch = || self.edge(protocol, |it| it);
-        [by_series, by_series.is_none().then(by_patch).flatten()]
-    }
-
-    fn edge<K: Ord + Copy>(
-        &self,
-        protocol: &Protocol,
-        key: impl Fn(Release) -> K,
-    ) -> Option<(Edge, Option<Member>)> {
+    /// The edge that this stands at, and the one member that blocks the move, if that is what does.
+    pub(super) fn edge(&self, protocol: &Protocol) -> Option<(Edge, Option<Member>)> {
+        let key = |it: Release| protocol.series_between(self.after.cluster_version(), it);
         let (state, version) = (&self.after, key(self.after.cluster_version()));
         let blockers = |blocks: &dyn Fn(Binary) -> bool| {
             let mut all = state.retained().filter(|it| blocks(it.1)).map(|it| it.0);

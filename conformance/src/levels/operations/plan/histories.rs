@@ -1,203 +1,115 @@
-//! Scenarios that meet as many situations as they can, in few operations.
+//! Scenarios that meet as many situations as they can in few operations, the most telling first.
 
 use fastrand::Rng;
-use foldhash::{HashMap, HashSet, HashSetExt};
-use skewgate_model::{State, Step};
+use foldhash::HashSet;
+use skewgate_model::{Protocol, State};
 
 use super::history::History;
-use super::operator::{Mood, asides};
-use super::situations::Situation;
+use super::operator;
+use super::situations::{Key, Met};
 use crate::levels::operations::event::Taken;
 use crate::replay::ReplayContext;
 
-/// A longer scenario would keep one thread busy alone, and be slow to shrink.
-const LONGEST_SCENARIO: usize = 100;
-const LONGEST_STRETCH: usize = 24;
-const SITUATIONS_IN_A_STRETCH: usize = 1_500;
-/// What a new cluster costs, in operations.
-const BOOT: usize = 4;
-/// How much more than the stretch's own operations one that is put into it must be worth.
-const ASIDE_MARGIN: f32 = 3.0;
+/// A short scenario is quick to shrink. Each is two longer than the last, to reach what takes long.
+pub(super) const FIRST_LENGTH: usize = 28;
+/// How many ways are followed at once. It pays to search harder for what a slow target gets to.
+const WIDTH_AT_FIRST: usize = 64;
+const WIDTH_LATER: usize = 24;
+const FIRST_SCENARIOS: usize = 6;
+const DRAWS_OF_AN_INTENT: usize = 2;
 
-/// Where a cluster stands.
-#[derive(Clone, Copy)]
-struct Position {
+/// The beginning of a scenario.
+#[derive(Clone)]
+struct Way {
+    taken: Vec<Taken>,
     state: State,
     history: History,
+    /// By this, and by the scenarios before it.
+    met: Met,
+    worth: f32,
 }
 
-/// Some random operations in one mood.
-struct Stretch {
-    taken: Vec<Taken>,
-    situations: Vec<Situation>,
-    /// Whether it begins on a new cluster.
-    boots: bool,
-}
-
-pub(super) struct Planner<'a> {
-    context: &'a ReplayContext<'a>,
-    random: Rng,
-    /// How many stretches have met each situation.
-    met: HashMap<u64, u32>,
-    at: Position,
-    /// The last is still being planned.
-    pub(super) scenarios: Vec<Vec<Taken>>,
-    operations: usize,
-}
-
-impl<'a> Planner<'a> {
-    pub(super) fn new(context: &'a ReplayContext<'a>, random: Rng) -> Self {
-        Self {
-            context,
-            random,
-            met: HashMap::default(),
-            at: Position::first(context),
-            scenarios: Vec::new(),
-            operations: 0,
-        }
-    }
-
-    /// Adds stretches, each the best of `tries`, until there are `operations` in all, or until
-    /// there is nothing more to do.
-    pub(super) fn plan(&mut self, operations: usize, tries: usize) {
-        while self.operations < operations && self.context.budget.spent().is_none() {
-            let has_room = self
-                .scenarios
-                .last()
-                .is_some_and(|it| it.len() < LONGEST_SCENARIO);
-            let mut stretches = Vec::new();
-            for _ in 0..tries {
-                let boots = !has_room || self.random.u8(..8) == 0;
-                let length = self.random.usize(4..=LONGEST_STRETCH);
-                stretches.push(self.stretch(boots, length));
-            }
-            let worth = stretches.into_iter().map(|it| (self.worth(&it), it));
-            let Some((bar, best)) = worth.max_by(|a, b| a.0.total_cmp(&b.0)) else {
-                return;
-            };
-            if best.taken.is_empty() && best.boots {
-                return;
-            }
-            if best.boots {
-                self.at = Position::first(self.context);
-                self.scenarios.push(Vec::new());
-            }
-            let mut met = HashSet::default();
-            for taken in best.taken {
-                self.take(taken, &mut met);
-                if let Some(aside) = self.aside(&met, bar + ASIDE_MARGIN) {
-                    self.take(aside, &mut met);
-                }
-            }
-            met.into_iter()
-                .for_each(|it| *self.met.entry(it).or_default() += 1);
-        }
-    }
-
-    fn take(&mut self, taken: Taken, met: &mut HashSet<u64>) {
-        self.at.state = taken.after;
-        self.at
-            .history
-            .add(self.context.protocol, &taken, |it| met.extend([it.0]));
-        self.scenarios
-            .last_mut()
-            .expect("the first stretch boots")
-            .push(taken);
-        self.operations += 1;
-    }
-
-    /// The best operation that leaves the state as it is, such as one that is refused, if that is
-    /// worth more than `bar`. A rare state may never come again.
-    fn aside(&mut self, just_met: &HashSet<u64>, bar: f32) -> Option<Taken> {
-        let asides = asides(self.context, &self.at.state, &mut self.random);
-        let worth = |taken: Taken| {
-            let (mut history, mut worth) = (self.at.history, 0.0);
-            history.add(self.context.protocol, &taken, |it| {
-                if !just_met.contains(&it.0) && !self.met.contains_key(&it.0) {
-                    worth += it.1;
-                }
-            });
-            (worth, taken)
-        };
-        let best = asides
-            .into_iter()
-            .map(worth)
-            .max_by(|a, b| a.0.total_cmp(&b.0));
-        best.filter(|it| it.0 > bar).map(|it| it.1)
-    }
-
-    fn stretch(&mut self, boots: bool, length: usize) -> Stretch {
-        let mut end = if boots {
-            Position::first(self.context)
+/// Scenarios of at least `operations` in all, unless there is too little to do.
+pub(super) fn plan(context: &ReplayContext, operations: usize, mut random: Rng) -> Vec<Vec<Taken>> {
+    let (mut scenarios, mut met) = (Vec::<Vec<Taken>>::new(), Met::default());
+    while scenarios.iter().map(Vec::len).sum::<usize>() < operations {
+        let width = if scenarios.len() < FIRST_SCENARIOS {
+            WIDTH_AT_FIRST
         } else {
-            self.at
+            WIDTH_LATER
         };
-        let (mut situations, mut seen) =
-            (Vec::new(), HashSet::with_capacity(SITUATIONS_IN_A_STRETCH));
-        let taken = wander(self.context, end.state, length, &mut self.random);
-        for it in &taken {
-            end.state = it.after;
-            end.history.add(self.context.protocol, it, |situation| {
-                situations.extend(seen.insert(situation.0).then_some(situation));
-            });
-        }
-        Stretch {
-            taken,
-            situations,
-            boots,
-        }
-    }
-
-    /// For each operation. A situation is worth meeting again, since the first time may have
-    /// been masked by what else had happened.
-    fn worth(&self, stretch: &Stretch) -> f32 {
-        let worth = |&(situation, first): &Situation| {
-            let times = 1 + self.met.get(&situation).copied().unwrap_or(0);
-            first / (times as f32 * times as f32)
-        };
-        let cost = 1 + stretch.taken.len() + if stretch.boots { BOOT } else { 0 };
-        stretch.situations.iter().map(worth).sum::<f32>() / cost as f32
-    }
-}
-
-impl Position {
-    fn first(context: &ReplayContext) -> Self {
-        Self {
+        let mut ways = vec![Way {
+            taken: Vec::new(),
             state: context.protocol.initial_state(),
             history: History::default(),
+            met,
+            worth: 0.0,
+        }];
+        for _ in 0..FIRST_LENGTH + 2 * scenarios.len() {
+            let longer = best_extensions(context, &ways, width, &mut random);
+            if longer.is_empty() || context.budget.spent().is_some() {
+                break;
+            }
+            ways = longer;
+        }
+        let best = ways.swap_remove(0);
+        if best.taken.is_empty() {
+            break;
+        }
+        met = best.met;
+        scenarios.push(best.taken);
+    }
+    scenarios
+}
+
+/// One round of a beam search. The best comes first.
+fn best_extensions(
+    context: &ReplayContext,
+    ways: &[Way],
+    width: usize,
+    random: &mut Rng,
+) -> Vec<Way> {
+    let (protocol, mut keys) = (context.protocol, Vec::<Key>::new());
+    let mut candidates = Vec::new();
+    for way in ways {
+        for mut steps in operator::options(protocol, &way.state, &way.history) {
+            for _ in 0..DRAWS_OF_AN_INTENT {
+                if let Some(taken) = operator::draw(context, &way.state, &mut steps, random) {
+                    way.history.situations(protocol, &taken, &mut keys);
+                    candidates.push((way.worth + way.met.worth_of(&mut keys), way, taken));
+                }
+            }
         }
     }
-}
-
-/// Operations in one mood. They end with a move of the version, if there is one.
-fn wander(
-    context: &ReplayContext,
-    mut state: State,
-    length: usize,
-    random: &mut Rng,
-) -> Vec<Taken> {
-    let (mood, version) = (Mood::new(&state, random), state.cluster_version());
-    let next = || {
-        let has_moved = state.cluster_version() != version;
-        let taken = (!has_moved).then(|| mood.operate(context, &state, random))??;
-        state = taken.after;
-        Some(taken)
+    candidates.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let mut phases = HashSet::default();
+    candidates.retain(|(_, _, taken)| phases.insert(phase(protocol, &taken.after)));
+    let extend = |(worth, way, taken): (f32, &Way, Taken)| {
+        let mut way = way.clone();
+        way.history.situations(protocol, &taken, &mut keys);
+        way.met.add(&keys);
+        way.history.add(protocol, &taken);
+        way.taken.push(taken);
+        Way {
+            state: taken.after,
+            worth,
+            ..way
+        }
     };
-    std::iter::from_fn(next).take(length).collect()
+    candidates.into_iter().take(width).map(extend).collect()
 }
 
-/// One cluster's random life, of about `length` operations.
-pub(in crate::levels::operations) fn walk(
-    context: &ReplayContext,
-    length: usize,
-    random: &mut Rng,
-) -> Vec<Step> {
-    let (mut state, mut script) = (context.protocol.initial_state(), Vec::new());
-    while script.len() < length {
-        let taken = wander(context, state, LONGEST_STRETCH, random);
-        let Some(last) = taken.last() else { break };
-        state = last.after;
-        script.extend(taken.iter().map(|it| it.operation));
-    }
-    script
+/// How far an upgrade has got. Only one way is kept for each, so that some get to its end, though
+/// the operations that lead there may meet nothing new.
+fn phase(protocol: &Protocol, state: &State) -> impl std::hash::Hash + Eq + use<> {
+    let version = state.cluster_version();
+    let behind = state
+        .retained()
+        .filter(|it| protocol.series_between(version, it.1.release) <= 0);
+    (
+        protocol.series_between(protocol.initial_state().cluster_version(), version),
+        behind.count().min(3),
+        state.retained().count(),
+        state.serving().count(),
+    )
 }

@@ -1,57 +1,43 @@
 //! What a cluster and its members have been through.
 
-use skewgate_model::{Binary, Protocol, Spec};
+use skewgate_model::{Binary, Member, Protocol, Spec, Step};
 
-use super::situations::{Moment, Situation};
 use crate::levels::operations::event::{Event, Events, Taken};
 
 /// Enough for a count of them to reach two digits.
 const MANY_STARTS: u8 = 11;
 
-/// Events that faulty state may outlive, for each thing that may rebuild that state.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Past {
     ever: Events,
+    /// A move of the series often rebuilds what an event has spoilt.
     pub(super) since_move: Events,
-    /// More than once since the last move, as it takes for a count to drift far enough.
-    repeated: Events,
-    since_leader: Events,
-    /// The latest operation. A member's stop does not count, since every restart has one.
-    last: Events,
     /// A bit for each release at which a start was refused, and for each that was admitted.
     refused: u16,
     admitted: u16,
+    pub(super) starts: u8,
 }
 
+/// An event, and whether the series has stayed as it is since.
+pub(super) type Earlier = (Event, bool);
+
 impl Past {
-    pub(super) fn spans(&self) -> impl Iterator<Item = (usize, Event)> {
-        let spans = [
-            self.ever,
-            self.since_move,
-            self.repeated,
-            self.since_leader,
-            self.last,
-        ];
-        (0..)
-            .zip(spans)
-            .flat_map(|(span, it)| it.iter().map(move |it| (span, it)))
+    pub(super) fn events(&self) -> impl Iterator<Item = Earlier> {
+        let recent = self.since_move.iter().map(|it| (it, true));
+        self.ever.iter().map(|it| (it, false)).chain(recent)
     }
 
     fn add(&mut self, events: Events) {
-        self.repeated = self.repeated.and(self.since_move.among(events));
-        for span in [&mut self.ever, &mut self.since_move, &mut self.since_leader] {
-            *span = span.and(events);
-        }
+        (self.ever, self.since_move) = (self.ever.and(events), self.since_move.and(events));
     }
 
     fn add_start(&mut self, taken: &Taken) {
-        let bit = taken
-            .operation
-            .binary()
-            .map_or(0, |it| 1 << it.release.index());
-        match taken.refusal {
-            Some(_) => self.refused |= bit,
-            None => self.admitted |= bit,
+        if let Some(binary) = taken.operation.binary() {
+            self.starts = MANY_STARTS.min(self.starts + 1);
+            match taken.refusal {
+                Some(_) => self.refused |= 1 << binary.release.index(),
+                None => self.admitted |= 1 << binary.release.index(),
+            }
         }
     }
 
@@ -59,80 +45,64 @@ impl Past {
     pub(super) fn has_tried(&self, binary: Binary) -> [bool; 2] {
         [self.refused, self.admitted].map(|it| it >> binary.release.index() & 1 == 1)
     }
-
-    fn forget_what_is_rebuilt(&mut self, events: Events) {
-        if events.has(Event::Rise) || events.has(Event::Fall) {
-            (self.since_move, self.repeated) = Default::default();
-        }
-        if events.has(Event::LeaderGoes) || events.has(Event::RestartAll) {
-            self.since_leader = Events::default();
-        }
-    }
 }
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct History {
     pub(super) cluster: Past,
-    pub(super) members: [Past; Spec::MAX_SLOTS],
+    members: [Past; Spec::MAX_SLOTS],
     /// The number of the operation at which each member last came up.
-    up_since: [usize; Spec::MAX_SLOTS],
-    /// How often each member has been started.
-    pub(super) starts: [u8; Spec::MAX_SLOTS],
-    operations: usize,
+    up_since: [u32; Spec::MAX_SLOTS],
+    operations: u32,
+    /// Whether each slot has had an earlier member.
+    pub(super) has_predecessor: [bool; Spec::MAX_SLOTS],
 }
 
 impl History {
-    /// Adds an operation, and shows `visit` each situation that it tests.
-    pub(super) fn add(&mut self, protocol: &Protocol, taken: &Taken, visit: impl FnMut(Situation)) {
-        let (before, actor) = (&taken.before, taken.operation.member());
-        let events = taken.events(protocol);
-        let Some(operation) = events.iter().next() else {
-            if let Some(slot) = actor {
-                (self.members[slot.index()], self.starts[slot.index()]) = Default::default();
-            }
-            return;
-        };
-        let serving = before
-            .retained()
-            .map(|it| it.0)
-            .filter(|&it| !before.is_down(it));
+    pub(super) fn of(&self, member: Member) -> &Past {
+        &self.members[member.index()]
+    }
+
+    /// Those of `taken`, if it came next.
+    pub(super) fn events(&self, protocol: &Protocol, taken: &Taken) -> Events {
+        let serving = taken.before.serving().map(|it| it.0);
         let leader = serving.min_by_key(|it| self.up_since[it.index()]);
         let goes = |it| taken.after.is_down(it) || taken.after.is_expelled(it);
-        let events = events.with(Event::LeaderGoes, leader.is_some_and(goes));
-        Moment {
-            protocol,
-            history: self,
-            taken,
-            operation,
-            events,
-            leader,
-        }
-        .situations(visit);
+        taken
+            .events(protocol)
+            .with(Event::LeaderGoes, leader.is_some_and(goes))
+    }
 
+    pub(super) fn add(&mut self, protocol: &Protocol, taken: &Taken) {
+        if let Step::Forget(slot) = taken.operation {
+            self.members[slot.index()] = Past::default();
+            self.has_predecessor[slot.index()] = true;
+        }
+        let (before, events) = (&taken.before, self.events(protocol, taken));
+        if events.has(Event::Rise) || events.has(Event::Fall) {
+            for past in self.members.iter_mut().chain([&mut self.cluster]) {
+                past.since_move = Events::default();
+            }
+        }
         self.operations += 1;
-        self.cluster.forget_what_is_rebuilt(events);
         self.cluster.add(events);
-        self.cluster.last = events;
         self.cluster.add_start(taken);
         for member in before.members() {
             let past = &mut self.members[member.index()];
-            past.forget_what_is_rebuilt(events);
-            if actor == Some(member) && operation != Event::Stop {
+            // A stop does not count, since every restart has one.
+            if taken.operation.member() == Some(member) && !events.has(Event::Stop) {
                 past.add(events);
-                past.last = events;
                 past.add_start(taken);
-                let starts = &mut self.starts[member.index()];
-                *starts = MANY_STARTS.min(*starts + 1);
             } else if before.is_retained(member) && before.is_down(member) {
-                // What it missed while it was away.
-                past.add(events.among(Events::of(&[
+                let missed = [
                     Event::Rise,
                     Event::Fall,
                     Event::RestartAll,
                     Event::LeaderGoes,
-                ])));
+                ];
+                past.add(events.among(Events::of(&missed)));
             }
-            if before.is_down(member) || operation == Event::RestartAll {
+            if before.is_down(member) || events.has(Event::RestartAll) {
                 self.up_since[member.index()] = self.operations;
             }
         }

@@ -12,7 +12,7 @@ mod widen;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-pub(super) use histories::walk;
+pub(super) use operator::walk;
 pub(super) use outcomes::Kinds;
 use settled::{EdgeId, Settled};
 use skewgate_model::{Limit, Protocol, Spec, Step};
@@ -24,18 +24,14 @@ use super::rewrite::rewrite;
 use crate::replay::batch::Script;
 use crate::replay::record::Kind;
 use crate::replay::{Forcing, ReplayContext};
-use crate::target::{Declaration, Feature};
+use crate::target::Feature;
 
-/// A target gets this many operations, each stretch of them the best of many.
+/// A target gets this many operations, before those that reach the outcomes left over.
 const OPERATIONS: usize = 800;
+/// One that settles sooner than this has time for more.
+const QUICK_TO_SETTLE: Duration = Duration::from_millis(30);
+const OPERATIONS_OF_A_QUICK_TARGET: usize = 1_300;
 const OPERATIONS_OF_A_HEAVY_TARGET: usize = 60;
-/// Short ones can run side by side, and their divergences take less time to shrink.
-const SCENARIO_OF_A_HEAVY_TARGET: usize = 30;
-const TRIES: usize = 12;
-/// A target with a short quiet period gets more, as far as they fit in this much waiting.
-const SPARE_TIME: Duration = Duration::from_secs(30);
-const MOST_OPERATIONS: usize = 1_500;
-const TRIES_BEYOND: usize = 6;
 
 pub(crate) struct Plan<'a> {
     context: &'a ReplayContext<'a>,
@@ -53,26 +49,30 @@ impl<'a> Plan<'a> {
         seed: Option<u64>,
     ) -> Result<Self, Limit> {
         let narrow = Protocol::new(spec);
-        let explore = || Settled::explore(&narrow, context.declaration, context.budget);
-        let mut planner =
-            histories::Planner::new(context, fastrand::Rng::with_seed(seed.unwrap_or(0)));
-        let settled = std::thread::scope(|scope| {
+        let share = context.pace.allowance.bound(context.budget, 10);
+        let explore = || Settled::explore(&narrow, context.declaration, &share);
+        let operations = match context.declaration.is_heavy {
+            true => OPERATIONS_OF_A_HEAVY_TARGET,
+            false if context.declaration.quiet < QUICK_TO_SETTLE => OPERATIONS_OF_A_QUICK_TARGET,
+            false => OPERATIONS,
+        };
+        let random = fastrand::Rng::with_seed(seed.unwrap_or(0));
+        let (settled, histories) = std::thread::scope(|scope| {
             let settled = scope.spawn(explore);
-            if context.declaration.is_heavy {
-                planner.plan(OPERATIONS_OF_A_HEAVY_TARGET, TRIES);
-            } else {
-                planner.plan(OPERATIONS, TRIES);
-                planner.plan(operations_in_spare_time(context.declaration), TRIES_BEYOND);
-            }
-            settled
+            let histories = histories::plan(context, operations, random);
+            let settled = settled
                 .join()
-                .unwrap_or_else(|it| std::panic::resume_unwind(it))
-        })?;
+                .unwrap_or_else(|it| std::panic::resume_unwind(it));
+            (settled, histories)
+        });
+        if let Some(limit) = settled.limit_hit().filter(|it| *it != Limit::Timeout) {
+            return Err(limit);
+        }
         context.budget.spent().map_or(Ok(()), Err)?;
 
         let sorter = Sorter::new(context.protocol, context.declaration);
         let forcing = |number| Forcing::for_scenario(number, context.declaration);
-        let histories = || planner.scenarios.iter().zip((1..).map(forcing));
+        let histories = || histories.iter().zip((1..).map(forcing));
         let counted = histories()
             .filter(|it| it.1 == Forcing::Always)
             .flat_map(|it| it.0);
@@ -91,6 +91,11 @@ impl<'a> Plan<'a> {
         plan.scenarios
             .extend(plan.reaching(left, &Kinds::new(), seed));
         Ok(plan)
+    }
+
+    /// False if a tenth of the run's time was not enough to find every outcome.
+    pub(super) fn knows_every_kind(&self) -> bool {
+        self.settled.limit_hit().is_none()
     }
 
     /// Every outcome that the spec has, whether or not the target can reach it.
@@ -131,15 +136,18 @@ impl<'a> Plan<'a> {
         avoided: &Kinds,
         seed: Option<u64>,
     ) -> Vec<Script> {
-        // An outcast needs someone whom it knows to refuse it, so if possible nobody joins first.
+        // Only a member that it knew can refuse an expelled one, so if possible nobody joins first.
         let comebacks = &wanted & &self.numbers(|it| it.starts_outcast);
         let joins = self.numbers(|it| it.adds_member);
-        let long_enough = match self.context.declaration.is_heavy {
-            true => SCENARIO_OF_A_HEAVY_TARGET,
-            false => usize::MAX,
+        let plan = |wanted, avoided| {
+            outcomes::plan(
+                &self.settled,
+                wanted,
+                avoided,
+                seed,
+                histories::FIRST_LENGTH,
+            )
         };
-        let plan =
-            |wanted, avoided| outcomes::plan(&self.settled, wanted, avoided, seed, long_enough);
         let avoided_at_first = avoided | &joins;
         let mut paths = plan(comebacks, &avoided_at_first);
         let taken = paths
@@ -167,11 +175,4 @@ impl<'a> Plan<'a> {
         };
         rewrite(self.context, &self.settled.script(path), Some, same)
     }
-}
-
-fn operations_in_spare_time(target: &Declaration) -> usize {
-    let fitting = SPARE_TIME.as_nanos().checked_div(target.quiet.as_nanos());
-    fitting.map_or(MOST_OPERATIONS, |it| {
-        it.min(MOST_OPERATIONS as u128) as usize
-    })
 }

@@ -1,15 +1,16 @@
-//! An operator who acts at random, but in moods, so that upgrades also get finished.
+//! An operator who acts at random.
 
 use fastrand::Rng;
 use skewgate_model::{Act, Binary, Operation, Protocol, Record, State, Step};
-use strum::{EnumCount, VariantArray};
+use strum::EnumCount;
 
+use super::history::History;
 use crate::levels::operations::event::Taken;
 use crate::levels::operations::settling::settling;
 use crate::replay::ReplayContext;
 
 /// Operations are drawn by intent, or the many binaries that would be refused would drown the rest.
-#[derive(Clone, Copy, PartialEq, Eq, EnumCount, VariantArray)]
+#[derive(Clone, Copy, EnumCount)]
 enum Intent {
     StopLaggard,
     Upgrade,
@@ -25,6 +26,7 @@ enum Intent {
     ExpelLaggard,
     ExpelUpgraded,
     BringBackExpelled,
+    BringBackPredecessor,
     TidyUp,
     Pin,
     Unpin,
@@ -80,101 +82,28 @@ impl Intent {
             Operation::Pin(_) => Self::Pin,
             Operation::Unpin => Self::Unpin,
             Operation::RestartAll => Self::RestartAll,
+            Operation::StartPredecessor(..) => Self::BringBackPredecessor,
         })
     }
 }
 
-/// How likely each intent is, for a while. Some are left out, since one event often mends what
-/// another has spoilt.
-pub(super) struct Mood {
-    weights: [u32; Intent::COUNT],
-    /// Joins and expels lead towards this size.
-    size: usize,
-}
-
-impl Mood {
-    pub(super) fn new(state: &State, random: &mut Rng) -> Self {
-        let (up, down) = [(2, 2), (8, 1), (24, 1), (24, 0), (1, 8), (0, 24)][random.usize(..6)];
-        let mut weights = [0; Intent::COUNT];
-        for &intent in Intent::VARIANTS {
-            weights[intent as usize] = match intent {
-                Intent::StopLaggard | Intent::Upgrade | Intent::BumpUp => up,
-                Intent::StopUpgraded | Intent::RollBack | Intent::BumpDown => down,
-                Intent::Unpin => [0, up / 4, up][random.usize(..3)],
-                Intent::TidyUp => [1, 4, 12][random.usize(..3)],
-                Intent::Pin => [0, 1, 4, 8][random.usize(..4)],
-                Intent::Restart => [0, 1, 4, 12][random.usize(..4)],
-                _ => [0, 0, 1, 4][random.usize(..4)],
-            };
-        }
-        let size = match random.bool() {
-            true => state.retained().count().max(3),
-            false => random.usize(1..=state.members().count()),
-        };
-        Self { weights, size }
-    }
-
-    fn weight(&self, intent: Intent, size: usize) -> u32 {
-        let own = self.weights[intent as usize];
-        match intent {
-            Intent::Join | Intent::JoinAhead if size < self.size => 4 + 4 * own,
-            Intent::ExpelLaggard | Intent::ExpelUpgraded if size > self.size => 2 + 4 * own,
-            _ => own,
-        }
-    }
-
-    /// An operation that the target can be asked for and that has one outcome, if there is any.
-    pub(super) fn operate(
-        &self,
-        context: &ReplayContext,
-        state: &State,
-        random: &mut Rng,
-    ) -> Option<Taken> {
-        let mut options = options(context.protocol, state);
-        let size = state.retained().count();
-        loop {
-            // What the mood leaves out is still a last resort.
-            let weight = |it: Intent| {
-                (1 + 100 * self.weight(it, size)) * u32::from(!options[it as usize].is_empty())
-            };
-            let total: u32 = Intent::VARIANTS.iter().map(|&it| weight(it)).sum();
-            let mut left = random.choice(0..total)?;
-            let is_drawn =
-                |&&it: &&Intent| left.checked_sub(weight(it)).map(|it| left = it).is_none();
-            let steps = &mut options[*Intent::VARIANTS.iter().find(is_drawn)? as usize];
-            if let Some(taken) = draw(context, state, steps, random) {
-                return Some(taken);
-            }
-        }
-    }
-}
-
-/// One operation for each intent that may well change nothing, if it does not.
-pub(super) fn asides(context: &ReplayContext, state: &State, random: &mut Rng) -> Vec<Taken> {
-    use Intent::*;
-    let mut options = options(context.protocol, state);
-    let intents = [
-        StartBehind,
-        JoinBehind,
-        StartOutsideWindow,
-        JoinOutsideWindow,
-        Upgrade,
-        JoinAhead,
-        BringBackExpelled,
-        AskInVain,
-        RestartAll,
-    ];
-    let drawn = intents.map(|it| draw(context, state, &mut options[it as usize], random));
-    drawn
-        .into_iter()
-        .flatten()
-        .filter(|it| it.after == *state)
-        .collect()
-}
-
-fn options(protocol: &Protocol, state: &State) -> [Vec<Step>; Intent::COUNT] {
+/// What an operator can do in `state`, by intent.
+pub(super) fn options(
+    protocol: &Protocol,
+    state: &State,
+    history: &History,
+) -> [Vec<Step>; Intent::COUNT] {
     let mut options: [Vec<Step>; Intent::COUNT] = Default::default();
-    for step in protocol.enabled_operations(state) {
+    let successors = state
+        .retained()
+        .map(|it| it.0)
+        .filter(|it| history.has_predecessor[it.index()]);
+    let of_predecessors = successors.flat_map(|it| protocol.starts_of_predecessor(it));
+    for step in protocol
+        .enabled_operations(state)
+        .into_iter()
+        .chain(of_predecessors)
+    {
         if let Some(intent) = Intent::of(protocol, state, step) {
             options[intent as usize].push(step);
         }
@@ -182,8 +111,32 @@ fn options(protocol: &Protocol, state: &State) -> [Vec<Step>; Intent::COUNT] {
     options
 }
 
+/// One cluster's life, of up to `length` operations, with each intent as likely as the next.
+pub(in crate::levels::operations) fn walk(
+    context: &ReplayContext,
+    length: usize,
+    random: &mut Rng,
+) -> Vec<Step> {
+    let (mut state, mut history) = (context.protocol.initial_state(), History::default());
+    let next = || {
+        let mut options = options(context.protocol, &state, &history);
+        let taken = loop {
+            let steps = random.choice(Vec::from_iter(
+                options.iter_mut().filter(|it| !it.is_empty()),
+            ))?;
+            if let Some(taken) = draw(context, &state, steps, random) {
+                break taken;
+            }
+        };
+        history.add(context.protocol, &taken);
+        state = taken.after;
+        Some(taken.operation)
+    };
+    std::iter::from_fn(next).take(length).collect()
+}
+
 /// Takes one of `steps` out, and gives it if the target can be asked for it and it has one outcome.
-fn draw(
+pub(super) fn draw(
     context: &ReplayContext,
     state: &State,
     steps: &mut Vec<Step>,

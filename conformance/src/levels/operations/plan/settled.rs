@@ -93,11 +93,7 @@ pub(super) struct Settled {
 }
 
 impl Settled {
-    pub(super) fn explore(
-        protocol: &Protocol,
-        declaration: &Declaration,
-        budget: &Budget,
-    ) -> Result<Self, Limit> {
+    pub(super) fn explore(protocol: &Protocol, declaration: &Declaration, budget: &Budget) -> Self {
         let (mut kinds, mut numbers) = (Vec::new(), HashMap::new());
         let (mut found, mut lacking) = (Vec::new(), BTreeSet::new());
         let moves = Moves {
@@ -116,27 +112,34 @@ impl Settled {
                 None => found.push((from, *after, kind, taken.is_only_outcome)),
             }
         });
-        graph.limit_hit().map_or(Ok(()), Err)?;
 
         let (mut edges, mut leaving) = (Vec::new(), vec![Vec::new(); graph.states().len()]);
         for (from, after, kind, is_certain) in found {
+            let Some(to) = graph.id_of(&after) else {
+                continue;
+            };
             let before = graph.states()[from as usize];
             leaving[from as usize].push(edges.len());
             edges.push(Edge {
-                to: graph.id_of(&after).expect("the graph is complete"),
+                to,
                 kind,
                 is_certain,
                 moves_version: before.cluster_version() != after.cluster_version(),
             });
         }
-        Ok(Self {
+        Self {
             graph,
             edges,
             leaving,
             kinds,
             lacking,
             declaration: declaration.clone(),
-        })
+        }
+    }
+
+    /// Why only the nearer states, and their kinds, are known.
+    pub(super) fn limit_hit(&self) -> Option<Limit> {
+        self.graph.limit_hit()
     }
 
     /// Every kind that the spec has, whether or not the target can reach it.

@@ -2,154 +2,247 @@
 //!
 //! A bug that needs history has two halves: an event that spoils some state which the model does
 //! not have, and a later moment that reads it. A situation is one such pair, so the plan need not
-//! know the bug. A family with few members is worth more for each, or the large ones would drown it.
+//! know the bug.
 
 use std::hash::BuildHasher;
 
 use foldhash::fast::FixedState;
-use skewgate_model::{Member, Protocol, Release};
+use skewgate_model::{Member, Protocol, Release, Step};
+use strum::{EnumCount, EnumDiscriminants};
 
-use super::history::{History, Past};
-use crate::levels::operations::event::{Event, Events, Taken};
+use super::edge::Edge;
+use super::history::{Earlier, History};
+use crate::levels::operations::event::{Event, Taken};
 
-/// A situation's hash, and how much it is worth to meet it for the first time.
-pub(super) type Situation = (u64, f32);
+/// In series from the cluster version, as far as the window can tell them apart.
+type Place = i8;
+/// Whether some other member is behind the cluster version, at it, and ahead of it.
+type Others = [bool; 3];
 
-/// Each use is a family of situations, told apart by its line.
-macro_rules! meet {
-    ($visit:ident, $worth:expr; $($part:expr),+) => {
-        $visit((FixedState::default().hash_one((line!(), $($part),+)), $worth))
-    };
+#[derive(Clone, Copy, Hash)]
+struct Request {
+    operation: Event,
+    recorded: Option<Place>,
+    asked: Option<Place>,
+    needs_flag: bool,
 }
 
-/// One operation, and what came before it.
-pub(super) struct Moment<'a> {
-    pub(super) protocol: &'a Protocol,
-    pub(super) history: &'a History,
-    pub(super) taken: &'a Taken,
-    pub(super) operation: Event,
-    pub(super) events: Events,
-    /// The member that most likely leads.
-    pub(super) leader: Option<Member>,
+#[derive(Hash, EnumCount, EnumDiscriminants)]
+#[strum_discriminants(name(Family))]
+enum Situation {
+    Among {
+        request: Request,
+        all: Others,
+        running: Others,
+    },
+    UnderPin {
+        request: Request,
+        all: Others,
+        pin: Option<Place>,
+        has_fallen: bool,
+    },
+    /// Whether the cluster, and the member, have had that release refused and admitted.
+    Again {
+        operation: Event,
+        asked: Option<Place>,
+        tried: [[bool; 2]; 2],
+    },
+    Between {
+        operation: Event,
+        version: Release,
+        asked: Option<Release>,
+    },
+    AtVersion {
+        restarts_all: bool,
+        version: Release,
+        pin: Option<Release>,
+    },
+    AfterStarts(u8),
+    /// A slot is freed for a successor.
+    FreedAfter(Earlier),
+    OfASuccessor(Event),
+    While {
+        event: Event,
+        is_pinned: bool,
+        is_anyone_down: bool,
+    },
+    After(Event, Earlier),
+    AfterItsOwn(Event, Earlier),
+    EdgeAtSize(Edge, usize),
+    EdgeWithDown(Edge, usize),
+    EdgeAfter {
+        edge: Edge,
+        operation: Event,
+        earlier: Earlier,
+    },
+    EdgeAfterAMembers {
+        edge: Edge,
+        earlier: Earlier,
+        is_down: bool,
+    },
 }
 
-impl Moment<'_> {
-    pub(super) fn situations(&self, mut visit: impl FnMut(Situation)) {
-        self.of_admission(&mut visit);
-        self.of_the_operation(&mut visit);
-        self.of_the_governor(&mut visit);
+/// A situation's hash, and its family.
+pub(super) type Key = (u16, u8);
+
+/// The situations that have been met. Two that share a hash count as one, which costs little.
+#[derive(Clone)]
+pub(super) struct Met {
+    bits: Vec<u64>,
+    in_family: [u32; Situation::COUNT],
+}
+
+impl Default for Met {
+    fn default() -> Self {
+        Self {
+            bits: vec![0; (1 << u16::BITS) / 64],
+            in_family: [0; Situation::COUNT],
+        }
+    }
+}
+
+impl Met {
+    fn has(&self, hash: u16) -> bool {
+        self.bits[usize::from(hash / 64)] >> (hash % 64) & 1 == 1
     }
 
-    /// How the request stands to the cluster version, to the other members and to earlier requests.
-    fn of_admission(&self, visit: &mut impl FnMut(Situation)) {
-        let (before, step) = (&self.taken.before, self.taken.operation);
-        let (actor, cluster, operation) = (step.member(), &self.history.cluster, self.operation);
-        let own = before
-            .retained()
-            .find(|it| Some(it.0) == actor)
-            .map(|it| self.place(it.1.release));
-        let asked = step.release().map(|it| self.place(it));
-        let needs_flag = step.binary().map(|it| it.flagged && asked < Some(0));
-        let request = (operation, own, asked, needs_flag);
-        let count = |side: i8, only_up: bool| {
-            let counts = |it: Member| Some(it) != actor && !(only_up && before.is_down(it));
-            let others = before.retained().filter(|it| counts(it.0));
-            others
-                .filter(|it| self.place(it.1.release).signum() == side)
-                .count()
-        };
-        let [others, others_up] =
-            [false, true].map(|only_up| [-1, 0, 1].map(|it| count(it, only_up)));
-        let [sides, sides_up] = [others, others_up].map(|it| it.map(|it| it > 0));
+    /// A new one is worth less the more of its family have been met, so no family drowns the others.
+    pub(super) fn worth_of(&self, keys: &mut Vec<Key>) -> f32 {
+        keys.retain(|it| !self.has(it.0));
+        keys.sort_unstable();
+        keys.dedup();
+        let worth = |&(_, family): &Key| 1.0 / (10 + self.in_family[usize::from(family)]) as f32;
+        keys.iter().map(worth).sum()
+    }
 
-        meet!(visit, 10.0; request, sides, sides_up);
-        meet!(visit, 3.0; request, sides, self.pin_and_fall());
-        meet!(visit, 1.0; request, others.map(|it| it.min(2)), self.down() > 0);
-        for earlier in actor.iter().flat_map(|&it| self.past(it).since_move.iter()) {
-            meet!(visit, 3.0; operation, asked, needs_flag, earlier);
+    pub(super) fn add(&mut self, keys: &[Key]) {
+        for &(hash, family) in keys {
+            self.in_family[usize::from(family)] += u32::from(!self.has(hash));
+            self.bits[usize::from(hash / 64)] |= 1 << (hash % 64);
         }
+    }
+}
+
+impl History {
+    /// Sets `keys` to the situations that `taken` would meet, if it came next.
+    pub(super) fn situations(&self, protocol: &Protocol, taken: &Taken, keys: &mut Vec<Key>) {
+        use Situation::*;
+        keys.clear();
+        let mut meet = |it: Situation| {
+            keys.push((
+                FixedState::default().hash_one(&it) as u16,
+                Family::from(&it) as u8,
+            ))
+        };
+        let (before, after, step) = (&taken.before, &taken.after, taken.operation);
+        if let Step::Forget(slot) = step {
+            self.of(slot).events().for_each(|it| meet(FreedAfter(it)));
+        }
+        let events = self.events(protocol, taken);
+        let Some(operation) = events.iter().next() else {
+            return;
+        };
+        let (actor, version) = (step.member(), before.cluster_version());
+        let down = after.retained().filter(|it| after.is_down(it.0)).count();
+        if actor.is_some_and(|it| self.has_predecessor[it.index()]) {
+            meet(OfASuccessor(operation));
+        }
+        for event in events.iter() {
+            meet(While {
+                event,
+                is_pinned: after.pin().is_some(),
+                is_anyone_down: down > 0,
+            });
+            self.cluster.events().for_each(|it| meet(After(event, it)));
+            let own = actor.iter().flat_map(|&it| self.of(it).events());
+            own.for_each(|it| meet(AfterItsOwn(event, it)));
+        }
+        // Its binary and the others' make no difference to that.
+        if matches!(
+            operation,
+            Event::RefusedAsExpelled | Event::RefusedAsPredecessor
+        ) {
+            return;
+        }
+
+        let place = |release| protocol.series_between(version, release).clamp(-2, 2);
+        let asked = step.release().map(place);
+        let record = before.retained().find(|it| Some(it.0) == actor);
+        let request = Request {
+            operation,
+            recorded: record.map(|it| place(it.1.release)),
+            asked,
+            needs_flag: step
+                .binary()
+                .is_some_and(|it| it.flagged && asked < Some(0)),
+        };
+        let others = |counts: &dyn Fn(Member) -> bool| {
+            let others = before
+                .retained()
+                .filter(|it| Some(it.0) != actor && counts(it.0));
+            [-1, 0, 1].map(|side| {
+                others
+                    .clone()
+                    .any(|it| place(it.1.release).signum() == side)
+            })
+        };
+        let (all, running) = (others(&|_| true), others(&|it| !before.is_down(it)));
+        let (pin, has_fallen) = (before.pin(), self.cluster.since_move.has(Event::Fall));
+        meet(Among {
+            request,
+            all,
+            running,
+        });
+        meet(UnderPin {
+            request,
+            all,
+            pin: pin.map(place),
+            has_fallen,
+        });
+        meet(Between {
+            operation,
+            version,
+            asked: step.release(),
+        });
+        meet(AtVersion {
+            restarts_all: events.has(Event::RestartAll),
+            version,
+            pin,
+        });
         if let Some((member, binary)) = actor.zip(step.binary()) {
-            let tried = [cluster, self.past(member)].map(|it| it.has_tried(binary));
-            meet!(visit, 12.0; operation, asked, tried);
+            let tried = [&self.cluster, self.of(member)].map(|it| it.has_tried(binary));
+            meet(Again {
+                operation,
+                asked,
+                tried,
+            });
+            meet(AfterStarts(self.of(member).starts));
         }
-    }
 
-    /// Each event after each earlier one, and at each size and version.
-    fn of_the_operation(&self, visit: &mut impl FnMut(Situation)) {
-        let (before, step) = (&self.taken.before, self.taken.operation);
-        let (version, is_anyone_down) = (before.cluster_version(), self.down() > 0);
-        meet!(visit, 3.0; self.events);
-        meet!(visit, 12.0; step.member().map(|it| self.history.starts[it.index()]));
-        meet!(visit, 10.0; self.events.has(Event::RestartAll), version, before.pin());
-        meet!(visit, 1.0; self.operation, self.size(), is_anyone_down);
-        meet!(visit, 0.5; self.operation, version, step.release());
-        for event in self.events.iter() {
-            meet!(visit, 2.0; event, self.taken.after.pin().is_some(), is_anyone_down);
-            for earlier in self.history.cluster.spans() {
-                meet!(visit, 0.2; event, earlier);
-            }
-            for earlier in step.member().iter().flat_map(|&it| self.past(it).spans()) {
-                meet!(visit, 0.5; event, earlier);
-            }
-        }
-    }
-
-    /// Each edge after each event of the cluster's, and of the members that decide it.
-    fn of_the_governor(&self, visit: &mut impl FnMut(Situation)) {
-        // A patch moves the version at little cost, and fewer rules look at it.
-        let (edge, blocker, scale) = match self.taken.edges(self.protocol) {
-            [Some((edge, blocker)), _] => ((edge, true), blocker, 1.0),
-            [_, Some((edge, blocker))] => ((edge, false), blocker, 0.2),
-            _ => return,
+        let Some((edge, blocker)) = taken.edge(protocol) else {
+            return;
         };
-        let mut visit = |(situation, worth): Situation| visit((situation, worth * scale));
-        let (state, version) = (&self.taken.after, self.taken.before.cluster_version());
-        let (operation, size, down) = (self.operation, self.size(), self.down());
-        let releases = state.retained().map(|it| it.1.release);
-        meet!(visit, 6.0; edge, self.events);
-        meet!(visit, 8.0; edge, size);
-        meet!(visit, 12.0; edge, operation, self.pin_and_fall());
-        meet!(visit, 3.0; edge, size, down);
-        meet!(visit, 3.0; edge, operation, size);
-        meet!(visit, 3.0; edge, version, releases.clone().min(), releases.max());
-        meet!(visit, 48.0; edge, version);
-        meet!(visit, 48.0; edge, down);
-        for earlier in self.history.cluster.spans() {
-            meet!(visit, 2.0; edge, earlier);
-            meet!(visit, 0.3; edge, operation, earlier);
+        meet(EdgeAtSize(edge, after.retained().count()));
+        meet(EdgeWithDown(edge, down));
+        (self.cluster.events()).for_each(|earlier| {
+            meet(EdgeAfter {
+                edge,
+                operation,
+                earlier,
+            })
+        });
+        for (member, _) in after
+            .retained()
+            .filter(|it| blocker.is_none_or(|one| one == it.0))
+        {
+            let is_down = after.is_down(member);
+            (self.of(member).events()).for_each(|earlier| {
+                meet(EdgeAfterAMembers {
+                    edge,
+                    earlier,
+                    is_down,
+                })
+            });
         }
-        let members = state.retained().map(|it| it.0);
-        for member in members.filter(|&it| blocker.is_none_or(|one| one == it)) {
-            let is_down = state.is_down(member);
-            meet!(visit, 2.0; edge, member, is_down, self.leader == Some(member));
-            for earlier in self.past(member).spans() {
-                meet!(visit, 2.0; edge, earlier, is_down);
-            }
-        }
-    }
-
-    /// In series from the cluster version, as far as the window can tell them apart.
-    fn place(&self, release: Release) -> i8 {
-        let version = self.taken.before.cluster_version();
-        self.protocol.series_between(version, release).clamp(-2, 2)
-    }
-
-    /// Where the pin is, and whether the last move was a downgrade.
-    fn pin_and_fall(&self) -> (Option<i8>, bool) {
-        let pin = self.taken.before.pin().map(|it| self.place(it));
-        (pin, self.history.cluster.since_move.has(Event::Fall))
-    }
-
-    fn past(&self, member: Member) -> &Past {
-        &self.history.members[member.index()]
-    }
-
-    fn size(&self) -> usize {
-        self.taken.after.retained().count()
-    }
-
-    fn down(&self) -> usize {
-        let state = &self.taken.after;
-        state.retained().filter(|it| state.is_down(it.0)).count()
     }
 }
