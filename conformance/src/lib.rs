@@ -45,7 +45,7 @@ pub use replay::record::{Failure, Report};
 pub use skewgate_model::{Role, Spec, Version};
 pub use suite::{conform, conform_target, conform_target_trace, race_target};
 pub use target::{
-    Answer, Aspect, Binary, Boot, Declaration, Feature, Hold, Level, Log, Observation,
+    Answer, Aspect, Binary, Boot, Breakdown, Declaration, Feature, Hold, Level, Log, Observation,
     ObservedMember, Process, Start, Target, TargetError,
 };
 

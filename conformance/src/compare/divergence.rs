@@ -36,6 +36,12 @@ pub enum DivergenceKind {
     Floor,
     /// The data format differs, or whether a migration is under way.
     Migration,
+    /// An operator's bump was accepted, and the version did not move.
+    BumpIgnored,
+    /// The target says that the system crashed.
+    Crashed,
+    /// The target says that the system hung.
+    Hung,
 }
 
 impl DivergenceKind {
@@ -64,6 +70,9 @@ impl DivergenceKind {
             Self::GovernorSilent => ("governor-silent", "the version can move, and the governor proposes nothing"),
             Self::UnplannedMove => ("unplanned-move", "the model has no target, yet the governor proposed a move that took effect"),
             Self::OutsideWindow => ("outside-window", "a member was seen serving outside the window"),
+            Self::BumpIgnored => ("bump-ignored", "an operator's bump was accepted, and the version did not move"),
+            Self::Crashed => ("crashed", "the system crashed"),
+            Self::Hung => ("hung", "the system hung"),
             Self::GovernorAsleep => ("governor-asleep", "the version can move, and did so only when the governor was forced"),
         }
     }

@@ -45,6 +45,7 @@ impl Evidence {
             | Operation::Unpin
             | Operation::Stop(_)
             | Operation::Bump(_)
+            | Operation::StartPredecessor(..)
             | Operation::RestartAll => {}
         }
         self.showing.clear();

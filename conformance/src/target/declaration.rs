@@ -261,11 +261,6 @@ impl Declaration {
         !takes_the_data || self.observes(Aspect::Migrations)
     }
 
-    /// Whether it says that anything takes it time.
-    pub(crate) fn is_timed(&self) -> bool {
-        !self.quiet.is_zero() || self.patience.is_some()
-    }
-
     pub(crate) fn patience(&self) -> Duration {
         self.patience.unwrap_or(self.quiet.saturating_mul(5))
     }

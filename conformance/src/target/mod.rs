@@ -14,9 +14,23 @@ pub use observation::{Binary, Observation, ObservedMember, Process};
 use skewgate_model::{Role, Version};
 pub(crate) use text::{last_lines, printable};
 
-/// Why a [`Target`] could not do what it was asked. It ends the run with no verdict. A request
-/// that the system turns down is not one of these, but an [`Answer`].
+/// Why a [`Target`] could not do what it was asked. Unless it is a [`Breakdown`], it ends the scenario,
+/// and the run cannot pass. A request that the system turns down is not one of these, but an [`Answer`].
 pub type TargetError = Box<dyn std::error::Error + Send + Sync>;
+
+/// A fault of the system's own, with what was seen of it. As a [`TargetError`], it is a divergence.
+#[derive(Clone, Debug, PartialEq, Eq, strum::Display)]
+#[non_exhaustive]
+pub enum Breakdown {
+    /// A process died, and not as a way to refuse something.
+    #[strum(to_string = "crashed: {0}")]
+    Crashed(String),
+    /// A request was neither granted nor refused, in far more time than it should take.
+    #[strum(to_string = "hung: {0}")]
+    Hung(String),
+}
+
+impl std::error::Error for Breakdown {}
 
 /// What the system said to a request.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -22,6 +22,8 @@ const STDERR_LINES: usize = 15;
 /// How long an adapter gets to exit once its input or its output has closed, or to end a line
 /// that holds a whole answer.
 const GRACE: Duration = Duration::from_secs(2);
+/// How long its input is left open after its time is up, so that a late answer shows as one.
+const FOR_A_LATE_ANSWER: Duration = Duration::from_secs(3);
 /// Short, so that an answer that was only slow is seldom taken for one that was not flushed.
 const WHILE_EXITING: Duration = Duration::from_millis(500);
 
@@ -112,7 +114,7 @@ impl Pipe {
         let (Patience::Own(timeout) | Patience::RunsLimit(timeout)) = self.patience;
         let silence = || format!("gave no answer in {}", humantime::format_duration(timeout));
         let (problem, line, help) = match self.next_line(timeout) {
-            None => match self.cause_of_silence() {
+            None => match self.cause_of_silence(timeout) {
                 Some(cause) => cause,
                 None if matches!(self.patience, Patience::RunsLimit(_)) => {
                     let problem = silence() + ", which is all that --timeout allows";
@@ -121,8 +123,8 @@ impl Pipe {
                 None => (
                     silence(),
                     None,
-                    "it must answer each request with one line, and flush it; if it is only slow, \
-                     raise --adapter-timeout",
+                    "if it is only slow, raise --adapter-timeout; if the system hangs, give up \
+                     before that, and answer {\"hung\": \"WHY\"}",
                 ),
             },
             Some(line) if line.is_empty() => (
@@ -145,6 +147,7 @@ impl Pipe {
                         .explain(&format!("said: {message}"), request, None)
                         .into());
                 }
+                Err(Unusable::Breakdown(breakdown)) => return Err(breakdown.into()),
                 Err(Unusable::NotJson) => (
                     "printed a line that is not a JSON object".to_owned(),
                     Some(line),
@@ -164,7 +167,10 @@ impl Pipe {
     }
 
     /// Looks for an answer that was written and did not arrive. That ends the conversation.
-    fn cause_of_silence(&mut self) -> Option<(String, Option<Vec<u8>>, &'static str)> {
+    fn cause_of_silence(
+        &mut self,
+        timeout: Duration,
+    ) -> Option<(String, Option<Vec<u8>>, &'static str)> {
         self.requests = None;
         let unfinished = lock(&self.ends).unfinished.clone();
         if !unfinished.trim_ascii().is_empty() {
@@ -174,6 +180,21 @@ impl Pipe {
                 Some(unfinished),
                 "end each answer with a newline, then flush",
             ));
+        }
+        if let Patience::Own(_) = self.patience
+            && let began = Instant::now()
+            && let Ok(line) = self.lines.recv_timeout(FOR_A_LATE_ANSWER)
+            && !line.is_empty()
+        {
+            let (took, limit) = (
+                timeout + began.elapsed(),
+                humantime::format_duration(timeout),
+            );
+            let problem = format!(
+                "answered late, after {:.1} s, where {limit} is allowed",
+                took.as_secs_f32()
+            );
+            return Some((problem, Some(line), "raise --adapter-timeout"));
         }
         // A program writes out its buffers as it exits, which it does once its input closes.
         lock(&self.ends).input = None;

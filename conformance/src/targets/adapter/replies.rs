@@ -11,8 +11,8 @@ use skewgate_model::words::{list, pick, quoted};
 use skewgate_model::{InputError, Version};
 
 use crate::target::{
-    Answer, Aspect, Binary, Declaration, Feature, LONGEST_WAIT, Level, Observation, ObservedMember,
-    Process, printable,
+    Answer, Aspect, Binary, Breakdown, Declaration, Feature, LONGEST_WAIT, Level, Observation,
+    ObservedMember, Process, printable,
 };
 
 /// Raised only for a change that an adapter written for an earlier one could not live with.
@@ -24,6 +24,7 @@ pub(super) enum Unusable {
     Wrong(String),
     /// The adapter says that it could not do what it was asked.
     Error(String),
+    Breakdown(Breakdown),
 }
 
 impl From<InputError> for Unusable {
@@ -48,10 +49,15 @@ pub(super) fn read<R: Reply>(line: &[u8], listed: &[Version]) -> Result<R::Meani
     let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
     let mut keys: Map<String, Value> =
         serde_json::from_slice(line).map_err(|_| Unusable::NotJson)?;
-    match keys.remove("error") {
-        None | Some(Value::Null) => {}
-        Some(Value::String(message)) => return Err(Unusable::Error(message)),
-        Some(other) => return Err(Unusable::Error(other.to_string())),
+    let mut said = |key| match keys.remove(key)? {
+        Value::Null => None,
+        Value::String(text) => Some(text),
+        other => Some(other.to_string()),
+    };
+    let crash = said("crashed").map(Breakdown::Crashed);
+    let breakdown = crash.or(said("hung").map(Breakdown::Hung));
+    if let Some(it) = (breakdown.map(Unusable::Breakdown)).or(said("error").map(Unusable::Error)) {
+        return Err(it);
     }
     R::screen(&keys)?;
     let reply = serde_path_to_error::deserialize::<_, R>(Value::Object(keys));

@@ -11,7 +11,7 @@ use crate::{
     TargetError, conform_target,
 };
 
-const WORDS: &str = "protocol|level|name|supports|observes|quiet_ms|patience_ms|parallel|error|\
+const WORDS: &str = "protocol|level|name|supports|observes|quiet_ms|patience_ms|parallel|error|crashed|hung|\
     refused|cluster_version|pin|members|governor|process|record|steps|settle|running|1[.]0|\\PC{0,3}";
 
 fn any_json() -> impl Strategy<Value = Value> {
