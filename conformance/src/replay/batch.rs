@@ -7,11 +7,15 @@ use std::sync::{Arc, Mutex, OnceLock};
 use skewgate_model::Step;
 
 use crate::compare::divergence::DivergenceKind;
+use crate::replay::allowance::Work;
+use crate::replay::errors::Errors;
 use crate::replay::options::Options;
 use crate::replay::proof::proven;
 use crate::replay::record::{Report, Scenario, Tested};
 use crate::replay::shrink::Shrinker;
 use crate::replay::{Forcing, Halt, IsOver, Mismatch, NewTarget, ReplayContext, Replayer};
+
+const FEWEST_STEPS_WORTH_A_CLUSTER: usize = 2;
 
 /// What to take, and how.
 pub(crate) type Script = (Vec<Step>, Forcing);
@@ -31,6 +35,7 @@ pub(crate) struct Batch<'a, Path> {
     /// For each kind, the shortest mismatch, with its scenario's number to break ties.
     shortest: BTreeMap<DivergenceKind, (usize, Box<Mismatch>)>,
     has_diverged: Arc<AtomicBool>,
+    errors: Arc<Errors>,
     halt: Option<Halt>,
 }
 
@@ -42,6 +47,7 @@ impl<'a, Path: Send> Batch<'a, Path> {
             finished: Vec::new(),
             shortest: BTreeMap::new(),
             has_diverged: Arc::default(),
+            errors: Arc::default(),
             halt: None,
         }
     }
@@ -64,6 +70,7 @@ impl<'a, Path: Send> Batch<'a, Path> {
         let mut all = Tested::default();
         for it in &mut self.finished {
             it.path = Path::default();
+            (it.tested.times, it.tested.ends) = Default::default();
             all.passed.append(&mut it.tested.passed);
             all.history.add(&std::mem::take(&mut it.tested.history));
         }
@@ -96,20 +103,24 @@ impl<'a, Path: Send> Batch<'a, Path> {
         let done: BTreeSet<_> = self.finished.iter().map(|it| it.scenario.number).collect();
         let paths = Mutex::new(paths.filter(|(number, _)| !done.contains(number)));
         let halted = AtomicBool::new(false);
+        let errors = Arc::clone(&self.errors);
+        let has_time = |work| context.pace.has_time_to_explore(work);
         let goes_on = || !halted.load(Ordering::Relaxed) && !is_over();
-        let next_path = || goes_on().then(|| paths.lock().ok()?.next())?;
+        let next_path = || {
+            let next = goes_on().then(|| paths.lock().ok()?.next())?;
+            next.filter(|_| has_time(Work::Scenario(FEWEST_STEPS_WORTH_A_CLUSTER)))
+        };
         let batch = Mutex::new(&mut *self);
         let lock = || batch.lock().expect("nothing that holds this panics");
         let work = || {
-            let mut replayer = None;
+            let mut replayer = Replayer::new(context, new_target);
             while let Some((number, path)) = next_path() {
-                let replayer = match &mut replayer {
-                    Some(replayer) => replayer,
-                    none => none.insert(Replayer::new(context, new_target)?),
-                };
                 let steps;
                 (steps, replayer.forcing) = script(&path);
-                let replayed = replayer.replay(&steps, is_over)?;
+                let replayed = replayer.replay(&steps, &|| is_over() || !has_time(Work::Step));
+                let Some(replayed) = errors.tolerate(replayed)? else {
+                    continue;
+                };
                 let finished = Finished {
                     scenario: replayed.scenario(number),
                     path,
@@ -135,6 +146,7 @@ impl<'a, Path: Send> Batch<'a, Path> {
             return;
         };
         self.has_diverged.store(true, Ordering::Relaxed);
+        self.context.pace.allowance.note_divergence();
         let is_shorter = |(other_number, other): &(usize, Box<Mismatch>)| {
             (mismatch.script.len(), number) < (other.script.len(), *other_number)
         };
@@ -155,9 +167,11 @@ impl<'a, Path: Send> Batch<'a, Path> {
             let count = threads(context, options).min(self.shortest.len());
             let (left, halt) = (Mutex::new(self.shortest.values_mut()), OnceLock::new());
             let work = || {
-                let mut replayer = Replayer::new(context, new_target)?;
+                let mut replayer = Replayer::new(context, new_target);
                 let mut mismatches = std::iter::from_fn(|| left.lock().ok()?.next());
-                mismatches.try_for_each(|(_, it)| shrink(&mut Shrinker::new(&mut replayer, it)))
+                mismatches.try_for_each(|(_, it)| {
+                    shrink(&mut Shrinker::new(&mut replayer, it, &self.errors))
+                })
             };
             on_threads(count, || drop(work().map_err(|it| halt.set(it))));
             self.halt = halt.into_inner();
@@ -170,6 +184,10 @@ impl<'a, Path: Send> Batch<'a, Path> {
             let traces = report.scenarios.iter().filter(of_kind).count();
             report.divergences.push(mismatch.into_divergence(traces));
         }
+        self.errors
+            .take()
+            .into_iter()
+            .for_each(|it| report.add_failure(it));
         self.halt.map_or(Ok(()), Err)
     }
 }

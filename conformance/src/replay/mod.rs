@@ -2,7 +2,9 @@
 //!
 //! A script is a list of steps, or at the level of operations, of the operator's steps alone.
 
+pub(crate) mod allowance;
 pub(crate) mod batch;
+pub(crate) mod errors;
 pub(crate) mod options;
 pub(crate) mod pace;
 pub(crate) mod proof;
@@ -13,6 +15,7 @@ pub(crate) mod subject;
 pub(crate) mod support;
 
 use std::path::Path;
+use std::time::Instant;
 
 use skewgate_model::{
     Budget, InputError, Limit, Protocol, Release, Role, Run, State, Step, Version,
@@ -24,7 +27,7 @@ use crate::replay::pace::Pace;
 use crate::replay::record::{Failure, Scenario, Tested};
 use crate::replay::shrink::Shrinker;
 use crate::replay::subject::Subject;
-use crate::target::{Boot, Declaration, Feature, Log, Target, TargetError};
+use crate::target::{Boot, Breakdown, Declaration, Feature, Log, Target, TargetError};
 
 /// Makes a target, on the thread that will use it.
 pub(crate) type NewTarget<'a> = &'a (dyn Fn() -> Box<dyn Target + 'a> + Sync);
@@ -90,8 +93,9 @@ pub(crate) struct ReplayContext<'a> {
     pub(crate) budget: &'a Budget,
     pub(crate) work_dir: &'a Path,
     pub(crate) pace: &'a Pace,
-    /// Only a saved trace may stop a member that the quorum needs.
+    /// Only a saved trace or a rehearsal may stop a member that the quorum needs.
     pub(crate) keeps_quorum: bool,
+    pub(crate) is_rehearsal: bool,
 }
 
 /// Why a replay has no result.
@@ -169,57 +173,70 @@ pub(crate) struct Replayer<'a> {
     pub(crate) hurries: bool,
     pub(crate) forcing: Forcing,
     projection: Projection<'a>,
-    target: Box<dyn Target + 'a>,
+    new_target: NewTarget<'a>,
+    /// Made when it is first needed, and again after it has failed.
+    target: Option<Box<dyn Target + 'a>>,
 }
 
 impl<'a> Replayer<'a> {
-    pub(crate) fn new(
-        context: &'a ReplayContext<'a>,
-        new_target: NewTarget<'a>,
-    ) -> Result<Self, Halt> {
-        let mut target = new_target();
-        let declared = target.declare().and_then(|it| {
-            let same = (it == *context.declaration).then_some(());
-            Ok(same.ok_or("it declared something else when it was started again")?)
-        });
-        declared.map_err(|error| context.failure(error, "as it started", Vec::new()))?;
-        let projection = Projection::new(context.protocol, context.declaration);
-        Ok(Self {
+    pub(crate) fn new(context: &'a ReplayContext<'a>, new_target: NewTarget<'a>) -> Self {
+        Self {
             context,
             hurries: false,
             forcing: Forcing::default(),
-            projection,
-            target,
-        })
+            projection: Projection::new(context.protocol, context.declaration),
+            new_target,
+            target: None,
+        }
     }
 
     pub(crate) fn replay(&mut self, script: &[Step], is_over: IsOver) -> Result<Replayed, Halt> {
         let context = self.context;
         context.budget.spent().map_or(Ok(()), Err)?;
+        let mut target =
+            (self.target.take()).map_or_else(|| context.declared(self.new_target), Ok)?;
         let (boot, mut tested) = (context.boot(), Tested::default());
-        let mut subject = Subject::new(context, &self.projection, &mut *self.target, is_over);
+        let mut subject = Subject::new(context, &self.projection, &mut *target, is_over);
         subject.hurried = script.len() * usize::from(self.hurries);
         subject.forcing = self.forcing;
+        let began = Instant::now();
         let booted = subject.target.boot(&boot).map_err(Stop::Error);
+        let to_boot = began.elapsed();
+        context.pace.allowance.note_cluster(to_boot);
         let result = booted.and_then(|()| context.driver.replay(&mut subject, script, &mut tested));
-        let taken = subject.script;
+        let ending = Instant::now();
+        let shut_down = subject.target.shut_down();
+        context
+            .pace
+            .allowance
+            .note_cluster(to_boot + ending.elapsed());
 
-        let result = match (result, self.target.shut_down()) {
+        let is_sound = shut_down.is_ok();
+        let result = match result.and_then(|runs| Ok(shut_down.map(|()| runs)?)) {
             _ if context.is_cancelled() => return Err(Limit::Cancelled.into()),
-            (Err(Stop::Limit(limit)), _) => return Err(limit.into()),
-            (Err(Stop::Mismatch(mut mismatch)), _) => {
-                mismatch.logs = boot.logs();
-                Err(mismatch)
-            }
-            (Ok(runs), Ok(())) => Ok(runs),
-            (Err(Stop::Error(error)), _) | (Ok(_), Err(error)) => {
-                return Err(context.failure(error, &context.moment(&taken), boot.logs()));
-            }
+            Ok(runs) => Ok(runs),
+            Err(Stop::Limit(limit)) => return Err(limit.into()),
+            Err(Stop::Mismatch(mismatch)) => Err(*mismatch),
+            Err(Stop::Error(error)) => match error.downcast_ref::<Breakdown>() {
+                Some(breakdown) => Err(subject.broken_down(breakdown)),
+                None => {
+                    let moment = context.moment(&subject.script);
+                    return Err(context.failure(error, &moment, boot.logs()));
+                }
+            },
+        };
+        let taken = subject.script.len();
+        self.target = is_sound.then_some(target);
+        let with_logs = |it| {
+            Box::new(Mismatch {
+                logs: boot.logs(),
+                ..it
+            })
         };
         Ok(Replayed {
-            taken: taken.len(),
+            taken,
             tested,
-            result,
+            result: result.map_err(with_logs),
         })
     }
 }
@@ -228,6 +245,20 @@ impl ReplayContext<'_> {
     /// A signal also kills the target's processes, so nothing seen after it says anything of them.
     fn is_cancelled(&self) -> bool {
         self.budget.spent() == Some(Limit::Cancelled)
+    }
+
+    /// A new target, which has declared what the first did.
+    pub(crate) fn declared<'a>(
+        &self,
+        new_target: NewTarget<'a>,
+    ) -> Result<Box<dyn Target + 'a>, Halt> {
+        let mut target = new_target();
+        let declared = target.declare().and_then(|it| {
+            let same = (it == *self.declaration).then_some(());
+            Ok(same.ok_or("it declared something else when it was started again")?)
+        });
+        declared.map_err(|error| self.failure(error, "as it started", Vec::new()))?;
+        Ok(target)
     }
 
     pub(crate) fn boot(&self) -> Boot {

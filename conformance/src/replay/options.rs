@@ -27,6 +27,9 @@ pub struct Options {
     pub shard: Option<Shard>,
     /// In place of the usual traces, take long random walks for this long.
     pub soak: Option<Duration>,
+    /// Do the most telling things first, and stop in this much time, shrinking included. Unlike a
+    /// timeout, that leaves a verdict on what was covered.
+    pub time_allowed: Option<Duration>,
     /// Operations: how far the cluster may grow by joins, if that is beyond the spec's own size.
     /// It is 7 unless set, and at most 10.
     pub max_members: usize,
@@ -46,6 +49,7 @@ impl Default for Options {
             seed: None,
             shard: None,
             soak: None,
+            time_allowed: None,
             max_members: 7,
             allow_unsupported: Vec::new(),
             work_dir: std::env::temp_dir(),
@@ -60,16 +64,18 @@ impl Options {
         all: impl Iterator<Item = T> + Send + 'a,
     ) -> impl Iterator<Item = (usize, T)> + Send + 'a {
         let numbered = (1..).zip(all);
-        let ordered: Box<dyn Iterator<Item = (usize, T)> + Send> = match self.seed {
-            None => Box::new(numbered),
-            Some(seed) => {
-                // A budget stays spent, so whoever takes one of these will find that it is.
-                let is_allowed = |(number, _): &_| *number == 1 || self.budget.spent().is_none();
-                let mut shuffled: Vec<_> = numbered.take_while(is_allowed).collect();
-                fastrand::Rng::with_seed(seed).shuffle(&mut shuffled);
-                Box::new(shuffled.into_iter())
-            }
-        };
+        let ordered: Box<dyn Iterator<Item = (usize, T)> + Send> =
+            match self.seed.filter(|_| self.time_allowed.is_none()) {
+                None => Box::new(numbered),
+                Some(seed) => {
+                    // A budget stays spent, so whoever takes one of these will find that it is.
+                    let is_allowed =
+                        |(number, _): &_| *number == 1 || self.budget.spent().is_none();
+                    let mut shuffled: Vec<_> = numbered.take_while(is_allowed).collect();
+                    fastrand::Rng::with_seed(seed).shuffle(&mut shuffled);
+                    Box::new(shuffled.into_iter())
+                }
+            };
         ordered.take(self.max_traces.map_or(usize::MAX, NonZeroUsize::get))
     }
 

@@ -6,16 +6,16 @@ use crate::replay::{Forcing, Halt, IsOver, NewTarget, ReplayContext, Replayer, n
 /// The quiet period at least doubles between attempts.
 const ATTEMPTS: usize = 6;
 
-/// The result of the first `attempt` during which the terms stayed as they were. An attempt is
-/// told when they change, and may then give up.
+/// The result of the first `attempt` during which the quiet period stayed as it was. An attempt is
+/// told when it changes, and may then give up.
 pub(crate) fn proven<'a, T>(
     context: &'a ReplayContext<'a>,
     new_target: NewTarget<'a>,
     mut attempt: impl FnMut(IsOver) -> Result<T, Halt>,
 ) -> Result<T, Halt> {
     for _ in 0..ATTEMPTS {
-        let terms = context.pace.terms();
-        let have_changed = || context.pace.terms() != terms;
+        let quiet = context.pace.quiet();
+        let have_changed = || context.pace.quiet() != quiet;
         let result = attempt(&have_changed)?;
         if !have_changed() {
             time_a_forced_move(context, new_target)?;
@@ -29,7 +29,7 @@ pub(crate) fn proven<'a, T>(
             "{}'s bumps outlasted each longer quiet period, so a wrong one could go unseen: \
              declare one above {} ms, and longer than any bump can take",
             context.declaration.name,
-            context.pace.terms().quiet.as_millis()
+            context.pace.quiet().as_millis()
         ),
         logs: Vec::new(),
         breach: None,
@@ -45,7 +45,7 @@ fn time_a_forced_move<'a>(
     let Some((script, took)) = context.pace.take_slow_move() else {
         return Ok(());
     };
-    let mut replayer = Replayer::new(context, new_target)?;
+    let mut replayer = Replayer::new(context, new_target);
     replayer.forcing = Forcing::AtOnce;
     let replayed = replayer.replay(&script, &never)?;
     if replayed.result.is_err() {

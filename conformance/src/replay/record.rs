@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::time::Duration;
 
-use skewgate_model::{InputError, Limit, Property, Protocol, Spec, Verdict};
+use skewgate_model::{InputError, Limit, Property, Protocol, Spec, State, Verdict};
 
 use crate::compare::divergence::{Divergence, DivergenceKind};
 use crate::replay::pace::Pace;
@@ -57,9 +57,10 @@ pub struct Report {
     pub quiet: Duration,
     /// Operations: how long the target was given to do what the model expects.
     pub(crate) patience: Duration,
-    /// Operations: whether the version moved only when the governor was forced, on a target that
-    /// has no other.
-    pub(crate) skips_wake_ups: bool,
+    /// Whether [`Options::time_allowed`](crate::Options::time_allowed) ran out with scenarios left.
+    pub ran_out_of_time: bool,
+    /// For a spec with a rollout, each way in which it was performed.
+    pub(crate) rehearsals: Vec<Rehearsed>,
     /// For a soak, the seed that reproduces it.
     pub soak_seed: Option<u64>,
     /// Operations: each kind of operation and outcome, in words, and whether it was covered.
@@ -78,8 +79,34 @@ pub struct Report {
     pub confirmed: Option<bool>,
     /// Why the run stopped early, if a limit was the cause.
     pub limit_hit: Option<Limit>,
-    /// Why it stopped early, if the target was.
+    /// The target's first error. With one, the run cannot pass. [`Self::failures`] has them all.
     pub failure: Option<Failure>,
+    later_failures: Vec<Failure>,
+    /// Whether an error ended the whole run.
+    pub(crate) has_given_up: bool,
+}
+
+/// One performance of a rollout.
+#[derive(Clone, Debug)]
+pub(crate) struct Rehearsed {
+    /// "with a crash"
+    pub(crate) title: &'static str,
+    /// Each step of the rollout that was reached, and how long it took.
+    pub(crate) times: Vec<(String, Duration)>,
+    pub(crate) ending: Ending,
+    /// What the target was seen to violate in it.
+    pub(crate) violates: Vec<Property>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
+pub(crate) enum Ending {
+    Finished,
+    /// As the model says that it would be.
+    Stuck,
+    Diverged,
+    /// Time ran out, the target failed, or it went another way that the model allows.
+    Incomplete,
 }
 
 /// One trace, replayed on a cluster of its own.
@@ -100,7 +127,7 @@ impl Scenario {
     }
 }
 
-/// A target could not do what it was asked, so the run has no verdict.
+/// A target could not do what it was asked, which ended a scenario.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Failure {
@@ -134,7 +161,8 @@ impl Report {
             history: HistoryCounts::default(),
             quiet: target.quiet,
             patience: target.patience(),
-            skips_wake_ups: false,
+            ran_out_of_time: false,
+            rehearsals: Vec::new(),
             soak_seed: None,
             kinds: Vec::new(),
             scenarios: Vec::new(),
@@ -144,6 +172,20 @@ impl Report {
             confirmed: None,
             limit_hit: None,
             failure: None,
+            later_failures: Vec::new(),
+            has_given_up: false,
+        }
+    }
+
+    /// Each of the target's errors.
+    pub fn failures(&self) -> impl Iterator<Item = &Failure> {
+        self.failure.iter().chain(&self.later_failures)
+    }
+
+    pub(crate) fn add_failure(&mut self, failure: Failure) {
+        match &mut self.failure {
+            Some(_) => self.later_failures.push(failure),
+            none => *none = Some(failure),
         }
     }
 
@@ -152,7 +194,7 @@ impl Report {
         self.transitions_total == Some(self.transitions_covered)
             && self.covers_all_it_can()
             && self.skipped == 0
-            && !self.skips_wake_ups
+            && !self.was_cut_short()
             && self.divergences.is_empty()
     }
 
@@ -160,6 +202,7 @@ impl Report {
         self.transitions_covered == self.transitions_supported
             && self.variants == self.variants_supported
             && !self.is_sample
+            && !self.ran_out_of_time
     }
 
     /// Whether something ran, nothing was cut short or [unsupported](Self::unsupported), and
@@ -171,24 +214,27 @@ impl Report {
             && self.divergences.is_empty()
     }
 
-    /// For one trace, the safety properties that the target was seen to violate, and that its
-    /// spec does not expect to be violated.
+    /// For one trace or a rehearsal, the properties that the target was seen to violate, and that
+    /// its spec does not expect to be violated.
     pub fn unexpected_violations(&self) -> Vec<Property> {
-        let is_unexpected = |it: &Property| {
-            self.confirmed == Some(true)
-                && self.spec.expected(*it) != Verdict::Violated
-                && !self.spec.ignores(*it)
-        };
-        self.design_violates
+        let is_unexpected =
+            |it: &Property| self.spec.expected(*it) != Verdict::Violated && !self.spec.ignores(*it);
+        self.confirmed_violations().filter(is_unexpected).collect()
+    }
+
+    pub(crate) fn confirmed_violations(&self) -> impl Iterator<Item = Property> + use<> {
+        let of_trace = self
+            .design_violates
             .iter()
-            .copied()
-            .filter(is_unexpected)
-            .collect()
+            .filter(|_| self.confirmed == Some(true));
+        let rehearsed = self.rehearsals.iter().flat_map(|it| &it.violates);
+        BTreeSet::from_iter(of_trace.chain(rehearsed).copied()).into_iter()
     }
 
     pub(crate) fn note_pace(&mut self, pace: &Pace) {
-        (self.quiet, self.patience) = (pace.terms().quiet, pace.patience());
-        self.skips_wake_ups = pace.has_excused_sleep();
+        (self.quiet, self.patience) = (pace.quiet(), pace.patience());
+        let was_shrinking_cut;
+        (self.ran_out_of_time, was_shrinking_cut) = pace.allowance.what_was_cut();
         if self.quiet > self.target.quiet {
             self.warnings.push(format!(
                 "a bump has outlasted the quiet period of {} ms, so this run was made with {} ms: \
@@ -197,17 +243,17 @@ impl Report {
                 self.quiet.as_millis()
             ));
         }
-        if self.skips_wake_ups {
-            self.warnings.push(
-                "the version moved only on `settle`, and the target declares no time to wait, so no \
-                 wake-up was tested: if its governor runs by itself, declare a patience"
-                    .to_owned(),
-            );
+        if was_shrinking_cut {
+            let warning = "time ran out while shrinking, so a shorter run may diverge too";
+            self.warnings.push(warning.to_owned());
         }
     }
 
     pub(crate) fn was_cut_short(&self) -> bool {
-        self.limit_hit.is_some() || self.failure.is_some()
+        let is_incomplete = |it: &Rehearsed| it.ending == Ending::Incomplete;
+        self.limit_hit.is_some()
+            || self.failure.is_some()
+            || self.rehearsals.iter().any(is_incomplete)
     }
 }
 
@@ -217,6 +263,17 @@ pub(crate) struct Tested {
     pub(crate) passed: BTreeSet<Kind>,
     pub(crate) diverged: Option<Kind>,
     pub(crate) history: HistoryCounts,
+    /// One for each that passed.
+    pub(crate) times: Vec<Time>,
+    /// The states that fit the target at the end.
+    pub(crate) ends: Vec<State>,
+}
+
+/// How long one operation took.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Time {
+    pub(crate) to_answer: Duration,
+    pub(crate) to_settle: Duration,
 }
 
 /// What some clusters went through.

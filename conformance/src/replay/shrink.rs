@@ -4,7 +4,9 @@ use std::collections::HashSet;
 
 use skewgate_model::Step;
 
-use crate::replay::{Halt, Mismatch, ReplayContext, Replayer, never};
+use crate::replay::allowance::Work;
+use crate::replay::errors::Errors;
+use crate::replay::{Halt, Mismatch, ReplayContext, Replayer};
 
 /// Each try takes a heavy target a quarter of a minute or more.
 const TRIES_ON_A_HEAVY_TARGET: usize = 8;
@@ -13,6 +15,7 @@ const TRIES_ON_A_HEAVY_TARGET: usize = 8;
 pub(crate) struct Shrinker<'a, 'b> {
     replayer: &'b mut Replayer<'a>,
     best: &'b mut Mismatch,
+    errors: &'b Errors,
     tried: HashSet<Vec<Step>>,
     /// Whether a script is first tried in a hurry, and given up if that shows nothing.
     screens: bool,
@@ -20,7 +23,11 @@ pub(crate) struct Shrinker<'a, 'b> {
 }
 
 impl<'a, 'b> Shrinker<'a, 'b> {
-    pub(crate) fn new(replayer: &'b mut Replayer<'a>, best: &'b mut Mismatch) -> Self {
+    pub(crate) fn new(
+        replayer: &'b mut Replayer<'a>,
+        best: &'b mut Mismatch,
+        errors: &'b Errors,
+    ) -> Self {
         Self {
             tries_left: match replayer.context.declaration.is_heavy {
                 true => TRIES_ON_A_HEAVY_TARGET,
@@ -28,6 +35,7 @@ impl<'a, 'b> Shrinker<'a, 'b> {
             },
             replayer,
             best,
+            errors,
             tried: HashSet::new(),
             screens: false,
         }
@@ -133,7 +141,17 @@ impl<'a, 'b> Shrinker<'a, 'b> {
         hurries: bool,
     ) -> Result<Option<Box<Mismatch>>, Halt> {
         (self.replayer.hurries, self.replayer.forcing) = (hurries, self.best.forcing);
-        let found = self.replayer.replay(script, &never)?.result.err();
+        let allowance = &self.context().pace.allowance;
+        if !allowance.has_time_to_shrink(Work::Scenario(script.len())) {
+            return Ok(None);
+        }
+        let replayed = self
+            .replayer
+            .replay(script, &|| !allowance.has_time_to_shrink(Work::Step));
+        let found = self
+            .errors
+            .tolerate(replayed)?
+            .and_then(|it| it.result.err());
         Ok(found.filter(|it| it.kind == self.best.kind))
     }
 }

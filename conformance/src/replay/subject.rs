@@ -3,10 +3,12 @@
 use skewgate_model::{Act, Member, Operation, Probe, Refusal, Run, State, Step};
 
 use crate::compare;
-use crate::compare::divergence::DivergenceKind;
+use crate::compare::divergence::{Comparison, DivergenceKind};
 use crate::compare::view::{AnswerView, ProcessView, Projection, Seat, View};
 use crate::replay::{Forcing, IsOver, Mismatch, ReplayContext};
-use crate::target::{Answer, Binary, Observation, Process, Start, Target, TargetError};
+use crate::target::{
+    Answer, Binary, Breakdown, Observation, Process, Start, Target, TargetError, printable,
+};
 
 /// What the target calls the member in this slot, once so many before it have been forgotten.
 pub(crate) fn name_of(member: Member, forgotten: usize) -> String {
@@ -32,6 +34,8 @@ pub(crate) struct Subject<'a> {
     pub(crate) forcing: Forcing,
     /// Operations: what the latest look showed.
     pub(crate) last_seen: Observation,
+    /// Operations: where the model is once the operation under way has ended.
+    pub(crate) foreseen: Option<Run>,
     /// Whether a start is waited for. It is not while something is held.
     pub(crate) waits: bool,
     /// Whether to leave the rest of the script untaken.
@@ -62,6 +66,7 @@ impl<'a> Subject<'a> {
             hurried: 0,
             forcing: Forcing::default(),
             last_seen: Observation::default(),
+            foreseen: None,
             waits: true,
             is_over,
         }
@@ -95,6 +100,13 @@ impl<'a> Subject<'a> {
                     waits: self.waits,
                 })
             }
+            Operation::StartPredecessor(member, binary) => self.target.start(Start {
+                member: &name_of(member, self.forgotten[member.index()] - 1),
+                role: before.role(member),
+                binary: &real(binary),
+                joins: false,
+                waits: true,
+            }),
             Operation::Stop(member) => {
                 self.target.stop(&self.seats[member.index()].name)?;
                 Ok(Answer::NotRefused)
@@ -169,6 +181,31 @@ impl<'a> Subject<'a> {
                 Some(ProcessView::Running { build, sees: None });
         }
         view
+    }
+
+    /// The record of a crash or a hang in the step under way.
+    pub(crate) fn broken_down(&self, breakdown: &Breakdown) -> Mismatch {
+        let protocol = self.context.protocol;
+        let step_by_step = || {
+            let mut run = Run::new(protocol);
+            assert!(self.script.iter().all(|&it| run.take(protocol, it)));
+            run
+        };
+        Mismatch {
+            kind: match breakdown {
+                Breakdown::Crashed(_) => DivergenceKind::Crashed,
+                Breakdown::Hung(_) => DivergenceKind::Hung,
+            },
+            script: self.script.clone(),
+            forcing: self.forcing,
+            run: self.foreseen.clone().unwrap_or_else(step_by_step),
+            comparisons: vec![Comparison {
+                subject: "the system".to_owned(),
+                expected: "goes on".to_owned(),
+                actual: printable(&breakdown.to_string()),
+            }],
+            logs: Vec::new(),
+        }
     }
 
     /// The record of a difference of this `kind` at the end of `run`.

@@ -19,7 +19,9 @@ pub(crate) fn lacking(
         return Some(Feature::MissedFall);
     }
     let feature = match step.act() {
-        Act::Operation(Operation::Start(_, binary)) => binary.flagged.then_some(Feature::Flag)?,
+        Act::Operation(Operation::Start(_, binary) | Operation::StartPredecessor(_, binary)) => {
+            binary.flagged.then_some(Feature::Flag)?
+        }
         Act::Operation(Operation::Stop(it)) => {
             leaves_late_request(it, before, after).then_some(Feature::LateRequest)?
         }

@@ -56,7 +56,7 @@ pub(crate) fn cover<'a>(
 ) -> Result<(), Halt> {
     let plan = Plan::new(context, &report.spec, options.seed)?;
     let shortest = plan.shortest();
-    report.transitions_total = Some(plan.kinds().len());
+    report.transitions_total = plan.knows_every_kind().then(|| plan.kinds().len());
     report.transitions_supported = shortest.len();
     report.skipped = plan.kinds().len() - shortest.len();
     if report.skipped > 0 {
@@ -65,7 +65,8 @@ pub(crate) fn cover<'a>(
 
     let mut batch = Batch::new(context, new_target);
     let first: Vec<_> = options.select(plan.scenarios.iter().cloned()).collect();
-    report.is_sample = options.soak.is_some() || first.len() < plan.scenarios.len();
+    report.is_sample =
+        options.soak.is_some() || !plan.knows_every_kind() || first.len() < plan.scenarios.len();
     match options.soak {
         Some(duration) => soak::soak(&mut batch, options, duration, report),
         None => batch.until_proven(|batch, is_void| {
@@ -131,7 +132,8 @@ fn replay_rounds(
         avoided.extend(plan.numbers(|kind| tested().any(|it| it.diverged.as_ref() == Some(kind))));
         let left = plan.numbers(|kind| !tested().any(|it| it.passed.contains(kind)));
         let is_stuck = std::mem::replace(&mut progress, (left.len(), avoided.len())) == progress;
-        if is_stuck || batch.has_halted() || is_sample || is_void() {
+        let (is_out_of_time, _) = batch.context.pace.allowance.what_was_cut();
+        if is_stuck || batch.has_halted() || is_sample || is_out_of_time || is_void() {
             return;
         }
         let scripts = plan.reaching(left, &avoided, options.seed).into_iter();

@@ -1,5 +1,7 @@
 //! Takes one script of operations through a target, tracking each state of the model that fits.
 
+use std::time::Instant;
+
 use skewgate_model::{Member, Probe, Protocol, Refusal, Run, State, Step};
 
 use super::event::Taken;
@@ -9,7 +11,7 @@ use super::watch::{self, Allowed, Watched};
 use crate::compare::divergence::DivergenceKind;
 use crate::compare::view::{AnswerView, ProcessView, View};
 use crate::compare::{difference, rows};
-use crate::replay::record::Tested;
+use crate::replay::record::{Tested, Time};
 use crate::replay::shrink::Shrinker;
 use crate::replay::subject::Subject;
 use crate::replay::{Driver, Forcing, Halt, ReplayContext, Stop};
@@ -38,7 +40,15 @@ impl Driver for Operations {
         script: &[Step],
         tested: &mut Tested,
     ) -> Result<Vec<Run>, Stop> {
-        replay(subject, script, tested)
+        let result = replay(subject, script, tested);
+        let last = match &result {
+            Err(Stop::Mismatch(mismatch)) => Some(&mismatch.run),
+            Err(Stop::Error(_)) => subject.foreseen.as_ref(),
+            _ => None,
+        };
+        let sorter = Sorter::new(subject.context.protocol, subject.context.declaration);
+        tested.diverged = last.and_then(|it| sorter.last_in(it));
+        result
     }
 }
 
@@ -50,17 +60,15 @@ struct Candidate {
 
 /// It ends early if the target took a way, allowed but not planned, that the script cannot follow.
 fn replay(subject: &mut Subject, script: &[Step], tested: &mut Tested) -> Result<Vec<Run>, Stop> {
-    let ReplayContext {
-        protocol, budget, ..
-    } = subject.context;
-    let sorter = Sorter::new(protocol, subject.context.declaration);
+    let context = subject.context;
+    let (protocol, budget) = (context.protocol, context.budget);
+    let sorter = Sorter::new(protocol, context.declaration);
     let (run, refusal) = (Run::new(protocol), None);
     let mut way = vec![*run.last_state()];
     let booted = vec![Candidate { run, refusal }];
     let mut fitting = narrow(subject, booted, AnswerView::NotRefused, &way)?;
     for &operation in script {
-        let is_lost = |it| !knows_a_running_member(&fitting[0], it);
-        if subject.context.keeps_quorum && outcast_in(operation).is_some_and(is_lost) {
+        if !can_be_refused(context, &fitting[0], operation) {
             continue;
         }
         fitting.extend(woken(protocol, &fitting, &mut way));
@@ -69,33 +77,36 @@ fn replay(subject: &mut Subject, script: &[Step], tested: &mut Tested) -> Result
             break;
         };
         subject.script.push(operation);
-        let before = fitting[0].last_state();
+        subject.foreseen = Some(candidates[0].run.clone());
+        let (before, began) = (fitting[0].last_state(), Instant::now());
         subject.watch_outcast(outcast_in(operation));
         let answer = subject.operate(before, operation)?;
-        let answer = subject.answer(before, operation, answer);
+        let (answer, answered) = (subject.answer(before, operation, answer), Instant::now());
         let can_be_seen = |it: &Candidate| protocol.has_quorum(it.run.last_state());
         let is_compared = candidates.iter().all(can_be_seen);
         fitting = if is_compared && !matches!(operation, Step::Forget(_)) {
-            narrow(subject, candidates, answer, &way).inspect_err(|stop| {
-                if let Stop::Mismatch(mismatch) = stop {
-                    tested.diverged = sorter.last_in(&mismatch.run);
-                }
-            })?
+            narrow(subject, candidates, answer, &way)?
         } else {
             candidates.into_iter().map(|it| it.run).collect()
         };
         if is_compared {
             way = fitting.iter().map(|it| *it.last_state()).collect();
         }
+        context.pace.allowance.note_step(began.elapsed());
+        tested.times.push(Time {
+            to_answer: answered - began,
+            to_settle: answered.elapsed(),
+        });
         // If several fit, the target does not show which it was, and each has had its test.
         let kinds = fitting.iter().filter_map(|it| sorter.last_in(it));
         tested
             .passed
             .extend(kinds.filter(|_| subject.forcing != Forcing::IfStuck));
-        count(subject.context, &fitting[0], tested);
+        count(context, &fitting[0], tested);
         let (done, planned) = budget.progress();
         budget.report(done + 1, planned.max(done + 1));
     }
+    tested.ends = fitting.iter().map(|it| *it.last_state()).collect();
     Ok(fitting)
 }
 
@@ -119,20 +130,29 @@ fn outcast_in(operation: Step) -> Option<Member> {
     operation.member().filter(|_| is_comeback)
 }
 
-/// Whether someone is up who belonged when `outcast` last served. Nobody calls an expelled member, so
-/// without that it would wait for ever, with nobody to refuse it.
-fn knows_a_running_member(run: &Run, outcast: Member) -> bool {
+/// False for the start of an expelled member, unless someone is up who belonged when it last served.
+/// Nobody calls it, so it would wait for ever, with nobody to refuse it. A saved trace is taken as it stands.
+fn can_be_refused(context: &ReplayContext, run: &Run, operation: Step) -> bool {
+    let events = run.events();
+    let (slot, until) = match operation {
+        Step::Probe(Probe::StartExpelled(slot, _)) => (slot, Some(events.len())),
+        Step::Probe(Probe::StartPredecessor(slot, _)) => (
+            slot,
+            events.iter().rposition(|it| it.step == Step::Forget(slot)),
+        ),
+        _ => return true,
+    };
+    let Some(until) = until else {
+        return false;
+    };
     let serves = |state: &State, it| state.is_retained(it) && state.running(it).is_some();
-    let last_served = run
-        .events()
+    let last_served = events[..until]
         .iter()
-        .rposition(|it| serves(&it.before, outcast));
-    let since = &run.events()[last_served.unwrap_or(0)..];
-    let mut running = run
-        .last_state()
-        .members()
-        .filter(|&it| serves(run.last_state(), it));
-    running.any(|member| since.iter().all(|it| it.before.is_retained(member)))
+        .rposition(|it| serves(&it.before, slot));
+    let since = &events[last_served.unwrap_or(0)..];
+    let mut running = run.last_state().serving().map(|it| it.0);
+    !context.keeps_quorum
+        || running.any(|member| since.iter().all(|it| it.before.is_retained(member)))
 }
 
 fn count(context: &ReplayContext, run: &Run, Tested { history, .. }: &mut Tested) {
@@ -248,7 +268,10 @@ fn kind_of_difference(
             DivergenceKind::ClusterVersion
         }
         DivergenceKind::ClusterVersion if actual.cluster_version == was => {
-            DivergenceKind::GovernorSilent
+            match operation.map(|it| it.step) {
+                Some(Step::Bump(_)) => DivergenceKind::BumpIgnored,
+                _ => DivergenceKind::GovernorSilent,
+            }
         }
         DivergenceKind::ClusterVersion if expected.cluster_version == was => {
             DivergenceKind::UnplannedMove

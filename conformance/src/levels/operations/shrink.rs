@@ -14,7 +14,7 @@ const SHORT_ENOUGH_FOR_PAIRS: usize = 12;
 const SHORT_ENOUGH_FOR_PAIRS_WITH_NO_WAIT: usize = 40;
 
 pub(super) fn shrink(shrinker: &mut Shrinker) -> Result<(), Halt> {
-    if shrinker.context().pace.terms().quiet.is_zero() {
+    if shrinker.context().pace.quiet().is_zero() {
         return vary(shrinker, SHORT_ENOUGH_FOR_PAIRS_WITH_NO_WAIT);
     }
     shrinker.screening(|it| vary(it, SHORT_ENOUGH_FOR_PAIRS))?;

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use skewgate_model::{State, Step};
+use skewgate_model::State;
 
 use super::glimpse;
 use super::settling::is_observed;
@@ -109,15 +109,15 @@ impl Watch<'_, '_> {
     /// Returns the last view before forcing, if a move that was due had not come by then.
     fn until_settled(&mut self) -> Result<Option<View>, Interruption> {
         self.require_safety()?;
-        let (context, forcing) = (self.subject.context, self.subject.forcing);
+        let forcing = self.subject.forcing;
         let is_asleep =
             self.is_move_due() && forcing != Forcing::AtOnce && !self.moves_by_itself()?;
-        let asleep = (is_asleep && context.pace.terms().must_wake).then(|| self.last.clone());
+        let asleep = is_asleep.then(|| self.last.clone());
         if forcing == Forcing::AtOnce && self.is_move_due() {
             self.force()?;
             self.until_moved()?;
         }
-        if forcing == Forcing::IfStuck && context.pace.terms().must_wake {
+        if forcing == Forcing::IfStuck {
             self.until_quiet()?;
             if self.fits() {
                 return Ok(None);
@@ -157,7 +157,7 @@ impl Watch<'_, '_> {
         let (has_moved, pace) = (self.until_moved()?, self.subject.context.pace);
         match has_moved {
             true => pace.note_move(self.began.elapsed()),
-            false => pace.note_no_move(matches!(self.subject.script.last(), Some(Step::Start(..)))),
+            false => pace.note_no_move(),
         }
         Ok(has_moved)
     }
@@ -262,7 +262,7 @@ impl Watch<'_, '_> {
     fn quiet(&self) -> Duration {
         match self.is_hurried() {
             true => Duration::ZERO,
-            false => self.subject.context.pace.terms().quiet,
+            false => self.subject.context.pace.quiet(),
         }
     }
 

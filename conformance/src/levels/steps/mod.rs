@@ -38,11 +38,12 @@ pub(crate) fn cover<'a>(
     options: &Options,
     report: &mut Report,
 ) -> Result<(), Halt> {
-    let transitions = Transitions::explore(context.protocol, context.declaration, context.budget)?;
+    let planning = &context.pace.allowance.bound(context.budget, 1);
+    let transitions = Transitions::explore(context.protocol, context.declaration, planning)?;
     let supported = transitions.counts();
     let total = match transitions.features_lacking()[..] {
         [] => supported.transitions,
-        _ => transitions_of(context.protocol, context.budget)?,
+        _ => transitions_of(context.protocol, planning)?,
     };
     report.transitions_total = Some(total);
     report.transitions_supported = supported.transitions;

@@ -1,6 +1,7 @@
 //! Takes one script through a target that holds its proposals, comparing after every step.
 
 use std::collections::BTreeSet;
+use std::time::Instant;
 
 use skewgate_model::{
     Act, Event, Fault, Member, Operation, Proposal, ReleaseSet, Run, State, Step, Work,
@@ -9,7 +10,7 @@ use skewgate_model::{
 use crate::compare::difference;
 use crate::compare::divergence::DivergenceKind;
 use crate::compare::view::AnswerView;
-use crate::replay::record::Tested;
+use crate::replay::record::{Tested, Time};
 use crate::replay::shrink::Shrinker;
 use crate::replay::subject::Subject;
 use crate::replay::{Driver, Halt, ReplayContext, Stop, support};
@@ -61,7 +62,7 @@ impl Driver for Steps {
         &self,
         subject: &mut Subject,
         script: &[Step],
-        _: &mut Tested,
+        tested: &mut Tested,
     ) -> Result<Vec<Run>, Stop> {
         let mut run = Run::new(subject.context.protocol);
         run.reserve(script.len());
@@ -80,7 +81,18 @@ impl Driver for Steps {
             if (replay.subject.is_over)() {
                 break;
             }
+            // The clock is slower to read than a quick target is to take a step.
+            let context = replay.subject.context;
+            let began = (!context.declaration.is_quick).then(Instant::now);
             replay.take(step)?;
+            if let Some(to_answer) = began.map(|it| it.elapsed()) {
+                context.pace.allowance.note_step(to_answer);
+                let time = Time {
+                    to_answer,
+                    ..Time::default()
+                };
+                tested.times.extend(context.is_rehearsal.then_some(time));
+            }
         }
         Ok(vec![replay.run])
     }
