@@ -1,7 +1,7 @@
 //! `skewgate conform`.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use skewgate_model::cli::{self, Exit, Format, LimitArgs, SpecArgs, parse_duration, print};
 use skewgate_model::words::pick;
@@ -20,11 +20,11 @@ use crate::report::{json, junit, text};
 #[command(
     after_help = "With no SPEC and no --profile, each target gets specs of a size that suits it. \
 A profile has 3 members at the level of operations, and at the level of steps 2 for the reference \
-and 1 for an adapter, unless --members says otherwise.
+and 1 for an adapter, unless --members says otherwise. A spec with a [rollout] is rehearsed.
 
 Examples:
   skewgate conform
-  skewgate conform mine.toml --adapter 'python3 adapter.py' --trace-out divergences
+  skewgate conform mine.toml --adapter 'python3 adapter.py' --budget 5m --trace-out divergences
   skewgate conform --target cluster --shard 1/2
   skewgate conform --target cluster --soak 10m --seed 7
   skewgate conform --target etcd --binary 3.3.15=old/etcd --binary 3.4.16=new/etcd
@@ -47,6 +47,9 @@ pub struct ConformArgs {
     /// Take long random walks for this long, such as 10m, in place of the usual traces
     #[arg(long, value_name = "DURATION", value_parser = parse_duration, conflicts_with_all = ["trace", "max_traces"])]
     soak: Option<Duration>,
+    /// Do the most telling things first, and stop with a verdict in this much time, such as 5m
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration, conflicts_with_all = ["trace", "soak", "races"])]
+    budget: Option<Duration>,
     /// Try to make the target do each safety counterexample of the spec, or the trace. See docs/races.md
     #[arg(long, conflicts_with_all = ["selection", "soak", "allow_unsupported"])]
     races: bool,
@@ -132,6 +135,7 @@ impl ConformArgs {
 
     /// Also says whether there are few enough scenarios to list each.
     fn replay(&self) -> Result<(Vec<SpecResult>, bool), InputError> {
+        let began = Instant::now();
         let target = self.target.choose(self.limits.timeout())?;
         let settings = (&self.limits, &self.selection);
         let mut runner = Runner::new(&target, settings, self.trace_out.as_deref())?;
@@ -161,11 +165,13 @@ impl ConformArgs {
         } else {
             let specs = defaults::for_target(&target, self.file.as_deref(), &self.spec)?;
             runner.soak = self.soak.map(|it| it / specs.len() as u32);
-            for (name, spec) in specs {
+            for (specs_left, (name, spec)) in (1..=specs.len() as u32).rev().zip(specs) {
+                let share = |budget: Duration| budget.saturating_sub(began.elapsed()) / specs_left;
+                runner.time_allowed = self.budget.map(share);
                 let result = runner.run(name, &spec)?;
-                let has_failed = result.report.failure.is_some();
+                let has_given_up = result.report.has_given_up;
                 keep(result)?;
-                if has_failed {
+                if has_given_up {
                     break;
                 }
             }

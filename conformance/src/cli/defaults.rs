@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use skewgate_model::cli::SpecArgs;
-use skewgate_model::{InputError, Profile, Spec};
+use skewgate_model::{InputError, Profile, Role, Spec};
 
 use super::target_args::Chosen;
 use crate::Level;
@@ -29,11 +29,13 @@ macro_rules! built_in {
     }};
 }
 
-/// Beside voters, there are at most two workers.
+/// Two roles have many more states, so there only the one worker has a spare.
 fn at_size((members, spares): Size, (name, spec): NamedSpec) -> NamedSpec {
-    let size = |role| match role == spec.main_role() {
-        true => (members, spares),
-        false => (members.min(2), spares.min(members - 1)),
+    let size = |role| match role {
+        _ if !(spec.has(Role::Voter) && spec.has(Role::Worker)) => (members, spares),
+        Role::Worker => (1, spares.min(members - 1)),
+        _ if members == 1 => (members, spares),
+        _ => (members, 0),
     };
     (name, spec.with_sizes(size))
 }
@@ -80,7 +82,13 @@ pub(super) fn for_target(
             Level::Steps => FOR_AN_ADAPTERS_STEPS,
         };
         let (name, spec) = one(file, args, target.system.profile(), size)?;
-        return Ok(vec![(name, target.system.fit(spec)?)]);
+        // A rollout names its releases, and each is played by the binary of its series.
+        let spec = if spec.has_rollout() {
+            spec
+        } else {
+            target.system.fit(spec)?
+        };
+        return Ok(vec![(name, spec)]);
     }
     Ok(match level {
         Level::Steps if target.declaration.is_quick => to_replay(),
@@ -105,7 +113,7 @@ pub(super) fn to_race(
         }
         (_, usual) => one(file, args, usual, FOR_OPERATIONS)?,
     };
-    Ok((name, target.system.fit(spec)?))
+    Ok((name, target.system.fit(spec.without_rollout())?))
 }
 
 /// What `traces` writes.

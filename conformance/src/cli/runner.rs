@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use skewgate_model::cli::{
     LimitArgs, TraceDir, print_error, print_note, stop_when_interrupted, with_progress,
+    with_time_left,
 };
-use skewgate_model::{InputError, Observed, Protocol, Run, Spec, Trace};
+use skewgate_model::{InputError, Observed, Protocol, Rehearsal, Run, Spec, Trace};
 
 use super::selection::SelectionArgs;
 use super::target_args::Chosen;
@@ -19,6 +20,7 @@ pub(super) struct Runner<'a> {
     limits: &'a LimitArgs,
     selection: &'a SelectionArgs,
     pub(super) soak: Option<Duration>,
+    pub(super) time_allowed: Option<Duration>,
     pub(super) allow_unsupported: Vec<Feature>,
     /// Without `--trace-out`, made only once there is something to save.
     trace_dir: Option<TraceDir>,
@@ -50,6 +52,7 @@ impl<'a> Runner<'a> {
             limits,
             selection,
             soak: None,
+            time_allowed: None,
             allow_unsupported: Vec::new(),
             trace_dir: trace_out.map(TraceDir::create).transpose()?,
         })
@@ -60,6 +63,7 @@ impl<'a> Runner<'a> {
         stop_when_interrupted();
         Options {
             soak: self.soak,
+            time_allowed: self.time_allowed,
             allow_unsupported: self.allow_unsupported.clone(),
             work_dir: self.target.work_dir.clone(),
             ..self.selection.options(self.limits)
@@ -68,7 +72,13 @@ impl<'a> Runner<'a> {
 
     pub(super) fn run(&mut self, name: String, spec: &Spec) -> Result<SpecResult, InputError> {
         let (target, options) = (self.target, self.options());
-        let report = with_progress(&format!("replaying {name}"), &options.budget, || {
+        if spec.has_rollout() {
+            for rehearsal in Rehearsal::all(spec)? {
+                self.require_releases(&Protocol::new(spec), &rehearsal.run)?;
+            }
+        }
+        let time = (&options.budget, self.time_allowed.or(self.soak));
+        let report = with_time_left(&format!("replaying {name}"), time, || {
             suite::run(spec, &options, &target.declaration, &|| {
                 target.system.new_target(&target.work_dir)
             })
@@ -82,24 +92,19 @@ impl<'a> Runner<'a> {
         source: &Source,
     ) -> Result<SpecResult, InputError> {
         let (target, options) = (self.target, self.options());
-        self.require_releases(trace)?;
+        self.require_releases(&trace.protocol, &trace.run)?;
         let new_target = || target.system.new_target(&target.work_dir);
         let report = suite::run_trace(trace, &options, &target.declaration, &new_target)?;
         Ok(self.keep(source.path.display().to_string(), report, Some(source)))
     }
 
-    fn require_releases(&self, trace: &Trace) -> Result<(), InputError> {
-        let started = trace
-            .run
+    fn require_releases(&self, protocol: &Protocol, run: &Run) -> Result<(), InputError> {
+        let started = run
             .events()
             .iter()
             .filter_map(|it| Some(it.step.binary()?.release));
-        let mut all = started.chain([trace.protocol.initial_state().cluster_version()]);
-        all.try_for_each(|it| {
-            self.target
-                .system
-                .require_release(trace.protocol.version(it))
-        })
+        let mut all = started.chain([protocol.initial_state().cluster_version()]);
+        all.try_for_each(|it| self.target.system.require_release(protocol.version(it)))
     }
 
     pub(super) fn race(&mut self, name: String, spec: &Spec) -> Result<RaceResult, InputError> {
@@ -111,7 +116,7 @@ impl<'a> Runner<'a> {
         trace: &Trace,
         source: &Source,
     ) -> Result<RaceResult, InputError> {
-        self.require_releases(trace)?;
+        self.require_releases(&trace.protocol, &trace.run)?;
         let name = source.path.display().to_string();
         self.force(
             name,
@@ -151,7 +156,10 @@ impl<'a> Runner<'a> {
             saved.map_err(|it| print_error(&it)).ok()
         };
         let saved = report.races.iter().map(save).collect();
-        let failure_logs = self.tell_failure(&name, report.failure.as_ref());
+        let failure_logs = report
+            .failure
+            .as_ref()
+            .and_then(|it| self.tell_failure(&name, it));
         Ok(RaceResult {
             name,
             report,
@@ -174,7 +182,10 @@ impl<'a> Runner<'a> {
         };
         let saved: Result<_, _> = report.divergences.iter().map(save).collect();
         let saved = saved.map_err(|it| print_error(&it)).unwrap_or_default();
-        let failure_logs = self.tell_failure(&name, report.failure.as_ref());
+        let failure_logs = report
+            .failures()
+            .map(|it| self.tell_failure(&name, it))
+            .collect();
         SpecResult {
             name,
             report,
@@ -185,8 +196,7 @@ impl<'a> Runner<'a> {
     }
 
     /// Returns where its logs were saved.
-    fn tell_failure(&mut self, name: &str, failure: Option<&Failure>) -> Option<PathBuf> {
-        let failure = failure?;
+    fn tell_failure(&mut self, name: &str, failure: &Failure) -> Option<PathBuf> {
         match &failure.breach {
             Some(breach) => print_note(InputError::new(&failure.message, breach.help())),
             None => print_note(format_args!("error: {}", failure.message)),

@@ -175,7 +175,7 @@ fn select_operations(
     options: &Options,
 ) -> Result<Selected, Limit> {
     let target = any_reader();
-    let pace = Pace::new(&target);
+    let pace = Pace::new(&target, None);
     let context = suite::context(protocol, &target, options, &pace);
     let plan = Plan::new(&context, spec, options.seed)?;
     let scripts = options.select(plan.scenarios.iter());

@@ -1,13 +1,14 @@
 //! Conformance results, for scripts. `docs/commands.md` lists the fields.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 use skewgate_model::InputError;
 use skewgate_model::cli;
 
 use super::results::{self, SpecResult, coverage};
-use crate::replay::record::Report;
+use crate::replay::record::{Rehearsed, Report};
 use crate::target::Level;
 
 /// The sums over every spec, with each spec's own figures under `specs`.
@@ -20,13 +21,13 @@ pub(crate) fn conform(results: &[SpecResult]) -> Value {
         total["not_compared"] = unseen.map(|it| it.name()).collect();
     }
     total["confirmed"] = results.iter().find_map(|it| it.report.confirmed).into();
-    let confirmed = results
+    let violated = results
         .iter()
-        .filter(|it| it.report.confirmed == Some(true));
-    let violated = confirmed.flat_map(|it| &it.report.design_violates);
+        .flat_map(|it| it.report.confirmed_violations());
     total["confirmed_violations"] = violated.map(|it| it.name()).collect();
     total["divergences"] = results.iter().flat_map(divergences).collect();
-    total["error"] = results.iter().find_map(failure).into();
+    total["error"] = results.iter().flat_map(failures).next().into();
+    total["errors"] = results.iter().flat_map(failures).collect();
     total["specs"] = results.iter().map(spec).collect();
     total
 }
@@ -37,6 +38,7 @@ pub(crate) fn bad_input(name: &str, error: &InputError) -> Value {
     total["spec"] = name.into();
     total["complete"] = false.into();
     total["error"] = json!({ "message": error.message(), "help": error.help(), "logs": null });
+    total["errors"] = json!([total["error"]]);
     total
 }
 
@@ -45,6 +47,8 @@ fn spec(result: &SpecResult) -> Value {
     let mut spec = figures(std::slice::from_ref(result));
     spec["spec"] = result.name.as_str().into();
     spec["limit"] = result.report.limit_hit.map(|it| it.name()).into();
+    spec["budget_spent"] = result.report.ran_out_of_time.into();
+    spec["rehearsals"] = result.report.rehearsals.iter().map(rehearsal).collect();
     spec["seed"] = result.report.soak_seed.into();
     if result.report.target.level == Level::Operations {
         let history = &result.report.history;
@@ -55,13 +59,22 @@ fn spec(result: &SpecResult) -> Value {
     spec
 }
 
-fn failure(result: &SpecResult) -> Option<Value> {
-    let message = &result.report.failure.as_ref()?.message;
-    let logs = result
-        .failure_logs
-        .as_ref()
-        .map(|it| it.display().to_string());
-    Some(json!({ "message": message, "logs": logs }))
+fn rehearsal(rehearsed: &Rehearsed) -> Value {
+    let step =
+        |(name, took): &(String, Duration)| json!({ "step": name, "seconds": took.as_secs_f64() });
+    json!({
+        "rehearsal": rehearsed.title,
+        "ending": rehearsed.ending.to_string(),
+        "steps": rehearsed.times.iter().map(step).collect::<Value>(),
+        "violated": rehearsed.violates.iter().map(|it| it.name()).collect::<Value>(),
+    })
+}
+
+fn failures(result: &SpecResult) -> impl Iterator<Item = Value> {
+    let all = result.report.failures().zip(&result.failure_logs);
+    all.map(|(failure, logs)| {
+        json!({ "message": failure.message, "logs": logs.as_ref().map(|it| it.display().to_string()) })
+    })
 }
 
 fn figures(results: &[SpecResult]) -> Value {

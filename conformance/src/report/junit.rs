@@ -17,10 +17,11 @@ pub(crate) fn suites(results: &[SpecResult], by_scenario: bool) -> Vec<TestSuite
         } else {
             kinds(result)
         };
-        let soaked_nothing = result.report.soak_seed.is_some() && result.report.traces == 0;
-        if result.report.was_cut_short() || nothing_ran || soaked_nothing {
-            let failure = result.report.failure.as_ref();
-            let details = failure.map_or(text::verdict(result), |it| it.message.clone());
+        let report = &result.report;
+        let had_no_time = !result.is_idle() && report.steps == 0 && report.divergences.is_empty();
+        if report.was_cut_short() || nothing_ran || had_no_time {
+            let errors = report.failures().map(|it| format!("{}\n", it.message));
+            let details = String::from_iter(errors.chain([text::verdict(result)]));
             cases.push(("conforms".into(), not_passed(false, "no answer", &details)));
         }
         if let Some(details) = text::unexpected(&result.report) {

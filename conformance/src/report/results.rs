@@ -14,8 +14,8 @@ pub(crate) struct SpecResult {
     pub(crate) is_one_trace: bool,
     /// One for each divergence, unless they could not be saved.
     pub(crate) saved: Vec<Saved>,
-    /// Where the logs of the scenario that the target failed in were kept.
-    pub(crate) failure_logs: Option<PathBuf>,
+    /// For each of the target's errors, where that scenario's logs were kept.
+    pub(crate) failure_logs: Vec<Option<PathBuf>>,
 }
 
 /// What was kept of one divergence.
@@ -47,13 +47,14 @@ impl SpecResult {
         let report = &self.report;
         report.steps == 0
             && report.soak_seed.is_none()
+            && !report.ran_out_of_time
             && !report.was_cut_short()
             && report.divergences.is_empty()
     }
 
     fn exit(&self) -> Exit {
-        match &self.report.failure {
-            Some(failure) if failure.breach.is_some() => Exit::BadInput,
+        match () {
+            _ if self.report.failures().any(|it| it.breach.is_some()) => Exit::BadInput,
             _ if !self.report.divergences.is_empty() => Exit::Unexpected,
             _ if !self.report.unexpected_violations().is_empty() => Exit::Unexpected,
             _ if self.report.conforms() => Exit::AsExpected,

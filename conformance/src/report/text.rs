@@ -3,7 +3,7 @@
 use skewgate_model::cli::text::{coloured, field, heading, limit_advice, spec_header, wrapped};
 use skewgate_model::words::{counted, list};
 
-use super::results::{Saved, SpecResult, conform, coverage, worst};
+use super::results::{Saved, SpecResult, conform, worst};
 use super::words;
 use crate::levels::operations::Event;
 use crate::replay::record::{HistoryCounts, Report};
@@ -13,7 +13,7 @@ use crate::target::{Feature, Level};
 pub(crate) fn spec(result: &SpecResult) -> String {
     let report = &result.report;
     let mut replayed = vec![
-        counted(report.traces, trace_noun(report)),
+        counted(report.traces, words::trace_noun(report)),
         counted(report.steps, report.target.level.step_noun()),
         counted(report.probes, "probe"),
     ];
@@ -34,6 +34,11 @@ pub(crate) fn spec(result: &SpecResult) -> String {
     }));
     lines.push(field("replayed", &replayed.join(", ")));
     lines.extend(history(report).map(|it| field("history", &it)));
+    for rehearsed in &report.rehearsals {
+        let (ending, times) = words::rehearsal(rehearsed);
+        lines.push(field("rehearsed", &ending));
+        lines.extend(times.iter().map(|it| format!("{:13}{it}", "")));
+    }
     lines.push(field("result", &verdict(result)));
     lines.extend(remarks(result));
     lines.join("\n")
@@ -90,59 +95,47 @@ fn history(report: &Report) -> Option<String> {
     (*most_members > 0).then(|| format!("{}, with up to {most_members} members", list(counts)))
 }
 
-fn trace_noun(report: &Report) -> &'static str {
-    match report.target.level {
-        _ if report.soak_seed.is_some() => "walk",
-        Level::Steps => "trace",
-        Level::Operations => "scenario",
-    }
-}
-
 /// "conforms: 10 of 10 transitions covered", for any number of specs.
 fn outcome(results: &[SpecResult]) -> String {
     let exit = worst(results);
     let reports: Vec<_> = results.iter().map(|it| &it.report).collect();
     let word = words::verdict(&reports, conform(results));
-    let (covered, total) = coverage(results);
-    let noun = reports
-        .first()
-        .map_or("transition", |it| words::transition_noun(it));
-    let covered = match reports.first() {
-        Some(it) if it.soak_seed.is_some() && it.target.level == Level::Steps => {
-            "no transition is counted".to_owned()
-        }
-        _ => words::coverage(covered, total, noun),
-    };
-    format!("{} {covered}", coloured(exit, &format!("{word}:")))
+    format!(
+        "{} {}",
+        coloured(exit, &format!("{word}:")),
+        words::extent(&reports)
+    )
 }
 
 pub(crate) fn verdict(result: &SpecResult) -> String {
-    let outcome = outcome(std::slice::from_ref(result));
-    match (result.report.limit_hit, &result.report.failure) {
-        (Some(limit), _) => {
-            let advice = limit_advice(limit, &result.report.spec);
-            format!("{outcome}; {advice}")
+    let (outcome, report) = (outcome(std::slice::from_ref(result)), &result.report);
+    match report.limit_hit {
+        Some(limit) => format!("{outcome}; {}", limit_advice(limit, &report.spec)),
+        None if report.has_given_up => format!("{outcome}; it gave up"),
+        None if result.is_idle() => format!("{outcome}; there was nothing to replay"),
+        None if report.ran_out_of_time && report.steps == 0 => {
+            format!("{outcome}; there was no time for a first step, so raise --budget")
         }
-        (_, Some(_)) => format!("{outcome}; stopped by an error"),
-        _ if result.is_idle() => format!("{outcome}; there was nothing to replay"),
-        _ => outcome,
+        None if report.ran_out_of_time => format!("{outcome}; the budget is spent"),
+        None => outcome,
     }
 }
 
 fn remarks(result: &SpecResult) -> impl Iterator<Item = String> {
     let skipped = words::skipped(&result.report).map(|it| field("skipped", &it));
-    let logs = result.failure_logs.as_ref();
+    let logs = result.failure_logs.iter().flatten();
     let logs = logs.map(|it| format!("  {:<10} {}", "logs", it.display()));
     let confirmation = words::confirmation(&result.report).map(|(label, it)| field(label, &it));
     let unused = words::unused(&result.report).map(|it| field("not tried", &it));
     let no_verdict = no_verdict(&result.report).map(|it| field("no verdict", &it));
     let unexpected = unexpected(&result.report).map(|it| field("fails", &it));
     let confirmation = confirmation.or(design_warning(result));
-    let remarks = [skipped, no_verdict, unused, confirmation, unexpected, logs];
+    let remarks = [skipped, no_verdict, unused, confirmation, unexpected];
     let warnings = result.report.warnings.iter().map(|it| field("beware", it));
     remarks
         .into_iter()
         .flatten()
+        .chain(logs)
         .chain(warnings)
         .chain(divergences(result))
 }
@@ -181,7 +174,7 @@ fn divergences(result: &SpecResult) -> impl Iterator<Item = String> {
     divergences.map(|(index, it)| {
         let title = heading(&format!("{}: {}", it.kind, it.kind.meaning()));
         let body = textwrap::indent(&divergence(result, index), "  ");
-        let count = counted(it.traces, trace_noun(&result.report));
+        let count = counted(it.traces, words::trace_noun(&result.report));
         format!("\n{title} (in {count})\n{body}")
     })
 }
@@ -220,13 +213,12 @@ pub(crate) fn total(results: &[SpecResult]) -> String {
         false => format!(" In doing so it violates {violated}."),
     };
     format!(
-        "{}\n{name} {} in {}{skipped}, {}.{violated}",
+        "{}\n{name} {}, after {}{skipped}.{violated}",
         wrapped(
             "",
             &words::compared(target, super::results::aspects(results))
         ),
         outcome(results),
         counted(sum(|it| it.steps), target.level.step_noun()),
-        counted(sum(|it| it.divergences.len()), "divergence"),
     )
 }

@@ -1,13 +1,14 @@
 //! A report in plain words, for the library's users and for the command line.
 
 use std::fmt;
+use std::time::Duration;
 
 use skewgate_model::words::{counted, grouped, list, plain};
 use skewgate_model::{Act, Step, Story};
 
 use crate::compare::divergence::{Comparison, Divergence, DivergenceKind};
 use crate::replay::pace::GRACE;
-use crate::replay::record::Report;
+use crate::replay::record::{Ending, Rehearsed, Report};
 use crate::replay::subject::name_of;
 use crate::target::{Aspect, Declaration, Feature, Level, Log, last_lines};
 
@@ -31,6 +32,9 @@ pub(crate) fn verdict(reports: &[&Report], passed: bool) -> &'static str {
         _ if !all(|it| it.divergences.is_empty()) => "diverges",
         false => "gets no verdict",
         true if !all(|it| it.soak_seed.is_none()) => "conforms in every walk",
+        true if !all(|it| it.unexpected_violations().is_empty() || it.rehearsals.is_empty()) => {
+            "follows the model into a fault"
+        }
         true if all(Report::covers_all) => "conforms",
         true if all(Report::covers_all_it_can) => "conforms in all that it supports",
         true => "conforms only as far as it was replayed",
@@ -62,20 +66,72 @@ pub(crate) fn confirmation(report: &Report) -> Option<(&'static str, String)> {
     })
 }
 
-/// "10 of 12 transitions covered"
-pub(crate) fn coverage(covered: usize, total: Option<usize>, noun: &str) -> String {
-    let unknown = format!("an unknown number of {noun}s");
-    let total = total.map_or(unknown, |total| counted(total, noun));
-    format!("{} of {total} covered", grouped(covered))
+/// "10 of 12 transitions covered". What went wrong is said in its place, since that would read as a pass.
+pub(crate) fn extent(reports: &[&Report]) -> String {
+    let sum = |count: fn(&Report) -> usize| reports.iter().map(|it| count(it)).sum::<usize>();
+    let Some(first) = reports.first() else {
+        return "nothing covered".to_owned();
+    };
+    let (divergences, errors) = (
+        sum(|it| it.divergences.len()),
+        sum(|it| it.failures().count()),
+    );
+    let diverged = sum(|report| report.divergences.iter().map(|it| it.traces).sum());
+    let scenarios = counted(sum(|it| it.traces), trace_noun(first));
+    let faults = [
+        (divergences > 0).then(|| {
+            format!(
+                "{}, in {} of {scenarios}",
+                counted(divergences, "divergence"),
+                grouped(diverged)
+            )
+        }),
+        (errors > 0).then(|| counted(errors, "error")),
+    ];
+    if faults.iter().any(Option::is_some) {
+        return Vec::from_iter(faults.into_iter().flatten()).join("; ");
+    }
+    let noun = match first.target.level {
+        Level::Steps if first.soak_seed.is_some() => return "no transition is counted".to_owned(),
+        Level::Steps => "transition",
+        Level::Operations if first.kinds.is_empty() && first.transitions_total.is_some() => {
+            "operation"
+        }
+        Level::Operations => "outcome",
+    };
+    let total: Option<usize> = reports.iter().map(|it| it.transitions_total).sum();
+    let total = total.map_or(format!("an unknown number of {noun}s"), |it| {
+        counted(it, noun)
+    });
+    format!(
+        "{} of {total} covered",
+        grouped(sum(|it| it.transitions_covered))
+    )
 }
 
-/// What a report's transitions are.
-pub(crate) fn transition_noun(report: &Report) -> &'static str {
+pub(crate) fn trace_noun(report: &Report) -> &'static str {
     match report.target.level {
-        Level::Steps => "transition",
-        Level::Operations if report.kinds.is_empty() && report.traces > 0 => "operation",
-        Level::Operations => "outcome",
+        _ if report.soak_seed.is_some() => "walk",
+        Level::Steps => "trace",
+        Level::Operations => "scenario",
     }
+}
+
+/// How it ended, and a line for each step's time.
+pub(crate) fn rehearsal(rehearsed: &Rehearsed) -> (String, Vec<String>) {
+    let seconds = |it: Duration| format!("{:.1} s", it.as_secs_f32());
+    let total = seconds(rehearsed.times.iter().map(|it| it.1).sum());
+    let ending = match rehearsed.ending {
+        Ending::Finished => format!("it finishes in {total}"),
+        Ending::Stuck => "it gets stuck, as the model says that it would".to_owned(),
+        Ending::Diverged => "it diverges".to_owned(),
+        Ending::Incomplete => "it was not taken to its end".to_owned(),
+    };
+    let line = |(name, took): &(String, _)| format!("{:>8}  {}", seconds(*took), plain(name));
+    (
+        format!("{}: {ending}", rehearsed.title),
+        rehearsed.times.iter().map(line).collect(),
+    )
 }
 
 /// "3 outcomes, as the target does not support expel and pin"
@@ -175,7 +231,7 @@ pub(crate) fn divergence(report: &Report, divergence: &Divergence) -> String {
         let operations = counted(operations.count(), "operation");
         text += &format!("\nThat is {operations}; the other steps are the protocol's own work.");
         text += &match divergence.kind {
-            DivergenceKind::GovernorSilent if patience > 0 => {
+            DivergenceKind::GovernorSilent | DivergenceKind::BumpIgnored if patience > 0 => {
                 format!(
                     "\nIt was given {patience} ms, and the first move that failed to come got at least {grace}."
                 )
@@ -231,9 +287,15 @@ fn write_logs(formatter: &mut fmt::Formatter<'_>, logs: &[Log]) -> fmt::Result {
 impl fmt::Display for Report {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let verdict = verdict(&[self], self.conforms());
-        let (name, noun) = (&self.target.name, transition_noun(self));
-        let covered = coverage(self.transitions_covered, self.transitions_total, noun);
-        write!(formatter, "{name} {verdict}: {covered}.")?;
+        write!(
+            formatter,
+            "{} {verdict}: {}.",
+            self.target.name,
+            extent(&[self])
+        )?;
+        for (ending, times) in self.rehearsals.iter().map(rehearsal) {
+            write!(formatter, "\nRehearsed {ending}.\n{}", times.join("\n"))?;
+        }
         if let Some(skipped) = skipped(self) {
             write!(formatter, "\nSkipped {skipped}.")?;
         }
@@ -267,7 +329,7 @@ impl fmt::Display for Report {
         if let Some(limit) = self.limit_hit {
             write!(formatter, "\nStopped early: {limit}.")?;
         }
-        if let Some(failure) = &self.failure {
+        for failure in self.failures() {
             write!(formatter, "\n{}", failure.message)?;
             write_logs(formatter, &failure.logs)?;
         }

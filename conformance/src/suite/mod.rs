@@ -1,6 +1,7 @@
 //! The whole job for one spec and one target.
 
 mod races;
+mod rehearsal;
 mod saved;
 
 use std::time::Duration;
@@ -8,7 +9,7 @@ use std::time::Duration;
 pub use races::race_target;
 #[cfg(feature = "cli")]
 pub(crate) use races::run_races;
-use skewgate_model::{CheckOptions, InputError, Protocol, Spec, Trace, Verdict, check};
+use skewgate_model::{CheckOptions, InputError, Limit, Protocol, Spec, Trace, Verdict, check};
 
 use crate::levels::{self, operations, steps};
 use crate::replay::options::Options;
@@ -25,7 +26,8 @@ pub fn conform(spec: &Spec, options: &Options) -> Result<Report, InputError> {
     conform_target(spec, options, || Reference::new(None))
 }
 
-/// Tests your own system against `spec`, at the level that it declares.
+/// Tests your own system against `spec`, at the level that it declares. If the spec has a rollout,
+/// that is rehearsed.
 ///
 /// `new_target` is called several times, each on the thread that will use the result. Fails if the
 /// target cannot declare itself, or if the spec needs steps that it does not have.
@@ -75,29 +77,34 @@ pub(crate) fn run(
     declaration: &Declaration,
     new_target: NewTarget,
 ) -> Result<Report, InputError> {
-    let spec = &spec.without_rollout();
     support::require(declaration, spec)?;
+    if spec.has_rollout() && options.soak.is_none() {
+        return rehearsal::run(spec, options, declaration, new_target);
+    }
+    let spec = &spec.without_rollout();
     support::require_room(declaration.level, spec)?;
     let protocol = Protocol::new(&match declaration.level {
         Level::Steps => spec.clone(),
         Level::Operations => operations::widened(spec, declaration, options)?,
     });
-    let pace = Pace::new(declaration);
+    let pace = Pace::new(declaration, options.time_allowed);
     let context = context(&protocol, declaration, options, &pace);
     let mut report = reported(&context, |report| {
         report.spec = spec.clone();
         let new_target: NewTarget = &|| new_target();
         // A target that fails should not have to wait for the check, nor the check for many steps.
-        match declaration.level {
-            Level::Steps => {
-                check_design(options, report)?;
-                steps::cover(&context, new_target, options, report)
-            }
-            Level::Operations => {
-                operations::cover(&context, new_target, options, report)?;
-                check_design(options, report)
-            }
+        let checks_first = declaration.level == Level::Steps || pace.allowance.is_limited();
+        if checks_first {
+            check_design(&context, options, report)?;
         }
+        match declaration.level {
+            Level::Steps => steps::cover(&context, new_target, options, report),
+            Level::Operations => operations::cover(&context, new_target, options, report),
+        }?;
+        if !checks_first {
+            check_design(&context, options, report)?;
+        }
+        Ok(())
     });
     let is_needed = |it: &Feature| it.is_in_specs() && !options.allow_unsupported.contains(it);
     report.unsupported = report
@@ -109,13 +116,25 @@ pub(crate) fn run(
     Ok(report)
 }
 
-/// Notes what the spec's own design violates.
-fn check_design(options: &Options, report: &mut Report) -> Result<(), Halt> {
+/// Notes what the spec's own design violates. Of a limited time, that gets a tenth.
+fn check_design(
+    context: &ReplayContext,
+    options: &Options,
+    report: &mut Report,
+) -> Result<(), Halt> {
     let mut check_options = CheckOptions::default();
-    (check_options.threads, check_options.budget) = (options.threads, options.budget.clone());
+    check_options.threads = options.threads;
+    check_options.budget = context.pace.allowance.bound(&options.budget, 10);
     let verdicts = check(&report.spec, &check_options);
     report.design_violates = verdicts.with_verdict(Verdict::Violated);
-    verdicts.limit_hit.map_or(Ok(()), |it| Err(it.into()))
+    match verdicts.limit_hit {
+        Some(Limit::Timeout) if options.budget.spent().is_none() => {
+            let warning = "there was no time to check the spec's own design in full";
+            report.warnings.push(warning.to_owned());
+            Ok(())
+        }
+        limit => limit.map_or(Ok(()), |it| Err(it.into())),
+    }
 }
 
 pub(crate) fn run_trace(
@@ -126,7 +145,7 @@ pub(crate) fn run_trace(
 ) -> Result<Report, InputError> {
     let trace = &trace.without_rollout()?;
     support::require(declaration, trace.protocol.spec())?;
-    let pace = Pace::new(declaration);
+    let pace = Pace::new(declaration, None);
     // A shrunk trace may have no right bump left, by which to find that period again.
     let saved = trace.observed.as_ref().and_then(|it| it.quiet_ms);
     if let Some(milliseconds) = saved.filter(|_| declaration.level == Level::Operations) {
@@ -156,6 +175,7 @@ pub(crate) fn context<'a>(
         work_dir: &options.work_dir,
         pace,
         keeps_quorum: true,
+        is_rehearsal: false,
     }
 }
 
@@ -164,7 +184,10 @@ fn reported(context: &ReplayContext, fill: impl FnOnce(&mut Report) -> Result<()
     match fill(&mut report) {
         Ok(()) => {}
         Err(Halt::Limit(limit)) => report.limit_hit = Some(limit),
-        Err(Halt::Failure(failure)) => report.failure = Some(failure),
+        Err(Halt::Failure(failure)) => {
+            report.add_failure(failure);
+            report.has_given_up = true;
+        }
     }
     report.note_pace(context.pace);
     report

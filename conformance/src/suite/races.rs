@@ -43,7 +43,7 @@ pub(crate) fn run_races(
     }
     let spec = &spec.without_rollout();
     support::require(declaration, spec)?;
-    let (protocol, pace) = (Protocol::new(spec), Pace::new(declaration));
+    let (protocol, pace) = (Protocol::new(spec), Pace::new(declaration, None));
     let context = context(&protocol, declaration, options, &pace);
     let mut report = RaceReport::new(&protocol, declaration);
     let mut check = CheckOptions::default();

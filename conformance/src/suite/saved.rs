@@ -6,7 +6,7 @@ use crate::levels::operations::{self, violated_in};
 use crate::replay::proof::proven;
 use crate::replay::record::Report;
 use crate::replay::{Forcing, Halt, NewTarget, ReplayContext, Replayer, support};
-use crate::target::{Aspect, Feature, Level};
+use crate::target::{Aspect, Level};
 
 /// What the target must be asked to do, or why it cannot follow `run`.
 pub(crate) fn script(context: &ReplayContext, run: &Run) -> Result<Vec<Step>, InputError> {
@@ -14,27 +14,33 @@ pub(crate) fn script(context: &ReplayContext, run: &Run) -> Result<Vec<Step>, In
         Level::Steps => run.events().iter().map(|it| it.step).collect(),
         Level::Operations => operations::without_race(context, run)?,
     };
+    require_features(context, run, "the trace")?;
+    Ok(script)
+}
+
+/// `whole` says what `run` is.
+pub(super) fn require_features(
+    context: &ReplayContext,
+    run: &Run,
+    whole: &str,
+) -> Result<(), InputError> {
     for (number, event) in (1..).zip(run.events()) {
         let step = (&event.before, event.step, &event.after);
         let Some(feature) = support::lacking(context.declaration, context.protocol, step) else {
             continue;
         };
         if context.declaration.level == Level::Steps || operations::FEATURES.contains(&feature) {
-            return Err(unsupported(context, number, event.step, feature));
+            return Err(InputError::new(
+                format!(
+                    "step {number} of {whole}, {}, needs `{feature}`, which {} does not support",
+                    context.protocol.label(event.step),
+                    context.declaration.name
+                ),
+                "use a target that does, or a spec that has no such step",
+            ));
         }
     }
-    Ok(script)
-}
-
-fn unsupported(context: &ReplayContext, number: usize, step: Step, feature: Feature) -> InputError {
-    InputError::new(
-        format!(
-            "step {number} of the trace, {}, needs `{feature}`, which {} does not support",
-            context.protocol.label(step),
-            context.declaration.name
-        ),
-        "replay it on a target that does, or make a trace from a spec that has no such step",
-    )
+    Ok(())
 }
 
 pub(crate) fn replay<'a>(
@@ -49,7 +55,7 @@ pub(crate) fn replay<'a>(
     report.design_violates = violated_in(context.protocol, run);
 
     let replayed = proven(context, new_target, |is_void| {
-        let mut replayer = Replayer::new(context, new_target)?;
+        let mut replayer = Replayer::new(context, new_target);
         // It does not say how the governor was forced when it diverged, so both ways are tried.
         if trace.observed.is_some() && context.declaration.level == Level::Operations {
             replayer.forcing = Forcing::IfStuck;
@@ -87,7 +93,7 @@ pub(crate) fn replay<'a>(
 }
 
 /// Whether a target that fitted `run` wherever it was compared has itself broken `property`.
-fn shows(context: &ReplayContext, run: &Run, property: Property) -> bool {
+pub(super) fn shows(context: &ReplayContext, run: &Run, property: Property) -> bool {
     let (protocol, target) = (context.protocol, context.declaration);
     let is_compared =
         |state: &State| target.level == Level::Steps || operations::is_observed(protocol, state);
