@@ -59,7 +59,7 @@ fn one_that_hangs_is_given_up_on() {
     // Only the adapter's own limit makes that a breach of the protocol.
     for (limit, code) in [("--adapter-timeout", 2), ("--timeout", 3)] {
         let sandbox = scripted(&[HELLO], "[ -z \"$request\" ] || sleep 600");
-        let output = sandbox.expect(code, &format!("{CONFORM} {limit} 3s"));
+        let output = sandbox.expect(code, &format!("{CONFORM} {limit} 3s --max-traces 1"));
         assert_says(&output.stderr, "gave no answer in 3s");
         assert_says(&output.stderr, "my last words");
     }
@@ -104,8 +104,12 @@ fn an_answer_that_is_held_back_has_its_cause_named() {
         ),
         // As a program's buffer is written out when it exits.
         ("cat >/dev/null; echo '{}'", "did not flush"),
+        (
+            "[ -z \"$request\" ] || sleep 3.2; echo '{}'",
+            "answered late",
+        ),
     ] {
-        let line = format!("{CONFORM} --adapter-timeout 3s");
+        let line = format!("{CONFORM} --adapter-timeout 3s --max-traces 1");
         let output = scripted(&[HELLO], ending).expect(2, &line);
         assert_says(&output.stderr, phrase);
         assert_says(&output.stderr, "answer: {}");

@@ -147,6 +147,23 @@ fn a_member_that_rolls_back_after_it_is_polled_is_made_to_serve_past_the_bump() 
     );
 }
 
+#[test]
+#[ignore = "needs etcd"]
+fn an_upgrade_of_three_members_is_rehearsed() {
+    let spec = "profile = 'etcd-3.5'\n[cluster]\nbootstrap = '3.4.32'\n\
+                [rollout]\nsteps = ['roll to 3.5.16', 'wait 3.5.16']";
+    let line = conform(&["3.4.16", "3.5.16"]) + " spec.toml --format json";
+    let report = Sandbox::new()
+        .with("spec.toml", spec)
+        .expect(0, &line)
+        .json();
+    let endings = crate::rehearsals::endings(&report);
+    assert_eq!(
+        endings,
+        json!([["as written", "finished"], ["with a crash", "finished"]])
+    );
+}
+
 /// No packaged etcd has the flag, so one is made to offer it, and then takes no notice of it.
 #[test]
 #[ignore = "needs etcd"]

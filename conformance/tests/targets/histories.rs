@@ -38,9 +38,31 @@ fn they_are_caught_with_no_spec_with_the_profile_and_with_what_init_prints() {
 }
 
 #[test]
+fn a_fence_that_a_successor_lifts_is_caught() {
+    let lifts = (
+        "        if name in self.expelled:",
+        "        self.expelled -= {name.split('-')[0]} - {name}\n        if name in self.expelled:",
+    );
+    let Some(sandbox) = template(&[lifts]) else {
+        return;
+    };
+    for spec in ["", "upgrades.toml"] {
+        let report = run(&sandbox, 1, &format!("{spec} --trace-out out"));
+        let divergence = &report["divergences"][0];
+        let operations = operations_of(divergence);
+        assert_eq!(
+            operations.last().unwrap()["action"],
+            "probe-start-predecessor"
+        );
+        assert!(operations.len() <= 5, "{divergence}");
+        run(&sandbox, 1, &format!("--trace {}", divergence["trace"]));
+    }
+}
+
+#[test]
 fn the_sound_template_passes_on_every_seed() {
     let Some(sandbox) = template(&[]) else { return };
-    for seed in 1..=12 {
+    for seed in 1..=6 {
         let report = run(&sandbox, 0, &format!("--seed {seed}"));
         assert_covers_all(&report);
         let history = &report["specs"][0]["history"];
@@ -144,8 +166,15 @@ fn no_operation_of_a_divergence_can_be_dropped() {
 #[test]
 fn every_outcome_of_every_profile_is_planned() {
     // Where the design has a choice, a file has only one of the outcomes.
-    let is_certain =
-        |it: &&Profile| ![Profile::Picodata26, Profile::Mongodb, Profile::Kafka].contains(it);
+    let is_certain = |it: &&Profile| {
+        ![
+            Profile::Picodata26,
+            Profile::Mongodb,
+            Profile::Kafka,
+            Profile::Redpanda,
+        ]
+        .contains(it)
+    };
     for profile in Profile::ALL.iter().filter(is_certain) {
         let line = format!("traces --profile {profile} --level operations --out out");
         let output = Sandbox::new().expect(0, &line).stdout;

@@ -4,7 +4,9 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod breakdowns;
 mod broken_adapters;
+mod budget;
 mod cluster;
 mod designs;
 mod etcd;
@@ -15,7 +17,9 @@ mod mongodb;
 mod nodes;
 mod planted;
 mod python;
+mod rabbitmq;
 mod races;
+mod rehearsals;
 mod saved_traces;
 mod settling;
 mod soak;

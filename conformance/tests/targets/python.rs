@@ -9,6 +9,9 @@ pub const STEPS: &str = "--adapter 'python3 adapter.py steps'";
 pub const SUPPORTS: &str =
     r#"["expel", "expel-last", "pin", "flag", "workers", "restart-all", "settle"]"#;
 
+/// A place for a line that sees every request.
+pub const BEFORE_EACH_ANSWER: &str = "        answer = getattr(";
+
 /// The target is fixed when the bump is proposed, and not when it is applied.
 pub const UNGUARDED: (&str, &str) = (
     "self.propose(self.registry.advance)",

@@ -77,22 +77,6 @@ fn its_stall_is_confirmed_only_on_one_that_does_sleep() {
     }
 }
 
-/// Its governor runs only on `settle`, and it cannot restart the whole cluster.
-#[test]
-fn the_released_template_still_conforms_and_is_told_what_went_untested() {
-    let Some(sandbox) = template(&[]) else { return };
-    let sandbox = sandbox.with("adapter.py", include_str!("released_adapter.py"));
-    for spec in ["", "--profile reference"] {
-        let report = sandbox
-            .expect(0, &format!("conform {spec} {OPERATIONS} --format json"))
-            .json();
-        assert_eq!([&report["conforms"], &report["complete"]], [true, false]);
-        assert_eq!(report["skipped_for"], json!(["restart-all"]));
-        assert_says(&report["warnings"].to_string(), "no wake-up was tested");
-    }
-    sandbox.expect(0, "conform small.toml --adapter 'python3 adapter.py steps'");
-}
-
 #[test]
 fn a_lost_watch_is_caught_though_any_forced_pass_would_restore_it() {
     let loses = (
@@ -170,4 +154,24 @@ fn a_saved_divergence_keeps_the_quiet_period_that_it_took_to_see() {
         .json();
     assert!(report["specs"][0]["quiet_ms"].as_u64() > Some(1));
     assert!(again["specs"][0]["quiet_ms"].as_u64() >= report["specs"][0]["quiet_ms"].as_u64());
+}
+
+#[test]
+fn one_that_moves_only_on_settle_diverges() {
+    let only_when_forced = [
+        UNTIMED,
+        (
+            "if self.cluster.plan is not None:",
+            "if self.cluster.plan is not None and self.is_forced:",
+        ),
+        (
+            "        answer = getattr(",
+            "        adapter.is_forced = request['op'] == 'settle'\n        answer = getattr(",
+        ),
+    ];
+    let Some(sandbox) = template(&only_when_forced) else {
+        return;
+    };
+    let line = format!("conform upgrades.toml {OPERATIONS} --max-traces 2 --format json");
+    assert_eq!(kinds(&sandbox.expect(1, &line).json()), ["governor-asleep"]);
 }

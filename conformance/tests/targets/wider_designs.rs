@@ -183,6 +183,23 @@ fn a_floor_under_migrated_data() {
 }
 
 #[test]
+fn a_bump_that_is_accepted_and_ignored_is_called_that() {
+    let Some(sandbox) = built_to("protocol.bump-target = 'chosen'", 3) else {
+        return;
+    };
+    let ignores = include_str!("any_design.py").replace("        self.propose(target)\n", "");
+    let line = format!(
+        "conform own.toml {} --max-traces 2 --format json",
+        adapter("operations")
+    );
+    let report = sandbox
+        .with("any_design.py", &ignores)
+        .expect(1, &line)
+        .json();
+    assert_eq!(crate::kinds(&report), ["bump-ignored"]);
+}
+
+#[test]
 fn a_target_with_no_command_to_bump_is_turned_away() {
     let sandbox = Sandbox::new().with("chosen.toml", "protocol.bump-target = 'chosen'");
     for target in ["reference", "cluster"] {
