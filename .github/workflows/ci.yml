@@ -19,9 +19,6 @@ jobs:
       options: --init
     steps:
       - uses: actions/checkout@v5
-        with:
-          # The last release is built from it, to test upgrades.
-          fetch-depth: 0
       - uses: mamba-org/setup-micromamba@v3
         with:
           micromamba-binary-path: /usr/local/bin/micromamba

@@ -167,7 +167,15 @@ class Steps(Operations):
     """What a system adds to let the suite hold its proposals, and so force every race."""
 
     def hello(self, request: Json) -> Json:
-        supports = ["expel", "expel-last", "pin", "flag", "workers", "late-request", "leader-change"]
+        supports = [
+            "expel",
+            "expel-last",
+            "pin",
+            "flag",
+            "workers",
+            "late-request",
+            "leader-change",
+        ]
         return {**super().hello(request), "level": "steps", "supports": supports}
 
     def after_start(self, name: str) -> Json:
