@@ -130,6 +130,15 @@ impl FromStr for Version {
         if !tail.chars().all(is_tail) || tail == "." {
             return Err(invalid());
         }
+        if is_a_mistyped_number(tail, tail.len() < rest.len()) {
+            return Err(InputError::new(
+                format!(
+                    "{} is not a version: it has a letter that looks like a digit",
+                    quoted(text)
+                ),
+                "write 1 in place of l or I, and 0 in place of O",
+            ));
+        }
         if tail.len() > MAX_TAIL_BYTES {
             return Err(InputError::new(
                 format!(
@@ -156,6 +165,25 @@ fn may_follow_a_minor(tail: &str) -> bool {
         Some(word) => word.len() > 1 && word.starts_with(char::is_alphabetic),
         None => !(tail.starts_with(char::is_alphabetic) && tail.contains('.')),
     }
+}
+
+/// As in `3.5.l6` and `3.5.1O`. OpenSSL's `1.1.1l` is a real tail.
+fn is_a_mistyped_number(tail: &str, has_patch: bool) -> bool {
+    let word = if has_patch {
+        tail
+    } else {
+        tail.trim_start_matches('.')
+    };
+    let word = word
+        .split(['.', '-', '+', '~', '_'])
+        .next()
+        .unwrap_or_default();
+    let is_lookalike = |it: char| "lIOo".contains(it);
+    word.starts_with(is_lookalike)
+        && word
+            .chars()
+            .all(|it| is_lookalike(it) || it.is_ascii_digit())
+        && !(has_patch && matches!(word, "l" | "o"))
 }
 
 impl FromStr for Series {
