@@ -7,6 +7,8 @@ mod findings;
 mod keys;
 mod kinds;
 #[cfg(any(test, feature = "cli"))]
+#[cfg(feature = "cli")]
+mod lines;
 mod pairs;
 mod profile;
 mod reach;
@@ -33,6 +35,8 @@ pub(crate) use keys::*;
 #[cfg(feature = "cli")]
 pub(crate) use kinds::member_name;
 pub(crate) use kinds::{Lag, Lowers, Pins, Wakes, Window};
+#[cfg(feature = "cli")]
+pub(crate) use lines::KeyLines;
 #[cfg(feature = "cli")]
 pub(crate) use pairs::assignment;
 pub use profile::Profile;

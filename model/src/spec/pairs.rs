@@ -2,6 +2,7 @@
 //!
 //! Pairs are read by writing them out as a file, so that one reader decides what is valid.
 
+use strum::VariantArray;
 use toml::de::DeValue;
 
 use super::value::{ALWAYS, Value, bridge, is_literal, string};
@@ -62,22 +63,51 @@ impl Spec {
         }
     }
 
+    /// Unlike a file, pairs may expect something of a property that is not checked. That lies
+    /// [dormant](Self::is_dormant), so that an edit which is undone loses nothing.
     pub(crate) fn from_pairs(pairs: &[(String, String)]) -> Result<Self, InputError> {
         let mut names = vec![PROFILE];
         names.extend(KEYS.iter().map(|key| key.name));
         names.extend(Property::ALL.iter().map(|it| it.name()));
-        let mut lines = Vec::new();
+        let (mut lines, mut expected) = (Vec::new(), Vec::new());
         for (name, value) in pairs {
             let name = pick(name, "key", &names)?;
-            lines.extend(match KEYS.iter().find(|key| key.name == name) {
-                Some(key) => as_toml(value, key)?
-                    .map(|it| format!("{}.{} = {it}", key.section, key.in_file())),
-                None if name == PROFILE => Some(format!("{name} = {}", string(value))),
-                None if value.is_empty() => None,
-                None => Some(format!("expect.{name} = {}", string(value))),
-            });
+            match KEYS.iter().find(|key| key.name == name) {
+                Some(key) => {
+                    let line = |it| (name, format!("{}.{} = {it}", key.section, key.in_file()));
+                    lines.extend(as_toml(value, key)?.map(line));
+                }
+                None if name == PROFILE => {
+                    lines.push((name, format!("{name} = {}", string(value))))
+                }
+                None if value.is_empty() => {}
+                None => {
+                    let expectation = pick(value, &format!("{name} value"), Expectation::VARIANTS)?;
+                    expected.push((name.parse::<Property>()?, expectation));
+                }
+            }
         }
-        lines.join("\n").parse()
+        let text = Vec::from_iter(lines.iter().map(|it| &it.1[..])).join("\n");
+        // Nobody sees the line that the error points at, so it has to say which key that is.
+        let mut spec: Self = text.parse().map_err(|error: InputError| {
+            match error.line_of_span().and_then(|it| lines.get(it - 1)) {
+                Some((key, _)) if !error.message().contains(key) => {
+                    InputError::new(format!("{}, in `{key}`", error.message()), error.help())
+                }
+                _ => error,
+            }
+        })?;
+        spec.expect.extend(expected);
+        Ok(spec)
+    }
+
+    /// Whether something is expected of `property` that a file could not say, as it is not checked.
+    pub(super) fn is_dormant(&self, property: Property) -> bool {
+        self.expect
+            .get(&property)
+            .is_some_and(|&it| it != Expectation::Ignored)
+            && !property.is_of_governor()
+            && !self.reads().checks(property)
     }
 
     /// This spec with one key set, and every other as it is. A value that conflicts with another
@@ -93,30 +123,47 @@ impl Spec {
     pub(crate) fn with_all(&self, changes: &[(String, String)]) -> Result<Self, InputError> {
         let is_changed = |name: &str| changes.iter().any(|it| it.0 == name);
         let mut pairs = self.pairs(|_| true);
-        pairs.retain(|(it, _)| !is_changed(it) && it.parse::<Property>().is_err());
-        pairs.extend(changes.iter().map(|(key, value)| {
-            // A line of a file, as the advice gives it, may be pasted whole.
-            let line = value
-                .split_once('=')
-                .filter(|it| key.rsplit('.').next() == Some(it.0.trim()));
-            (key.clone(), line.map_or(value.clone(), |it| unquoted(it.1)))
-        }));
+        pairs.retain(|(it, _)| !is_changed(it));
+        pairs.extend(
+            changes
+                .iter()
+                .map(|(key, value)| (key.clone(), as_meant(key, value))),
+        );
         let mut spec = Self::from_pairs(&pairs)?;
         spec.names_releases.0 = self.names_releases.0 || is_changed("releases");
-        // That is the default, unless the profile excuses the property.
-        let is_excusable = |it| spec.profile.finding(it).is_some_and(|it| it.is_excuse());
-        let expect = spec
-            .expect
-            .iter()
-            .filter(|it| *it.1 != Expectation::Holds || is_excusable(*it.0));
-        spec.expect = expect.map(|(&property, &it)| (property, it)).collect();
-        // What is expected of a property that is no longer checked must not stand in the way.
-        for (&property, &expectation) in &self.expect {
-            if spec.reads().checks(property) && !is_changed(property.name()) {
-                spec.expect.insert(property, expectation);
+        for &property in Property::ALL.iter().filter(|it| is_changed(it.name())) {
+            if spec.is_dormant(property) {
+                spec.require_checked(property)?;
+            }
+            // That is the default, unless the profile excuses the property.
+            let is_excusable = spec
+                .profile
+                .finding(property)
+                .is_some_and(|it| it.is_excuse());
+            if !is_excusable && spec.expect.get(&property) == Some(&Expectation::Holds) {
+                spec.expect.remove(&property);
             }
         }
         Ok(spec)
+    }
+}
+
+/// People type `none` for nothing, and paste a line of a file, or a part of one.
+fn as_meant(name: &str, typed: &str) -> String {
+    let line = typed
+        .split_once('=')
+        .filter(|it| name.rsplit('.').next() == Some(it.0.trim()));
+    let typed = line.map_or(typed, |it| it.1).trim();
+    let key = KEYS.iter().find(|it| it.name == name);
+    match key.map(|it| (it.value)(&Spec::reference())) {
+        None
+        | Some(Value::Count(_) | Value::Switch(_) | Value::Choice(..) | Value::Release(..)) => {
+            unquoted(typed)
+        }
+        _ if typed.eq_ignore_ascii_case("none") => String::new(),
+        Some(Value::Text(_)) => unquoted(typed),
+        _ if typed.starts_with(['"', '\'']) && unquoted(typed) == typed => format!("[{typed}]"),
+        _ => unquoted(typed),
     }
 }
 

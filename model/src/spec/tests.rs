@@ -60,18 +60,70 @@ fn any_name_of_a_release_survives_a_file_and_a_form() {
 }
 
 #[test]
-fn an_edit_drops_what_is_expected_of_a_property_that_is_no_longer_checked() {
-    let text =
-        "protocol.disk-check = true\n[expect]\ncan-restart = 'violated'\nbounded-skew = 'ignored'";
-    let spec = text
-        .parse::<Spec>()
-        .unwrap()
-        .with("disk-check", "false")
-        .unwrap();
-    assert_eq!(
-        Vec::from_iter(spec.expect.into_keys()),
-        [Property::BoundedSkew]
+fn what_is_expected_outlasts_a_time_when_its_property_is_not_checked() {
+    let text = "protocol.disk-check = true\n[expect]\ncan-restart = 'violated'";
+    let spec = text.parse::<Spec>().unwrap();
+    let unchecked = spec.with("disk-check", "false").unwrap();
+    assert!(
+        unchecked
+            .to_toml()
+            .parse::<Spec>()
+            .unwrap()
+            .expect
+            .is_empty()
     );
+    assert!(unchecked.with("can-roll-back", "violated").is_err());
+    let by_link = Spec::from_pairs(&unchecked.to_pairs()).unwrap();
+    assert_eq!(by_link.with("disk-check", "true").unwrap(), spec);
+}
+
+#[test]
+fn a_value_is_read_as_people_type_it() {
+    let spec = Profile::Reference
+        .spec()
+        .with("migrations", "24.8")
+        .unwrap();
+    for (key, typed, meant) in [
+        ("releases", r#""24.7.1", '24.8.2'"#, "24.7.1 24.8.2"),
+        ("names", r#""a", "b c""#, r#"["a", "b c"]"#),
+        ("names", r#""a""#, "a"),
+        ("called", r#""controller""#, "controller"),
+        ("migrations", "None", ""),
+        ("bridges", "none", ""),
+        ("bump-wakes", "none", ""),
+    ] {
+        assert_eq!(
+            spec.with(key, typed).unwrap(),
+            spec.with(key, meant).unwrap(),
+            "{typed}"
+        );
+    }
+    let error = Profile::Kafka.spec().with("releases", "a, b").unwrap_err();
+    assert!(error.message().ends_with("in `migrations`"), "{error}");
+}
+
+#[test]
+fn a_letter_that_looks_like_a_digit_is_no_tail() {
+    for typo in [
+        "3.5.l6",
+        "3.5.1O",
+        "3.5.I6-rc1",
+        "3.1O",
+        "3.5.1l6",
+        "3.5.OO",
+    ] {
+        assert!(typo.parse::<crate::Version>().is_err(), "{typo}");
+    }
+    for real in [
+        "1.1.1l",
+        "5.1.dev",
+        "2.0.RC1",
+        "4.1.local",
+        "3.5.0.l6",
+        "1.2.3-l6",
+    ] {
+        assert!(real.parse::<crate::Version>().is_ok(), "{real}");
+    }
 }
 
 proptest! {

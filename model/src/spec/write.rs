@@ -54,6 +54,12 @@ impl Spec {
         text.push_str("\n[expect]\n# A property is expected to hold unless it is named here.\n");
         for property in Property::ALL {
             let _ = match self.expect.get(property) {
+                Some(verdict) if self.is_dormant(*property) => {
+                    writeln!(
+                        text,
+                        "# {property} = \"{verdict}\"  # This spec does not check it."
+                    )
+                }
                 Some(verdict) => writeln!(text, "{property} = \"{verdict}\""),
                 None if self.excuses(*property) => {
                     writeln!(
