@@ -550,7 +550,7 @@ fn github_gets_an_annotation_and_a_summary_in_which_names_stay_text() {
     assert_eq!(commands.len(), 3, "{log}");
     assert!(
         commands[0].starts_with(
-            "::error file=a%2Cb%3A%3A%250A<img src=x>*x*.toml,line=1,title=inside-window::"
+            "::error file=a%2Cb%3A%3A%250A<img src=x>*x*.toml,line=6,title=inside-window::"
         ),
         "{log}"
     );
@@ -564,6 +564,36 @@ fn github_gets_an_annotation_and_a_summary_in_which_names_stay_text() {
         "{summary}"
     );
     assert_says(&summary, "expels ::error::&lt;/pre&gt;&lt;b&gt;.");
+}
+
+#[test]
+fn an_annotation_is_at_the_key_at_fault_and_tells_the_story_and_the_tenth_counts_the_rest() {
+    let spec = "[protocol]\nskew-check = false\ngranularity = 'series'\nbump-guard = 'none'\nupper-bound = true";
+    let rollout = "[rollout]\nsteps = ['roll to 24.8.1']\ncrashes = 0\ngate = 'none'";
+    let sandbox = Sandbox::new()
+        .with("db/racy.toml", spec)
+        .with("db/rollout.toml", rollout);
+    let mut command = sandbox.command(&format!(
+        "check rollout.toml {} --format github",
+        "./racy.toml ".repeat(5)
+    ));
+    command
+        .current_dir(sandbox.path().join("db"))
+        .env("GITHUB_WORKSPACE", sandbox.path());
+    let log = crate::common::Output::of(&mut command, 1).stdout;
+    let annotations = Vec::from_iter(log.lines().filter(|it| it.starts_with("::error")));
+    assert_eq!(annotations.len(), 10);
+    assert_says(
+        annotations[0],
+        "file=db/rollout.toml,line=4,title=keeps-quorum::",
+    );
+    assert_says(
+        annotations[1],
+        "file=db/racy.toml,line=4,title=inside-window::",
+    );
+    assert_says(annotations[1], "The governor proposes to move the cluster");
+    assert_says(annotations[9], " more, in the job's summary");
+    assert!(!annotations[8].contains(" more, in"));
 }
 
 #[test]

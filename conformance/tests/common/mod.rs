@@ -104,6 +104,7 @@ impl Sandbox {
         for name in [
             "CLICOLOR_FORCE",
             "GITHUB_STEP_SUMMARY",
+            "GITHUB_WORKSPACE",
             "NO_COLOR",
             "SKEWGATE_SECRET",
             "SKEWGATE_LOG",

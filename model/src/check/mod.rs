@@ -1,5 +1,7 @@
 //! Checks a spec for safety and liveness.
 
+#[cfg(feature = "cli")]
+pub(crate) mod cause;
 mod checking;
 mod every_size;
 mod evidence;

@@ -1,6 +1,6 @@
 //! `skewgate check`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use quick_junit::TestSuite;
 
@@ -10,6 +10,7 @@ use super::{TraceDir, stop_when_interrupted, with_progress};
 use crate::base::error::InputError;
 use crate::base::property::Property;
 use crate::base::text::plain;
+use crate::check::cause::line_of_cause;
 use crate::check::{
     CheckOptions, CheckReport, PropertyReport, check, check_as_found, check_every_size_as_found,
     fixes,
@@ -19,7 +20,7 @@ use crate::report::exit::Exit;
 use crate::report::results::{Results, SavedTraces};
 use crate::report::text::{self, Stories};
 use crate::report::{json, junit};
-use crate::spec::Spec;
+use crate::spec::{KeyLines, Spec};
 
 /// Check a design or a rollout for safety and liveness, in every state it can reach
 #[derive(Debug, clap::Args)]
@@ -234,6 +235,15 @@ impl CheckArgs {
             }
             Format::Junit | Format::Github => {
                 let mut suite = report.junit(name);
+                let lines =
+                    KeyLines::read(Path::new(name)).filter(|_| self.format == Format::Github);
+                for (case, result) in suite.test_cases.iter_mut().zip(report.verdicts()) {
+                    let lines = lines
+                        .as_ref()
+                        .filter(|_| Exit::of(result) != Exit::AsExpected);
+                    let line = lines.and_then(|it| line_of_cause(spec, it, result, &options));
+                    junit::point_at(line.map(|it| (name, it)), case);
+                }
                 if let Some(fixes) = fixes() {
                     suite.set_system_out(format!(
                         "{}\n{}",

@@ -11,6 +11,11 @@ use crate::base::text::{counted, plain};
 
 /// Names the file that a step appends its summary to.
 pub(crate) const SUMMARY_VARIABLE: &str = "GITHUB_STEP_SUMMARY";
+const WORKSPACE_VARIABLE: &str = "GITHUB_WORKSPACE";
+/// GitHub keeps no more errors of one step.
+const MOST_ANNOTATIONS: usize = 10;
+/// The runner cuts a message at 4,096 characters.
+const MOST_STORY_BYTES: usize = 3_000;
 /// GitHub drops a summary of over 1 MiB.
 const MOST_SUMMARY_BYTES: usize = 900 << 10;
 
@@ -66,29 +71,80 @@ fn property(text: &str) -> String {
     data(text).replace(':', "%3A").replace(',', "%2C")
 }
 
+/// The runner takes a path from the workspace, wherever the step works.
+fn in_workspace(file: &str) -> Option<String> {
+    let path = Path::new(file)
+        .canonicalize()
+        .ok()
+        .filter(|it| it.is_file())?;
+    let workspace = std::env::var_os(WORKSPACE_VARIABLE).unwrap_or(".".into());
+    let inside = path
+        .strip_prefix(Path::new(&workspace).canonicalize().ok()?)
+        .ok()?;
+    Some(
+        inside
+            .display()
+            .to_string()
+            .replace(std::path::MAIN_SEPARATOR, "/"),
+    )
+}
+
+/// `more` is how many come after it, and are not shown.
+fn annotation(suite: &str, failure: &Failure, more: usize) -> String {
+    let mut places = failure.place.into_iter().chain([(suite, "1")]);
+    let place = places.find_map(|(file, line)| {
+        Some(format!(
+            "file={},line={line},",
+            property(&in_workspace(file)?)
+        ))
+    });
+    let mut lines = vec![data(&format!(
+        "{suite}: {}: {}",
+        failure.case, failure.message
+    ))];
+    if more > 0 {
+        lines.push(format!("There are {more} more, in the job's summary."));
+    }
+    // The end of a story tells most.
+    let mut room = MOST_STORY_BYTES;
+    let mut fits = |it: &String| room.checked_sub(it.len()).map(|left| room = left).is_some();
+    let ending = Vec::from_iter(
+        failure
+            .story
+            .lines()
+            .rev()
+            .map(data)
+            .take_while(|it| fits(it)),
+    );
+    if ending.len() < failure.story.lines().count() {
+        lines.push("The job's summary has what came before this:".to_owned());
+    }
+    lines.extend(ending.into_iter().rev());
+    format!(
+        "::error {}title={}::{}",
+        place.unwrap_or_default(),
+        property(failure.case),
+        lines.join("%0A")
+    )
+}
+
 /// What a step prints: workflow commands, and then the reports, in which the runner obeys none.
 pub(crate) fn log(suites: &[TestSuite]) -> String {
-    let mut lines = Vec::new();
-    for suite in suites {
-        let name = suite.name.as_str();
-        lines.extend(failures(suite).iter().map(|it| {
-            let mut places = it.place.into_iter().chain([(name, "1")]);
-            let file = match places.find(|it| Path::new(it.0).is_file()) {
-                Some((file, line)) => {
-                    format!(
-                        "file={},line={line},",
-                        property(file.trim_start_matches("./"))
-                    )
-                }
-                None => String::new(),
-            };
-            let (title, message) = (
-                property(it.case),
-                data(&format!("{name}: {}: {}", it.case, it.message)),
-            );
-            format!("::error {file}title={title}::{message}")
-        }));
-    }
+    let of_suite = |suite| {
+        failures(suite)
+            .into_iter()
+            .map(move |it| (suite.name.as_str(), it))
+    };
+    let all = Vec::from_iter(suites.iter().flat_map(of_suite));
+    let annotation = |(number, (suite, failure)): (usize, &(&str, _))| {
+        let more = if number == MOST_ANNOTATIONS {
+            all.len() - number
+        } else {
+            0
+        };
+        annotation(suite, failure, more)
+    };
+    let mut lines = Vec::from_iter((1..=MOST_ANNOTATIONS).zip(&all).map(annotation));
     // No user's text can know it, and so none can turn commands on again.
     let token = format!("skewgate-{:016x}", RandomState::new().hash_one(()));
     lines.push(format!("::stop-commands::{token}"));

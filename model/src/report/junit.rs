@@ -75,14 +75,19 @@ pub(crate) fn bad_input(name: &str, case: &str, error: &InputError) -> TestSuite
 pub(super) const PLACE: [&str; 2] = ["file", "line"];
 
 pub(super) fn pointing_at(place: Option<(&str, usize)>, mut suite: TestSuite) -> TestSuite {
-    if let Some((file, line)) = place {
-        for case in &mut suite.test_cases {
-            let attributes = PLACE.into_iter().zip([file.to_owned(), line.to_string()]);
-            case.extra
-                .extend(attributes.map(|(key, value)| (key.into(), value.into())));
-        }
-    }
     suite
+        .test_cases
+        .iter_mut()
+        .for_each(|it| point_at(place, it));
+    suite
+}
+
+pub(crate) fn point_at(place: Option<(&str, usize)>, case: &mut TestCase) {
+    if let Some((file, line)) = place {
+        let attributes = PLACE.into_iter().zip([file.to_owned(), line.to_string()]);
+        case.extra
+            .extend(attributes.map(|(key, value)| (key.into(), value.into())));
+    }
 }
 
 /// `extent` says how far the search went.

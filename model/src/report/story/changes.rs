@@ -68,7 +68,7 @@ impl Narrator<'_> {
                 Process::Proposed(request) => format!("proposed {}", self.binary(request.binary)),
                 Process::Running(binary) => format!("running {}", self.binary(binary)),
             };
-            let cut_off = if self.protocol.is_cut_off(state, member) && !state.is_expelled(member) {
+            let cut_off = if self.protocol.is_cut_off(state, member) {
                 ", cut off"
             } else {
                 ""
