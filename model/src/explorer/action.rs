@@ -40,6 +40,21 @@ impl Scene {
             "clear" => Ok(Link::new(self.link.spec.clone()).into()),
             _ => Err(unknown(action)),
         }
+        .map(|it| self.noting_lost_marks(it))
+    }
+
+    pub(super) fn noting_lost_marks(&self, mut outcome: Outcome) -> Outcome {
+        let (old, new) = (&self.link, &outcome.link);
+        let whose = match () {
+            _ if old.audited.is_some() && new.audited.is_none() => "audit's",
+            _ if old.observed.is_some() && new.observed.is_none() => "divergence's",
+            _ => return outcome,
+        };
+        let rest = outcome.note.unwrap_or(UNDO.to_owned());
+        outcome.note = Some(format!(
+            "This is no longer the {whose} own run, so its marks are gone. {rest}"
+        ));
+        outcome
     }
 
     fn go(&self, steps: usize) -> Outcome {

@@ -91,11 +91,13 @@ impl Link {
         }
     }
 
-    /// The same steps under `spec`. A divergence or an audit was of the old spec, so it says nothing here.
+    /// The same steps under `spec`. A divergence or an audit says nothing of another design.
     pub(crate) fn under(self, spec: Spec) -> Self {
+        let mut expecting_alike = spec.clone();
+        expecting_alike.expect.clone_from(&self.spec.expect);
         Self {
-            observed: self.observed.filter(|_| spec == self.spec),
-            audited: self.audited.filter(|_| spec == self.spec),
+            observed: self.observed.filter(|_| expecting_alike == self.spec),
+            audited: self.audited.filter(|_| expecting_alike == self.spec),
             spec,
             ..self
         }

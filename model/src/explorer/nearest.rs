@@ -39,7 +39,7 @@ impl Scene {
         };
         let note = match self.search(goal, &sought, budget) {
             Ok((run, is_nearest)) => {
-                let mut outcome = self.follow(&run)?;
+                let mut outcome = self.noting_lost_marks(self.follow(&run)?);
                 let away = counted(run.events().len() - self.at(), "step");
                 let found = match is_nearest {
                     true => format!("Took {away} to the nearest {what}."),

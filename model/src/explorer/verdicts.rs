@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::markup;
+use super::{Link, markup};
 use crate::base::budget::Limit;
 use crate::check::{CheckOptions, PropertyReport, check_as_found};
 use crate::spec::Spec;
@@ -17,9 +17,14 @@ pub(super) struct Panel {
     pub(super) warnings: String,
 }
 
-/// Finished panels of verdicts by their spec's text, oldest first.
+/// Finished panels of verdicts by their spec's link, oldest first. Their buttons carry that link, which
+/// unlike a file tells a chosen value from a derived one.
 #[derive(Default)]
 pub(super) struct Verdicts(Mutex<VecDeque<(String, Panel)>>);
+
+fn link_to(spec: &Spec) -> String {
+    Link::new(spec.clone()).to_string()
+}
 
 impl Verdicts {
     fn panels(&self) -> MutexGuard<'_, VecDeque<(String, Panel)>> {
@@ -27,7 +32,7 @@ impl Verdicts {
     }
 
     pub(super) fn remembered(&self, spec: &Spec) -> Option<Panel> {
-        let (text, panels) = (spec.to_toml(), self.panels());
+        let (text, panels) = (link_to(spec), self.panels());
         panels.iter().find(|it| it.0 == text).map(|it| it.1.clone())
     }
 
@@ -57,7 +62,7 @@ impl Verdicts {
             if panels.len() == REMEMBERED {
                 panels.pop_front();
             }
-            panels.push_back((spec.to_toml(), panel.clone()));
+            panels.push_back((link_to(spec), panel.clone()));
         }
         panel
     }

@@ -15,6 +15,7 @@ use crate::trace::Observed;
 pub(in crate::explorer) fn frame(scene: &Scene, steps: usize) -> Markup {
     let (narrator, event) = (scene.narrator(), scene.event(steps));
     let state = scene.state_after(steps);
+    let broken = scene.broken_after(steps);
     let observed = scene.observed().filter(|_| steps == scene.last());
     html! {
         .story {
@@ -34,14 +35,16 @@ pub(in crate::explorer) fn frame(scene: &Scene, steps: usize) -> Markup {
         }
         (legend(&narrator, &state))
         (runbook(scene, steps))
-        (picture(scene, steps))
-        @if let Some(it) = scene.audited().filter(|_| steps == scene.last()) { p.caution.audit { b { "The audit: " } (it.conclusion) } }
-        @if let Some(observed) = observed { (divergence(observed)) }
-        @for (property, how) in scene.broken_after(steps) {
-            @let whose = if observed.is_some() { "In the model, " } else { "" };
-            // A run may well go on from a stall. The point is that it need not.
-            @let condition = if property.is_of_governor() { " if this goes on" } else { "" };
-            p.alarm { b { "✕ " (whose) (property) " is violated" (condition) ". " } (how) }
+        (picture(scene, steps, &broken))
+        .alarms {
+            @if let Some(it) = scene.audited().filter(|_| steps == scene.last()) { p.caution.audit { b { "The audit: " } (it.conclusion) } }
+            @if let Some(observed) = observed { (divergence(observed)) }
+            @for (property, how) in &broken {
+                @let whose = if observed.is_some() { "In the model, " } else { "" };
+                // A run may well go on from a stall. The point is that it need not.
+                @let condition = if property.is_of_governor() { " if this goes on" } else { "" };
+                p.alarm { b { "✕ " (whose) (property) " is violated" (condition) ". " } (how) }
+            }
         }
     }
 }

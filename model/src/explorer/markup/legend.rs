@@ -4,7 +4,7 @@ use maud::{Markup, html};
 use strum::VariantArray;
 
 use crate::base::text::list;
-use crate::protocol::State;
+use crate::protocol::{State, Step};
 use crate::report::story::Narrator;
 use crate::spec::Wake;
 
@@ -15,8 +15,7 @@ pub(super) fn legend(narrator: &Narrator, state: &State) -> Markup {
 
 fn cut_off(narrator: &Narrator, state: &State) -> Option<String> {
     let members = state
-        .retained()
-        .map(|it| it.0)
+        .members()
         .filter(|&it| narrator.protocol.is_cut_off(state, it));
     let names = Some(list(members.map(|it| narrator.name(it)))).filter(|it| !it.is_empty())?;
     Some(format!(
@@ -37,17 +36,29 @@ fn asleep(narrator: &Narrator, state: &State) -> Option<String> {
 }
 
 fn two_phases(narrator: &Narrator, state: &State) -> Option<String> {
-    let target = state
-        .plan
-        .filter(|_| narrator.protocol.spec.bump_prepare)?
-        .target;
-    let version = narrator.version(target);
-    Some(match narrator.protocol.unprepared(state, target) {
-        Some(member) => format!(
-            "Phase 1 of 2: each member stores {version} on its disk before the bump may commit. {} has not yet.",
+    let protocol = narrator.protocol;
+    let plan = state.plan.filter(|_| protocol.spec.bump_prepare)?;
+    let version = narrator.version(plan.target);
+    let committed = protocol
+        .step(state, Step::CommitPlan)
+        .map(|it| it.state.cluster_version);
+    Some(match (protocol.unprepared(state, plan.target), committed) {
+        _ if plan.stale => format!(
+            "The plan for {version} is void, so it will move nothing: the registry has changed since it was made."
+        ),
+        (Some(member), _) => format!(
+            "Phase 1 of 2: each member has to store {version} on its disk first. {} has not yet.",
             narrator.name(member)
         ),
-        None => format!("Phase 2 of 2: the members have stored {version}, so the bump may commit."),
+        (None, committed) => format!(
+            "Phase 2 of 2: the members have stored {version}, {}.",
+            match committed {
+                None => "but nothing commits without a quorum",
+                Some(it) if it == state.cluster_version =>
+                    "but that is no longer a target, so the plan will move nothing",
+                Some(_) => "so the bump may commit",
+            }
+        ),
     })
 }
 

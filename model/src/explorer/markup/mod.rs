@@ -15,7 +15,7 @@ pub(super) mod verdicts;
 pub(super) use diagram::Diagram;
 pub(super) use frame::{frame, misfit};
 pub(super) use moves::moves;
-pub(super) use switches::{overrides, settings};
+pub(super) use switches::{options_after, overrides, settings};
 
 use crate::protocol::State;
 use crate::report::story::Narrator;

@@ -119,9 +119,12 @@ fn option(scene: &Scene, actor: &str, event: &Event) -> Markup {
         )
     };
     let (breaks, stalls) = (newly_broken(false), newly_broken(true));
+    let was_on_offer = |last: &Event| protocol.step(&last.before, event.step).is_some();
+    let is_the_governors_new = self::actor(event.step) == Actor::Governor
+        && scene.event(scene.at()).is_some_and(|it| !was_on_offer(it));
     let own = format!("{actor}'s ");
     html! {
-        button.move.next[is_next] data-do="take" data-with=(step_name(protocol, event.step)) {
+        button.move.next[is_next].new[is_the_governors_new] data-do="take" data-with=(step_name(protocol, event.step)) {
             b { (narrator.command(event)) }
             @if is_next { em { "next in this run" } }
             @for (part, change) in changes(&narrator, &event.before, &event.after) {

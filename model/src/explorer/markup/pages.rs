@@ -62,10 +62,6 @@ pub(in crate::explorer) fn explorer() -> Markup {
             }
         }
         noscript { p.caution { "The explorer needs JavaScript." } }
-        #problem.alarm role="alert" hidden {
-            p { b #problem-cause {} " " span #problem-help {} }
-            button #dismiss data-do="dismiss" { "Dismiss" }
-        }
         main #explorer.with-form hidden {
             aside {
                 section aria-label="Verdicts" {
@@ -82,7 +78,7 @@ pub(in crate::explorer) fn explorer() -> Markup {
                     button.end data-do="clear" title="Drop every step" { "Start over" }
                 }
                 #misfit {}
-                #frame {}
+                #frame.frame {}
             }
             section.choices aria-label="Next step" {
                 .toolbar {
@@ -101,12 +97,18 @@ pub(in crate::explorer) fn explorer() -> Markup {
             }
             section #diagram aria-label="Sequence diagram" {}
         }
-        footer aria-live="polite" { #scope {} #warnings {} #fixes {} }
-        .toasts role="status" {
-            p #note hidden {}
-            #searching.progress hidden {
-                progress aria-label="Search" {} span {}
-                button data-do="cancel" { "Cancel" }
+        footer {
+            #findings aria-live="polite" { #scope {} #warnings {} #fixes {} }
+            #problem.alarm role="alert" hidden {
+                p { b #problem-cause {} " " span #problem-help {} }
+                button #dismiss data-do="dismiss" { "Dismiss" }
+            }
+            .notices role="status" {
+                p #note hidden {}
+                #searching.progress hidden {
+                    progress aria-label="Search" {} span {}
+                    button data-do="cancel" { "Cancel" }
+                }
             }
         }
         p #announcer.spoken aria-live="polite" {}
@@ -136,7 +138,7 @@ pub(in crate::explorer) fn saved(
                 #controls.toolbar hidden { (transport()) }
                 #frames data-loop-start=[scene.loop_start()] {
                     @for steps in 0..=scene.last() {
-                        div hidden[steps < scene.last()] { (frame(scene, steps)) }
+                        .frame hidden[steps < scene.last()] { (frame(scene, steps)) }
                     }
                 }
                 dl.about {

@@ -2,6 +2,7 @@
 
 use maud::{Markup, html};
 
+use crate::base::property::Property;
 use crate::explorer::Scene;
 use crate::protocol::{Binary, Member, Plan, Process, Protocol, Record, Release, State};
 use crate::rollout::Progress;
@@ -38,8 +39,16 @@ enum Row {
     Member(Member),
 }
 
-/// The run after `steps` steps, with what the last of them changed marked.
-pub(super) fn picture(scene: &Scene, steps: usize) -> Markup {
+/// The run after `steps` steps, with what the last of them changed marked, and whom `alarms` speak of.
+pub(super) fn picture(scene: &Scene, steps: usize, alarms: &[(Property, String)]) -> Markup {
+    let is_named = |name: &str| {
+        let words = alarms
+            .iter()
+            .flat_map(|it| it.1.split([' ', ',', ':', '\'', '(', ')']));
+        words
+            .map(|it| it.trim_end_matches('.'))
+            .any(|it| it == name)
+    };
     let (protocol, both) = (&scene.protocol, [steps.saturating_sub(1), steps]);
     let ([before, state], [earlier, progress]) = (
         &both.map(|it| scene.state_after(it)),
@@ -75,7 +84,7 @@ pub(super) fn picture(scene: &Scene, steps: usize) -> Markup {
                 @for row in rows {
                     @let (name, status) = row.heading(protocol, state, progress);
                     @let (old, new) = (row.chips(protocol, before, earlier), row.chips(protocol, state, progress));
-                    tr.member[matches!(row, Row::Member(_))].expelled[status == "expelled"].cut-off[status == "cut off"] data-row=(name) {
+                    tr.member[matches!(row, Row::Member(_))].named[matches!(row, Row::Member(_)) && is_named(&name)].expelled[status == "expelled"].cut-off[matches!(row, Row::Member(it) if protocol.is_cut_off(state, it))] data-row=(name) {
                         th scope="row" {
                             @if let Row::Member(member) = row && let Some(word) = protocol.spec.word_for(state.role(member)) {
                                 span.role { (word) } " "
@@ -159,7 +168,7 @@ impl Row {
             Self::Data => return ("data".into(), "shared by all"),
             Self::Governor
                 if protocol.spec.bump_prepare
-                    && let Some(plan) = state.plan =>
+                    && let Some(plan) = state.plan.filter(|it| !it.stale) =>
             {
                 let is_prepared = protocol.unprepared(state, plan.target).is_none();
                 return (

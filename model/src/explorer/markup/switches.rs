@@ -62,6 +62,25 @@ fn options(values: impl IntoIterator<Item: ToString>) -> Markup {
     html! { @for it in values.into_iter().map(|it| it.to_string()) { option value=(it) { (it) } } }
 }
 
+fn bootstraps(spec: &Spec) -> String {
+    html! { option value="" { "the lowest" } (options(&spec.releases)) }.0
+}
+
+/// The lists' choices, by name, while `changes` wait for another key to be mended.
+pub(in crate::explorer) fn options_after(spec: &Spec, changes: &str) -> Option<serde_json::Value> {
+    let releases = changes
+        .lines()
+        .find_map(|it| it.strip_prefix("releases="))?;
+    let alone = [
+        ("numbering", spec.numbering.to_string()),
+        ("releases", releases.to_owned()),
+    ];
+    let alone = Profile::Reference
+        .spec()
+        .with_all(&alone.map(|(key, value)| (key.to_owned(), value)));
+    Some(json!({ "bootstrap": bootstraps(&alone.ok()?) }))
+}
+
 /// What each control shows, by its name. `form.js` has the fields.
 pub(in crate::explorer) fn settings(spec: &Spec) -> serde_json::Value {
     let (inherited, reference) = (spec.profile.spec(), Profile::Reference.spec());
@@ -79,7 +98,7 @@ pub(in crate::explorer) fn settings(spec: &Spec) -> serde_json::Value {
             "isOfProfile": plain(&inherited) != plain(&reference),
             "options": match (key.value)(spec) {
                 Value::Choice(_, offered) => Some(options(offered).0),
-                Value::Release(..) => Some(html! { option value="" { "the lowest" } (options(&spec.releases)) }.0),
+                Value::Release(..) => Some(bootstraps(spec)),
                 _ => None,
             },
         });

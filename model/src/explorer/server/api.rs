@@ -96,7 +96,12 @@ impl Explorer {
 /// Acts, and answers with the markup for each region of the page, by its id.
 pub(super) async fn view(State(explorer): Shared, body: Body) -> Result<Lines, Lines> {
     let request = explorer.read(body).await?;
-    let Outcome { link, note } = request.scene.act(&request.action, &request.value)?;
+    let outcome = request.scene.act(&request.action, &request.value);
+    let Outcome { link, note } = outcome.map_err(|error| {
+        let mut problem = problem(&error);
+        problem["options"] = markup::options_after(&request.scene.link.spec, &request.value).into();
+        problem
+    })?;
     let scene = &Scene::new(link);
     let spec = &scene.link.spec;
     let mut regions = json!({

@@ -159,3 +159,19 @@ fn the_steps_on_offer_say_what_would_happen_and_why() {
         assert!(moves.contains(says), "{says}\n{moves}");
     }
 }
+
+#[test]
+fn an_audit_keeps_its_marks_under_other_expectations_and_is_said_to_lose_them() {
+    let mut link = scene("steps=stop:i1").link;
+    link.audited = crate::trace::Audited::decode(r#"{"conclusion":"explained","lines":[2]}"#);
+    let audited = Scene::new(link);
+    assert!(
+        after(&audited, "set", "inside-window=ignored")
+            .audited()
+            .is_some()
+    );
+    for (action, value) in [("take", "stop:i2"), ("set", "pins=true")] {
+        let note = audited.act(action, value).unwrap().note.unwrap();
+        assert!(note.contains("its marks are gone"), "{note}");
+    }
+}

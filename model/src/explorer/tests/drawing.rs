@@ -166,3 +166,58 @@ proptest! {
         prop_assert_eq!(applied, commits.count());
     }
 }
+
+#[test]
+fn long_names_get_headings_of_their_own() {
+    let names =
+        "kafka-controller-pool-0,kafka-controller-pool-1,storage-a-in-zone-1,storage-b-in-zone-1";
+    assert_eq!(
+        drawn(&scene(&format!("names={names}")), "lane-name")[..4],
+        [
+            "kafka-c…-pool-0",
+            "kafka-c…-pool-1",
+            "storage…-zone-1 (i3)",
+            "storage…-zone-1 (i4)"
+        ]
+    );
+}
+
+#[test]
+fn a_refusal_by_a_disk_is_drawn_at_its_member() {
+    let refused = scene("restart-check=local&steps=stop:i1,start:i1:24.9.1");
+    assert_eq!(drawn(&refused, "remark"), ["refused by its disk"]);
+}
+
+#[test]
+fn a_bump_in_two_phases_may_commit_only_if_it_would() {
+    let prepared = "members=1&lowers=false&bump-prepare=true&steps=stop:i1,start:i1:24.8.1,commit:i1,plan:24.8.1,prepare:i1";
+    for (link, says) in [
+        (prepared.to_owned(), "the bump may commit"),
+        (format!("{prepared},stop:i1"), "without a quorum"),
+        (
+            format!("bump-guard=revision&{prepared},stop:i1,start:i1:24.8.1,commit:i1"),
+            "is void",
+        ),
+        (
+            format!("pins=true&{prepared},pin:24.7.1"),
+            "no longer a target",
+        ),
+    ] {
+        let scene = scene(&link);
+        let frame = markup::frame(&scene, scene.last()).0;
+        assert!(frame.contains(says), "{frame}");
+        assert_eq!(frame.contains("may commit"), link == prepared);
+    }
+}
+
+#[test]
+fn an_expel_does_not_end_a_members_being_cut_off() {
+    let scene = scene(
+        "profile=mongodb&steps=stop:i1,start:i1:7.0,stop:i2,start:i2:7.0,plan:7.0,commit-plan,expel:i3",
+    );
+    let frame = markup::frame(&scene, 7).0;
+    assert!(
+        frame.contains("no longer talk to i3") && !frame.contains("cut off →"),
+        "{frame}"
+    );
+}

@@ -22,18 +22,37 @@ pub(super) enum Lane {
 }
 
 impl Lane {
-    /// Only the start of a long name fits. The sentences have all of it.
+    /// Only the two ends of a long name fit, so its slot may have to tell it from another. The
+    /// sentences have all of it.
     pub(super) fn name(self, protocol: &Protocol) -> String {
-        const MOST_LETTERS: usize = 16;
-        let name = match self {
-            Self::Member(member) => protocol.name(member),
-            Self::Governor => "governor".to_owned(),
-            Self::Registry => "registry".to_owned(),
+        let member = match self {
+            Self::Member(member) => member,
+            Self::Governor => return "governor".to_owned(),
+            Self::Registry => return "registry".to_owned(),
         };
-        match name.char_indices().nth(MOST_LETTERS) {
-            Some((end, _)) => format!("{}…", &name[..end]),
-            None => name,
+        let short = |it| ends_of(&protocol.name(it));
+        let mut others = protocol
+            .initial_state()
+            .members()
+            .filter(|&it| it != member);
+        match others.any(|it| short(it) == short(member)) {
+            true => format!("{} ({member})", short(member)),
+            false => short(member),
         }
+    }
+}
+
+fn ends_of(name: &str) -> String {
+    const LETTERS_AT_AN_END: usize = 7;
+    let letters = Vec::from_iter(name.chars());
+    match letters.len().checked_sub(LETTERS_AT_AN_END) {
+        Some(tail) if tail > LETTERS_AT_AN_END + 2 => String::from_iter(
+            letters[..LETTERS_AT_AN_END]
+                .iter()
+                .chain(&['…'])
+                .chain(&letters[tail..]),
+        ),
+        _ => name.to_owned(),
     }
 }
 

@@ -122,6 +122,12 @@ impl Marks<'_> {
         }
     }
 
+    /// A refusal that the registry had no part in.
+    fn refused_by(self, member: Member, who: &str) -> Markup {
+        let x = self.layout.x(Lane::Member(member));
+        html! { text.remark.refused.own x=(x) y=(self.y + 20) { "refused by " (who) } }
+    }
+
     fn reply(self, member: Member) -> Markup {
         let (from, to) = (
             self.layout.x(Lane::Registry),
@@ -139,7 +145,9 @@ impl Marks<'_> {
                 Act::Operation(Operation::Start(member, it)) => {
                     @let class = if event.refusal.is_some() { "refused" } else { "binary" };
                     (self.on(Lane::Member(member), class, &binary(self.protocol, it)))
-                    @if event.after.running(member).is_some() || event.refusal.is_some() {
+                    @if event.refusal.is_some() && !event.step.is_probe() {
+                        (self.refused_by(member, "its disk"))
+                    } @else if event.after.running(member).is_some() || event.refusal.is_some() {
                         (remark("recorded"))
                     }
                 },
@@ -155,6 +163,7 @@ impl Marks<'_> {
                 Act::Operation(Operation::RestartAll) => (remark("all restart")),
                 Act::Work(Work::Check(member)) => { (self.reply(member)) (remark("checked")) },
                 Act::Work(Work::Learn(member)) => { (self.reply(member)) (remark("learnt")) },
+                Act::Work(Work::Prepare(member)) if event.refusal.is_some() => { (self.reply(member)) (self.refused_by(member, "its binary")) },
                 Act::Work(Work::Prepare(member)) => { (self.reply(member)) (remark("stored")) },
                 Act::Operation(Operation::Bump(target)) if event.refusal.is_some() => {
                     (self.on(Lane::Governor, "refused", &version(target))) (remark(""))
