@@ -1,7 +1,7 @@
 // Long work on the server, with its progress. Hanging up is what cancels it.
 
 import { byId } from "./dom.js";
-import { lines, unreachable } from "./server.js";
+import { lines, Unreachable } from "./server.js";
 
 /**
  * @typedef {object} Line
@@ -65,7 +65,7 @@ export class Background {
       if (last.progress) this.#show(last);
       else hear(last);
     }
-    if (!last.done && !last.busy) throw unreachable();
+    if (!last.done && !last.busy) throw new Unreachable();
     return last;
   }
 

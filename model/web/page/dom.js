@@ -26,12 +26,26 @@ export function onKeys(handlers) {
   document.addEventListener("keydown", (event) => {
     const isTyped = within(event, "input:not([type=checkbox])");
     if (isTyped || event.altKey || event.ctrlKey || event.metaKey) return;
-    if (event.key.startsWith("Page") && within(event, "select")) event.preventDefault();
+    if (/^(\S|Page.*)$/u.test(event.key) && within(event, "select")) event.preventDefault();
     const handler = handlers[event.key.toLowerCase()];
     if (!handler) return;
     event.preventDefault();
     if (!event.repeat || event.key.startsWith("Arrow")) handler();
   });
+}
+
+/**
+ * Scrolls `pane` alone, and no further than brings `element` into view, or at least its start.
+ * @param {Element} pane
+ * @param {Element | null} element
+ * @param {number} covered How much of the top of the pane is under something that stays there.
+ * @param {number} margin How much to show below it too.
+ */
+export function reveal(pane, element, covered = 0, margin = 0) {
+  if (!element) return;
+  const [outer, inner] = [pane.getBoundingClientRect(), element.getBoundingClientRect()];
+  const below = Math.max(inner.bottom + margin - outer.top - pane.clientHeight, 0);
+  pane.scrollTop += Math.min(inner.top - covered - outer.top, below);
 }
 
 /** @type {Map<string, string>} */

@@ -2,12 +2,14 @@
 
 import * as address from "./address.js";
 import { Background } from "./background.js";
-import { byId, fill, onKeys, within } from "./dom.js";
+import { byId, fill, onKeys, reveal, within } from "./dom.js";
 import { download, linkTo, onFile } from "./files.js";
 import * as form from "./form.js";
 import { complain, dismiss, note } from "./notices.js";
 import { Player } from "./player.js";
-import { ask, Problem } from "./server.js";
+import { ask, Problem, Unreachable } from "./server.js";
+
+const MILLISECONDS_BETWEEN_TRIES = 1000;
 
 /** The link on show. */
 let link = "";
@@ -16,6 +18,8 @@ let checkedSpec = "";
 let queue = Promise.resolve();
 /** @type {import("./player.js").Move[] | undefined} The last task in the queue, if it is a move. */
 let waitingMoves;
+/** @type {number | undefined} The next try of an edit that the server did not answer. */
+let retry;
 
 const check = new Background("verdicts", "checking");
 const search = new Background("nearest", "searching");
@@ -74,6 +78,7 @@ async function show(question, remember, edits = []) {
   note(view.note);
   for (const [id, markup] of Object.entries(view.regions)) fill(id, markup);
   player.show(view.position, byId("frame"));
+  if (question.action !== "set") reveal(byId("moves"), byId("moves").querySelector(".new") ?? byId("moves").querySelector(".next"));
   byId("origin").textContent = byId("origin").title = view.origin;
   document.title = `${view.origin} · Skewgate`;
   if (view.spec !== checkedSpec) startCheck(view);
@@ -104,10 +109,17 @@ async function apply(edit) {
   try {
     await setAll([edit]);
   } catch (error) {
-    form.markRefused(edit);
+    form.markRefused(edit, error instanceof Problem ? error.options : {});
+    clearTimeout(retry);
+    if (error instanceof Unreachable) retry = setTimeout(() => inTurn(applyRefused), MILLISECONDS_BETWEEN_TRIES);
     throw error;
   }
-  if (waiting.length > 0) await apply(waiting[0]);
+  await applyRefused();
+}
+
+async function applyRefused() {
+  const [edit] = form.refused();
+  if (edit) await apply(edit);
 }
 
 /** Nothing that is handed out or searched for may pass for what the form shows. */
@@ -180,8 +192,7 @@ function goToNearest(goal) {
 /** @param {string} markup */
 function showFixes(markup) {
   fill("fixes", markup);
-  // They take room from the diagram, whose current row must stay in view.
-  player.show(player.position, byId("frame"));
+  reveal(byId("findings"), byId("fixes"));
 }
 
 /** @type {Record<string, (value: string) => Promise<void>>} What the page does itself. */

@@ -45,9 +45,9 @@ export function show(settings, edits) {
     const { value, options, isChanged, isOfProfile, isHidden } = settings[field.name];
     const [row, own] = [/** @type {HTMLElement} */ (field.parentElement), read(field)];
     const settled = (edits.find((it) => it.name === field.name) ?? applied[field.name])?.value ?? own;
-    if (options) fill(field.id, options);
-    if (own === settled || own === value) write(field, value);
-    else if (options) field.value = own;
+    const isSettled = own === settled || own === value;
+    if (options) offer(field, options, isSettled ? value : own);
+    if (isSettled) write(field, value);
     row.classList.toggle("overridden", Boolean(isChanged));
     row.hidden = Boolean(isHidden) && !field.ariaInvalid;
     const home = homes.get(field);
@@ -56,9 +56,26 @@ export function show(settings, edits) {
   applied = settings;
 }
 
-/** @param {Edit} edit */
-export function markRefused({ name }) {
+/**
+ * @param {Edit} edit
+ * @param {Record<string, string>} lists The choices that would go with it, by their list's name.
+ */
+export function markRefused({ name }, lists) {
   byId(`key-${name}`).ariaInvalid = "true";
+  for (const field of fields.filter((it) => lists[it.name])) offer(field, lists[field.name]);
+}
+
+/**
+ * Gives a list its choices. If `own` is not among them, it is shown all the same.
+ * @param {HTMLInputElement} list
+ * @param {string} options
+ * @param {string} own
+ */
+function offer(list, options, own = list.value) {
+  fill(list.id, options);
+  list.querySelector("[disabled]")?.remove();
+  if (list.value !== own) list.value = own;
+  if (list.value !== own) list.append(Object.assign(new Option(own, own), { disabled: true, selected: true }));
 }
 
 /** @returns {Edit[]} Those that the server has refused, and that are still in the form. */
@@ -67,7 +84,9 @@ export function refused() {
 }
 
 export function undoRefused() {
+  if (refused().length === 0) return;
   for (const field of fields.filter((it) => it.ariaInvalid)) write(field, applied[field.name].value);
+  show(applied, []);
 }
 
 /** @param {(edit: Edit) => void} apply */

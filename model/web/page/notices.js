@@ -1,21 +1,16 @@
-// What the page has to say: a passing note, or a problem that stays until something works.
+// What the page has to say: a note on the last action, or a problem that stays until something works.
 
 import { byId } from "./dom.js";
 import { refused } from "./form.js";
 import { Problem } from "./server.js";
 
-const MILLISECONDS_A_NOTE = 15_000;
-
-/** @type {number | undefined} */
-let fading;
-
-/** @param {string | null | undefined} text */
+/**
+ * It stays until the next action, since its going would move the page under the pointer.
+ * @param {string | null | undefined} text
+ */
 export function note(text) {
-  const element = byId("note");
-  element.textContent = text ?? "";
-  element.hidden = !text;
-  clearTimeout(fading);
-  fading = setTimeout(() => (element.hidden = true), MILLISECONDS_A_NOTE);
+  byId("note").textContent = text ?? "";
+  byId("note").hidden = !text;
 }
 
 /**

@@ -1,6 +1,6 @@
 // Moves along a run: the buttons, their keys, and the diagram's rows.
 
-import { byId, onKeys, within } from "./dom.js";
+import { byId, onKeys, reveal, within } from "./dom.js";
 
 /**
  * @typedef {object} Position
@@ -25,6 +25,8 @@ export class Player {
   /** @type {number | undefined} */
   #timer;
   #go;
+  /** @type {Element | undefined} */
+  #frame;
 
   /** @param {(move: Move) => void} go Makes a move, then calls `show`. */
   constructor(go) {
@@ -47,6 +49,8 @@ export class Player {
       const row = within(event, "[data-step]");
       if (row) byHand(() => Number(row.dataset.step))();
     });
+    // The window, a notice or the fixes may take room from it.
+    new ResizeObserver(() => this.#reveal()).observe(byId("diagram"));
   }
 
   #isAtEnd() {
@@ -83,33 +87,29 @@ export class Player {
     const idle = { first: isStart, back: isStart, play: last === 0, forward: isEnd, last: at === last };
     // A disabled button would lose the keyboard's place.
     for (const [id, isIdle] of Object.entries(idle)) byId(id).ariaDisabled = String(isIdle);
-    markRow(at);
-    revealChange(frame);
+    byId("diagram").querySelector(".current")?.classList.remove("current");
+    byId("diagram").querySelector(`[data-step="${at}"]`)?.classList.add("current");
+    this.#frame = frame;
+    this.#reveal();
+  }
+
+  #reveal() {
+    // It keeps the row clear of the lanes' names.
+    const MARGIN = 48;
+    reveal(byId("diagram"), byId("diagram").querySelector(".current"), MARGIN, MARGIN);
+    const picture = this.#frame?.querySelector(".picture");
+    if (picture) revealWhatMatters(picture);
   }
 }
 
-/** @param {number} at */
-function markRow(at) {
-  const diagram = byId("diagram");
-  diagram.querySelector(".current")?.classList.remove("current");
-  const row = diagram.querySelector(`[data-step="${at}"]`);
-  if (!row) return;
-  row.classList.add("current");
-  // Only the diagram scrolls, and no further than brings the row clear of the lanes' names.
-  const MARGIN = 48;
-  const [pane, box] = [diagram.getBoundingClientRect(), row.getBoundingClientRect()];
-  const above = Math.min(box.top - MARGIN - pane.top, 0);
-  diagram.scrollTop += above || Math.max(box.bottom + MARGIN - pane.bottom, 0);
-}
-
 /**
- * With many releases the picture scrolls, and what matters must not be out of view.
- * @param {Element} frame
+ * With many members or releases the picture scrolls.
+ * @param {Element} picture
  */
-function revealChange(frame) {
-  const picture = frame.querySelector(".picture");
-  const chip = frame.querySelector(".chip.breach") ?? frame.querySelector(".chip.changed");
-  if (!picture || !chip) return;
-  const overhang = chip.getBoundingClientRect().right + 24 - picture.getBoundingClientRect().right;
-  picture.scrollLeft += overhang;
+function revealWhatMatters(picture) {
+  const selectors = [".chip.breach", ".named .chip", ".chip.changed", ".chip.gone"];
+  const chip = selectors.map((selector) => picture.querySelector(selector)).find(Boolean);
+  if (!chip) return;
+  reveal(picture, chip.closest("tr"), picture.querySelector("thead")?.clientHeight);
+  picture.scrollLeft += chip.getBoundingClientRect().right + 24 - picture.getBoundingClientRect().right;
 }

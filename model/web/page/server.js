@@ -19,16 +19,20 @@ export class Problem extends Error {
   /**
    * @param {string} cause
    * @param {string} help
+   * @param {Record<string, string>} [options] For an edit, the choices that would go with it, by their list's name.
    */
-  constructor(cause, help) {
+  constructor(cause, help, options) {
     super(cause);
     this.help = help;
+    this.options = options ?? {};
   }
 }
 
-export function unreachable() {
-  const help = "start `skewgate explore` again, then reload: the address holds your run";
-  return new Problem("the explorer's server does not answer", help);
+/** It says nothing against what was asked. */
+export class Unreachable extends Problem {
+  constructor() {
+    super("the explorer's server does not answer", "start `skewgate explore` again: the address holds your run");
+  }
 }
 
 /**
@@ -42,7 +46,7 @@ export async function* lines(route, question, signal) {
     question instanceof File ? question : JSON.stringify({ action: "show", value: "", ...question });
   try {
     const response = await fetch(`api/${route}`, { method: "POST", body, signal });
-    if (!response.ok || !response.body) throw unreachable();
+    if (!response.ok || !response.body) throw new Unreachable();
     const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
     let rest = "";
     for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
@@ -50,12 +54,12 @@ export async function* lines(route, question, signal) {
       texts[0] = rest + texts[0];
       rest = texts.pop() ?? "";
       for (const line of texts.map((text) => JSON.parse(text))) {
-        if (line.error) throw new Problem(line.error, line.help);
+        if (line.error) throw new Problem(line.error, line.help, line.options);
         yield line;
       }
     }
   } catch (error) {
-    throw error instanceof Problem ? error : unreachable();
+    throw error instanceof Problem ? error : new Unreachable();
   }
 }
 
@@ -67,6 +71,6 @@ export async function* lines(route, question, signal) {
 export async function ask(route, question) {
   let answer;
   for await (const line of lines(route, question)) answer = line;
-  if (!answer) throw unreachable();
+  if (!answer) throw new Unreachable();
   return answer;
 }

@@ -122,3 +122,38 @@ story("what is expected can be shown and cleared, and the advice can be pasted",
   await user.types("bridges", advice);
   await user.hasVerdict("eventually-bumps", "holds");
 });
+
+story("a chosen bootstrap outlasts an example, and a letter chooses nothing from a closed list", async (user) => {
+  await user.explore("members=1");
+  await user.hasVerdict("inside-window", "holds");
+  await user.field("bootstrap").selectOption("24.7.1");
+  await user.sees("#origin", "bootstrap=24.7.1");
+  await user.clicks("bump");
+  await user.sees("#position", "Step");
+  assert.equal(await user.field("bootstrap").inputValue(), "24.7.1");
+
+  await user.field("profile").press("k");
+  assert.equal(await user.field("profile").inputValue(), "reference");
+});
+
+story("the bootstrap's list offers the releases that wait for it", async (user) => {
+  await user.explore("members=1&bootstrap=24.8.1");
+  await user.types("releases", '"1.0.0", "1.1.0"');
+  await user.sees("#problem", "bootstrap 24.8.1 is not one of the releases");
+  assert.equal(await user.field("bootstrap").inputValue(), "24.8.1");
+  await user.field("bootstrap").selectOption("1.1.0");
+  await user.sees("#origin", "releases=1.0.0, 1.1.0 and bootstrap=1.1.0");
+});
+
+story("an edit that was made while the server was down is applied once it is back", async (user) => {
+  await user.explore("members=1");
+  await user.hasVerdict("inside-window", "holds");
+  await user.stopServer();
+  await user.types("spares", "0");
+  await user.sees("#problem", "does not answer");
+  await user.serve();
+  await user.sees("#origin", "spares=0");
+  await user.hasVerdict("inside-window", "holds");
+  assert(await user.page.isHidden("#problem"));
+  user.complaints = user.complaints.filter((it) => !it.includes("ERR_CONNECTION"));
+});

@@ -70,3 +70,44 @@ story("the picture explains a cut-off member, a sleeping governor, two phases an
     await user.sees(".chip", chip);
   }
 });
+
+story("in a tall picture, the member at fault, the releases and the alarms are in view, also after a resize", async (user) => {
+  await user.explore(EARLY_JOIN.replace("members=2", "members=2&spares=6").replaceAll("i3", "i8"));
+  await user.isAt(9, 9);
+  for (const [width, height] of [[1024, 768], [800, 700], [1440, 700]]) {
+    await user.page.setViewportSize({ width, height });
+    for (const part of [".chip.breach", ".axis", ".alarms .alarm", "#diagram .current"]) {
+      assert(await user.canSee(part), `${part} at ${width}`);
+    }
+  }
+});
+
+story("the governor's new step comes into view, and no notice covers the current row", async (user) => {
+  await user.page.setViewportSize({ width: 1024, height: 768 });
+  const upgrades = ["i1", "i2", "i3"].map((it) => `stop:${it},start:${it}:24.8.1,commit:${it}`).join();
+  await user.explore(`at=8&steps=${upgrades}`);
+  await user.isAt(8, 9);
+  await user.page.locator("#moves .next").click();
+  await user.isAt(9, 9);
+  assert(await user.canSee("[aria-label=governor] .move"));
+
+  await user.clicks("Nearest bump");
+  await user.sees("#note", "Took 2 steps");
+  assert(await user.canSee("#diagram .current"));
+  const [row, note] = await Promise.all(["#diagram .current", "#note"].map((it) => user.page.locator(it).boundingBox()));
+  assert(row.y + row.height <= note.y);
+});
+
+story("the button for fixes stays in its place while one types, and on a phone the fixes are in view", async (user) => {
+  await user.page.setViewportSize({ width: 600, height: 800 });
+  await user.explore("members=1&bump-guard=none");
+  const button = user.page.locator(".suggest");
+  const place = () => button.evaluate((it) => it.getBoundingClientRect().top + globalThis.scrollY);
+  const before = await place();
+  await user.field("spares").fill("2");
+  assert.equal(await place(), before);
+  await user.types("spares", "1");
+  await button.click();
+  await user.sees("#fixes", "bump-guard");
+  assert(await user.canSee("#fixes .move"));
+});
