@@ -5,6 +5,9 @@ use std::time::{Duration, Instant};
 
 use skewgate_model::Budget;
 
+/// Time is kept for this many, since on a slow target half of what is left may allow only a few.
+const TRIES_AT_SHRINKING: u32 = 20;
+
 #[derive(Clone, Copy)]
 pub(crate) enum Work {
     Step,
@@ -19,7 +22,7 @@ struct Measured {
     slowest_step: Duration,
     in_steps: Duration,
     steps: u32,
-    /// Set by the first divergence, which leaves half of the rest for shrinking.
+    /// Set by the first divergence, which leaves half of the rest or more for shrinking.
     exploring_ends: Option<Instant>,
     was_exploring_cut: bool,
     was_shrinking_cut: bool,
@@ -86,8 +89,9 @@ impl Allowance {
 
     pub(crate) fn note_divergence(&self) {
         if let Some((mut measured, ends)) = self.measured() {
-            let half = ends.saturating_duration_since(Instant::now()) / 2;
-            measured.exploring_ends.get_or_insert(ends - half);
+            let left = ends.saturating_duration_since(Instant::now());
+            let kept = (left / 2).max(measured.time_for(Work::Scenario(0)) * TRIES_AT_SHRINKING);
+            measured.exploring_ends.get_or_insert(ends - kept.min(left));
         }
     }
 
