@@ -17,6 +17,9 @@
 //! To test another system, implement [`Target`] and call [`conform_target`] from a test.
 //! `examples/own_target.rs` does both.
 
+// The binary that only checks calls none of this, and builds sooner without it.
+#![cfg(any(feature = "suite", not(feature = "check")))]
+
 // Each of these imports only from those above it.
 mod target;
 
@@ -34,7 +37,7 @@ mod targets;
 
 mod suite;
 
-#[cfg(feature = "cli")]
+#[cfg(feature = "suite")]
 #[doc(hidden)]
 pub mod cli;
 

@@ -2,19 +2,22 @@
 
 use std::process::ExitCode;
 
+use clap::Parser;
 use clap::error::ContextValue;
-use clap::{CommandFactory, Parser};
+#[cfg(feature = "suite")]
 use skewgate::cli::{CompletionsArgs, ConformArgs, TracesArgs, VerifyArgs};
 use skewgate_model::cli::{
     AuditArgs, CheckArgs, ExploreArgs, ExportArgs, InitArgs, PlanArgs, print_error,
 };
 use skewgate_model::words::shortened;
+#[cfg(feature = "cli")]
 use skewgate_reference::cli::ClusterCommand;
 
 /// Can a rolling upgrade leave a member outside the version window, or never finish?
 #[derive(Parser)]
 #[command(version, after_help = AFTER_HELP)]
 enum Skewgate {
+    #[cfg(feature = "suite")]
     Verify(VerifyArgs),
     Check(CheckArgs),
     Plan(PlanArgs),
@@ -22,10 +25,14 @@ enum Skewgate {
     Explore(ExploreArgs),
     Export(ExportArgs),
     Audit(AuditArgs),
+    #[cfg(feature = "suite")]
     Conform(ConformArgs),
+    #[cfg(feature = "suite")]
     Traces(TracesArgs),
+    #[cfg(feature = "cli")]
     #[command(flatten)]
     Cluster(ClusterCommand),
+    #[cfg(feature = "suite")]
     Completions(CompletionsArgs),
 }
 
@@ -43,8 +50,12 @@ Exit codes:
   3  no answer: a limit was hit first, a property is untested, or the cluster cannot be reached
   4  node only: it was refused or expelled, so do not restart it";
 
+const FOR_THE_REST: &str = "this build leaves some commands out. For all of them, \
+run `cargo install --locked --path conformance` in a clone, or give the action `commands: all`";
+
 fn main() -> ExitCode {
     let result = match Skewgate::try_parse().unwrap_or_else(|it| tamed(it).exit()) {
+        #[cfg(feature = "suite")]
         Skewgate::Verify(command) => command.run(),
         Skewgate::Check(command) => command.run(),
         Skewgate::Plan(command) => command.run(),
@@ -52,9 +63,15 @@ fn main() -> ExitCode {
         Skewgate::Explore(command) => command.run(),
         Skewgate::Export(command) => command.run(),
         Skewgate::Audit(command) => command.run(),
+        #[cfg(feature = "suite")]
         Skewgate::Conform(command) => command.run(),
+        #[cfg(feature = "suite")]
         Skewgate::Traces(command) => command.run(),
-        Skewgate::Completions(command) => command.run(Skewgate::command()),
+        #[cfg(feature = "suite")]
+        Skewgate::Completions(command) => {
+            command.run(<Skewgate as clap::CommandFactory>::command())
+        }
+        #[cfg(feature = "cli")]
         Skewgate::Cluster(command) => return command.run(),
     };
     result.unwrap_or_else(|error| print_error(&error)).into()
@@ -72,6 +89,12 @@ fn tamed(mut error: clap::Error) -> clap::Error {
             // This tip repeats the argument.
             error.remove(Suggested);
         }
+    }
+    if cfg!(not(feature = "cli")) && error.kind() == clap::error::ErrorKind::InvalidSubcommand {
+        error.insert(
+            Suggested,
+            ContextValue::StyledStrs(vec![FOR_THE_REST.into()]),
+        );
     }
     error
 }

@@ -136,7 +136,7 @@ pub struct Failure {
     /// What the target logged during that scenario.
     pub logs: Vec<Log>,
     /// Set if the fault is in how the target was written or given, and not in a run of it.
-    #[cfg_attr(not(feature = "cli"), allow(dead_code))]
+    #[cfg_attr(not(feature = "suite"), allow(dead_code))]
     pub(crate) breach: Option<InputError>,
 }
 

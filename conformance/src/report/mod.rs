@@ -1,14 +1,14 @@
 //! The wording of results.
 
-#[cfg(feature = "cli")]
+#[cfg(feature = "suite")]
 pub(crate) mod json;
-#[cfg(feature = "cli")]
+#[cfg(feature = "suite")]
 pub(crate) mod junit;
 mod race_words;
-#[cfg(feature = "cli")]
+#[cfg(feature = "suite")]
 pub(crate) mod races;
-#[cfg(feature = "cli")]
+#[cfg(feature = "suite")]
 pub(crate) mod results;
-#[cfg(feature = "cli")]
+#[cfg(feature = "suite")]
 pub(crate) mod text;
 mod words;

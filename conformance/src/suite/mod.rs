@@ -7,7 +7,7 @@ mod saved;
 use std::time::Duration;
 
 pub use races::race_target;
-#[cfg(feature = "cli")]
+#[cfg(feature = "suite")]
 pub(crate) use races::run_races;
 use skewgate_model::{CheckOptions, InputError, Limit, Protocol, Spec, Trace, Verdict, check};
 

@@ -5,7 +5,7 @@ mod declaration;
 mod observation;
 mod text;
 
-#[cfg(feature = "cli")]
+#[cfg(feature = "suite")]
 pub(crate) use boot::end_of_log;
 pub use boot::{Boot, Log};
 pub(crate) use declaration::LONGEST_WAIT;

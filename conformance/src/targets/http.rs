@@ -11,8 +11,6 @@ use crate::target::{TargetError, printable};
 
 /// For a question that a serving member answers by itself.
 pub(super) const QUICK: Duration = Duration::from_secs(2);
-/// For a request that goes through the log.
-pub(super) const SLOW: Duration = Duration::from_secs(5);
 
 /// A member may restart between calls, so no connection is kept.
 static AGENT: LazyLock<Agent> = LazyLock::new(|| {

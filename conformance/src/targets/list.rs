@@ -1,11 +1,10 @@
 //! The one list of targets that the command line can name.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use skewgate_model::{InputError, Profile, Spec, Version};
 
 use super::adapter::{Adapter, Patience};
-use super::cluster::Cluster;
 use super::etcd::{Etcd, Executables};
 use super::given::Given;
 use super::reference::Reference;
@@ -28,7 +27,15 @@ impl BuiltIn {
     pub(crate) fn open(self, binaries: &[Given]) -> Result<Box<dyn System>, InputError> {
         Ok(match self {
             Self::Reference => Box::new(TheReference),
-            Self::Cluster => Box::new(OwnNodes::find()?),
+            #[cfg(feature = "cli")]
+            Self::Cluster => Box::new(super::cluster::OwnNodes::find()?),
+            #[cfg(not(feature = "cli"))]
+            Self::Cluster => {
+                return Err(InputError::new(
+                    "this build of Skewgate cannot run as a node",
+                    "in a clone, run: cargo install --locked --path conformance",
+                ));
+            }
             Self::Etcd => Box::new(Executables::inspect(binaries)?),
             #[cfg(feature = "mongodb")]
             Self::Mongodb => Box::new(super::mongodb::Executables::inspect(binaries)?),
@@ -74,30 +81,6 @@ struct TheReference;
 impl System for TheReference {
     fn new_target<'a>(&'a self, _: &'a Path) -> Box<dyn Target + 'a> {
         Box::new(Reference::new(None))
-    }
-}
-
-/// This executable, run as nodes.
-struct OwnNodes(PathBuf);
-
-impl OwnNodes {
-    fn find() -> Result<Self, InputError> {
-        std::env::current_exe().map(Self).map_err(|error| {
-            InputError::new(
-                format!("cannot find this executable, to run it as a node: {error}"),
-                "run skewgate by its full path",
-            )
-        })
-    }
-}
-
-impl System for OwnNodes {
-    fn new_target<'a>(&'a self, _: &'a Path) -> Box<dyn Target + 'a> {
-        Box::new(Cluster::new(&self.0))
-    }
-
-    fn crosses_bridges(&self) -> bool {
-        true
     }
 }
 

@@ -2,25 +2,25 @@
 
 pub(crate) mod reference;
 
-#[cfg(feature = "cli")]
+#[cfg(feature = "suite")]
 pub(crate) mod adapter;
-#[cfg(feature = "cli")]
+#[cfg(feature = "suite")]
 pub(crate) mod children;
 #[cfg(feature = "cli")]
 mod cluster;
-#[cfg(feature = "cli")]
+#[cfg(feature = "suite")]
 pub(crate) mod etcd;
-#[cfg(feature = "cli")]
+#[cfg(feature = "suite")]
 pub(crate) mod given;
-#[cfg(feature = "cli")]
+#[cfg(feature = "suite")]
 mod http;
-#[cfg(feature = "cli")]
+#[cfg(feature = "suite")]
 pub(crate) mod list;
 #[cfg(feature = "mongodb")]
 mod mongodb;
-#[cfg(feature = "cli")]
+#[cfg(feature = "suite")]
 pub(crate) mod port;
-#[cfg(feature = "cli")]
+#[cfg(feature = "suite")]
 mod proxy;
-#[cfg(feature = "cli")]
+#[cfg(feature = "suite")]
 mod server;

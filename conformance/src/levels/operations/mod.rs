@@ -13,14 +13,14 @@ mod watch;
 
 use std::collections::BTreeSet;
 
-#[cfg(feature = "cli")]
+#[cfg(feature = "suite")]
 pub(crate) use event::Event;
 use kind::Sorter;
 use plan::Kinds;
 pub(crate) use plan::{Plan, widened};
 pub(crate) use race::{violated_in, without_race};
 pub(crate) use replay::Operations;
-#[cfg(feature = "cli")]
+#[cfg(feature = "suite")]
 pub(crate) use rewrite::settled_run;
 pub(crate) use settling::is_observed;
 

@@ -39,7 +39,7 @@ pub(super) fn rewrite(
 
 /// `script`, with each operation followed by one way for it to settle. A predecessor's start is left
 /// out, since a reader of the files knows only the present members.
-#[cfg(feature = "cli")]
+#[cfg(feature = "suite")]
 pub(crate) fn settled_run(
     protocol: &skewgate_model::Protocol,
     script: &[Step],

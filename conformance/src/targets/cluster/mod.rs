@@ -1,6 +1,7 @@
 //! Real `skewgate node` processes, driven as an operator would: by flags, signals and HTTP.
 
 mod holds;
+mod own_nodes;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -8,12 +9,13 @@ use std::process::Command;
 use std::time::Duration;
 
 use holds::Holds;
+pub(crate) use own_nodes::OwnNodes;
 use serde_json::{Value, json};
 use skewgate_model::Version;
 use skewgate_reference::Series;
 use skewgate_reference::raft::{MemberStatus, RaftLog, Status};
 
-use super::http::{self, QUICK, SLOW};
+use super::http::{self, QUICK};
 use super::port::Port;
 use super::proxy::Proxies;
 use super::server::{Server, until};
@@ -24,6 +26,8 @@ use crate::target::{
 
 /// A bump takes a few milliseconds once there is a leader, and `settle` waits for one.
 const QUIET: Duration = Duration::from_millis(100);
+/// For a request that goes through the log.
+const SLOW: Duration = Duration::from_secs(5);
 const MOST_VOTERS: usize = 5;
 
 struct Node {

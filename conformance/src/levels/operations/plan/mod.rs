@@ -104,7 +104,7 @@ impl<'a> Plan<'a> {
     }
 
     /// How many of the outcomes that the target can reach are in `runs`, and how many there are.
-    #[cfg(feature = "cli")]
+    #[cfg(feature = "suite")]
     pub(crate) fn coverage<'b>(
         &self,
         runs: impl Iterator<Item = &'b skewgate_model::Run>,
