@@ -32,7 +32,7 @@ jobs:
     steps:
       - uses: actions/checkout@v5
       - run: rustup toolchain install 1.95 --profile minimal
-      - run: .ci/try-install path git packages
+      - run: .ci/try-install path git packages check
         env:
           RUSTUP_TOOLCHAIN: "1.95"
 
@@ -42,4 +42,6 @@ jobs:
     steps:
       - uses: actions/checkout@v5
       - uses: ./
+        with:
+          commands: check
       - run: skewgate check model/specs/reference.toml --format github
