@@ -1,4 +1,4 @@
-//! Conformance results, for scripts. `docs/commands.md` lists the fields.
+//! Conformance results, for scripts. `docs/output.md` lists the fields.
 
 use std::collections::BTreeSet;
 use std::time::Duration;

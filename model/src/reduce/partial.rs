@@ -1,6 +1,6 @@
 //! What a few members can do, in a cluster whose other members are out of sight.
 //!
-//! It allows all that the others could make possible. `docs/every-size.md` argues why this is
+//! It allows all that the others could make possible. `check/every_size/soundness.md` argues why this is
 //! enough, and a new step or switch that reads other members needs a line there.
 
 use super::StateSpace;

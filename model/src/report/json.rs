@@ -1,4 +1,4 @@
-//! A check's results, for scripts. `docs/commands.md` lists the fields.
+//! A check's results, for scripts. `docs/output.md` lists the fields.
 
 use serde_json::{Map, Value, json};
 

@@ -1,4 +1,4 @@
-//! The soundness argument of `docs/every-size.md`, put to real states and steps.
+//! The soundness argument of `check/every_size/soundness.md`, put to real states and steps.
 
 use proptest::prelude::*;
 

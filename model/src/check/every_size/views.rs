@@ -1,7 +1,7 @@
 //! View abstraction, after Abdulla, Haziza and Holík, "All for the Price of Few" (VMCAI 2013).
 //!
 //! A view is the shared state and `width` members. The fixed point holds every view of every state
-//! that a cluster of any size can reach. `docs/every-size.md` has the argument.
+//! that a cluster of any size can reach. `check/every_size/soundness.md` has the argument.
 
 use foldhash::fast::FixedState;
 use hashbrown::{HashMap, HashSet};

@@ -1,7 +1,7 @@
 //! Follows one member at a time, with its own disk, among others that may be in any state that one
 //! member can be in.
 //!
-//! These are the views of `docs/every-size.md`, of one slot. So the same table shows that every member
+//! These are the views of `check/every_size/soundness.md`, of one slot. So the same table shows that every member
 //! of every reachable state is found, beside its shared state.
 
 use foldhash::HashMap;
