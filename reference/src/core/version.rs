@@ -149,6 +149,18 @@ fn is_a_level(text: &str) -> bool {
     })
 }
 
+/// Whether letters that look like digits stand in the patch, as in `3.5.l6` and `3.5.1O`. OpenSSL's
+/// `1.1.1l` has a real tail.
+fn has_a_slip(text: &str) -> bool {
+    let rest = take_series(text).map_or("", |it| it.1);
+    let patch = rest.strip_prefix('.').unwrap_or(rest);
+    let patch = patch.split(['.', '-', '+', '~', '_']).next().unwrap_or("");
+    let letters = patch.trim_start_matches(|it: char| it.is_ascii_digit());
+    let is_a_letter_release = letters.len() < patch.len() && matches!(letters, "l" | "o");
+    let fits = |it: char| it.is_ascii_digit() || "lIOo".contains(it);
+    !letters.is_empty() && letters.chars().all(fits) && !is_a_letter_release
+}
+
 impl FromStr for Version {
     type Err = ParseError;
 
@@ -158,8 +170,12 @@ impl FromStr for Version {
         const NOT_A_LEVEL: &str = "a version that can be put in order: only major, minor and patch \
             are compared, so its levels would all be one version. Give each level a minor number of \
             its own, such as 1.19 and 1.20; or if the tail is only a label, write the patch before it";
+        const NOT_A_SLIP: &str = "a version: write 1 in place of l or I, and 0 in place of O";
         if is_a_level(text) {
             return Err(ParseError::new(text, NOT_A_LEVEL));
+        }
+        if has_a_slip(text) {
+            return Err(ParseError::new(text, NOT_A_SLIP));
         }
         parse_version(text).ok_or_else(|| ParseError::new(text, EXPECTED))
     }
@@ -220,7 +236,7 @@ impl Hash for Version {
 }
 
 macro_rules! stored_as_text {
-    ($($name:ident),+) => {$(
+    ($($name:ident by $read:expr),+) => {$(
         impl From<$name> for String {
             fn from(value: $name) -> Self {
                 value.to_string()
@@ -231,9 +247,28 @@ macro_rules! stored_as_text {
             type Error = ParseError;
 
             fn try_from(text: String) -> Result<Self, ParseError> {
-                text.parse()
+                $read(&text)
             }
         }
     )+};
 }
-stored_as_text!(Version, Series);
+stored_as_text!(Version by read_stored, Series by Series::from_str);
+
+/// What an earlier release accepted and stored must still be read.
+fn read_stored(text: &str) -> Result<Version, ParseError> {
+    parse_version(text).map_or_else(|| text.parse(), Ok)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_slip_is_refused_unless_it_was_stored() {
+        for text in ["3.5.l6", "3.5.1O"] {
+            assert!(text.parse::<Version>().is_err());
+            assert!(Version::try_from(text.to_owned()).is_ok());
+        }
+        assert!("1.1.1l".parse::<Version>().is_ok());
+    }
+}
