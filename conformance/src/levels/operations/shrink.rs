@@ -3,7 +3,7 @@
 //! Dropping alone leaves whatever sets the scene: an earlier upgrade, or a joiner where a founder
 //! would do. So the scene is also moved.
 
-use skewgate_model::{Member, Release, State, Step};
+use skewgate_model::{Member, Probe, Release, State, Step};
 
 use super::rewrite::rewrite;
 use crate::replay::shrink::Shrinker;
@@ -24,6 +24,7 @@ pub(super) fn shrink(shrinker: &mut Shrinker) -> Result<(), Halt> {
 
 fn vary(shrinker: &mut Shrinker, short_enough: usize) -> Result<(), Halt> {
     while adopt_any(shrinker, with_a_quicker_beginning)?
+        || adopt_any(shrinker, with_only_the_succession)?
         || adopt_any(shrinker, without_a_member)?
         || shrinker.drop_stretches()?
         || adopt_any(shrinker, with_an_earlier_member)?
@@ -131,6 +132,25 @@ fn named_in(script: &[Step]) -> Vec<Member> {
     members.sort();
     members.dedup();
     members
+}
+
+/// A predecessor's fault needs a successor, and seldom any other member or an upgrade.
+fn with_only_the_succession(context: &ReplayContext, script: &[Step]) -> Vec<Vec<Step>> {
+    let Some(Step::Probe(Probe::StartPredecessor(..))) = script.last() else {
+        return Vec::new();
+    };
+    let succession = |(member, binary)| {
+        let steps = [
+            Step::Stop(member),
+            Step::Expel(member),
+            Step::Forget(member),
+            Step::Start(member, binary),
+            Step::Probe(Probe::StartPredecessor(member, binary)),
+        ];
+        rewrite(context, &steps, Some, Some)
+    };
+    let founder = context.protocol.initial_state().retained().last();
+    Vec::from_iter(founder.map(succession).filter(|it| it.len() < script.len()))
 }
 
 fn without_a_member(context: &ReplayContext, script: &[Step]) -> Vec<Vec<Step>> {
