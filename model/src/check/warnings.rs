@@ -48,7 +48,9 @@ impl CheckReport {
         let start = self.protocol.initial_state().cluster_version;
         let series = spec.series_name(releases.series(start));
         if property == Property::KeepsQuorum {
-            return "no member is ever taken or removed while a majority serves".to_owned();
+            return "no member is ever taken or removed while a majority serves. Members begin on \
+                `bootstrap`, or as `rollout.from` says, so they may be there already"
+                .to_owned();
         }
         if property == Property::EventuallyLowers && spec.has_migrations() {
             return "no pin or flag ever asks for a lower series that every member fits. The \

@@ -93,7 +93,7 @@ fn explain(context: &ReplayContext, run: &Run) -> InputError {
         ),
         None => InputError::new(
             format!(
-                "this trace leaves the cluster without a quorum, where {name} cannot be observed"
+                "this trace leaves the cluster without a quorum, or would if a refused joiner had a vote, and there {name} cannot be observed"
             ),
             "make it again with more members, or replay it on a target at the level of steps",
         ),
