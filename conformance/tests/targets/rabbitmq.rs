@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::common::{Sandbox, repository};
-use crate::{assert_says, divergences};
+use crate::{assert_says, divergences, operations_of};
 
 fn conform(code: i32, arguments: &str) -> Value {
     let dir = std::env::var("SKEWGATE_RABBITMQ").expect("it must name .ci/install-rabbitmq's DIR");
@@ -26,9 +26,14 @@ fn conform(code: i32, arguments: &str) -> Value {
 #[ignore = "needs RabbitMQ, and takes 15 minutes; .ci/long runs it"]
 fn the_join_that_hangs_is_found_and_shrunk() {
     let report = conform(1, "--budget 15m");
-    assert_eq!(
-        divergences(&report),
-        [("hung", "start(i4, 4.1) commit(i4)".into())]
+    // How far it is shrunk depends on the machine's speed.
+    let [("hung", steps)] = &divergences(&report)[..] else {
+        panic!("{report}");
+    };
+    assert!(steps.contains(", 4.1)"), "{steps}");
+    assert!(
+        operations_of(&report["divergences"][0]).len() <= 10,
+        "{steps}"
     );
     assert_says(
         &report["divergences"][0]["differences"].to_string(),
