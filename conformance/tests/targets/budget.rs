@@ -41,10 +41,9 @@ fn with_time_to_spare_it_is_the_whole_run() {
     assert_eq!(report, run(""));
     let events = &report["specs"][0]["history"]["events"];
     let count = |it: &str| events[it].as_u64().unwrap();
-    assert!(
-        count("refused-as-expelled") * 5
-            < count("join") + count("upgrade") + count("restart") + count("rollback")
-    );
+    let admitted = ["join", "join-ahead", "upgrade", "restart", "rollback"].map(count);
+    let starts = admitted.iter().sum::<u64>() + count("refused-join") + count("refused-restart");
+    assert!(count("refused-as-expelled") * 5 < starts);
 }
 
 #[test]

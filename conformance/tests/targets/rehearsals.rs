@@ -66,7 +66,7 @@ fn a_target_that_ignores_the_hold_diverges() {
     let report = with_rollout(sandbox, "rollback-under-a-hold")
         .expect(1, &line)
         .json();
-    assert_eq!(kinds(&report), ["cluster-version"]);
+    assert_eq!(kinds(&report), ["unplanned-move"]);
     assert_eq!(endings(&report)[0], json!(["as written", "diverged"]));
 }
 

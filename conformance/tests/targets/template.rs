@@ -125,8 +125,8 @@ fn what_an_adapter_does_not_support_is_counted_and_never_passed() {
     let fewer = [
         (SUPPORTS, r#"["flag", "settle"]"#),
         (
-            r#"["expel", "expel-last", "pin", "flag", "workers", "late-request", "leader-change"]"#,
-            "[]",
+            r#""level": "steps", "supports": supports"#,
+            r#""level": "steps", "supports": []"#,
         ),
         (
             r#"["patch", "pin", "records", "sees", "reasons"]"#,

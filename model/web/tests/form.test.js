@@ -46,7 +46,7 @@ story("an edit that conflicts with another key is applied once that has changed"
   await user.explore("members=1");
   await user.field("bump-prepare").click();
   await user.sees("#problem", "set lowers = false");
-  await user.field("lowers").click();
+  await user.field("lowers").selectOption("false");
   await user.sees("#origin", "lowers=false and bump-prepare=true");
   await user.page.locator("#problem").waitFor({ state: "hidden" });
 });
@@ -95,8 +95,8 @@ story("an answer leaves the caret and the lists where they are, and a row is not
   await list.selectOption("1.1.0");
   await user.sees("#origin", "bootstrap=1.1.0");
 
-  await user.field("lowers").locator("..").click({ position: { x: 150, y: 12 } });
-  assert(await user.field("lowers").isChecked());
+  await user.field("upper-bound").locator("..").click({ position: { x: 150, y: 12 } });
+  assert(await user.field("upper-bound").isChecked());
 });
 
 story("a profile says what it replaces and shows its own keys first, and Reset keeps the size", async (user) => {

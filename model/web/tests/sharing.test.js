@@ -87,7 +87,7 @@ story("the trace, the diagram and the run download, and open again", async (user
 story("check --trace-out writes a page that needs no server, nor even scripts", async (user) => {
   const spec = "[cluster]\nmembers = 1\n[protocol]\nbump-guard = 'revision'";
   writeFileSync(join(user.dir, "<i>&.toml"), spec);
-  user.run(1, "check", "<i>&.toml", "--trace-out", "out");
+  user.run(1, "check", "<i>&.toml", "--shortest", "--trace-out", "out");
   const saved = pathToFileURL(join(user.dir, "out/<i>&-bumps-despite-churn.html")).href;
   await user.page.goto(saved);
   await user.sees("h1", "<i>&.toml: bumps-despite-churn");

@@ -7,7 +7,10 @@ const LARGE = "members=9&late-requests=9";
 
 story("one click loads the picodata-24 counterexample, or a witness", async (user) => {
   await user.explore("", "--profile", "picodata-24");
+  await user.sees("[data-property=inside-window]", "and no expel");
   await user.page.click("[data-property=inside-window] button");
+  await user.sees(".alarm", "inside-window is violated");
+  await user.page.locator("[data-property=inside-window]").getByText("at the shortest").click();
   await user.isAt(11, 11);
   await user.sees(".alarm", "i4 runs 24.7.1, but cluster version 24.8.1 allows 24.8 and 24.9");
   const outside = (what) => `⚠\u{fe0e} ${what}, outside the window`;
@@ -39,7 +42,7 @@ story("a flipped switch changes the verdict, and the downloaded spec has it", as
 
 story("a loop is shown and goes round, and a stall is shown", async (user) => {
   await user.explore("members=1&bump-guard=revision");
-  await user.clicks("a loop of 7 after 3 steps");
+  await user.clicks("10 at the shortest");
   await user.sees("#diagram .loop", "Steps 4 to 10 repeat for ever");
   await user.sees(".alarm", "bumps-despite-churn is violated");
   await user.clicks("Forward");
@@ -48,7 +51,7 @@ story("a loop is shown and goes round, and a stall is shown", async (user) => {
 
   await user.page.goto(`${user.url}#members=2&spares=0&version-source=polled`);
   await user.sees("#origin", "spares=0");
-  await user.page.getByLabel("spares").fill("1");
+  await user.page.locator("#key-spares").fill("1");
   await user.page.keyboard.press("Enter");
   await user.sees("#origin", "members=2 and version-source");
   await user.page.getByRole("button", { name: "a stall after" }).click();

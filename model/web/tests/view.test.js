@@ -6,7 +6,7 @@ import { EARLY_JOIN, story } from "./harness.js";
 
 story("a race that is fitted to a mended design keeps its bump", async (user) => {
   await user.explore("members=2&restart-check=local");
-  await user.page.locator("[data-property=inside-window] button").click();
+  await user.page.locator("[data-property=inside-window]").getByText("at the shortest").click();
   await user.sees(".alarm", "inside-window is violated");
   await user.field("restart-check").selectOption("commit");
   await user.clicks("Fit the run to this spec");
@@ -16,7 +16,7 @@ story("a race that is fitted to a mended design keeps its bump", async (user) =>
 
 story("in a loop, the nearest violation is its end, and from there the next step is its first", async (user) => {
   await user.explore("members=2&bump-guard=revision");
-  await user.page.getByRole("button", { name: "a loop of 7 after 4 steps" }).click();
+  await user.clicks("11 at the shortest");
   await user.sees(".move.next", "next in this run");
   await user.page.click('#diagram [data-step="6"]');
   await user.isAt(6, 11);
