@@ -10,7 +10,7 @@ use super::{Expectation, KEYS, Key, Profile, Spec};
 use crate::base::error::InputError;
 use crate::base::names::pick;
 use crate::base::property::Property;
-use crate::base::text::{list, quoted};
+use crate::base::text::quoted;
 
 const PROFILE: &str = "profile";
 
@@ -57,7 +57,7 @@ impl Spec {
             .into_iter()
             .skip(1)
             .filter(|it| !is_expectation(&it.0));
-        match list(pairs.map(|(key, value)| format!("{key}={value}"))).as_str() {
+        match crate::base::text::list(pairs.map(|(key, value)| format!("{key}={value}"))).as_str() {
             "" => self.profile.to_string(),
             overrides => format!("{}, with {overrides}", self.profile),
         }
