@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use skewgate_model::Step;
+use skewgate_model::{Run, Step};
 
 use crate::compare::divergence::DivergenceKind;
 use crate::replay::allowance::Work;
 use crate::replay::errors::Errors;
 use crate::replay::options::Options;
-use crate::replay::proof::proven;
+use crate::replay::proof::{proven, replay_and_time};
 use crate::replay::record::{Report, Scenario, Tested};
 use crate::replay::shrink::Shrinker;
 use crate::replay::{Forcing, Halt, IsOver, Mismatch, NewTarget, ReplayContext, Replayer};
@@ -25,6 +25,10 @@ pub(crate) struct Finished<Path> {
     pub(crate) scenario: Scenario,
     pub(crate) path: Path,
     pub(crate) tested: Tested,
+    /// Whether it was ended early, for want of time.
+    pub(crate) was_stopped: bool,
+    /// For a rehearsal, the runs of the model that fit what was seen.
+    pub(crate) fitting: Vec<Run>,
 }
 
 pub(crate) struct Batch<'a, Path> {
@@ -70,7 +74,7 @@ impl<'a, Path: Send> Batch<'a, Path> {
         let mut all = Tested::default();
         for it in &mut self.finished {
             it.path = Path::default();
-            (it.tested.times, it.tested.ends) = Default::default();
+            it.tested.times = Vec::new();
             all.passed.append(&mut it.tested.passed);
             all.history.add(&std::mem::take(&mut it.tested.history));
         }
@@ -82,7 +86,7 @@ impl<'a, Path: Send> Batch<'a, Path> {
     /// Runs `rounds`, and again from the start whenever that leaves its passes unproven. What
     /// diverged stands.
     pub(crate) fn until_proven(&mut self, mut rounds: impl FnMut(&mut Self, IsOver)) {
-        let proof = proven(self.context, self.new_target, |is_void| {
+        let proof = proven(self.context, |is_void| {
             self.finished.retain(|it| it.scenario.divergence.is_some());
             rounds(self, is_void);
             self.halt.take().map_or(Ok(()), Err)
@@ -117,16 +121,29 @@ impl<'a, Path: Send> Batch<'a, Path> {
             while let Some((number, path)) = next_path() {
                 let steps;
                 (steps, replayer.forcing) = script(&path);
-                let replayed = replayer.replay(&steps, &|| is_over() || !has_time(Work::Step));
+                let was_stopped = AtomicBool::new(false);
+                let stops = || {
+                    let stops = is_over() || !has_time(Work::Step);
+                    was_stopped.store(stops, Ordering::Relaxed);
+                    stops
+                };
+                let replayed = replay_and_time(&mut replayer, &steps, &stops);
                 let Some(replayed) = errors.tolerate(replayed)? else {
                     continue;
                 };
+                let scenario = replayed.scenario(number);
+                let (fitting, mismatch) = match replayed.result {
+                    Ok(runs) if context.is_rehearsal => (runs, None),
+                    other => (Vec::new(), other.err()),
+                };
                 let finished = Finished {
-                    scenario: replayed.scenario(number),
+                    scenario,
+                    was_stopped: was_stopped.into_inner(),
+                    fitting,
                     path,
                     tested: replayed.tested,
                 };
-                lock().note(finished, replayed.result.err());
+                lock().note(finished, mismatch);
             }
             Ok(())
         };

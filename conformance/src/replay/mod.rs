@@ -15,7 +15,7 @@ pub(crate) mod subject;
 pub(crate) mod support;
 
 use std::path::Path;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use skewgate_model::{
     Budget, InputError, Limit, Protocol, Release, Role, Run, State, Step, Version,
@@ -146,12 +146,16 @@ impl Mismatch {
     }
 }
 
+/// A script whose last move came by itself, but after the quiet period, and how long that took.
+pub(crate) type SlowMove = (Vec<Step>, Duration);
+
 /// What one replay came to.
 pub(crate) struct Replayed {
     /// How many steps of the script were taken, a diverging one included.
     pub(crate) taken: usize,
     /// Empty at the level of steps.
     pub(crate) tested: Tested,
+    slow_move: Option<SlowMove>,
     /// With no mismatch, each run of the model that fits what was seen.
     pub(crate) result: Result<Vec<Run>, Box<Mismatch>>,
 }
@@ -225,7 +229,7 @@ impl<'a> Replayer<'a> {
                 }
             },
         };
-        let taken = subject.script.len();
+        let (taken, slow_move) = (subject.script.len(), subject.slow_move.take());
         self.target = is_sound.then_some(target);
         let with_logs = |it| {
             Box::new(Mismatch {
@@ -236,6 +240,7 @@ impl<'a> Replayer<'a> {
         Ok(Replayed {
             taken,
             tested,
+            slow_move,
             result: result.map_err(with_logs),
         })
     }

@@ -3,8 +3,6 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use skewgate_model::Step;
-
 use crate::replay::allowance::{Allowance, Work};
 use crate::target::Declaration;
 
@@ -16,8 +14,10 @@ struct Learnt {
     quiet: Duration,
     patience: Duration,
     has_had_grace: bool,
-    /// A script whose last move came by itself, but after the quiet period, and how long it took.
-    slow_move: Option<(Vec<Step>, Duration)>,
+    /// Of the moves that came by themselves, but after the quiet period, and were timed again.
+    slowest_move: Duration,
+    /// The length of the script that is still to be replayed for that.
+    steps_owed: Option<usize>,
 }
 
 /// Shared by all of a run's clusters.
@@ -34,7 +34,8 @@ impl Pace {
                 quiet: declaration.quiet,
                 patience: declaration.patience(),
                 has_had_grace: false,
-                slow_move: None,
+                slowest_move: Duration::ZERO,
+                steps_owed: None,
             }),
             allowance: Allowance::new(time),
         }
@@ -50,7 +51,7 @@ impl Pace {
 
     /// Whether `work` fits into the run's time, with the replay that a slow move still calls for.
     pub(crate) fn has_time_to_explore(&self, work: Work) -> bool {
-        let owed = || Some(Work::Scenario(self.learnt().slow_move.as_ref()?.0.len()));
+        let owed = || self.learnt().steps_owed.map(Work::Scenario);
         self.allowance.has_time_to_explore(|| [Some(work), owed()])
     }
 
@@ -94,19 +95,18 @@ impl Pace {
         }
     }
 
-    /// As for [`Self::lengthen`], but a forced pass may yet prove quicker. Keeps a short script
-    /// from among the slowest.
-    pub(crate) fn note_slow_move(&self, script: &[Step], took: Duration) {
+    /// As for [`Self::lengthen`], but a forced pass may yet prove quicker. Says whether that is to
+    /// be timed, which it is for the first such move and for any that is far slower.
+    pub(crate) fn note_slow_move(&self, steps: usize, took: Duration) -> bool {
         let mut learnt = self.learnt();
-        let is_better = |(other, other_took): &(Vec<Step>, Duration)| {
-            took > *other_took * 2 || (took * 2 > *other_took && script.len() < other.len())
-        };
-        if learnt.slow_move.as_ref().is_none_or(is_better) {
-            learnt.slow_move = Some((script.to_vec(), took));
+        let is_new = took > learnt.slowest_move * 2;
+        if is_new {
+            (learnt.slowest_move, learnt.steps_owed) = (took, Some(steps));
         }
+        is_new
     }
 
-    pub(crate) fn take_slow_move(&self) -> Option<(Vec<Step>, Duration)> {
-        self.learnt().slow_move.take()
+    pub(crate) fn note_timed(&self) {
+        self.learnt().steps_owed = None;
     }
 }

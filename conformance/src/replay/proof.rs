@@ -1,25 +1,23 @@
 //! Repeats a replay until its passes rest on a quiet period that no bump has outlasted.
 
+use skewgate_model::Step;
+
 use crate::replay::record::Failure;
-use crate::replay::{Forcing, Halt, IsOver, NewTarget, ReplayContext, Replayer, never};
+use crate::replay::{Forcing, Halt, IsOver, ReplayContext, Replayed, Replayer, never};
 
 /// The quiet period at least doubles between attempts.
 const ATTEMPTS: usize = 6;
 
 /// The result of the first `attempt` during which the quiet period stayed as it was. An attempt is
 /// told when it changes, and may then give up.
-pub(crate) fn proven<'a, T>(
-    context: &'a ReplayContext<'a>,
-    new_target: NewTarget<'a>,
+pub(crate) fn proven<T>(
+    context: &ReplayContext,
     mut attempt: impl FnMut(IsOver) -> Result<T, Halt>,
 ) -> Result<T, Halt> {
     for _ in 0..ATTEMPTS {
         let quiet = context.pace.quiet();
         let have_changed = || context.pace.quiet() != quiet;
         let result = attempt(&have_changed)?;
-        if !have_changed() {
-            time_a_forced_move(context, new_target)?;
-        }
         if !have_changed() {
             return Ok(result);
         }
@@ -36,20 +34,30 @@ pub(crate) fn proven<'a, T>(
     }))
 }
 
+/// Replays `script`, and then once more up to any move that was slow, with the governor forced.
+///
 /// "It stayed" is seen after a forced pass. So a governor that is slow to wake, as one that polls
 /// is, needs a longer quiet period only if it is slow when forced too.
-fn time_a_forced_move<'a>(
-    context: &'a ReplayContext<'a>,
-    new_target: NewTarget<'a>,
-) -> Result<(), Halt> {
-    let Some((script, took)) = context.pace.take_slow_move() else {
-        return Ok(());
+pub(crate) fn replay_and_time(
+    replayer: &mut Replayer,
+    script: &[Step],
+    is_over: IsOver,
+) -> Result<Replayed, Halt> {
+    let replayed = replayer.replay(script, is_over)?;
+    let Some((to_the_move, took)) = &replayed.slow_move else {
+        return Ok(replayed);
     };
-    let mut replayer = Replayer::new(context, new_target);
-    replayer.forcing = Forcing::AtOnce;
-    let replayed = replayer.replay(&script, &never)?;
-    if replayed.result.is_err() {
-        context.pace.lengthen(took);
+    let forcing = std::mem::replace(&mut replayer.forcing, Forcing::AtOnce);
+    let forced = replayer.replay(to_the_move, &never);
+    replayer.forcing = forcing;
+    let pace = replayer.context.pace;
+    pace.note_timed();
+    if forced.as_ref().is_ok_and(|it| it.result.is_ok()) {
+        return Ok(replayed);
     }
-    Ok(())
+    pace.lengthen(*took);
+    match replayed.result {
+        Ok(_) => forced,
+        Err(_) => Ok(replayed),
+    }
 }

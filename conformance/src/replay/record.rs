@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::time::Duration;
 
-use skewgate_model::{InputError, Limit, Property, Protocol, Spec, State, Verdict};
+use skewgate_model::{InputError, Limit, Property, Protocol, Spec, Verdict};
 
 use crate::compare::divergence::{Divergence, DivergenceKind};
 use crate::replay::pace::Pace;
@@ -89,6 +89,8 @@ pub struct Report {
 /// One performance of a rollout.
 #[derive(Clone, Debug)]
 pub(crate) struct Rehearsed {
+    /// Its scenario's.
+    pub(crate) number: usize,
     /// "with a crash"
     pub(crate) title: &'static str,
     /// Each step of the rollout that was reached, and how long it took.
@@ -105,7 +107,10 @@ pub(crate) enum Ending {
     /// As the model says that it would be.
     Stuck,
     Diverged,
-    /// Time ran out, the target failed, or it went another way that the model allows.
+    OutOfTime,
+    /// The target went another way that the model allows, or lost its quorum for good.
+    Elsewhere,
+    /// An error or a limit ended it.
     Incomplete,
 }
 
@@ -250,7 +255,8 @@ impl Report {
     }
 
     pub(crate) fn was_cut_short(&self) -> bool {
-        let is_incomplete = |it: &Rehearsed| it.ending == Ending::Incomplete;
+        let is_incomplete =
+            |it: &Rehearsed| matches!(it.ending, Ending::Elsewhere | Ending::Incomplete);
         self.limit_hit.is_some()
             || self.failure.is_some()
             || self.rehearsals.iter().any(is_incomplete)
@@ -265,8 +271,6 @@ pub(crate) struct Tested {
     pub(crate) history: HistoryCounts,
     /// One for each that passed.
     pub(crate) times: Vec<Time>,
-    /// The states that fit the target at the end.
-    pub(crate) ends: Vec<State>,
 }
 
 /// How long one operation took.

@@ -5,7 +5,7 @@ use skewgate_model::{Act, Member, Operation, Probe, Refusal, Run, State, Step};
 use crate::compare;
 use crate::compare::divergence::{Comparison, DivergenceKind};
 use crate::compare::view::{AnswerView, ProcessView, Projection, Seat, View};
-use crate::replay::{Forcing, IsOver, Mismatch, ReplayContext};
+use crate::replay::{Forcing, IsOver, Mismatch, ReplayContext, SlowMove};
 use crate::target::{
     Answer, Binary, Breakdown, Observation, Process, Start, Target, TargetError, printable,
 };
@@ -36,6 +36,8 @@ pub(crate) struct Subject<'a> {
     pub(crate) last_seen: Observation,
     /// Operations: where the model is once the operation under way has ended.
     pub(crate) foreseen: Option<Run>,
+    /// Operations: one that is to be timed again.
+    pub(crate) slow_move: Option<SlowMove>,
     /// Whether a start is waited for. It is not while something is held.
     pub(crate) waits: bool,
     /// Whether to leave the rest of the script untaken.
@@ -67,6 +69,7 @@ impl<'a> Subject<'a> {
             forcing: Forcing::default(),
             last_seen: Observation::default(),
             foreseen: None,
+            slow_move: None,
             waits: true,
             is_over,
         }

@@ -1,11 +1,14 @@
 //! Conformance results as JUnit XML: a suite a spec, and a case a scenario.
 
+use std::collections::BTreeMap;
+
 use quick_junit::{TestCaseStatus, TestSuite};
 use skewgate_model::cli::junit::{not_passed, suite};
 
 use super::results::SpecResult;
 use super::{text, words};
 use crate::compare::divergence::DivergenceKind;
+use crate::replay::record::Ending;
 
 /// Without `by_scenario`, as for the reference's tens of thousands of traces, a spec has a case for
 /// each kind of divergence, or else one for all.
@@ -74,7 +77,7 @@ fn kinds(result: &SpecResult) -> Vec<(String, TestCaseStatus)> {
 
 /// The shortest run of a kind is told once, in the first scenario that diverged in that way.
 fn scenarios(result: &SpecResult) -> Vec<(String, TestCaseStatus)> {
-    let (mut cases, mut told_in) = (Vec::new(), std::collections::BTreeMap::new());
+    let (mut cases, mut told_in) = (BTreeMap::new(), BTreeMap::new());
     for scenario in &result.report.scenarios {
         let status = match scenario.divergence {
             None => TestCaseStatus::success(),
@@ -83,7 +86,21 @@ fn scenarios(result: &SpecResult) -> Vec<(String, TestCaseStatus)> {
                 first => not_passed(true, kind.meaning(), &format!("See scenario {first}.")),
             },
         };
-        cases.push((format!("scenario {}", scenario.number), status));
+        cases.insert(
+            scenario.number,
+            (format!("scenario {}", scenario.number), status),
+        );
     }
-    cases
+    for it in &result.report.rehearsals {
+        let mut unfinished = TestCaseStatus::skipped();
+        unfinished.set_message(words::rehearsal(it).0);
+        let has_ended = matches!(
+            it.ending,
+            Ending::Finished | Ending::Stuck | Ending::Diverged
+        );
+        let ended = cases.remove(&it.number).filter(|_| has_ended);
+        let name = format!("scenario {}, {}", it.number, it.title);
+        cases.insert(it.number, (name, ended.map_or(unfinished, |it| it.1)));
+    }
+    cases.into_values().collect()
 }

@@ -34,11 +34,7 @@ pub(crate) fn spec(result: &SpecResult) -> String {
     }));
     lines.push(field("replayed", &replayed.join(", ")));
     lines.extend(history(report).map(|it| field("history", &it)));
-    for rehearsed in &report.rehearsals {
-        let (ending, times) = words::rehearsal(rehearsed);
-        lines.push(field("rehearsed", &ending));
-        lines.extend(times.iter().map(|it| format!("{:13}{it}", "")));
-    }
+    lines.extend(rehearsals(report));
     lines.push(field("result", &verdict(result)));
     lines.extend(remarks(result));
     lines.join("\n")
@@ -48,8 +44,20 @@ pub(crate) fn spec(result: &SpecResult) -> String {
 pub(crate) fn brief(result: &SpecResult) -> String {
     let cluster = result.report.spec.describe_cluster();
     let mut lines = vec![field(&result.name, &cluster), field("", &verdict(result))];
+    lines.extend(rehearsals(&result.report));
     lines.extend(remarks(result));
     lines.join("\n")
+}
+
+fn rehearsals(report: &Report) -> impl Iterator<Item = String> {
+    report
+        .rehearsals
+        .iter()
+        .map(words::rehearsal)
+        .flat_map(|(ending, times)| {
+            let times = times.into_iter().map(|it| format!("{:13}{it}", ""));
+            std::iter::once(field("rehearsed", &ending)).chain(times)
+        })
 }
 
 /// What the scenarios use beyond the spec that was given.

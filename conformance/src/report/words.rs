@@ -125,6 +125,8 @@ pub(crate) fn rehearsal(rehearsed: &Rehearsed) -> (String, Vec<String>) {
         Ending::Finished => format!("it finishes in {total}"),
         Ending::Stuck => "it gets stuck, as the model says that it would".to_owned(),
         Ending::Diverged => "it diverges".to_owned(),
+        Ending::OutOfTime => "there was no time to finish it".to_owned(),
+        Ending::Elsewhere => "it cannot be followed to its end, since the target goes another way that the model allows, or is left with no quorum".to_owned(),
         Ending::Incomplete => "it was not taken to its end".to_owned(),
     };
     let line = |(name, took): &(String, _)| format!("{:>8}  {}", seconds(*took), plain(name));

@@ -155,7 +155,7 @@ pub(crate) fn run_trace(
         keeps_quorum: false,
         ..context(&trace.protocol, declaration, options, &pace)
     };
-    let script = saved::script(&context, &trace.run)?;
+    let script = saved::script(&context, trace)?;
     Ok(reported(&context, |report| {
         saved::replay(&context, &|| new_target(), (trace, &script), report)
     }))
@@ -181,14 +181,18 @@ pub(crate) fn context<'a>(
 
 fn reported(context: &ReplayContext, fill: impl FnOnce(&mut Report) -> Result<(), Halt>) -> Report {
     let mut report = Report::new(context.protocol, context.declaration);
-    match fill(&mut report) {
+    let filled = fill(&mut report);
+    report.note_pace(context.pace);
+    match filled {
         Ok(()) => {}
+        Err(Halt::Limit(Limit::Timeout)) if context.budget.spent().is_none() => {
+            report.ran_out_of_time = true;
+        }
         Err(Halt::Limit(limit)) => report.limit_hit = Some(limit),
         Err(Halt::Failure(failure)) => {
             report.add_failure(failure);
             report.has_given_up = true;
         }
     }
-    report.note_pace(context.pace);
     report
 }

@@ -5,7 +5,6 @@ use std::time::Duration;
 use skewgate_model::{Act, InputError, Property, Protocol, Rehearsal, Spec, Step};
 
 use super::{check_design, context, reported, saved};
-use crate::levels::operations::violated_in;
 use crate::replay::batch::{Batch, Finished, Script};
 use crate::replay::options::Options;
 use crate::replay::pace::Pace;
@@ -21,10 +20,11 @@ pub(super) fn run(
 ) -> Result<Report, InputError> {
     let design = Protocol::new(&spec.without_rollout());
     let pace = Pace::new(declaration, options.time_allowed);
+    let for_shrinking = &context(&design, declaration, options, &pace);
     let context = &ReplayContext {
         keeps_quorum: false,
         is_rehearsal: true,
-        ..context(&design, declaration, options, &pace)
+        ..*for_shrinking
     };
     let all = Rehearsal::all(spec)?;
     for rehearsal in &all {
@@ -58,9 +58,11 @@ pub(super) fn run(
                 .iter()
                 .find(|it| it.scenario.number == number)
         };
-        let rehearsed = |&(number, it): &_| rehearsed(context, it, finished(number));
+        let rehearsed = |&(number, it): &_| rehearsed(context, (number, it), finished(number));
         report.rehearsals = chosen.iter().map(rehearsed).collect();
         report.transitions_covered = batch.finished.iter().map(|it| it.scenario.passed()).sum();
+        // A shorter script that lost the quorum might hang for that reason alone.
+        batch.context = for_shrinking;
         batch.report(options, report, |shrinker| context.driver.shrink(shrinker))
     }))
 }
@@ -77,12 +79,15 @@ fn steps<'a>(
 
 fn rehearsed(
     context: &ReplayContext,
-    planned: &Rehearsal,
+    (number, planned): (usize, &Rehearsal),
     finished: Option<&Finished<&Rehearsal>>,
 ) -> Rehearsed {
     let was_followed = |it: &Finished<_>| {
         it.scenario.steps == steps(context, planned).count()
-            && it.tested.ends.iter().all(|end| planned.ends_like(end))
+            && it
+                .fitting
+                .iter()
+                .all(|run| planned.ends_like(run.last_state()))
     };
     let ending = match finished {
         Some(it) if it.scenario.divergence.is_some() => Ending::Diverged,
@@ -90,14 +95,21 @@ fn rehearsed(
             Ending::Stuck
         }
         Some(it) if was_followed(it) => Ending::Finished,
-        _ => Ending::Incomplete,
+        Some(it) if it.was_stopped => Ending::OutOfTime,
+        Some(_) => Ending::Elsewhere,
+        None if context.pace.allowance.what_was_cut().0 => Ending::OutOfTime,
+        None => Ending::Incomplete,
     };
-    let is_shown = |&it: &Property| saved::shows(context, &planned.run, it);
-    let of_safety = violated_in(context.protocol, &planned.run)
-        .into_iter()
-        .filter(is_shown);
-    let violates = of_safety.chain(planned.violates.iter().copied());
+    // The target may have come to the planned end by another way, and broken something else or nothing.
+    let fitting = finished.map_or(&[][..], |it| &it.fitting);
+    let is_shown = |it: &&Property| {
+        !fitting.is_empty() && fitting.iter().all(|run| saved::shows(context, run, **it))
+    };
+    let is_as_planned = matches!(ending, Ending::Finished | Ending::Stuck);
+    let of_rollout = planned.violates.iter().filter(|_| is_as_planned);
+    let violates = Property::ALL.iter().filter(is_shown).chain(of_rollout);
     Rehearsed {
+        number,
         title: planned.title,
         times: by_part(
             context,
@@ -105,9 +117,7 @@ fn rehearsed(
             finished.map_or(&[], |it| &it.tested.times),
         ),
         ending,
-        violates: violates
-            .filter(|_| matches!(ending, Ending::Finished | Ending::Stuck))
-            .collect(),
+        violates: violates.copied().collect(),
     }
 }
 

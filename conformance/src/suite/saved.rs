@@ -3,16 +3,17 @@
 use skewgate_model::{Concern, InputError, Property, Run, State, Step, Trace};
 
 use crate::levels::operations::{self, violated_in};
-use crate::replay::proof::proven;
+use crate::replay::proof::{proven, replay_and_time};
 use crate::replay::record::Report;
 use crate::replay::{Forcing, Halt, NewTarget, ReplayContext, Replayer, support};
-use crate::target::{Aspect, Level};
+use crate::target::{Aspect, Feature, Level};
 
-/// What the target must be asked to do, or why it cannot follow `run`.
-pub(crate) fn script(context: &ReplayContext, run: &Run) -> Result<Vec<Step>, InputError> {
+/// What the target must be asked to do, or why it cannot follow `trace`.
+pub(crate) fn script(context: &ReplayContext, trace: &Trace) -> Result<Vec<Step>, InputError> {
+    let run = &trace.run;
     let script = match context.declaration.level {
         Level::Steps => run.events().iter().map(|it| it.step).collect(),
-        Level::Operations => operations::without_race(context, run)?,
+        Level::Operations => operations::without_race(context, trace)?,
     };
     require_features(context, run, "the trace")?;
     Ok(script)
@@ -54,18 +55,31 @@ pub(crate) fn replay<'a>(
     report.transitions_total = Some(script.len() - probes_in(script));
     report.design_violates = violated_in(context.protocol, run);
 
-    let replayed = proven(context, new_target, |is_void| {
+    let replayed = proven(context, |is_void| {
         let mut replayer = Replayer::new(context, new_target);
-        // It does not say how the governor was forced when it diverged, so both ways are tried.
-        if trace.observed.is_some() && context.declaration.level == Level::Operations {
-            replayer.forcing = Forcing::IfStuck;
-            let replayed = replayer.replay(script, is_void)?;
+        // It does not say how the governor was forced when it diverged, so each way is tried.
+        let target = context.declaration;
+        let is_unsure = trace.observed.is_some()
+            && target.level == Level::Operations
+            && target.supports(Feature::Settle);
+        let mut replay = |forcing| {
+            replayer.forcing = forcing;
+            replay_and_time(&mut replayer, script, is_void)
+        };
+        for forcing in [Forcing::IfStuck, Forcing::Always]
+            .into_iter()
+            .filter(|_| is_unsure)
+        {
+            let replayed = replay(forcing)?;
             if replayed.result.is_err() {
                 return Ok(replayed);
             }
         }
-        replayer.forcing = Forcing::Always;
-        replayer.replay(script, is_void)
+        replay(if is_unsure {
+            Forcing::AtOnce
+        } else {
+            Forcing::Always
+        })
     })?;
     let scenario = replayed.scenario(1);
     let passed = scenario.passed();

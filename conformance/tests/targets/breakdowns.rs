@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::common::Sandbox;
-use crate::python::{BEFORE_EACH_ANSWER, OPERATIONS, STEPS, template};
-use crate::{assert_says, divergences};
+use crate::python::{BEFORE_EACH_ANSWER, OPERATIONS, POLLS, STEPS, template};
+use crate::{assert_says, divergences, kinds};
 
 /// The template, which gives `answer` whenever `condition` holds of the request.
 fn answering(condition: &str, answer: &str) -> Option<Sandbox> {
@@ -102,4 +102,31 @@ fn it_gives_up_after_three_in_a_row() {
         &sandbox.expect(3, &line).stdout,
         "gets no verdict: 3 errors; it gave up",
     );
+}
+
+#[test]
+fn one_with_no_reason_is_a_bad_answer_and_no_divergence() {
+    for answer in ["{'crashed': False}", "{'hung': ''}"] {
+        let Some(sandbox) = answering("request['op'] == 'stop'", answer) else {
+            return;
+        };
+        let line = format!("conform upgrades.toml {OPERATIONS} --format json");
+        let report = sandbox.expect(2, &line).json();
+        assert_eq!(divergences(&report), []);
+        assert_says(errors(&report)[0], "give the reason in words");
+    }
+}
+
+#[test]
+fn a_crash_while_a_slow_bump_is_timed_is_not_lost() {
+    let crashes = "        answer = {'crashed': 'forced'} if request['op'] == 'settle' and adapter.cluster.registry.target() else getattr(";
+    let Some(sandbox) = template(&[POLLS, (BEFORE_EACH_ANSWER, crashes)]) else {
+        return;
+    };
+    let line =
+        format!("conform upgrades.toml {OPERATIONS} --max-traces 3 --trace-out out --format json");
+    let report = sandbox.expect(1, &line).json();
+    assert_eq!(kinds(&report), ["crashed"]);
+    let command = report["divergences"][0]["replay"].as_str().unwrap();
+    sandbox.expect(1, command.strip_prefix("skewgate ").unwrap());
 }

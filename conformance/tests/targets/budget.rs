@@ -2,7 +2,8 @@
 
 use serde_json::json;
 
-use crate::python::{BEFORE_EACH_ANSWER, OPERATIONS, template};
+use crate::python::{BEFORE_EACH_ANSWER, OPERATIONS, POLLS, template};
+use crate::rehearsals::{endings, with_rollout};
 use crate::{assert_covers_all, assert_says, kinds};
 
 /// The whole plan would take it minutes.
@@ -72,4 +73,37 @@ fn the_level_of_steps_stops_too() {
     };
     let line = format!("conform small.toml {} --budget 5s", crate::python::STEPS);
     assert_says(&sandbox.expect(0, &line).stdout, "the budget is spent");
+}
+
+#[test]
+fn a_bump_that_outlasts_the_quiet_period_leaves_time_for_a_verdict() {
+    let ignores_settle = (
+        BEFORE_EACH_ANSWER,
+        "        answer = {} if request['op'] == 'settle' else getattr(",
+    );
+    let Some(sandbox) = template(&[POLLS, ignores_settle]) else {
+        return;
+    };
+    let line = format!("conform upgrades.toml {OPERATIONS} --budget 20s");
+    assert_says(
+        &sandbox.expect(0, &line).stdout,
+        "outlasted the quiet period",
+    );
+}
+
+#[test]
+fn a_rehearsal_stops_too_and_what_it_left_is_skipped() {
+    let Some(sandbox) = template(&[SLOW]) else {
+        return;
+    };
+    let sandbox = with_rollout(sandbox, "rollback-under-a-hold");
+    let line = format!("conform spec.toml {OPERATIONS} --budget 6s --threads 1");
+    let report = sandbox.expect(0, &format!("{line} --format json")).json();
+    assert_eq!([&report["conforms"], &report["complete"]], [true, false]);
+    assert_eq!(endings(&report)[3][1], "out-of-time");
+    let cases = sandbox.expect(0, &format!("{line} --format junit")).junit();
+    assert_eq!(
+        json!(cases[3]),
+        json!(["scenario 4, given up after a crash", "skipped"])
+    );
 }

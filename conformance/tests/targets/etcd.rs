@@ -53,7 +53,7 @@ fn against_the_reference_design_it_is_found_to_admit_a_binary_two_series_ahead()
     let report = sandbox
         .expect(
             1,
-            &(conform(&UP_TO_3_4) + " --profile reference --max-traces 3 --format json"),
+            &(conform(&UP_TO_3_4) + " --profile reference --max-traces 1 --format json"),
         )
         .json();
     let found = divergences(&report);
@@ -97,8 +97,8 @@ fn releases_3_4_and_3_5_conform_in_all_that_needs_no_flag() {
 #[ignore = "needs etcd"]
 fn the_models_counterexamples_are_confirmed_unless_they_need_a_race() {
     let sandbox = Sandbox::new();
-    sandbox.expect(1, "check --profile etcd-3.4 --trace-out out");
-    sandbox.expect(1, "check --profile etcd-3.5 --trace-out out");
+    sandbox.expect(1, "check --profile etcd-3.4 --shortest --trace-out out");
+    sandbox.expect(1, "check --profile etcd-3.5 --shortest --trace-out out");
     let replay = |name| {
         format!(
             "{} --trace out/{name}.itf.json",

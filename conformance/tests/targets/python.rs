@@ -18,6 +18,21 @@ pub const UNGUARDED: (&str, &str) = (
     "self.propose(lambda to=self.registry.target(): setattr(self.registry, 'version', to))",
 );
 
+/// The governor wakes 80 ms after there is a target, or on `settle`.
+pub const POLLS: (&str, &str) = (
+    "    adapter = levels[level]()",
+    "    adapter, now, due = levels[level](), __import__('time').monotonic, []
+    wake, observe = adapter.wake_governor, adapter.observe
+    def poll(request):
+        if not adapter.cluster.registry.target():
+            due.clear()
+        elif due.append(now() + 0.08) or now() > due[0]:
+            wake()
+        return observe(request)
+    adapter.observe, adapter.wake_governor = poll, lambda: None
+    adapter.settle = lambda request: wake() or {}",
+);
+
 /// Three members and three releases, with no downgrades.
 const UPGRADES: &str = "[cluster]\nreleases = ['24.7.1', '24.8.1', '24.9.1']\n\
                         [environment]\nleader-changes = false\nlate-requests = 0\n";

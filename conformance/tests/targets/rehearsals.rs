@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::common::{Sandbox, repository_file};
-use crate::python::{OPERATIONS, STEPS, SUPPORTS, template};
+use crate::python::{BEFORE_EACH_ANSWER, OPERATIONS, STEPS, SUPPORTS, template};
 use crate::{assert_covers_all, assert_says, kinds};
 
 pub fn with_rollout(sandbox: Sandbox, name: &str) -> Sandbox {
@@ -75,6 +75,7 @@ fn one_that_gets_stuck_or_loses_the_quorum_fails_unless_that_is_expected() {
     for (name, property) in [
         ("a-lost-member-holds-the-version", "rollout-finishes"),
         ("two-voters", "keeps-quorum"),
+        ("two-at-a-time-of-three", "keeps-quorum"),
     ] {
         let Some(sandbox) = template(&[]) else { return };
         let (sandbox, line) = (
@@ -108,4 +109,31 @@ fn what_cannot_be_rehearsed_is_refused() {
         &sandbox.with("spec.toml", too_new).expect(2, &line).stderr,
         "where this rollout begins",
     );
+}
+
+#[test]
+fn a_target_is_not_blamed_for_a_way_that_it_did_not_take() {
+    let Some(sandbox) = template(&[]) else { return };
+    let spec = "[cluster]\nmembers = 3\nspares = 1\nreleases = ['1.0.0', '1.1.0']\n[protocol]\nbump-counts = 'leader'\n[rollout]\nsteps = ['replace with 1.1.0', 'wait 1.1.0']\ncrashes = 0";
+    let line = format!("conform spec.toml {OPERATIONS} --format json");
+    let report = sandbox.with("spec.toml", spec).expect(0, &line).json();
+    assert_eq!(report["confirmed_violations"], json!([]));
+}
+
+#[test]
+fn shrinking_keeps_the_quorum_and_a_hang_with_none_replays() {
+    // It hangs at the last member's stop, and at any that loses the quorum.
+    let hangs = "        answer = {'hung': 'no quorum'} if request['op'] == 'stop' and len(adapter.cluster.processes) < 3 \
+        else {'hung': 'the bug'} if request['op'] == 'stop' and sum(it.version.series > adapter.cluster.registry.version.series for it in adapter.cluster.registry.records.values()) == 2 else getattr(";
+    for (name, why) in [("one-at-a-time", "the bug"), ("two-voters", "no quorum")] {
+        let Some(sandbox) = template(&[(BEFORE_EACH_ANSWER, hangs)]) else {
+            return;
+        };
+        let sandbox = with_rollout(sandbox, name);
+        let line = format!("conform spec.toml {OPERATIONS} --trace-out out --format json");
+        let report = sandbox.expect(1, &line).json();
+        let command = report["divergences"][0]["replay"].as_str().unwrap();
+        let again = sandbox.expect(1, command.strip_prefix("skewgate ").unwrap());
+        assert_says(&again.stdout, why);
+    }
 }

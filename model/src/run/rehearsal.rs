@@ -173,7 +173,10 @@ impl Operator<'_> {
             }
             let may_abort = aborts && offered.iter().any(|it| it.0 == Step::Rollout(Cue::Abort));
             offered.retain(|it| !tried.contains(&(it.0, before, progress)));
-            let ranked = offered.into_iter().filter_map(|it| Some((rank(it)?, it)));
+            let has_majority = self.design.has_serving_majority(&before);
+            let ranked = offered
+                .into_iter()
+                .filter_map(|it| Some((rank(it, has_majority)?, it)));
             let next = ranked.min_by_key(|it| it.0).map(|it| it.1);
 
             let is_starting = matches!(next, Some((Step::Start(..), _)));
@@ -221,11 +224,14 @@ impl Operator<'_> {
     }
 }
 
-/// The lowest is taken first. As many are taken at once as the gate and the quorum allow.
-fn rank((step, loses_quorum): (Step, bool)) -> Option<u8> {
+/// The lowest is taken first. As many are taken at once as the gate allows, but once the quorum is
+/// lost it is brought back, so that the target can be seen.
+fn rank((step, loses_quorum): (Step, bool), has_majority: bool) -> Option<u8> {
     Some(match step {
+        Step::Rollout(Cue::Take(..)) if has_majority => 0,
+        Step::Rollout(Cue::Take(..)) => 5,
         _ if loses_quorum => 5,
-        Step::Forget(_) | Step::Rollout(Cue::Take(..)) => 0,
+        Step::Forget(_) => 0,
         Step::Start(..) => 1,
         Step::Rollout(Cue::Done(_)) => 2,
         Step::Rollout(Cue::Add(..) | Cue::Remove(..)) => 3,

@@ -1,14 +1,17 @@
 //! Whether a saved run can be had without forcing a race.
 
-use skewgate_model::{Act, Event, InputError, Property, Protocol, Run, State, Step};
+use skewgate_model::{Act, Event, InputError, Property, Protocol, Run, State, Step, Trace};
 
 use super::settling::{Settling, is_operation, settling};
 use crate::replay::{ReplayContext, support};
 
-/// The operations of `run`, if letting the cluster settle after each can come to the same: the
-/// same refusals, the same violations, and the state that `run` itself would settle in.
-pub(crate) fn without_race(context: &ReplayContext, run: &Run) -> Result<Vec<Step>, InputError> {
-    let protocol = context.protocol;
+/// The operations of `trace`, if letting the cluster settle after each can come to the same: the
+/// same refusals, the same violations, and the state that its run would settle in.
+pub(crate) fn without_race(
+    context: &ReplayContext,
+    trace: &Trace,
+) -> Result<Vec<Step>, InputError> {
+    let (protocol, run) = (context.protocol, &trace.run);
     let steps = run.events().iter().map(|it| it.step);
     let script: Vec<Step> = steps.filter(|&it| is_operation(it)).collect();
     // What the target lacks has an error of its own.
@@ -40,7 +43,9 @@ pub(crate) fn without_race(context: &ReplayContext, run: &Run) -> Result<Vec<Ste
             && violated.iter().all(|it| also_violated.contains(it))
             && refusals(run).iter().all(|it| refusals(other).contains(it))
     };
-    if !is_forced(run) && unforced.iter().any(is_alike) && protocol.has_quorum(run.last_state()) {
+    // A crash or a hang shows with no quorum.
+    let can_be_seen = protocol.has_quorum(run.last_state()) || trace.observed.is_some();
+    if !is_forced(run) && unforced.iter().any(is_alike) && can_be_seen {
         return Ok(script);
     }
     Err(explain(context, run))

@@ -106,7 +106,6 @@ fn replay(subject: &mut Subject, script: &[Step], tested: &mut Tested) -> Result
         let (done, planned) = budget.progress();
         budget.report(done + 1, planned.max(done + 1));
     }
-    tested.ends = fitting.iter().map(|it| *it.last_state()).collect();
     Ok(fitting)
 }
 

@@ -226,11 +226,14 @@ impl Watch<'_, '_> {
         Ok(false)
     }
 
-    fn correct_the_pace(&self) {
+    fn correct_the_pace(&mut self) {
         let context = self.subject.context;
         match self.late_move.filter(|_| !self.is_hurried()) {
             Some((took, false)) if context.declaration.supports(Feature::Settle) => {
-                context.pace.note_slow_move(&self.subject.script, took);
+                let script = &self.subject.script;
+                if context.pace.note_slow_move(script.len(), took) {
+                    self.subject.slow_move = Some((script.clone(), took));
+                }
             }
             Some((took, _)) => context.pace.lengthen(took),
             None => {}

@@ -181,9 +181,8 @@ impl Pipe {
                 "end each answer with a newline, then flush",
             ));
         }
-        if let Patience::Own(_) = self.patience
-            && let began = Instant::now()
-            && let Ok(line) = self.lines.recv_timeout(FOR_A_LATE_ANSWER)
+        let began = Instant::now();
+        if let Ok(line) = self.lines.recv_timeout(FOR_A_LATE_ANSWER)
             && !line.is_empty()
         {
             let (took, limit) = (
@@ -194,7 +193,8 @@ impl Pipe {
                 "answered late, after {:.1} s, where {limit} is allowed",
                 took.as_secs_f32()
             );
-            return Some((problem, Some(line), "raise --adapter-timeout"));
+            let is_at_fault = matches!(self.patience, Patience::Own(_));
+            return is_at_fault.then_some((problem, Some(line), "raise --adapter-timeout"));
         }
         // A program writes out its buffers as it exits, which it does once its input closes.
         lock(&self.ends).input = None;

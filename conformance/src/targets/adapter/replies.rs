@@ -49,15 +49,21 @@ pub(super) fn read<R: Reply>(line: &[u8], listed: &[Version]) -> Result<R::Meani
     let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
     let mut keys: Map<String, Value> =
         serde_json::from_slice(line).map_err(|_| Unusable::NotJson)?;
-    let mut said = |key| match keys.remove(key)? {
-        Value::Null => None,
-        Value::String(text) => Some(text),
-        other => Some(other.to_string()),
+    let mut reason = |key| match keys.remove(key) {
+        None | Some(Value::Null) => Ok(None),
+        Some(Value::String(text)) if !text.is_empty() => Ok(Some(text)),
+        Some(other) => Err(Unusable::Wrong(format!(
+            "`{key}` is {other}; give the reason in words, or null if it did not happen"
+        ))),
     };
-    let crash = said("crashed").map(Breakdown::Crashed);
-    let breakdown = crash.or(said("hung").map(Breakdown::Hung));
-    if let Some(it) = (breakdown.map(Unusable::Breakdown)).or(said("error").map(Unusable::Error)) {
-        return Err(it);
+    let crash = reason("crashed")?.map(Breakdown::Crashed);
+    if let Some(it) = crash.or(reason("hung")?.map(Breakdown::Hung)) {
+        return Err(Unusable::Breakdown(it));
+    }
+    match keys.remove("error") {
+        None | Some(Value::Null) => {}
+        Some(Value::String(text)) => return Err(Unusable::Error(text)),
+        Some(other) => return Err(Unusable::Error(other.to_string())),
     }
     R::screen(&keys)?;
     let reply = serde_path_to_error::deserialize::<_, R>(Value::Object(keys));
