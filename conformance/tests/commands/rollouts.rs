@@ -294,3 +294,57 @@ fn a_plan_begins_where_a_history_ends_or_a_status_stands() {
         assert_says(&other["settings"].to_string(), "members = 3");
     }
 }
+
+#[test]
+fn a_plan_and_its_way_back_end_at_the_version_that_they_name() {
+    let never_lowers = "[cluster]\nmembers = 0\nreleases = ['1.0.0', '1.1.0']\n\
+                        [protocol]\nlowers = false\n[workers]\nmembers = 2\nlag = 1\n";
+    let up = sound_plan(never_lowers, "--to 1.1.0");
+    assert_eq!(
+        (&up["rollout"]["on-abort"], &up["no_way_back_from_step"]),
+        (&json!([]), &json!(1))
+    );
+    let ahead = format!("{never_lowers}[rollout]\nfrom = ['1.1.0', '1.1.0']");
+    Sandbox::new()
+        .with("spec.toml", &ahead)
+        .expect(1, "plan spec.toml --to 1.0.0");
+}
+
+#[test]
+fn a_lost_member_costs_a_plan_neither_its_hold_nor_its_existence() {
+    let of_five = format!("{THREE_RELEASES}members = 5\n");
+    let held = sound_plan(
+        &format!("{of_five}[environment]\npins = 'hold'"),
+        "--to 1.1.0 --lost i5",
+    );
+    assert_eq!(
+        held["rollout"]["on-abort"],
+        json!(["expel lost", "roll to 1.0.0", "unpin"])
+    );
+    let only_worker = sound_plan(
+        &format!("{of_five}[workers]\nmembers = 1\nspares = 1"),
+        "--to 1.1.0 --lost i7",
+    );
+    assert_eq!(only_worker["rollout"]["gate"], "serving");
+}
+
+#[test]
+fn a_plan_restarts_at_each_release_where_it_can() {
+    assert_eq!(
+        sound_plan("profile = 'mongodb'", "--to 8.0")["rollout"]["steps"],
+        json!(["roll to 7.0", "bump 7.0", "replace with 8.0", "bump 8.0"])
+    );
+}
+
+#[test]
+fn workers_that_lag_catch_up_first() {
+    let spec = "profile = 'kubernetes'\n[cluster]\nmembers = 3\nbootstrap = '1.32'\n[workers]\nmembers = 1\n[rollout]\nfrom = ['1.32', '1.32', '1.32', '1.29']";
+    let output = Sandbox::new()
+        .with("spec.toml", spec)
+        .expect(0, "plan spec.toml --to 1.33 --format json");
+    assert_eq!(
+        output.json()["rollout"]["steps"][0],
+        "roll workers to 1.32.0"
+    );
+    assert_says(&output.stderr, "so delete that one");
+}

@@ -104,10 +104,12 @@ impl PlanArgs {
             Format::Json => print(report.json())?,
         }
         // Standard output may be going to the end of a file.
-        if report.exit() != Exit::AsExpected
-            && !std::io::IsTerminal::is_terminal(&std::io::stdout())
-        {
-            print_note(report.summary());
+        if !std::io::IsTerminal::is_terminal(&std::io::stdout()) {
+            let summary = (report.exit() != Exit::AsExpected).then(|| report.summary());
+            summary
+                .into_iter()
+                .chain(report.replaces_table())
+                .for_each(print_note);
         }
         Ok(report.exit())
     }

@@ -104,12 +104,16 @@ impl Planner<'_> {
 
     /// Most faults show with no crash, and that search is far smaller.
     fn try_out(&self, draft: &Draft) -> Result<CheckReport, Limit> {
-        let calm = self.check(draft, 0)?;
-        if faults(&calm) > 0 {
-            Ok(calm)
-        } else {
-            self.check(draft, self.crashes)
+        let awaited = draft.awaited(self.start.initial_state().cluster_version);
+        let mut trials = vec![(awaited.as_ref().unwrap_or(draft), 0)];
+        trials.extend(awaited.iter().map(|it| (it, self.crashes)));
+        for (draft, crashes) in trials {
+            let report = self.check(draft, crashes)?;
+            if faults(&report) > 0 {
+                return Ok(report);
+            }
         }
+        self.check(draft, self.crashes)
     }
 
     fn search(&self, goal: Release) -> Result<Outcome, Limit> {
@@ -147,7 +151,7 @@ impl Planner<'_> {
     }
 
     /// Gives a sound recipe a way back if it can have one, and drops the steps that it can do without.
-    fn refine(&self, recipe: Recipe, report: CheckReport) -> Result<Plan, Limit> {
+    fn refine(&self, mut recipe: Recipe, report: CheckReport) -> Result<Plan, Limit> {
         let (start, holding) = (self.start, report.with_verdict(Verdict::Holds));
         let mut plan = Plan {
             draft: recipe.draft(start),
@@ -165,6 +169,12 @@ impl Planner<'_> {
             }
             Ok(is_as_sound)
         };
+        for release in recipe.replaces_at() {
+            let restarting = recipe.restarting_at(release);
+            if adopt(&mut plan, restarting.draft(start))? {
+                recipe = restarting;
+            }
+        }
         let Some(first_move) = plan
             .draft
             .steps
@@ -181,13 +191,7 @@ impl Planner<'_> {
         }
         let is_return = start.initial_state().cluster_version == goal_of(&plan.draft);
         for it in [&held, &recipe].into_iter().filter(|_| !is_return) {
-            if adopt(
-                &mut plan,
-                Draft {
-                    on_abort: it.way_back(start),
-                    ..it.draft(start)
-                },
-            )? {
+            if adopt(&mut plan, it.draft(start).with_way_back(it.way_back(start)))? {
                 break;
             }
         }
@@ -228,10 +232,7 @@ impl Planner<'_> {
         first_move: usize,
     ) -> Result<Option<usize>, Limit> {
         for last in first_move..draft.steps.len() {
-            let begun = Draft {
-                steps: draft.steps[..=last].to_vec(),
-                on_abort: on_abort.clone(),
-            };
+            let begun = draft.up_to(last).with_way_back(on_abort.clone());
             if faults(&self.try_out(&begun)?) > 0 {
                 return Ok(Some(last));
             }

@@ -37,6 +37,9 @@ pub(super) struct Recipe {
     route: Vec<Release>,
     /// The steps that move everyone once, in order.
     method: Vec<(Option<Role>, Way)>,
+    /// The releases that members reach by a restart, whatever the method says.
+    restarts_at: Vec<Release>,
+    gate: Gate,
     expels_lost: bool,
     /// Whether the lost are first replaced by members like the rest.
     renews_lost: bool,
@@ -48,13 +51,43 @@ pub(super) struct Recipe {
 pub(crate) type Reasoned = (Task<Release>, String);
 
 /// A rollout that has not been checked yet.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(crate) struct Draft {
     pub(crate) steps: Vec<Reasoned>,
     pub(crate) on_abort: Vec<Reasoned>,
+    gate: Gate,
+    /// Where its steps must leave the version, if they are the whole way.
+    goal: Option<Release>,
 }
 
 impl Draft {
+    pub(super) fn with_way_back(self, on_abort: Vec<Reasoned>) -> Self {
+        Self { on_abort, ..self }
+    }
+
+    pub(super) fn up_to(&self, last: usize) -> Self {
+        Self {
+            steps: self.steps[..=last].to_vec(),
+            goal: None,
+            ..self.clone()
+        }
+    }
+
+    /// This with a last wait in each list that lacks one, if any does. A rollout may finish at any
+    /// version, so only a check of that shows that it ends at the right one.
+    pub(super) fn awaited(&self, origin: Release) -> Option<Self> {
+        let add_wait = |list: &mut Vec<Reasoned>, version| {
+            let is_needed = list
+                .last()
+                .is_some_and(|it| it.0 != Task::Wait(version) && it.0 != Task::Bump(version));
+            list.extend(is_needed.then(|| (Task::Wait(version), String::new())));
+            is_needed
+        };
+        let mut draft = self.clone();
+        let is_longer = self.goal.is_some_and(|it| add_wait(&mut draft.steps, it));
+        (add_wait(&mut draft.on_abort, origin) || is_longer).then_some(draft)
+    }
+
     /// `start`'s spec, with this as its rollout.
     pub(super) fn in_spec(&self, start: &Protocol, crashes: usize) -> Spec {
         let tasks = |list: &[Reasoned]| {
@@ -62,16 +95,10 @@ impl Draft {
                 .map(|it| it.0.map(|&it| start.version(it).clone()))
                 .collect()
         };
-        // The usual gate would wait for ever for a lost member that cannot be expelled.
-        let gate = if has_lost(start) && !start.spec.expels {
-            Gate::Serving
-        } else {
-            Gate::AllServing
-        };
         Spec {
             tasks: tasks(&self.steps),
             on_abort: tasks(&self.on_abort),
-            gate,
+            gate: self.gate,
             at_once: 1,
             crashes,
             ..start.spec.clone()
@@ -137,6 +164,8 @@ pub(super) fn recipes(start: &Protocol, goal: Release) -> Vec<Recipe> {
                 let recipe = Recipe {
                     route: route.clone(),
                     method: method.clone(),
+                    restarts_at: Vec::new(),
+                    gate: Gate::AllServing,
                     expels_lost,
                     renews_lost,
                     descent,
@@ -155,7 +184,19 @@ pub(super) fn recipes(start: &Protocol, goal: Release) -> Vec<Recipe> {
         }
     }
     all.sort_by_key(|(recipe, tasks)| (recipe.replaced(start), tasks.len()));
-    all.into_iter().map(|it| it.0).collect()
+    // The usual gate waits for ever for a lost member that cannot be expelled first.
+    let gates = match (has_lost(start), spec.expels) {
+        (false, _) => &[Gate::AllServing][..],
+        (true, true) => &[Gate::AllServing, Gate::Serving],
+        (true, false) => &[Gate::Serving],
+    };
+    let under = |&gate| {
+        all.iter().map(move |it| Recipe {
+            gate,
+            ..it.0.clone()
+        })
+    };
+    gates.iter().flat_map(under).collect()
 }
 
 impl Recipe {
@@ -166,6 +207,25 @@ impl Recipe {
         let replacing = self.method.iter().filter(|it| it.1 == Way::Replacing);
         let roles = replacing.map(|it| it.0.map_or(Role::ALL.len(), |_| 1));
         roles.sum::<usize>() + usize::from(self.renews_lost && is_mixed)
+    }
+
+    /// The releases on its route that some member reaches by being replaced.
+    pub(super) fn replaces_at(&self) -> Vec<Release> {
+        let replaces = |&it: &Release| self.method_at(it).any(|it| it.1 == Way::Replacing);
+        self.route.iter().copied().filter(replaces).collect()
+    }
+
+    pub(super) fn restarting_at(&self, release: Release) -> Self {
+        let mut recipe = self.clone();
+        recipe.restarts_at.push(release);
+        recipe
+    }
+
+    fn method_at(&self, release: Release) -> impl DoubleEndedIterator<Item = (Option<Role>, Way)> {
+        let restarts = self.restarts_at.contains(&release);
+        self.method
+            .iter()
+            .map(move |&(role, way)| (role, if restarts { Way::InPlace } else { way }))
     }
 
     pub(super) fn draft(&self, start: &Protocol) -> Draft {
@@ -180,7 +240,8 @@ impl Recipe {
             .max()
             .filter(|_| self.renews_lost)
         {
-            let why = "Put a new member in the place of each that is lost, so that the cluster can spare one.";
+            let why = "Put a new member in the place of each that is lost or has another binary, so that the cluster can spare one.";
+            writer.renewed = Some(Binary { release, flagged });
             writer.add(
                 Task::Replace(Batch {
                     role: None,
@@ -212,6 +273,8 @@ impl Recipe {
         Draft {
             steps: writer.steps,
             on_abort: Vec::new(),
+            gate: self.gate,
+            goal: self.route.last().copied(),
         }
     }
 
@@ -224,7 +287,13 @@ impl Recipe {
             .map(|it| it.1.release)
             .filter(|&it| !start.differ(it, origin));
         let release = own.min().unwrap_or(origin);
-        for &(role, way) in self.method.iter().rev() {
+        if has_lost(start) && start.spec.expels {
+            writer.add(
+                Task::ExpelLost,
+                "A member that is gone for good may still keep the gate shut.",
+            );
+        }
+        for (role, way) in self.method_at(self.route[0]).rev() {
             let batch = Batch {
                 role,
                 release,
@@ -266,6 +335,8 @@ struct Writer<'a> {
     steps: Vec<Reasoned>,
     version: Release,
     pin: Option<Release>,
+    /// What every member has, if the lost were replaced first.
+    renewed: Option<Binary>,
     has_moved: bool,
 }
 
@@ -278,6 +349,7 @@ impl<'a> Writer<'a> {
             steps: Vec::new(),
             version: state.cluster_version,
             pin: state.pin,
+            renewed: None,
             has_moved: false,
         }
     }
@@ -355,16 +427,14 @@ impl<'a> Writer<'a> {
     fn move_members(&mut self, release: Release, flagged: bool) {
         let (start, state) = (self.start, self.start.initial_state());
         let (name, binary) = (start.version(release), Binary { release, flagged });
-        for (place, &(role, way)) in self.recipe.method.iter().enumerate() {
+        for (place, (role, way)) in self.recipe.method_at(release).enumerate() {
             let mut members = state
                 .retained()
                 .filter(|it| role.is_none_or(|role| state.role(it.0) == role));
-            let is_left = |(member, own)| {
-                if state.is_down(member) {
-                    way == Way::Replacing
-                } else {
-                    own != binary
-                }
+            let is_left = |(member, own)| match self.renewed {
+                Some(renewed) => renewed != binary,
+                None if state.is_down(member) => way == Way::Replacing,
+                None => own != binary,
             };
             if !self.has_moved && !members.any(is_left) {
                 continue;
@@ -399,7 +469,7 @@ impl<'a> Writer<'a> {
                 why += &format!(" The {noun}s go first.");
             }
             if self.recipe.route.last() != Some(&release) && place == 0 {
-                why += " The cluster cannot skip this release.";
+                why += " This release is a stop on the way.";
             }
             self.add(task, why);
         }

@@ -9,8 +9,13 @@ pub(super) fn routes(start: &Protocol, goal: Release) -> Vec<Vec<Release>> {
     let version = state.cluster_version;
     let mut all = between(start, version, goal);
     // Members that have gone the other way may take the version with them before they are turned.
+    // Those that lag may have to catch up first.
     let members = || state.serving().map(|it| it.1.release);
     let strays = [
+        members()
+            .min()
+            .filter(|&it| it < version && version < goal)
+            .map(|_| version),
         members().min().filter(|&it| it < version.min(goal)),
         members().max().filter(|&it| it > version.max(goal)),
     ];

@@ -263,18 +263,22 @@ impl PlanReport<'_> {
         lines
     }
 
+    pub(crate) fn replaces_table(&self) -> Option<String> {
+        (self.plan().is_some() && self.specs.0.mentions_rollout()).then(|| {
+            format!(
+                "The plan takes the place of the [rollout] table in {}, so delete that one.",
+                self.name
+            )
+        })
+    }
+
     pub(crate) fn text(&self) -> String {
         let mut notes = [vec![self.summary()], self.reasons()].concat();
         let Some(plan) = self.plan() else {
             return Vec::from_iter(notes.iter().map(|it| comment("", it))).join("\n");
         };
         notes.extend(fewest_serving(&plan.report).map(|it| format!("Serving: {it}.")));
-        notes.extend(self.specs.0.mentions_rollout().then(|| {
-            format!(
-                "It takes the place of the [rollout] table in {}.",
-                self.name
-            )
-        }));
+        notes.extend(self.replaces_table());
         let mut lines = Vec::from_iter(notes.iter().map(|it| comment("", it)));
         for settings in self.settings().chunk_by(|one, other| one.0 == other.0) {
             lines.push(format!(
