@@ -51,7 +51,7 @@ fn by_reason(standing: &Standing, are_counted: bool) -> Vec<String> {
 }
 
 pub(super) fn version(design: &Spec, standing: &Standing) -> String {
-    let holders = by_reason(standing, true).join("; and by ");
+    let holders = by_reason(standing, true);
     let stranded = match by_reason(standing, false).join("; and ").as_str() {
         "" => String::new(),
         who => format!(" A move would strand {who}."),
@@ -61,7 +61,10 @@ pub(super) fn version(design: &Spec, standing: &Standing) -> String {
         None => "with no pin".to_owned(),
     };
     let why = match &standing.newest {
-        _ if !holders.is_empty() => format!("It is held back by {holders}."),
+        Some(_) if !holders.is_empty() => {
+            format!("It is held back by {}.", holders.join("; and by "))
+        }
+        None if !holders.is_empty() => format!("It is ahead of {}.", holders.join("; and of ")),
         Some(newest) if standing.pin.is_some() => format!("Only the pin keeps it from {newest}."),
         Some(newest) if design.operator_bumps() => {
             format!("No member holds it back from {newest}, and it waits for an operator to ask.")

@@ -239,7 +239,8 @@ impl Spec {
                 [Some(role.name()), self.word_for(role)]
                     .into_iter()
                     .flatten()
-                    .map(move |it| (Some(role), format!("{it}s")))
+                    .flat_map(|it| [format!("{it}s"), it.to_owned()])
+                    .map(move |it| (Some(role), it))
             });
             let mut starts = roles.chain([(None, String::new())]);
             let found = starts.find_map(|(role, word)| {

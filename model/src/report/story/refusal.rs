@@ -11,10 +11,9 @@ impl Narrator<'_> {
     pub(crate) fn refused(&self, event: &Event) -> Option<String> {
         let (before, refusal) = (&event.before, event.refusal?);
         let why = match event.step {
-            Step::Start(member, binary) => match self.protocol.objection(before, member, binary)? {
-                Objection::Learnt(version, _) => self.admitted_by(member, version),
-                other => self.objection(member, other),
-            },
+            Step::Start(member, binary) => {
+                self.objection(member, self.protocol.objection(before, member, binary)?)
+            }
             Step::Prepare(member) => self.admitted_by(member, before.plan?.target),
             _ => self.registrys_reason(event, refusal),
         };
@@ -38,7 +37,7 @@ impl Narrator<'_> {
     }
 
     /// What this design lets in at `version`, which may be a stale one from a member's disk.
-    fn admitted_by(&self, member: Member, version: Release) -> String {
+    pub(super) fn admitted_by(&self, member: Member, version: Release) -> String {
         let spec = &self.protocol.spec;
         let newer = if spec.upper_bound || spec.window == Window::Any {
             ""

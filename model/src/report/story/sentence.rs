@@ -199,8 +199,9 @@ impl Narrator<'_> {
             self.protocol.objection(before, member, binary).zip(refused),
             before.learnt(member),
         ) {
-            (Some((Objection::Learnt(learnt, _), refused)), _) => {
-                format!("{}, and {refused}.", checks(learnt))
+            (Some((Objection::Learnt(learnt, refusal), _)), _) => {
+                let why = self.admitted_by(member, learnt);
+                format!("{}, and is refused ({refusal}): {why}.", checks(learnt))
             }
             (Some((_, refused)), _) => format!("{starts}, and {refused}."),
             (None, Some(learnt)) if is_local => format!("{}, and serves.", checks(learnt)),
