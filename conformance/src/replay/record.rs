@@ -90,6 +90,7 @@ pub struct Report {
 #[derive(Clone, Debug)]
 pub(crate) struct Rehearsed {
     /// Its scenario's.
+    #[cfg_attr(not(feature = "suite"), allow(dead_code))]
     pub(crate) number: usize,
     /// "with a crash"
     pub(crate) title: &'static str,

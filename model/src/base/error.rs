@@ -62,6 +62,7 @@ impl InputError {
         format!("line {line}: {}", self.0.message)
     }
 
+    #[cfg(any(test, feature = "cli"))]
     pub(crate) fn line_of_span(&self) -> Option<usize> {
         let before = self.0.text.as_ref()?.get(..self.0.span.as_ref()?.start)?;
         Some(before.matches('\n').count() + 1)

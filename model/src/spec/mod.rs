@@ -9,6 +9,7 @@ mod kinds;
 #[cfg(any(test, feature = "cli"))]
 #[cfg(feature = "cli")]
 mod lines;
+#[cfg(any(test, feature = "cli"))]
 mod pairs;
 mod profile;
 mod reach;
@@ -154,6 +155,7 @@ impl Spec {
 
     /// The same spec, with as many slots of each role as `other` has. It keeps its own size if the
     /// two differ in their roles.
+    #[cfg(any(test, feature = "cli"))]
     pub(crate) fn sized_like(self, other: &Self) -> Self {
         match self.roles().eq(other.roles()) {
             true => self.with_sizes(|role| other.size_of(role)),

@@ -101,15 +101,6 @@ impl Spec {
         Ok(spec)
     }
 
-    /// Whether something is expected of `property` that a file could not say, as it is not checked.
-    pub(super) fn is_dormant(&self, property: Property) -> bool {
-        self.expect
-            .get(&property)
-            .is_some_and(|&it| it != Expectation::Ignored)
-            && !property.is_of_governor()
-            && !self.reads().checks(property)
-    }
-
     /// This spec with one key set, and every other as it is. A value that conflicts with another
     /// is an error. A profile keeps only the size.
     pub(crate) fn with(&self, key: &str, value: &str) -> Result<Self, InputError> {

@@ -162,6 +162,7 @@ impl Spec {
     }
 
     /// The step that has the cluster version come to `release`.
+    #[cfg(feature = "cli")]
     pub(crate) fn task_to_reach<V>(&self, release: V) -> Task<V> {
         if self.operator_bumps() {
             Task::Bump(release)

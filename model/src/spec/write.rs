@@ -2,10 +2,19 @@
 
 use std::fmt::Write;
 
-use super::{KEYS, Spec};
+use super::{Expectation, KEYS, Spec};
 use crate::base::property::Property;
 
 impl Spec {
+    /// Whether something is expected of `property` that a file could not say, as it is not checked.
+    pub(super) fn is_dormant(&self, property: Property) -> bool {
+        self.expect
+            .get(&property)
+            .is_some_and(|&it| it != Expectation::Ignored)
+            && !property.is_of_governor()
+            && !self.reads().checks(property)
+    }
+
     /// A spec file with every key spelt out, so that it does not depend on its profile.
     pub fn to_toml(&self) -> String {
         let commented = self.write("");
