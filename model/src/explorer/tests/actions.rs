@@ -131,7 +131,7 @@ fn the_steps_on_offer_say_what_would_happen_and_why() {
         ),
         (
             "profile=etcd-3.5&steps=stop:i1",
-            "It is refused (too-old): version 3.5.16 allows",
+            "It is refused (too-old): its disk says that version 3.5.16 allows",
         ),
         (
             "profile=etcd-3.5&steps=stop:i1",
