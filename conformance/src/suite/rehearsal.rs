@@ -102,9 +102,7 @@ fn rehearsed(
     };
     // The target may have come to the planned end by another way, and broken something else or nothing.
     let fitting = finished.map_or(&[][..], |it| &it.fitting);
-    let is_shown = |it: &&Property| {
-        !fitting.is_empty() && fitting.iter().all(|run| saved::shows(context, run, **it))
-    };
+    let is_shown = |it: &&Property| saved::is_seen(context, fitting, **it);
     let is_as_planned = matches!(ending, Ending::Finished | Ending::Stuck);
     let of_rollout = planned.violates.iter().filter(|_| is_as_planned);
     let violates = Property::ALL.iter().filter(is_shown).chain(of_rollout);

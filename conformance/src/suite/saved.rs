@@ -55,31 +55,26 @@ pub(crate) fn replay<'a>(
     report.transitions_total = Some(script.len() - probes_in(script));
     report.design_violates = violated_in(context.protocol, run);
 
+    // It does not say how the governor was forced when it diverged, so each way is tried.
+    let target = context.declaration;
+    let is_unsure = trace.observed.is_some()
+        && target.level == Level::Operations
+        && target.supports(Feature::Settle);
+    let (earlier, last) = match is_unsure {
+        true => (&[Forcing::IfStuck, Forcing::Always][..], Forcing::AtOnce),
+        false => (&[][..], Forcing::Always),
+    };
     let replayed = proven(context, |is_void| {
         let mut replayer = Replayer::new(context, new_target);
-        // It does not say how the governor was forced when it diverged, so each way is tried.
-        let target = context.declaration;
-        let is_unsure = trace.observed.is_some()
-            && target.level == Level::Operations
-            && target.supports(Feature::Settle);
-        let mut replay = |forcing| {
+        for &forcing in earlier {
             replayer.forcing = forcing;
-            replay_and_time(&mut replayer, script, is_void)
-        };
-        for forcing in [Forcing::IfStuck, Forcing::Always]
-            .into_iter()
-            .filter(|_| is_unsure)
-        {
-            let replayed = replay(forcing)?;
+            let replayed = replay_and_time(&mut replayer, script, is_void)?;
             if replayed.result.is_err() {
                 return Ok(replayed);
             }
         }
-        replay(if is_unsure {
-            Forcing::AtOnce
-        } else {
-            Forcing::Always
-        })
+        replayer.forcing = last;
+        replay_and_time(&mut replayer, script, is_void)
     })?;
     let scenario = replayed.scenario(1);
     let passed = scenario.passed();
@@ -92,8 +87,9 @@ pub(crate) fn replay<'a>(
     match replayed.result {
         // The target may have settled in another way that the model allows, and so broken nothing.
         Ok(fitting) => {
-            let is_seen = |&it: &Property| fitting.iter().all(|run| shows(context, run, it));
-            report.design_violates.retain(is_seen);
+            report
+                .design_violates
+                .retain(|&it| is_seen(context, &fitting, it));
             let is_shown = match run.loop_start() {
                 Some(_) => fitting.iter().all(|it| it.last_state() == run.last_state()),
                 None => !report.design_violates.is_empty(),
@@ -106,8 +102,13 @@ pub(crate) fn replay<'a>(
     Ok(())
 }
 
+/// Whether the target has broken `property`, whichever of the `fitting` runs it took.
+pub(super) fn is_seen(context: &ReplayContext, fitting: &[Run], property: Property) -> bool {
+    !fitting.is_empty() && fitting.iter().all(|run| shows(context, run, property))
+}
+
 /// Whether a target that fitted `run` wherever it was compared has itself broken `property`.
-pub(super) fn shows(context: &ReplayContext, run: &Run, property: Property) -> bool {
+fn shows(context: &ReplayContext, run: &Run, property: Property) -> bool {
     let (protocol, target) = (context.protocol, context.declaration);
     let is_compared =
         |state: &State| target.level == Level::Steps || operations::is_observed(protocol, state);

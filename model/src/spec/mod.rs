@@ -6,7 +6,6 @@ mod entry;
 mod findings;
 mod keys;
 mod kinds;
-#[cfg(any(test, feature = "cli"))]
 #[cfg(feature = "cli")]
 mod lines;
 #[cfg(any(test, feature = "cli"))]
